@@ -1,0 +1,42 @@
+//! What we ask of the harness.
+
+use super::SessionId;
+use super::message::Lane;
+use super::request::Settlement;
+
+/// An agent, with what the harness needs to reach it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub id: SessionId,
+    /// Set for a sub-agent, which is reached only through its parent.
+    pub parent: Option<SessionId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Prompt {
+        to: Address,
+        request_id: String,
+        lane: Lane,
+        text: String,
+    },
+    /// Takes an undelivered message out of the inbox.
+    Withdraw {
+        from: SessionId,
+        message_id: String,
+    },
+    /// Ends the turn that it names. It is never retried: the engine asks again while that is still right.
+    Cancel {
+        agent: Address,
+        turn: u32,
+    },
+    Settle {
+        request: String,
+        with: Settlement,
+    },
+    ResumeGoal {
+        root: SessionId,
+        id: String,
+        revision: u64,
+    },
+}

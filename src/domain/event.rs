@@ -1,0 +1,175 @@
+//! One line of a session's log, reduced to what we show or judge.
+
+use super::message::{Lane, Message};
+use super::signal::Mark;
+use super::usage::{Route, Usage};
+use super::{Millis, Seq, SessionId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub seq: Seq,
+    pub time: Millis,
+    /// The turn and step, on events that happen inside one.
+    pub turn: Option<u32>,
+    pub step: Option<u32>,
+    pub body: Body,
+    /// The event's own JSON with all its fields, known or not, for the inspector. Empty for bookkeeping.
+    pub raw: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    TurnStart,
+    TurnEnd(Ending),
+    StepStart,
+    /// A message reached the model.
+    Delivered(Message),
+    Inbox(Splice),
+    Reply(Reply),
+    /// A model request that failed or is retried.
+    Attempt(Option<Usage>),
+    Retry(String),
+    Compaction(Compaction),
+    Call(Call),
+    Outcome(Outcome),
+    ApprovalAsked {
+        call_id: String,
+    },
+    ApprovalDecided,
+    /// The route of the request that is about to go out.
+    Routed {
+        route: Route,
+        window: Option<u64>,
+    },
+    ModelSelected(Route),
+    Todos(Vec<Todo>),
+    Title(String),
+    Goal(Option<Goal>),
+    Child {
+        id: SessionId,
+        label: String,
+    },
+    /// All before this was copied from the session that this one was forked from.
+    InheritedEnd,
+    Trace(Mark),
+    /// A known type that says nothing to an operator.
+    Bookkeeping,
+    /// A type that we don't know, or a known one in a shape that we don't.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ending {
+    /// `completed`, `aborted`, `error`, `interrupted`, `max-tokens`, or one that a newer harness adds.
+    pub kind: String,
+    pub detail: String,
+}
+
+impl Ending {
+    pub fn is_completed(&self) -> bool {
+        self.kind == "completed"
+    }
+}
+
+/// A change to one lane of the inbox.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Splice {
+    pub lane: Lane,
+    pub start: usize,
+    pub removed: usize,
+    pub inserted: Vec<Message>,
+    /// The removed messages were taken back; otherwise a step claimed them.
+    pub withdrawn: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    pub reasoning: String,
+    pub asks_for_calls: bool,
+    pub route: Route,
+    pub usage: Option<Usage>,
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Compaction {
+    pub route: Route,
+    pub usage: Option<Usage>,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    /// Equal for identical calls. It is taken from the complete arguments.
+    pub fingerprint: u64,
+    /// The argument that says most: the command, the path, the pattern.
+    pub subject: String,
+    pub arguments: String,
+}
+
+impl Call {
+    /// Whether the call itself is a question to a person.
+    pub fn asks_person(&self) -> bool {
+        matches!(self.tool.as_str(), "ask_user_question" | "exit_plan_mode")
+    }
+
+    pub fn is_shell(&self) -> bool {
+        is_shell(&self.tool)
+    }
+}
+
+pub fn is_shell(tool: &str) -> bool {
+    matches!(tool, "bash" | "pwsh")
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub call_id: String,
+    pub text: String,
+    /// Equal for equal results. It is taken from the complete text.
+    pub digest: u64,
+    pub is_error: bool,
+    pub code: Option<String>,
+    pub exit: Option<i32>,
+}
+
+impl Outcome {
+    /// The harness reports a non-zero exit as a success.
+    pub fn failed(&self) -> bool {
+        self.is_error || self.exit.is_some_and(|exit| exit != 0)
+    }
+
+    /// The call was cut short, so its result says nothing about the call.
+    pub fn was_aborted(&self) -> bool {
+        self.code.as_deref().is_some_and(|code| code.starts_with("ABORTED") || code == "TOOL_OUTCOME_UNKNOWN")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+pub struct Todo {
+    pub content: String,
+    pub status: String,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+pub struct Goal {
+    pub id: String,
+    pub revision: u64,
+    #[serde(default)]
+    pub objective: String,
+    pub phase: String,
+}
+
+/// A piece of a reply that is still being written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Delta {
+    /// A reply begins or ends: what was streamed before is void.
+    Reset,
+    Text(String),
+    Reasoning(String),
+    /// The model is writing a call's arguments.
+    Arguments,
+}

@@ -1,0 +1,94 @@
+//! Messages to the model, and who stands behind them.
+
+use serde::{Deserialize, Serialize};
+
+/// What one of our own messages is for. It is spelled in the request id, which the harness logs unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Notice,
+    Say,
+    Release,
+}
+
+impl Purpose {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Notice => "dsh-watch:notice:",
+            Self::Say => "dsh-watch:say:",
+            Self::Release => "dsh-watch:release:",
+        }
+    }
+
+    pub fn request_id(self, unique: impl std::fmt::Display) -> String {
+        format!("{}{unique}", self.prefix())
+    }
+
+    pub fn of(request_id: &str) -> Option<Self> {
+        [Self::Notice, Self::Say, Self::Release].into_iter().find(|purpose| request_id.starts_with(purpose.prefix()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Author {
+    Person,
+    /// A person pressed the release key.
+    Release,
+    /// A prompt that came through no client: a parent's task for its child, or a root's command line.
+    Task,
+    /// One of our gates.
+    Notice,
+    /// A goal's next round.
+    Goal,
+    /// Context that the harness or a plugin added, by its kind.
+    Injected(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub id: String,
+    pub request_id: Option<String>,
+    pub author: Author,
+    pub text: String,
+}
+
+/// When a message reaches the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lane {
+    /// At the next step: a steer.
+    NextStep,
+    /// In a turn of its own: a queued prompt.
+    NextTurn,
+}
+
+const RELEASE_WORDS: [&str; 5] = ["continue", "继续", "放行", "别停", "照常"];
+
+impl Message {
+    pub fn is_human(&self, in_root: bool) -> bool {
+        matches!(self.author, Author::Person | Author::Release) || (in_root && self.author == Author::Task)
+    }
+
+    /// Whether this is the release key, or nothing but a release word.
+    pub fn asks_release(&self) -> bool {
+        let letters = || self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+        self.author == Author::Release || RELEASE_WORDS.iter().any(|word| letters().eq(word.chars()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_release_word_releases() {
+        let asks = |text: &str| {
+            Message { id: String::new(), request_id: None, author: Author::Person, text: text.into() }.asks_release()
+        };
+        for text in ["continue", " Continue!\n", "CONTINUE.", "继续。", "放行", "别停！", "「照常」"] {
+            assert!(asks(text), "{text}");
+        }
+        for text in ["don't continue", "不要继续", "continue with the tests", "discontinue", "", "!"] {
+            assert!(!asks(text), "{text}");
+        }
+    }
+}

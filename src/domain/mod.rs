@@ -1,0 +1,78 @@
+//! The words that every other module shares. Nothing here does I/O or reads a clock.
+
+pub mod command;
+pub mod entry;
+pub mod event;
+pub mod finding;
+pub mod message;
+pub mod money;
+pub mod prices;
+pub mod request;
+pub mod signal;
+pub mod text;
+pub mod usage;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// A moment in epoch milliseconds on the harness's clock, or a span between two.
+pub type Millis = i64;
+
+/// An event's place in its session's log.
+pub type Seq = u64;
+
+pub const SECOND: Millis = 1_000;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+
+/// Names a session, and so the agent that runs in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionId(Arc<str>);
+
+impl SessionId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The id without the prefix that root sessions carry.
+    pub fn bare(&self) -> &str {
+        self.0.strip_prefix("session-").unwrap_or(&self.0)
+    }
+
+    /// Enough of the id to tell sessions apart, and to pass to `--session`.
+    pub fn short(&self) -> String {
+        self.bare().chars().take(8).collect()
+    }
+}
+
+impl From<&str> for SessionId {
+    fn from(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A session as the harness lists it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub id: SessionId,
+    /// Set for a sub-agent only.
+    pub parent: Option<SessionId>,
+    /// A user's fork, whose log opens with a copy of another's.
+    pub forked: bool,
+    pub title: String,
+    pub cwd: String,
+    /// The last prompt, not the last activity.
+    pub prompted_at: Millis,
+    /// Whether the harness holds its agent in memory.
+    pub loaded: bool,
+    pub running: bool,
+}

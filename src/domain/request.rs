@@ -1,0 +1,114 @@
+//! Questions, plan reviews and approvals that wait for a person.
+
+use serde::{Deserialize, Serialize};
+
+use super::SessionId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// The same across reconnects.
+    pub id: String,
+    pub agent: SessionId,
+    /// The call that raised it. An ordinary question names none.
+    pub call_id: Option<String>,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ask {
+    Questions(Vec<Question>),
+    /// One question whose `detail` is the plan; choosing the option `approve` approves it.
+    PlanReview {
+        question: Question,
+        approve: String,
+    },
+    Approval {
+        tool: String,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AskKind {
+    Question,
+    PlanReview,
+    Approval,
+}
+
+impl Ask {
+    pub fn kind(&self) -> AskKind {
+        match self {
+            Self::Questions(_) => AskKind::Question,
+            Self::PlanReview { .. } => AskKind::PlanReview,
+            Self::Approval { .. } => AskKind::Approval,
+        }
+    }
+
+    pub fn questions(&self) -> &[Question] {
+        match self {
+            Self::Questions(questions) => questions,
+            Self::PlanReview { question, .. } => std::slice::from_ref(question),
+            Self::Approval { .. } => &[],
+        }
+    }
+
+    /// What yes or no means here; a question has neither.
+    pub fn decision(&self, yes: bool) -> Option<Settlement> {
+        match self {
+            Self::Questions(_) => None,
+            Self::Approval { .. } => Some(if yes { Settlement::Allow } else { Settlement::Refuse }),
+            Self::PlanReview { question, approve } => {
+                let label =
+                    question.options.iter().map(|choice| &choice.label).find(|label| (*label == approve) == yes);
+                let selected = label.into_iter().cloned().collect();
+                Some(Settlement::Answers(vec![Answer { id: question.id.clone(), selected, custom: None }]))
+            }
+        }
+    }
+}
+
+impl AskKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Question => "Question",
+            Self::PlanReview => "Plan review",
+            Self::Approval => "Approval",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Question {
+    pub id: String,
+    pub header: String,
+    pub text: String,
+    pub detail: String,
+    pub options: Vec<Choice>,
+    pub multi_select: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choice {
+    pub label: String,
+    pub description: String,
+}
+
+/// With nothing selected and no text, the question is skipped.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Answer {
+    pub id: String,
+    pub selected: Vec<String>,
+    /// The harness fails the tool on `null`, and reads even `""` in a plan review as "keep planning".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub custom: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Settlement {
+    Answers(Vec<Answer>),
+    /// Ends a question as `ASK_TIMEOUT`; the model reads these words.
+    TimeOut(String),
+    Allow,
+    Refuse,
+}

@@ -1,0 +1,96 @@
+//! The markers in the gutter.
+
+use super::Seq;
+
+/// In order of weight: where a row has several, the gutter shows the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Signal {
+    Stall,
+    LoopDetected,
+    RedundantCall,
+    ToolError,
+    PlanRestart,
+    PlanUpdate,
+}
+
+impl Signal {
+    pub const ALL: [Self; 6] =
+        [Self::Stall, Self::LoopDetected, Self::RedundantCall, Self::ToolError, Self::PlanRestart, Self::PlanUpdate];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stall => "stall",
+            Self::LoopDetected => "loop-detected",
+            Self::RedundantCall => "redundant-call",
+            Self::ToolError => "tool-error",
+            Self::PlanRestart => "plan-restart",
+            Self::PlanUpdate => "plan-update",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|signal| signal.name() == name)
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Stall => "a running turn was silent for 5 minutes",
+            Self::LoopDetected => "the third or a later identical call in a row",
+            Self::RedundantCall => "the same call again within the last 8",
+            Self::ToolError => "a failed result or a non-zero exit",
+            Self::PlanRestart => "the same tool again after it failed",
+            Self::PlanUpdate => "a new plan, or a changed todo list",
+        }
+    }
+}
+
+/// A signal on one event of one agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub signal: Signal,
+    pub seq: Seq,
+    /// The harness said so itself; otherwise it is our guess.
+    pub from_harness: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SignalSet(u8);
+
+impl SignalSet {
+    /// Returns whether it is new.
+    pub fn insert(&mut self, signal: Signal) -> bool {
+        let is_new = !self.contains(signal);
+        self.0 |= 1 << signal as u8;
+        is_new
+    }
+
+    pub fn contains(self, signal: Signal) -> bool {
+        self.0 & 1 << signal as u8 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Signal> {
+        Signal::ALL.into_iter().filter(move |signal| self.contains(*signal))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SignalCounts([u32; Signal::ALL.len()]);
+
+impl SignalCounts {
+    pub fn add(&mut self, signal: Signal) {
+        self.0[signal as usize] += 1;
+    }
+
+    pub fn get(&self, signal: Signal) -> u32 {
+        self.0[signal as usize]
+    }
+
+    /// The signals that occurred, with how often.
+    pub fn present(&self) -> impl Iterator<Item = (Signal, u32)> {
+        Signal::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0)
+    }
+}

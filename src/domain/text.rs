@@ -1,0 +1,126 @@
+//! Text for people: made safe, cut to size, and numbers spelled short.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use super::{HOUR, MINUTE, Millis, SECOND};
+
+/// The most of any one text that is kept for showing. Gates judge the whole text before it is cut.
+pub const TEXT_LIMIT: usize = 256 * 1024;
+
+/// Makes untrusted text visible and inert. Everything shown or printed passes through here.
+///
+/// Line feeds stay; a caller that needs one line uses [`one_line`].
+pub fn safe(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut inert = String::with_capacity(text.len() + 8);
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\t' => inert.push_str("    "),
+            _ if !is_active(c) => inert.push(c),
+            '\0'..='\x1f' | '\x7f' => inert.extend(['^', char::from(c as u8 ^ 0x40)]),
+            _ => write!(inert, "<U+{:04X}>", c as u32).unwrap_or_default(),
+        }
+    }
+    Cow::Owned(inert)
+}
+
+/// Control codes, and the marks that reorder or break a line.
+fn is_active(c: char) -> bool {
+    (c.is_control() && c != '\n')
+        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The start of `text` as one safe line of about `limit` characters at most.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    let end = text.char_indices().nth(limit).map_or(text.len(), |(at, _)| at);
+    let mut line = safe(&text[..end]).replace('\n', " ");
+    if end < text.len() {
+        line.push('…');
+    }
+    line
+}
+
+/// `text` within [`TEXT_LIMIT`], saying how much was left out.
+pub fn clipped(text: &str) -> String {
+    if text.len() <= TEXT_LIMIT {
+        return text.to_owned();
+    }
+    let end = text.floor_char_boundary(TEXT_LIMIT);
+    format!("{}\n… {} more bytes are not shown", &text[..end], text.len() - end)
+}
+
+/// A token count: `950`, `41.2K`, `360K`, `5.76M`.
+pub fn tokens(count: u64) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        1_000..100_000 if count % 1_000 >= 100 => format!("{}.{}K", count / 1_000, count % 1_000 / 100),
+        1_000..1_000_000 => format!("{}K", count / 1_000),
+        _ => format!("{}.{:02}M", count / 1_000_000, count % 1_000_000 / 10_000),
+    }
+}
+
+/// A span in its two largest units: `8s`, `4m 05s`, `7h 12m`, `3d 4h`.
+pub fn span(millis: Millis) -> String {
+    let millis = millis.max(0);
+    let (hours, minutes, seconds) = (millis / HOUR, millis % HOUR / MINUTE, millis % MINUTE / SECOND);
+    match (hours, minutes) {
+        (0, 0) => format!("{seconds}s"),
+        (0, _) if seconds == 0 => format!("{minutes}m"),
+        (0, _) => format!("{minutes}m {seconds:02}s"),
+        (..48, _) => format!("{hours}h {minutes:02}m"),
+        _ => format!("{}d {}h", hours / 24, hours % 24),
+    }
+}
+
+/// Time left on a clock face, rounded up so that `0:00` means over.
+pub fn countdown(millis: Millis) -> String {
+    let seconds = millis.max(0).saturating_add(SECOND - 1) / SECOND;
+    match seconds / 3600 {
+        0 => format!("{}:{:02}", seconds / 60, seconds % 60),
+        hours => format!("{hours}:{:02}:{:02}", seconds % 3600 / 60, seconds % 60),
+    }
+}
+
+/// `1 step`, `2 steps`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn active_characters_become_visible() {
+        for (text, shown) in [
+            ("plain 中文 🎉\nnext", "plain 中文 🎉\nnext"),
+            ("\x1b]52;c;aGk=\x07", "^[]52;c;aGk=^G"),
+            ("\x1b[2J\0\x7f", "^[[2J^@^?"),
+            ("a\u{9b}31m", "a<U+009B>31m"),
+            ("rm \u{202e}txt.exe", "rm <U+202E>txt.exe"),
+            ("a\r\nb\rc\td", "a\nb^Mc    d"),
+        ] {
+            assert_eq!(safe(text), shown);
+        }
+    }
+
+    #[test]
+    fn numbers_are_spelled_short() {
+        let counts = [0, 999, 1_000, 41_250, 360_000, 5_760_000].map(tokens);
+        assert_eq!(counts, ["0", "999", "1K", "41.2K", "360K", "5.76M"]);
+        let spans = [-5, 8_900, 600_000, 245_000, 26_000_000, 274_000_000].map(span);
+        assert_eq!(spans, ["0s", "8s", "10m", "4m 05s", "7h 13m", "3d 4h"]);
+        assert_eq!([-1, 1, 522_000, 3_600_000].map(countdown), ["0:00", "0:01", "8:42", "1:00:00"]);
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters_and_says_so() {
+        let cut = clipped(&"中".repeat(TEXT_LIMIT));
+        assert!(cut.len() < TEXT_LIMIT + 50 && cut.ends_with("more bytes are not shown"));
+        assert_eq!(one_line("  一二三\n四五 ", 5), "一二三 四…");
+    }
+}
