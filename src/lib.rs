@@ -1,5 +1,9 @@
 //! The inside of the `dsh-watch` binary. It offers no API: any item may change in any release.
 #![doc(hidden)]
 
+pub mod decode;
 pub mod domain;
+pub mod engine;
 pub mod guards;
+pub mod session;
+pub mod signals;

@@ -1,0 +1,114 @@
+//! Tool calls and their results.
+
+use serde::Deserialize;
+use serde_json::Value;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use super::content::Content;
+use super::mend_surrogates;
+use crate::domain::event::{Call, Outcome, is_shell};
+use crate::domain::text::clipped;
+
+/// Arguments that name what a call is about, the most telling first.
+const SUBJECT_KEYS: [&str; 10] =
+    ["command", "pattern", "file_path", "path", "url", "description", "objective", "job_id", "name", "code"];
+
+/// `arguments` is JSON as the model wrote it, so it may be none.
+pub fn call(id: String, tool: String, arguments: &str) -> Call {
+    let mut hasher = Xxh3Default::new();
+    hasher.update(tool.as_bytes());
+    hasher.update(b"\0");
+    let subject = match serde_json::from_str::<Value>(&mend_surrogates(arguments)) {
+        Ok(mut value) => {
+            if let (true, Some(fields)) = (is_shell(&tool), value.as_object_mut()) {
+                // Free text that a looping model rewords each time.
+                fields.remove("description");
+            }
+            value.sort_all_objects();
+            let canonical = value.to_string();
+            hasher.update(canonical.as_bytes());
+            clipped(subject(&value).unwrap_or(&canonical))
+        }
+        Err(_) => {
+            hasher.update(arguments.as_bytes());
+            clipped(arguments)
+        }
+    };
+    Call { id, tool, fingerprint: hasher.digest(), subject, arguments: clipped(arguments) }
+}
+
+fn subject(arguments: &Value) -> Option<&str> {
+    let question = || arguments.pointer("/questions/0/question")?.as_str();
+    let todo = || arguments["todos"].as_array()?.iter().find(|todo| todo["status"] != "completed")?["content"].as_str();
+    let plan = || arguments["plan"].as_str()?.lines().next();
+    SUBJECT_KEYS.iter().find_map(|key| arguments[key].as_str()).or_else(question).or_else(todo).or_else(plan)
+}
+
+#[derive(Deserialize)]
+pub(super) struct ResultData<'a> {
+    #[serde(borrow)]
+    message: ResultMessage<'a>,
+    error: Option<ErrorData>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResultMessage<'a> {
+    tool_call_id: String,
+    #[serde(default)]
+    is_error: bool,
+    #[serde(borrow, default)]
+    content: Content<'a>,
+}
+
+#[derive(Deserialize)]
+struct ErrorData {
+    code: Option<String>,
+}
+
+impl From<ResultData<'_>> for Outcome {
+    fn from(ResultData { message, error }: ResultData<'_>) -> Self {
+        let text = message.content.text();
+        Self {
+            call_id: message.tool_call_id,
+            digest: xxh3_64(text.as_bytes()),
+            is_error: message.is_error,
+            code: error.and_then(|error| error.code),
+            exit: exit_status(&text),
+            text: clipped(&text),
+        }
+    }
+}
+
+/// A shell result's last line is the only place that holds it. Death by a signal counts as -1.
+fn exit_status(text: &str) -> Option<i32> {
+    let note = text.trim_end().rsplit('\n').next()?.strip_prefix('[')?.strip_suffix(']')?;
+    if note.starts_with("killed by signal") { Some(-1) } else { note.strip_prefix("exit code: ")?.parse().ok() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn print(tool: &str, arguments: &str) -> u64 {
+        call(String::new(), tool.into(), arguments).fingerprint
+    }
+
+    #[test]
+    fn identical_means_same_tool_and_complete_arguments() {
+        assert_eq!(print("x", r#"{"a":1,"b":{"c":2,"d":3}}"#), print("x", r#"{ "b": {"d":3,"c":2}, "a": 1 }"#));
+        assert_eq!(print("bash", r#"{"command":"true","description":"a"}"#), print("bash", r#"{"command":"true"}"#));
+        assert_ne!(print("subagent", r#"{"description":"a"}"#), print("subagent", r#"{"description":"b"}"#));
+        assert_ne!(print("read", "{}"), print("glob", "{}"));
+        assert_ne!(print("x", "{not json"), print("x", "{nor this"));
+        let long = |end| format!(r#"{{"command":"{}{end}"}}"#, "x".repeat(300_000));
+        assert_ne!(print("bash", &long(1)), print("bash", &long(2)));
+    }
+
+    #[test]
+    fn the_exit_status_is_the_last_line_alone() {
+        let texts =
+            ["hi\n[exit code: 3]", "[exit code: 3]\nmore", "said [exit code: 3]", "[killed by signal: SIGKILL]"];
+        assert_eq!(texts.map(exit_status), [Some(3), None, None, Some(-1)]);
+    }
+}

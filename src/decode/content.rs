@@ -1,0 +1,71 @@
+//! Content blocks, and the messages made of them.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::domain::message::{Author, Message, Purpose};
+use crate::domain::text::clipped;
+
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Content<'a>(#[serde(borrow)] Vec<Block<'a>>);
+
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow, default)]
+    text: Cow<'a, str>,
+}
+
+impl Content<'_> {
+    /// The text blocks, with a placeholder for each attachment.
+    pub fn text(&self) -> String {
+        let shown = self.0.iter().filter_map(|block| match &*block.kind {
+            "text" => Some(Cow::Borrowed(&*block.text)),
+            "reasoning" | "tool-call" => None,
+            other => Some(format!("[{other}]").into()),
+        });
+        shown.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn reasoning(&self) -> String {
+        self.0.iter().filter(|block| block.kind == "reasoning").map(|block| &*block.text).collect()
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.0.iter().any(|block| block.kind == "tool-call")
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct MessageData<'a> {
+    #[serde(default)]
+    id: String,
+    #[serde(borrow, default)]
+    content: Content<'a>,
+    #[serde(default)]
+    source: Source,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Source {
+    kind: String,
+    rpc_id: Option<String>,
+}
+
+impl From<MessageData<'_>> for Message {
+    fn from(MessageData { id, content, source }: MessageData<'_>) -> Self {
+        let author = match (source.kind.as_str(), source.rpc_id.as_deref().map(Purpose::of)) {
+            ("user", Some(Some(Purpose::Notice))) => Author::Notice,
+            ("user", Some(Some(Purpose::Release))) => Author::Release,
+            ("user", Some(_)) | ("user-question-reply", _) => Author::Person,
+            ("user", None) => Author::Task,
+            ("goal", _) => Author::Goal,
+            _ => Author::Injected(source.kind),
+        };
+        Self { id, request_id: source.rpc_id, author, text: clipped(&content.text()) }
+    }
+}

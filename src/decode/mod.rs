@@ -1,0 +1,12 @@
+//! The harness's JSON to domain types. The wire and stored logs hold the same events, so both come here.
+
+mod call;
+mod content;
+mod event;
+mod request;
+mod surrogates;
+
+pub use call::call;
+pub use event::{Detail, event};
+pub use request::questions;
+pub use surrogates::mend_surrogates;

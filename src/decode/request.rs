@@ -1,0 +1,33 @@
+//! The questions of a request.
+
+use serde_json::Value;
+
+use crate::domain::request::{Ask, Choice, Question};
+use crate::domain::text::clipped;
+
+/// Lenient, since the model wrote these and a question that we drop would wait unseen.
+pub fn questions(list: &Value) -> Ask {
+    let list = list.as_array().map_or(&[][..], Vec::as_slice);
+    match list {
+        [only] if only["intent"]["kind"] == "plan-review" => {
+            Ask::PlanReview { question: question(only), approve: text(&only["intent"]["approve"]) }
+        }
+        _ => Ask::Questions(list.iter().map(question).collect()),
+    }
+}
+
+fn question(value: &Value) -> Question {
+    let choice = |option: &Value| Choice { label: text(&option["label"]), description: text(&option["description"]) };
+    Question {
+        id: text(&value["id"]),
+        header: text(&value["header"]),
+        text: text(&value["question"]),
+        detail: text(&value["detail"]),
+        options: value["options"].as_array().into_iter().flatten().map(choice).collect(),
+        multi_select: value["multiSelect"] == true,
+    }
+}
+
+fn text(value: &Value) -> String {
+    clipped(value.as_str().unwrap_or_default())
+}

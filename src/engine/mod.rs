@@ -1,0 +1,259 @@
+//! All judgement on one run. Inputs and the time go in; effects and the next deadline come out.
+//!
+//! Nothing here or below touches a socket, a file, a screen or a clock. State changes in two ways only: by
+//! [`Engine::observe`] and by [`Engine::apply`]. A gate that acts records an entry and applies it, so an engine
+//! that is fed the same events and entries arrives at the same state without acting.
+
+mod hold;
+mod observe;
+mod waiting;
+mod wire;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use self::hold::Hold;
+pub use self::waiting::Waiting;
+use crate::domain::command::Command;
+use crate::domain::entry::{Action, Entry};
+use crate::domain::finding::Gate;
+use crate::domain::prices::Prices;
+use crate::domain::signal::Mark;
+use crate::domain::{Millis, SessionId};
+use crate::guards::cost_fuse::CostFuse;
+use crate::guards::loop_breaker::LoopBreaker;
+use crate::guards::route_watcher::RouteWatcher;
+use crate::guards::settings::Settings;
+use crate::session::Run;
+use crate::signals::{STALL_AFTER, Tracer};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Policy {
+    pub settings: Settings,
+    pub prices: Prices,
+}
+
+/// How an event came to us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// From a window of the log without its past: it shows what is open, and counts against no budget.
+    Glimpse,
+    /// From the whole log, in order. It rebuilds state and never acts.
+    History,
+    Live,
+}
+
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Effects {
+    /// Signals on the agent whose event this was.
+    pub marks: Vec<Mark>,
+    /// The event ended a stall of this length.
+    pub stalled_for: Option<Millis>,
+    /// Applied already; to be shown and kept.
+    pub entries: Vec<Entry>,
+    pub commands: Vec<Command>,
+    /// When [`Engine::poll`] has something to do even if nothing arrives.
+    pub wake_at: Option<Millis>,
+}
+
+/// The gates' and signals' memory of one agent.
+#[derive(Clone, Debug, Default)]
+struct Watch {
+    tracer: Tracer,
+    breaker: LoopBreaker,
+    route: RouteWatcher,
+}
+
+/// What is in no log and no entry. It moves to the engine that replaces this one.
+#[derive(Clone, Debug, Default)]
+struct Present {
+    /// This engine is the run's one enforcer. Otherwise it judges nothing and only follows the enforcer's entries.
+    enforcing: bool,
+    waiting: Vec<Waiting>,
+    /// Words for a model, until its next step is certain.
+    notices: Vec<(SessionId, String)>,
+    /// Commands that went out and whose result has not shown yet, by what they are about.
+    sent: HashMap<wire::Errand, Millis>,
+    /// When a piece of a reply last arrived.
+    streamed: Millis,
+}
+
+#[derive(Debug)]
+pub struct Engine {
+    policy: Arc<Policy>,
+    run: Run,
+    watches: HashMap<SessionId, Watch>,
+    fuse: CostFuse,
+    hold: Option<Hold>,
+    disarmed: bool,
+    /// When a person last spoke.
+    spoken: Millis,
+    /// The message that released the fuse. The turn that delivers it is the waived one.
+    release_message: Option<String>,
+    present: Present,
+    effects: Effects,
+}
+
+impl Engine {
+    pub fn new(root: SessionId, policy: Arc<Policy>) -> Self {
+        Self {
+            policy,
+            run: Run::new(root),
+            watches: HashMap::new(),
+            fuse: CostFuse::default(),
+            hold: None,
+            disarmed: false,
+            spoken: 0,
+            release_message: None,
+            present: Present::default(),
+            effects: Effects::default(),
+        }
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.policy
+    }
+
+    pub fn fuse(&self) -> &CostFuse {
+        &self.fuse
+    }
+
+    pub fn is_disarmed(&self) -> bool {
+        self.disarmed
+    }
+
+    pub fn is_enforcing(&self) -> bool {
+        self.present.enforcing
+    }
+
+    pub fn set_enforcing(&mut self, enforcing: bool) {
+        self.present.enforcing = enforcing;
+    }
+
+    /// Says whose child an agent is, before its parent's log does.
+    pub fn introduce(&mut self, child: &SessionId, parent: &SessionId) {
+        if *child != self.run.id {
+            self.run.agent_mut(child).address.parent = Some(parent.clone());
+        }
+    }
+
+    pub fn set_policy(&mut self, policy: Arc<Policy>) {
+        self.policy = policy;
+    }
+
+    /// Takes over from the engine that judged the live events while this one read the history.
+    pub fn succeed(&mut self, earlier: &mut Self) {
+        self.present = std::mem::take(&mut earlier.present);
+        self.policy = earlier.policy.clone();
+    }
+
+    /// The one look at what happened unguarded. It never stops a run.
+    pub fn look(&mut self, now: Millis) -> Effects {
+        if self.acts(Gate::Cost) && self.hold.is_none() {
+            self.fuse.forgive_resends();
+            while let Some(finding) = self.fuse.passed_unseen(&self.policy.settings, self.policy.prices.currency) {
+                self.record_on_root(now, Action::Recounted { finding });
+            }
+        }
+        self.take_effects()
+    }
+
+    /// Disarms the run, or arms it again.
+    pub fn toggle_armed(&mut self, now: Millis) -> Effects {
+        self.record_on_root(now, if self.disarmed { Action::Armed } else { Action::Disarmed });
+        self.look(now)
+    }
+
+    /// Follows an entry, whoever made it.
+    pub fn apply(&mut self, entry: &Entry) {
+        match &entry.action {
+            Action::Warned { finding } if finding.gate() == Gate::Cost => self.fuse.told(finding),
+            Action::Recounted { finding } => self.fuse.recount(finding),
+            Action::Held { finding } => self.begin_hold(entry, finding),
+            Action::Lifted { gate, by } => self.lift(*gate, *by),
+            Action::Disarmed => self.disarmed = true,
+            Action::Armed => {
+                self.disarmed = false;
+                self.show_waiting(entry.time);
+            }
+            Action::Warned { .. } | Action::Settled { .. } => {}
+        }
+    }
+
+    /// Does what the state calls for at `now`. Call it after each batch of input, and at `wake_at`.
+    pub fn poll(&mut self, now: Millis) -> Effects {
+        self.poll_waiting(now);
+        if self.present.enforcing {
+            self.lift_if_gate_is_off(now);
+            self.enforce_over_wire(now);
+        }
+        if self.could_stall() {
+            self.wake_at(self.last_heard() + STALL_AFTER, now);
+        }
+        self.take_effects()
+    }
+
+    /// A piece of a reply arrived, so the run is alive.
+    pub fn heard(&mut self, now: Millis) {
+        self.present.streamed = now;
+    }
+
+    /// For how long the run has been silent, once that is a stall.
+    pub fn stalled_for(&self, now: Millis) -> Option<Millis> {
+        Some(now - self.last_heard()).filter(|silence| *silence >= STALL_AFTER && self.could_stall())
+    }
+
+    fn last_heard(&self) -> Millis {
+        self.run.latest.max(self.present.streamed)
+    }
+
+    fn could_stall(&self) -> bool {
+        let waits = self.hold.is_some() || !self.present.waiting.is_empty();
+        self.run.latest > 0 && self.run.is_running() && !waits && !self.run.agents().any(|a| a.waits_for_person())
+    }
+
+    /// Whether the settings and the operator leave `gate` on.
+    pub fn is_on(&self, gate: Gate) -> bool {
+        let settings = &self.policy.settings;
+        let switch = match gate {
+            Gate::Loop => settings.loop_enabled,
+            Gate::Cost => settings.cost_enabled,
+            Gate::Route => settings.route_enabled,
+            Gate::Operator => return true,
+        };
+        switch && self.is_armed()
+    }
+
+    fn is_armed(&self) -> bool {
+        self.policy.settings.enabled && !self.disarmed
+    }
+
+    fn acts(&self, gate: Gate) -> bool {
+        self.present.enforcing && self.is_on(gate)
+    }
+
+    fn record(&mut self, agent: &SessionId, time: Millis, action: Action) {
+        let entry = Entry { time, after: self.run.latest, agent: agent.clone(), action };
+        self.apply(&entry);
+        self.effects.entries.push(entry);
+    }
+
+    fn record_on_root(&mut self, time: Millis, action: Action) {
+        self.record(&self.run.id.clone(), time, action);
+    }
+
+    fn wake_at(&mut self, time: Millis, now: Millis) {
+        if time > now {
+            self.effects.wake_at = Some(self.effects.wake_at.map_or(time, |earlier| earlier.min(time)));
+        }
+    }
+
+    fn take_effects(&mut self) -> Effects {
+        std::mem::take(&mut self.effects)
+    }
+}

@@ -1,0 +1,197 @@
+//! Requests that wait for a person, and their countdowns.
+
+use super::{Effects, Engine};
+use crate::domain::command::Command;
+use crate::domain::entry::{Action, Settled};
+use crate::domain::event::Call;
+use crate::domain::request::{Ask, AskKind, Request, Settlement};
+use crate::domain::text::one_line;
+use crate::domain::{Millis, SECOND};
+use crate::guards::notices;
+use crate::guards::timer::Timer;
+use crate::session::Run;
+
+/// A request and the log that dates it travel apart, and so do a new link and the requests that it repeats.
+const CATCH_UP: Millis = SECOND;
+const RETRY_AFTER: Millis = 2 * SECOND;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiting {
+    pub request: Request,
+    /// The call that raised it, once the log shows it.
+    pub call: Option<Call>,
+    pub timer: Timer,
+    /// Our decision is on its way to the harness.
+    pub settling: Option<Settled>,
+    /// No timer ends it before this.
+    not_before: Millis,
+    /// A new link has not repeated it yet; it is dropped at this time.
+    unconfirmed_until: Option<Millis>,
+    explained: bool,
+}
+
+impl Waiting {
+    /// One line that tells it from other requests.
+    pub fn subject(&self) -> String {
+        let text = match (&self.request.ask, &self.call) {
+            (Ask::Approval { .. }, Some(call)) => format!("{} {}", call.tool, call.subject),
+            (Ask::Approval { tool, .. }, None) => tool.clone(),
+            (ask, _) => ask.questions().first().map(|question| question.text.clone()).unwrap_or_default(),
+        };
+        one_line(&text, 160)
+    }
+
+    /// The request has no time of its own: the clock starts when its call was logged.
+    fn date(&mut self, run: &Run) {
+        let Some(agent) = run.agent(&self.request.agent) else { return };
+        let open = match &self.request.call_id {
+            Some(id) => agent.open_call(id),
+            None => agent.open_calls.iter().find(|open| open.call.asks_person()),
+        };
+        let Some(open) = open else { return };
+        if let Some(asked) = if open.call.asks_person() { Some(open.since) } else { open.approval_since } {
+            self.timer.asked = asked;
+        }
+        if self.call.as_ref().is_none_or(|call| call.id != open.call.id) {
+            self.call = Some(open.call.clone());
+        }
+    }
+}
+
+impl Engine {
+    /// In the order in which they came.
+    pub fn waiting(&self) -> &[Waiting] {
+        &self.present.waiting
+    }
+
+    pub fn timeout(&self, kind: AskKind) -> Millis {
+        let settings = &self.policy.settings;
+        match kind {
+            _ if !self.is_armed() => 0,
+            AskKind::Approval => settings.approval_timeout_ms,
+            AskKind::Question | AskKind::PlanReview => settings.timeout_ms,
+        }
+    }
+
+    pub fn deadline(&self, waiting: &Waiting, now: Millis) -> Option<Millis> {
+        waiting.timer.deadline(self.timeout(waiting.request.ask.kind()), now)
+    }
+
+    /// `attended`: a person may be looking, and gets the chance to answer even if it is overdue.
+    pub fn request_opened(&mut self, request: Request, now: Millis, attended: bool) {
+        let id = request.id.clone();
+        if self.find_waiting(&id).is_none() {
+            self.present.waiting.push(Waiting {
+                request,
+                call: None,
+                timer: Timer::new(now),
+                settling: None,
+                not_before: now,
+                unconfirmed_until: None,
+                explained: false,
+            });
+        }
+        if let Some(waiting) = self.find_waiting(&id) {
+            (waiting.not_before, waiting.unconfirmed_until) = (now + CATCH_UP, None);
+            if attended {
+                waiting.timer.show(now);
+            }
+        }
+    }
+
+    /// Someone or something else settled it.
+    pub fn request_closed(&mut self, id: &str) {
+        self.present.waiting.retain(|waiting| waiting.request.id != id);
+    }
+
+    /// A new link repeats the requests that still wait; the others were settled meanwhile.
+    pub fn relinked(&mut self, now: Millis) {
+        self.present.waiting.iter_mut().for_each(|waiting| waiting.unconfirmed_until = Some(now + CATCH_UP));
+    }
+
+    /// The clock waits while an answer is being typed.
+    pub fn typing(&mut self, id: &str, is_typing: bool, now: Millis) {
+        if let Some(waiting) = self.find_waiting(id) {
+            if is_typing { waiting.timer.on_key(now) } else { waiting.timer.stop_typing(now) }
+        }
+    }
+
+    /// The operator answers, allows or denies.
+    pub fn settle(&mut self, id: &str, with: Settlement) -> Effects {
+        let how = match with {
+            Settlement::Answers(_) => Settled::Answered,
+            Settlement::TimeOut(_) => Settled::TimedOut,
+            Settlement::Allow => Settled::Allowed,
+            Settlement::Refuse => Settled::Refused,
+        };
+        self.send_settlement(id, with, how);
+        self.take_effects()
+    }
+
+    /// The operator ends a countdown early.
+    pub fn time_out(&mut self, id: &str, now: Millis) -> Effects {
+        self.expire(id, Settled::TimedOut, now);
+        self.take_effects()
+    }
+
+    /// The harness took our settlement, or it could not be sent.
+    pub fn settlement_sent(&mut self, id: &str, was_taken: bool, now: Millis) -> Effects {
+        if let Some(waiting) = self.find_waiting(id)
+            && let Some(how) = waiting.settling.take()
+        {
+            waiting.not_before = now + RETRY_AFTER;
+            let (agent, ask, waited) =
+                (waiting.request.agent.clone(), waiting.request.ask.kind(), now - waiting.timer.asked);
+            let action = Action::Settled { ask, subject: waiting.subject(), how, waited };
+            if was_taken {
+                self.request_closed(id);
+                self.record(&agent, now, action);
+            }
+        }
+        self.take_effects()
+    }
+
+    pub(super) fn show_waiting(&mut self, now: Millis) {
+        self.present.waiting.iter_mut().for_each(|waiting| waiting.timer.show(now));
+    }
+
+    pub(super) fn poll_waiting(&mut self, now: Millis) {
+        self.present.waiting.retain(|waiting| waiting.unconfirmed_until.is_none_or(|until| now < until));
+        for at in 0..self.present.waiting.len() {
+            self.present.waiting[at].date(&self.run);
+            let waiting = &self.present.waiting[at];
+            let expiry = self.deadline(waiting, now).filter(|_| self.present.enforcing && waiting.settling.is_none());
+            match waiting.unconfirmed_until.or(expiry.map(|deadline| deadline.max(waiting.not_before))) {
+                Some(due) if due <= now => self.expire(&waiting.request.id.clone(), Settled::Expired, now),
+                Some(due) => self.wake_at(due, now),
+                None => {}
+            }
+        }
+    }
+
+    /// Nothing is ever approved or answered this way.
+    fn expire(&mut self, id: &str, how: Settled, now: Millis) {
+        let Some(waiting) = self.find_waiting(id).filter(|waiting| waiting.settling.is_none()) else { return };
+        let waited = now - waiting.timer.asked;
+        if waiting.request.ask.kind() != AskKind::Approval {
+            return self.send_settlement(id, Settlement::TimeOut(notices::question_timeout(waited)), how);
+        }
+        // A refusal carries no words, so the reason goes ahead of it as a steer.
+        if !std::mem::replace(&mut waiting.explained, true) {
+            let agent = waiting.request.agent.clone();
+            self.steer_notice(&agent, notices::approval_timeout(waited), now);
+        }
+        self.send_settlement(id, Settlement::Refuse, how);
+    }
+
+    fn send_settlement(&mut self, id: &str, with: Settlement, how: Settled) {
+        if let Some(waiting) = self.find_waiting(id).filter(|waiting| waiting.settling.is_none()) {
+            waiting.settling = Some(how);
+            self.effects.commands.push(Command::Settle { request: id.to_owned(), with });
+        }
+    }
+
+    fn find_waiting(&mut self, id: &str) -> Option<&mut Waiting> {
+        self.present.waiting.iter_mut().find(|waiting| waiting.request.id == id)
+    }
+}

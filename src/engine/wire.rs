@@ -1,0 +1,65 @@
+//! Enforcement from outside the harness: steers for warnings, cancels for holds.
+//!
+//! Commands follow from the state, not from single events. A stop thus also takes each turn that wakes up later, and
+//! nothing is sent for what came and went while the link was down.
+
+use super::Engine;
+use crate::domain::command::Command;
+use crate::domain::message::{Author, Lane, Purpose};
+use crate::domain::{Millis, SECOND, SessionId};
+
+/// A command that shows no result in this time is sent again.
+const PATIENCE: Millis = 2 * SECOND;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Errand {
+    Cancel(SessionId, u32),
+    Withdraw(String),
+}
+
+impl Engine {
+    pub(super) fn enforce_over_wire(&mut self, now: Millis) {
+        self.present.sent.retain(|_, at| (now - PATIENCE + 1..=now).contains(at));
+        if self.hold.is_none() {
+            return self.send_notices(now);
+        }
+        for (errand, command) in self.stop_commands() {
+            if !self.present.sent.contains_key(&errand) {
+                self.effects.commands.push(command);
+            }
+            let sent = *self.present.sent.entry(errand).or_insert(now);
+            self.wake_at(sent + PATIENCE, now);
+        }
+    }
+
+    fn stop_commands(&self) -> Vec<(Errand, Command)> {
+        let root = &self.run.root;
+        // Left in the inbox, an old warning would reach the model after the release.
+        let withdrawals =
+            root.inbox.waiting().filter(|(_, message)| message.author == Author::Notice).map(|(_, notice)| {
+                let command = Command::Withdraw { from: self.run.id.clone(), message_id: notice.id.clone() };
+                (Errand::Withdraw(notice.id.clone()), command)
+            });
+        let cancels =
+            self.run.agents().filter(|agent| agent.running && !agent.is_taking_human_message()).map(|agent| {
+                let command = Command::Cancel { agent: agent.address.clone(), turn: agent.turn };
+                (Errand::Cancel(agent.address.id.clone(), agent.turn), command)
+            });
+        withdrawals.chain(cancels).collect()
+    }
+
+    /// A steer to an agent that has finished would start a turn, so a notice waits until another step is certain.
+    fn send_notices(&mut self, now: Millis) {
+        let run = &self.run;
+        let is_due = |(to, _): &mut (SessionId, String)| run.agent(to).is_some_and(|agent| agent.continuing);
+        for (to, text) in self.present.notices.extract_if(.., is_due).collect::<Vec<_>>() {
+            self.steer_notice(&to, text, now);
+        }
+    }
+
+    pub(super) fn steer_notice(&mut self, to: &SessionId, text: String, now: Millis) {
+        let request_id = Purpose::Notice.request_id(format!("{now}-{}", self.effects.commands.len()));
+        let to = self.run.agent_mut(to).address.clone();
+        self.effects.commands.push(Command::Prompt { to, request_id, lane: Lane::NextStep, text });
+    }
+}

@@ -1,0 +1,52 @@
+//! What the gates say to the model.
+
+use crate::domain::Millis;
+use crate::domain::finding::{Finding, Gate};
+use crate::domain::text::span;
+
+/// Opens everything that we tell the model.
+pub const SIGNATURE: &str = "[dsh-watch]";
+
+pub fn warning(finding: &Finding) -> String {
+    let advice = match finding.gate() {
+        Gate::Loop => {
+            "Repeating it will not give a new result. Read the last output, then change the approach or report what blocks you."
+        }
+        Gate::Route => {
+            "The first request on the new route is not cached. Carry on, and avoid switching back and forth."
+        }
+        Gate::Cost | Gate::Operator => "Finish in as few steps as you can, or stop and report where the work stands.",
+    };
+    format!("{SIGNATURE} {} warning: {finding}. {advice}", finding.gate().name())
+}
+
+/// `interrupted` names the sub-agents that the stop cut short.
+pub fn release(finding: &Finding, interrupted: &[String]) -> String {
+    let advice = if finding.gate() == Gate::Loop { " Do not simply repeat that call." } else { "" };
+    let mut text =
+        format!("{SIGNATURE} The run was stopped ({finding}) and the operator released it. Continue the work.{advice}");
+    if !interrupted.is_empty() {
+        text = format!("{text} {}", interrupted_children(interrupted));
+    }
+    text
+}
+
+pub fn interrupted_children(interrupted: &[String]) -> String {
+    format!("These sub-agents were interrupted and did not finish: {}.", interrupted.join(", "))
+}
+
+pub fn question_timeout(waited: Millis) -> String {
+    format!(
+        "ASK_TIMEOUT: nobody answered within {}. This is not an answer or an approval. \
+         Go on with what is safe without one and state your assumption, or stop and report.",
+        span(waited)
+    )
+}
+
+pub fn approval_timeout(waited: Millis) -> String {
+    format!(
+        "{SIGNATURE} The approval was refused because nobody answered within {}, not because a person objected. \
+         Go on with what needs no approval, or stop and report.",
+        span(waited)
+    )
+}

@@ -1,0 +1,156 @@
+//! One agent's turn, open calls and route.
+
+use std::collections::VecDeque;
+
+use super::Folded;
+use super::inbox::Inbox;
+use super::meter::{Bill, Billed};
+use crate::domain::command::Address;
+use crate::domain::event::{Body, Call, Ending, Event};
+use crate::domain::message::Message;
+use crate::domain::money::Money;
+use crate::domain::prices::Prices;
+use crate::domain::usage::{Route, Usage};
+use crate::domain::{Millis, Seq};
+
+/// Far more than any step asks for at once. Past it the oldest call no longer finds its result.
+const OPEN_CALL_LIMIT: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct OpenCall {
+    pub seq: Seq,
+    pub since: Millis,
+    pub call: Call,
+    /// Since when it has waited for an approval.
+    pub approval_since: Option<Millis>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub address: Address,
+    pub label: String,
+    pub turn: u32,
+    /// 0 until the turn's first step starts.
+    pub step: u32,
+    pub running: bool,
+    /// The last reply asked for calls, so another step is certain.
+    pub continuing: bool,
+    pub last_ending: Option<Ending>,
+    pub open_calls: VecDeque<OpenCall>,
+    pub inbox: Inbox,
+    pub route: Route,
+    pub window: Option<u64>,
+    /// What the next request will carry, as far as the last one tells.
+    pub context: u64,
+    pub cost: Money,
+}
+
+impl Agent {
+    pub fn new(address: Address) -> Self {
+        Self {
+            address,
+            label: String::new(),
+            turn: 0,
+            step: 0,
+            running: false,
+            continuing: false,
+            last_ending: None,
+            open_calls: VecDeque::new(),
+            inbox: Inbox::default(),
+            route: Route::default(),
+            window: None,
+            context: 0,
+            cost: Money::ZERO,
+        }
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.address.parent.is_none()
+    }
+
+    /// What the operator knows it by.
+    pub fn name(&self) -> String {
+        if self.label.is_empty() { self.address.id.short() } else { self.label.clone() }
+    }
+
+    pub fn open_call(&self, id: &str) -> Option<&OpenCall> {
+        self.open_calls.iter().find(|open| open.call.id == id)
+    }
+
+    pub fn waits_for_person(&self) -> bool {
+        self.open_calls.iter().any(|open| open.call.asks_person() || open.approval_since.is_some())
+    }
+
+    /// A person's message is on its way into this turn; a cancel now would lose it.
+    pub fn is_taking_human_message(&self) -> bool {
+        let is_human = |message: &Message| message.is_human(self.is_root());
+        self.inbox.claimed().any(is_human) || (self.step == 0 && self.inbox.waiting().any(|(_, m)| is_human(m)))
+    }
+
+    fn close_call(&mut self, id: &str, time: Millis) {
+        let at = self.open_calls.iter().position(|open| open.call.id == id);
+        if at.and_then(|at| self.open_calls.remove(at)).is_some_and(|closed| closed.call.asks_person()) {
+            // The questions of one step are put one at a time, so the next is asked only now.
+            self.open_calls.iter_mut().filter(|open| open.call.asks_person()).for_each(|open| open.since = time);
+        }
+    }
+
+    pub(super) fn fold(&mut self, event: &Event, prices: &Prices) -> Folded {
+        // A window of the log can begin mid-turn, so any event of a turn shows that it runs.
+        if let Some(turn) = event.turn {
+            self.turn = turn;
+            self.running = true;
+        }
+        self.step = event.step.unwrap_or(self.step);
+        let mut folded = Folded::default();
+        let bill = |kind, route: &Route, usage: Option<Usage>| Some(Bill::new(kind, route, usage?, event.time, prices));
+        match &event.body {
+            Body::TurnStart => (self.step, self.running) = (0, true),
+            Body::StepStart => self.continuing = false,
+            Body::TurnEnd(ending) => {
+                (self.running, self.continuing) = (false, false);
+                self.last_ending = Some(ending.clone());
+                self.open_calls = VecDeque::new();
+                self.inbox.drop_claimed();
+            }
+            Body::Inbox(splice) => self.inbox.splice(splice, &mut folded),
+            Body::Delivered(message) => self.inbox.deliver(message, &mut folded),
+            Body::Routed { route, window } => (self.route, self.window) = (route.clone(), *window),
+            Body::Reply(reply) => {
+                self.continuing = reply.asks_for_calls;
+                self.inbox.drop_claimed();
+                if !reply.route.model.is_empty() {
+                    self.route.clone_from(&reply.route);
+                }
+                self.context = reply.usage.map_or(self.context, |usage| usage.context());
+                folded.bill = bill(Billed::Step, &self.route, reply.usage);
+            }
+            Body::Attempt(usage) => folded.bill = bill(Billed::Attempt, &self.route, *usage),
+            Body::Compaction(compaction) => {
+                self.context = compaction.usage.map_or(0, |usage| usage.output);
+                folded.bill = bill(Billed::Compaction, &compaction.route, compaction.usage);
+            }
+            Body::Call(call) => {
+                self.continuing = true;
+                if self.open_calls.len() == OPEN_CALL_LIMIT {
+                    self.open_calls.pop_front();
+                }
+                let (seq, since) = (event.seq, event.time);
+                self.open_calls.push_back(OpenCall { seq, since, call: call.clone(), approval_since: None });
+            }
+            Body::Outcome(outcome) => self.close_call(&outcome.call_id, event.time),
+            Body::ApprovalAsked { call_id } => {
+                if let Some(open) = self.open_calls.iter_mut().find(|open| open.call.id == *call_id) {
+                    open.approval_since = Some(event.time);
+                }
+            }
+            // It names no call; approvals of one agent are decided in the order they were asked.
+            Body::ApprovalDecided => {
+                self.open_calls.iter_mut().find_map(|open| open.approval_since.take());
+            }
+            _ => {}
+        }
+        self.cost += folded.bill.as_ref().and_then(|bill| bill.cost).unwrap_or_default();
+        folded
+    }
+}

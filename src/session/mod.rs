@@ -1,0 +1,99 @@
+//! Folds a run's events into what is open now and what it has cost.
+
+pub mod agent;
+pub mod inbox;
+pub mod meter;
+
+use std::collections::BTreeMap;
+
+use self::agent::Agent;
+use self::meter::{Bill, Meter};
+use crate::domain::command::Address;
+use crate::domain::event::{Body, Event, Goal, Todo};
+use crate::domain::message::Message;
+use crate::domain::prices::Prices;
+use crate::domain::{Millis, SessionId};
+
+/// A root session with all its sub-agents.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub id: SessionId,
+    pub root: Agent,
+    pub children: BTreeMap<SessionId, Agent>,
+    pub title: String,
+    pub goal: Option<Goal>,
+    pub todos: Vec<Todo>,
+    pub meter: Meter,
+    /// The time of the newest event.
+    pub latest: Millis,
+}
+
+/// What one event means for the gates, beyond what its body says.
+#[derive(Debug, Default)]
+pub struct Folded {
+    /// Messages that the run sees for the first time: a message dates from when it entered the inbox.
+    pub arrived: Vec<Message>,
+    /// Messages that the coming step takes to the model.
+    pub claimed: Vec<Message>,
+    pub bill: Option<Bill>,
+}
+
+impl Run {
+    pub fn new(id: SessionId) -> Self {
+        Self {
+            root: Agent::new(Address { id: id.clone(), parent: None }),
+            id,
+            children: BTreeMap::new(),
+            title: String::new(),
+            goal: None,
+            todos: Vec::new(),
+            meter: Meter::default(),
+            latest: 0,
+        }
+    }
+
+    /// Children first, the order in which a stop takes them.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.children.values().chain([&self.root])
+    }
+
+    pub fn agent(&self, id: &SessionId) -> Option<&Agent> {
+        if *id == self.id { Some(&self.root) } else { self.children.get(id) }
+    }
+
+    /// An agent that nobody introduced is taken for the root's child.
+    pub fn agent_mut(&mut self, id: &SessionId) -> &mut Agent {
+        if *id == self.id {
+            return &mut self.root;
+        }
+        let address = || Address { id: id.clone(), parent: Some(self.id.clone()) };
+        self.children.entry(id.clone()).or_insert_with(|| Agent::new(address()))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.agents().any(|agent| agent.running)
+    }
+
+    pub fn fold(&mut self, id: &SessionId, event: &Event, prices: &Prices) -> Folded {
+        self.latest = self.latest.max(event.time);
+        let is_root = *id == self.id;
+        let folded = self.agent_mut(id).fold(event, prices);
+        match &event.body {
+            Body::Title(title) if is_root => self.title.clone_from(title),
+            Body::Goal(goal) if is_root => self.goal.clone_from(goal),
+            Body::Todos(todos) if is_root => self.todos.clone_from(todos),
+            Body::Child { id: child, label } if *child != self.id => {
+                let child = self.agent_mut(child);
+                child.label.clone_from(label);
+                child.address.parent = Some(id.clone());
+            }
+            Body::Call(_) => self.meter.tool_calls += 1,
+            Body::Reply(reply) if reply.usage.is_none() => self.meter.unreported += 1,
+            _ => {}
+        }
+        if let Some(bill) = &folded.bill {
+            self.meter.add(bill);
+        }
+        folded
+    }
+}
