@@ -1,0 +1,85 @@
+//! The gates' keys and what each accepts. Names, types and choices come from [`Settings`] itself.
+
+use std::sync::LazyLock;
+
+use serde::de::value::MapDeserializer;
+use serde::{Deserialize, de};
+use serde_json::{Map, Value as Json, json};
+
+use super::error::Problem;
+use super::names;
+use super::tree::Node;
+use crate::domain::HOUR;
+use crate::guards::settings::Settings;
+
+const MAX_TIMEOUT_MS: u64 = 30 * 24 * HOUR as u64;
+/// A single call repeats nothing, so 1 would trip on every call.
+const REPEAT_COUNTS: [&str; 3] = ["loopWarnAt", "loopBlockAt", "loopPollBlockAt"];
+
+/// Checked values by camelCase key.
+pub type Values = Map<String, Json>;
+
+static DEFAULTS: LazyLock<Values> = LazyLock::new(|| values_of(&Settings::default()));
+
+pub fn values_of(settings: &Settings) -> Values {
+    if let Ok(Json::Object(values)) = serde_json::to_value(settings) { values } else { Values::new() }
+}
+
+pub fn all() -> impl Iterator<Item = &'static str> {
+    DEFAULTS.keys().map(String::as_str)
+}
+
+pub fn find(written: &str) -> Option<&'static str> {
+    names::find(written, all())
+}
+
+pub fn unknown(node: &Node) -> Problem {
+    node.problem(format!("is not a setting; {}", names::advice(&node.key, &all().collect::<Vec<_>>())))
+}
+
+/// Checks one setting and adds it to `values`.
+pub fn read(node: &Node, values: &mut Values) -> Result<(), Problem> {
+    let key = find(&node.key).ok_or_else(|| unknown(node))?;
+    let value = match &DEFAULTS[key] {
+        Json::Bool(_) => json!(node.switch()?),
+        Json::Array(_) => json!(node.tool_names()?),
+        Json::String(_) => json!(node.choice(choices(key))?),
+        default if default.is_f64() => json!(node.amount()?),
+        _ => json!(count(key, node)?),
+    };
+    values.insert(key.to_owned(), value);
+    Ok(())
+}
+
+fn count(key: &str, node: &Node) -> Result<u64, Problem> {
+    if key.ends_with("Pct") {
+        node.percent()
+    } else if key.ends_with("Ms") {
+        let expected = format!("whole milliseconds from 0 (wait for ever) to {MAX_TIMEOUT_MS} (30 days)");
+        node.whole(&expected, |millis| millis <= MAX_TIMEOUT_MS)
+    } else if REPEAT_COUNTS.contains(&key) {
+        node.whole("0 (no limit) or a whole number of at least 2", |calls| calls != 1)
+    } else {
+        node.whole("a whole number, 0 or more", |_| true)
+    }
+}
+
+/// Serde tells an enum's variants only to the error for a wrong one, so this asks for a wrong one.
+fn choices(key: &str) -> &'static [&'static str] {
+    let wrong = MapDeserializer::<_, Variants>::new([(key, "")].into_iter());
+    Settings::deserialize(wrong).err().map_or(&[], |variants| variants.0)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("one of {0:?}")]
+struct Variants(&'static [&'static str]);
+
+impl de::Error for Variants {
+    fn custom<T>(_: T) -> Self {
+        Self(&[])
+    }
+
+    fn unknown_variant(_: &str, variants: &'static [&'static str]) -> Self {
+        Self(variants)
+    }
+}

@@ -1,0 +1,59 @@
+//! Lays the sources over one another.
+
+use serde::Deserialize;
+
+use super::config_file::ConfigFile;
+use super::error::{ConfigError, Problem};
+use super::flags::Flags;
+use super::guard_keys::{self, Values};
+use super::harness_settings::HarnessSettings;
+use super::price_list::CURRENCY;
+use super::sources::Texts;
+use super::{Config, Layer};
+use crate::guards::settings::{Preset, Settings};
+
+/// More would bury the screen.
+const MAX_WARNINGS: usize = 10;
+
+pub fn resolve(texts: &Texts, flags: &[String]) -> Result<Config, ConfigError> {
+    // Flags first: a wrong call is reported as one whatever the files hold.
+    let flags = Flags::parse(flags)?;
+    let harness = texts.harness.parse(HarnessSettings::parse)?;
+    let file = texts.config.parse(ConfigFile::parse)?;
+
+    let mut origins = Config::default().origins;
+    let mut given = Values::new();
+    let layers =
+        [(Layer::HarnessSettings, harness.guards), (Layer::ConfigFile, file.guards), (Layer::Flag, flags.guards)];
+    for (layer, values) in layers {
+        origins.extend(values.keys().map(|key| (key.clone(), layer)));
+        given.extend(values);
+    }
+
+    let chosen = [(flags.currency, Layer::Flag), (file.prices.currency, Layer::ConfigFile)];
+    let (currency, layer) = (chosen.into_iter().find_map(|(currency, layer)| Some((currency?, layer))))
+        .unwrap_or((Default::default(), Layer::Preset));
+    origins.insert(CURRENCY.to_owned(), layer);
+    let prices = file.prices.apply(currency).map_err(|problem| texts.config.blame(problem))?;
+
+    let preset = given.get("preset").and_then(|name| Preset::deserialize(name).ok()).unwrap_or_default();
+    let mut values = guard_keys::values_of(&Settings::preset(preset, currency));
+    values.extend(given);
+    let settings =
+        Settings::deserialize(&values).map_err(|error| texts.config.blame(Problem::new(error.to_string())))?;
+
+    let mut warnings = warnings(harness.passed_over, texts);
+    let has_amounts = file.prices.has_rates() || origins.get("costUnattendedBudget") == Some(&Layer::ConfigFile);
+    if has_amounts && currency != file.prices.currency.unwrap_or_default() {
+        let sign = currency.sign();
+        warnings.push(format!("--set currency converts nothing: the amounts in config.toml now count as {sign}"));
+    }
+    Ok(Config { settings, prices, origins, warnings })
+}
+
+fn warnings(passed_over: Vec<Problem>, texts: &Texts) -> Vec<String> {
+    let more = passed_over.len().saturating_sub(MAX_WARNINGS);
+    let rest = (more > 0).then(|| Problem::new(format!("more keys are ignored ({more})")));
+    let shown = passed_over.into_iter().take(MAX_WARNINGS).chain(rest);
+    shown.map(|problem| texts.harness.blame(problem).summary()).collect()
+}

@@ -1,0 +1,67 @@
+//! Settings and prices, layered from the preset, the harness's settings, `config.toml` and `--set`.
+//!
+//! Each source is parsed into the same [`tree`], so one set of checks serves them all.
+//! `docs/settings.md` is the manual.
+
+mod config_file;
+mod error;
+mod flags;
+mod guard_keys;
+mod harness_settings;
+mod layers;
+mod names;
+mod price_list;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod toml_tree;
+mod tree;
+mod watcher;
+mod yaml_tree;
+
+use std::collections::BTreeMap;
+
+pub use error::ConfigError;
+pub use sources::Sources;
+pub use watcher::Watcher;
+
+use crate::domain::prices::Prices;
+use crate::guards::settings::Settings;
+
+/// Where a value came from, lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Preset,
+    HarnessSettings,
+    ConfigFile,
+    Flag,
+}
+
+impl Layer {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Preset => "preset",
+            Self::HarnessSettings => "settings.yaml",
+            Self::ConfigFile => "config.toml",
+            Self::Flag => "--set",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    pub settings: Settings,
+    pub prices: Prices,
+    /// Holds every camelCase key of [`Settings`], and `currency`.
+    pub origins: BTreeMap<String, Layer>,
+    /// Safe lines about what was passed over or may surprise.
+    pub warnings: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let prices = price_list::built_in(Default::default());
+        let origins = flags::keys().map(|key| (key.to_owned(), Layer::Preset)).collect();
+        Self { settings: Settings::default(), prices, origins, warnings: Vec::new() }
+    }
+}

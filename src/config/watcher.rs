@@ -1,0 +1,76 @@
+//! Notices saved changes by polling, which also works on network mounts and across renames.
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::sources::{Sources, Texts};
+use super::{Config, ConfigError, layers};
+
+/// A second edit within the file system's tick (2 s at worst) can leave the same stamp. So for this many polls
+/// after a change, the text is compared too.
+const POLLS_OF_DOUBT: u8 = 6;
+
+pub struct Watcher {
+    sources: Sources,
+    stamps: [Option<Stamp>; 3],
+    texts: Texts,
+    polls_of_doubt: u8,
+    is_unreported: bool,
+}
+
+impl Watcher {
+    /// Create it before the first load, so that no change falls between the two.
+    pub fn new(sources: Sources) -> Self {
+        let (stamps, texts) = (stamps(&sources), sources.read());
+        Self { sources, stamps, texts, polls_of_doubt: POLLS_OF_DOUBT, is_unreported: false }
+    }
+
+    /// Call twice a second. A change is reported once, after it has held still for one poll, so that a file caught
+    /// half saved is never loaded. The result may equal the last one, as when only a comment changed.
+    pub fn poll(&mut self) -> Option<Result<Config, ConfigError>> {
+        let stamps = stamps(&self.sources);
+        // A failed read can mend without the file changing.
+        let is_unreadable = self.texts.config.is_unreadable() || self.texts.harness.is_unreadable();
+        if stamps == self.stamps && self.polls_of_doubt == 0 && !is_unreadable {
+            return None;
+        }
+        let texts = self.sources.read();
+        if stamps != self.stamps || texts != self.texts {
+            (self.stamps, self.texts) = (stamps, texts);
+            (self.polls_of_doubt, self.is_unreported) = (POLLS_OF_DOUBT, true);
+            return None;
+        }
+        self.polls_of_doubt = self.polls_of_doubt.saturating_sub(1);
+        // From the text that held still: reading again could catch the next save halfway.
+        std::mem::take(&mut self.is_unreported).then(|| layers::resolve(&self.texts, &self.sources.flags))
+    }
+}
+
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    /// The inode and its change time, which tell a replaced file even when its length and date were kept.
+    #[cfg(unix)]
+    inode: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+
+        let file = fs::metadata(path).ok()?;
+        Some(Self {
+            length: file.len(),
+            modified: file.modified().ok(),
+            #[cfg(unix)]
+            inode: (file.ino(), file.ctime(), file.ctime_nsec()),
+        })
+    }
+}
+
+fn stamps(sources: &Sources) -> [Option<Stamp>; 3] {
+    sources.paths().map(|path| Stamp::of(&path?))
+}
