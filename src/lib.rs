@@ -6,5 +6,7 @@ pub mod decode;
 pub mod domain;
 pub mod engine;
 pub mod guards;
+pub mod rpc;
 pub mod session;
 pub mod signals;
+pub mod store;

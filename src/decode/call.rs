@@ -72,6 +72,7 @@ impl From<ResultData<'_>> for Outcome {
         Self {
             call_id: message.tool_call_id,
             digest: xxh3_64(text.as_bytes()),
+            lines: text.lines().count(),
             is_error: message.is_error,
             code: error.and_then(|error| error.code),
             exit: exit_status(&text),

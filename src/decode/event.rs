@@ -15,7 +15,7 @@ use crate::domain::text::clipped;
 use crate::domain::usage::{Route, Usage};
 use crate::domain::{Millis, Seq, SessionId};
 
-/// Whether an event keeps its JSON. Only a screen has a use for it.
+/// Whether an event keeps its JSON. Only the inspector has a use for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
     WithJson,
@@ -79,7 +79,7 @@ pub fn event(json: &str, detail: Detail) -> serde_json::Result<Event> {
     }
     let is_placed = matches!(body, Body::TurnStart | Body::TurnEnd(_) | Body::StepStart | Body::Call(_));
     let place: Place = is_placed.then(|| serde_json::from_str(data).ok()).flatten().unwrap_or_default();
-    let raw = if detail == Detail::Lean || body == Body::Bookkeeping { String::new() } else { clipped(json) };
+    let raw = if detail == Detail::Lean { String::new() } else { clipped(json) };
     // Far from the integer's ends, so that sums and differences of times can't overflow.
     let time = envelope.time.clamp(0.0, 1e15) as Millis;
     Ok(Event { seq: envelope.seq, time, turn: place.turn, step: place.step, body, raw })

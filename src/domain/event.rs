@@ -2,6 +2,7 @@
 
 use super::message::{Lane, Message};
 use super::signal::Mark;
+use super::text::abridge;
 use super::usage::{Route, Usage};
 use super::{Millis, Seq, SessionId};
 
@@ -13,8 +14,25 @@ pub struct Event {
     pub turn: Option<u32>,
     pub step: Option<u32>,
     pub body: Body,
-    /// The event's own JSON with all its fields, known or not, for the inspector. Empty for bookkeeping.
+    /// The event's own JSON with all its fields, known or not, where the inspector asked for it.
     pub raw: String,
+}
+
+impl Event {
+    /// A copy with each text cut to about `limit` bytes.
+    pub fn abridged(&self, limit: usize) -> Self {
+        let mut copy = self.clone();
+        let texts = match &mut copy.body {
+            Body::Delivered(message) => vec![&mut message.text],
+            Body::Reply(reply) => vec![&mut reply.text, &mut reply.reasoning],
+            Body::Compaction(compaction) => vec![&mut compaction.summary],
+            Body::Call(call) => vec![&mut call.subject, &mut call.arguments],
+            Body::Outcome(outcome) => vec![&mut outcome.text],
+            _ => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| abridge(text, limit));
+        copy
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,6 +149,7 @@ pub struct Outcome {
     pub text: String,
     /// Equal for equal results. It is taken from the complete text.
     pub digest: u64,
+    pub lines: usize,
     pub is_error: bool,
     pub code: Option<String>,
     pub exit: Option<i32>,

@@ -1,0 +1,96 @@
+//! Where a harness is, from the line that `dsh web` prints.
+
+use std::fmt;
+
+use url::{Host, Url};
+
+/// A token or a cookie. It prints as dots, so that no screen, log or error can hold it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("…")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    /// Scheme, host, port and any path of a reverse proxy; it ends in a slash.
+    base: Url,
+    pub token: Option<Secret>,
+}
+
+/// It doesn't quote the input, which may hold a token.
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+#[error("that is not a harness URL.\nPass the line that `dsh web` prints, like http://127.0.0.1:3080/?token=…")]
+pub struct NotAUrl;
+
+impl Endpoint {
+    pub const DEFAULT: &str = "http://127.0.0.1:3080";
+
+    /// Takes a URL, `host:port`, or pasted output of the harness with the URL somewhere in it.
+    pub fn parse(text: &str) -> Result<Self, NotAUrl> {
+        let words =
+            || text.split_whitespace().map(|word| word.trim_matches(['"', '\'', '<', '>', '(', ')', '\u{feff}']));
+        let urls = || words().filter(|word| word.contains("://"));
+        let url = match urls().find(|url| url.contains("token=")).or_else(|| urls().next()) {
+            Some(url) => url.to_owned(),
+            None if words().count() == 1 && text.contains(':') => format!("http://{}", words().collect::<String>()),
+            None => return Err(NotAUrl),
+        };
+        let mut base = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(NotAUrl)?;
+        let token = base.query_pairs().find(|(key, _)| key == "token").map(|(_, token)| Secret(token.into_owned()));
+        base.set_query(None);
+        base.set_fragment(None);
+        base.set_username("").and(base.set_password(None)).map_err(|()| NotAUrl)?;
+        base.set_path(&format!("{}/", base.path().trim_end_matches('/')));
+        Ok(Self { base, token })
+    }
+
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    pub(super) fn is_tls(&self) -> bool {
+        self.base.scheme() == "https"
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        match self.base.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}
+
+/// The address alone, never the token.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.base.as_str().trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_found_however_it_was_pasted() {
+        for (text, address, token) in [
+            ("http://127.0.0.1:3080/?token=abc", "http://127.0.0.1:3080", Some("abc")),
+            ("dsh web: http://127.0.0.1:9/?token=a-b_c\r\n", "http://127.0.0.1:9", Some("a-b_c")),
+            ("see https://example.com/x\n\ndsh web: HTTP://LocalHost:9/?token=T", "http://localhost:9", Some("T")),
+            ("\u{feff}'https://u:p@example.com/dsh/?token=t#x'", "https://example.com/dsh", Some("t")),
+            ("localhost:4000", "http://localhost:4000", None),
+        ] {
+            let endpoint = Endpoint::parse(text).unwrap();
+            assert_eq!((endpoint.to_string().as_str(), endpoint.token.map(|t| t.0).as_deref()), (address, token));
+        }
+        for text in ["", "just-a-token", "ftp://example.com", "http://", "two words:1"] {
+            assert_eq!(Endpoint::parse(text), Err(NotAUrl), "{text}");
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Why a call failed. The first line names the cause, a second one the fix.
+
+use crate::domain::text::one_line;
+
+const LOG_IN: &str = "Run `dsh-watch login` and paste the URL that the running `dsh web` printed.";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RpcError {
+    #[error("no harness answers at {at} ({cause}).\nStart `dsh web`, or pass the URL that it printed with --url.")]
+    Unreachable { at: String, cause: String },
+    #[error(
+        "the secure connection to {at} failed ({cause}).\nCheck the scheme and the certificate; SSL_CERT_FILE can name your own CA."
+    )]
+    Tls { at: String, cause: String },
+    #[error("the harness at {at} refused the token; it makes a new one at each start.\n{LOG_IN}")]
+    WrongToken { at: String },
+    #[error("not logged in to the harness at {at}, or the login has expired.\n{LOG_IN}")]
+    NotLoggedIn { at: String },
+    #[error(
+        "the harness at {at} does not trust that host name.\nReach it as 127.0.0.1, through `ssh -L` if it is remote."
+    )]
+    UntrustedHost { at: String },
+    #[error("{at} does not answer like a dsh harness ({what}).\nCheck the address and port that `dsh web` printed.")]
+    Foreign { at: String, what: String },
+    #[error("the harness refused: {message} ({code})")]
+    Refused { code: String, message: String },
+    #[error("the harness sent more than {} MiB at once, which is the limit", super::http::MESSAGE_LIMIT >> 20)]
+    TooLarge,
+    #[error("{0}")]
+    Closed(String),
+}
+
+impl RpcError {
+    pub(super) fn down() -> Self {
+        Self::Closed("the link to the harness is down".into())
+    }
+
+    pub(super) fn refused(error: &serde_json::Value) -> Self {
+        let text = |key: &str| one_line(error[key].as_str().unwrap_or("unknown"), 300);
+        Self::Refused { code: text("code"), message: text("message") }
+    }
+
+    /// The cause alone.
+    pub fn brief(&self) -> String {
+        self.to_string().lines().next().unwrap_or_default().trim_end_matches('.').to_owned()
+    }
+}
+
+/// The innermost cause. The outer ones repeat the URL, which may hold a token.
+pub(super) fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    one_line(&error.to_string(), 160)
+}

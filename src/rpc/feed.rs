@@ -1,0 +1,232 @@
+//! One session's events, each once and in order, across reconnects and whether it is loaded or cold.
+
+use std::collections::VecDeque;
+use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::link::{Connection, Link};
+use super::{Followed, LogReader, RpcError, Snapshot};
+use crate::decode::Detail;
+use crate::domain::command::Address;
+use crate::domain::event::{Body, Delta, Event};
+use crate::domain::{Listing, Millis, Seq};
+
+/// A crash of the harness loses its last 1 to 3 events and reuses their numbers; this many are compared.
+const COMPARED: usize = 8;
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// Its past is history: send the tail, then what follows.
+    Tail,
+    /// It began while we watched: all of it is live.
+    Beginning,
+}
+
+/// The part of a log that is the session's own and that was told.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub seqs: Range<Seq>,
+    pub created: Millis,
+}
+
+#[derive(Debug)]
+pub enum FeedEvent {
+    /// The log so far is history, and these are its last events.
+    Tail {
+        extent: Extent,
+        events: Vec<Event>,
+    },
+    /// What we were told last is not in the log: the harness crashed. The log so far is history again.
+    Rewound(Extent),
+    /// With `caught_up` false, more of a gap follows.
+    Live {
+        extent: Extent,
+        events: Vec<Event>,
+        caught_up: bool,
+    },
+    Delta(Delta),
+    /// It is tried again.
+    Unreadable(RpcError),
+}
+
+/// Enough of an event to tell it from another that took its number.
+#[derive(PartialEq)]
+struct Print(Seq, Millis, Discriminant<Body>, u64);
+
+impl Print {
+    fn of(event: &Event) -> Self {
+        let digest = if let Body::Outcome(outcome) = &event.body { outcome.digest } else { 0 };
+        Self(event.seq, event.time, discriminant(&event.body), digest)
+    }
+}
+
+/// A trace signal can share the number of the event that it marks, so it has no place in the count.
+fn is_counted(event: &Event) -> bool {
+    !matches!(event.body, Body::Trace(_))
+}
+
+pub(super) struct Feed<Sink> {
+    address: Address,
+    forked: bool,
+    start: Start,
+    sink: Sink,
+    told: Option<Extent>,
+    last_told: VecDeque<Print>,
+}
+
+impl<Sink: Fn(FeedEvent)> Feed<Sink> {
+    pub fn new(listing: &Listing, start: Start, sink: Sink) -> Self {
+        let address = Address { id: listing.id.clone(), parent: listing.parent.clone() };
+        Self { address, forked: listing.forked, start, sink, told: None, last_told: VecDeque::new() }
+    }
+
+    pub async fn run(mut self, link: Link) {
+        while let Some(connection) = link.connected().await {
+            let error = tokio::select! {
+                biased;
+                () = link.replaced(&connection) => continue,
+                Err(error) = self.read(&connection) => error,
+            };
+            // The link reports its own faults, and a new connection is tried at once.
+            if tokio::time::timeout(RETRY_AFTER, link.replaced(&connection)).await.is_err() {
+                (self.sink)(FeedEvent::Unreadable(error));
+            }
+        }
+    }
+
+    async fn read(&mut self, connection: &Arc<Connection>) -> Result<std::convert::Infallible, RpcError> {
+        let id = self.address.id.clone();
+        loop {
+            let is_loaded = connection.is_loaded(&id);
+            let turn = connection.opening.acquire().await;
+            // Following a cold root would load it, write to its log and keep its lock.
+            if !is_loaded && self.address.parent.is_none() {
+                let snapshot = connection.wire.peek(&self.address).await?;
+                drop(turn);
+                self.catch_up(connection, snapshot).await?;
+                connection.until_loaded_is(&id, true).await;
+                continue;
+            }
+            let mut stream = connection.wire.follow(&self.address);
+            let Followed::Snapshot(snapshot) = stream.next().await? else { continue };
+            drop(turn);
+            self.catch_up(connection, snapshot).await?;
+            if !is_loaded {
+                drop(stream);
+                connection.until_loaded_is(&id, true).await;
+                continue;
+            }
+            loop {
+                let item = tokio::select! {
+                    biased;
+                    item = stream.next() => item?,
+                    () = connection.until_loaded_is(&id, false) => break,
+                };
+                match item {
+                    Followed::Event(event) => self.tell_live(vec![event], true),
+                    Followed::Delta(delta) => (self.sink)(FeedEvent::Delta(delta)),
+                    Followed::Snapshot(snapshot) => self.catch_up(connection, snapshot).await?,
+                }
+            }
+        }
+    }
+
+    async fn catch_up(&mut self, connection: &Arc<Connection>, mut snapshot: Snapshot) -> Result<(), RpcError> {
+        let streamed = std::mem::take(&mut snapshot.streamed);
+        if self.told.is_none() {
+            let first = self.first_own(connection, &snapshot).await?;
+            self.told = Some(Extent { seqs: first..first, created: snapshot.created });
+            if self.start == Start::Tail {
+                snapshot.page.events.retain(|event| event.seq >= first);
+                let extent = self.jump_to(&snapshot);
+                (self.sink)(FeedEvent::Tail { extent, events: std::mem::take(&mut snapshot.page.events) });
+            }
+        }
+        if !self.fill_gap(connection, &mut snapshot).await? {
+            let extent = self.jump_to(&snapshot);
+            (self.sink)(FeedEvent::Rewound(extent));
+        }
+        self.tell_live(Vec::new(), true);
+        [Delta::Reset].into_iter().chain(streamed).for_each(|delta| (self.sink)(FeedEvent::Delta(delta)));
+        Ok(())
+    }
+
+    /// Tells what lies between the last event told and the snapshot's end. False if the log no longer holds that event.
+    async fn fill_gap(&mut self, connection: &Arc<Connection>, snapshot: &mut Snapshot) -> Result<bool, RpcError> {
+        let told_end = self.extent().seqs.end;
+        if snapshot.end < told_end {
+            return Ok(false);
+        }
+        let Some(window_start) = snapshot.page.events.first().map(|event| event.seq) else { return Ok(true) };
+        let from = self.last_told.front().map_or(told_end, |print| print.0);
+        let mut gap = LogReader::new(connection.clone(), self.address.clone(), from..window_start, Detail::Lean);
+        while let Some(events) = gap.next_chunk().await? {
+            if !self.agrees_with(&events) {
+                return Ok(false);
+            }
+            self.tell_live(events, false);
+        }
+        let agrees = self.agrees_with(&snapshot.page.events);
+        if agrees {
+            self.tell_live(std::mem::take(&mut snapshot.page.events), false);
+        }
+        Ok(agrees)
+    }
+
+    fn agrees_with(&self, events: &[Event]) -> bool {
+        let told = |event: &Event| self.last_told.iter().find(|print| print.0 == event.seq);
+        events
+            .iter()
+            .filter(|event| is_counted(event))
+            .all(|event| told(event).is_none_or(|print| *print == Print::of(event)))
+    }
+
+    /// A fork's log opens with its parent's events, which were billed there.
+    async fn first_own(&self, connection: &Connection, snapshot: &Snapshot) -> Result<Seq, RpcError> {
+        let after_marker =
+            |events: &[Event]| events.iter().rfind(|event| event.body == Body::InheritedEnd).map(|event| event.seq + 1);
+        if !snapshot.is_seeded && !self.forked {
+            return Ok(0);
+        }
+        let mut found = after_marker(&snapshot.page.events);
+        let mut before = snapshot.page.events.first().map_or(0, |event| event.seq);
+        while found.is_none() && before > 0 {
+            let page = connection.wire.page(&self.address, before, 200, Detail::Lean).await?;
+            found = after_marker(&page.events);
+            before = page.events.first().map(|event| event.seq).filter(|lowest| *lowest < before).unwrap_or(0);
+        }
+        Ok(found.unwrap_or(0))
+    }
+
+    fn jump_to(&mut self, snapshot: &Snapshot) -> Extent {
+        self.last_told.clear();
+        snapshot.page.events.iter().filter(|event| is_counted(event)).for_each(|event| self.remember(event));
+        self.extent().seqs.end = snapshot.end;
+        self.extent().clone()
+    }
+
+    fn tell_live(&mut self, mut events: Vec<Event>, caught_up: bool) {
+        let told_end = self.extent().seqs.end;
+        events.retain(|event| event.seq >= told_end || (caught_up && !is_counted(event)));
+        for event in events.iter().filter(|event| is_counted(event)) {
+            self.remember(event);
+            self.extent().seqs.end = event.seq.saturating_add(1);
+        }
+        let extent = self.extent().clone();
+        (self.sink)(FeedEvent::Live { extent, events, caught_up });
+    }
+
+    fn remember(&mut self, event: &Event) {
+        if self.last_told.len() == COMPARED {
+            self.last_told.pop_front();
+        }
+        self.last_told.push_back(Print::of(event));
+    }
+
+    fn extent(&mut self) -> &mut Extent {
+        self.told.get_or_insert_default()
+    }
+}

@@ -1,0 +1,178 @@
+//! HTTP to one harness: its login, its clock, and the upgrade to a socket.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use reqwest::header::{CONNECTION, CONTENT_TYPE, COOKIE, DATE, SET_COOKIE, UPGRADE};
+use reqwest::{RequestBuilder, Response, StatusCode, Upgraded};
+use serde_json::Value;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+
+use super::error::root_cause;
+use super::{Endpoint, RpcError, Secret};
+use crate::domain::{Millis, SECOND};
+
+/// The largest frame or reply. The harness stores a reply three times in one event, so 5 MB of it make 15.
+pub(super) const MESSAGE_LIMIT: usize = 256 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+/// Loading a long cold session takes the harness seconds.
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+/// The harness closes an idle connection after 5 s; one that is reused at that moment would lose its call.
+const KEEP_ALIVE: Duration = Duration::from_secs(3);
+
+#[derive(Debug)]
+pub struct Http {
+    client: reqwest::Client,
+    pub endpoint: Endpoint,
+    cookie: Mutex<Option<Secret>>,
+    /// How far the harness's clock is ahead of ours.
+    skew: AtomicI64,
+}
+
+impl Http {
+    pub fn new(endpoint: Endpoint, cookie: Option<Secret>) -> Result<Self, RpcError> {
+        // It fails only where a provider is installed already.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
+            .pool_idle_timeout(KEEP_ALIVE);
+        if endpoint.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if !endpoint.is_tls() {
+            // Reading the system's certificates would be most of the start-up time.
+            builder = builder.tls_certs_only([]);
+        }
+        let client =
+            builder.build().map_err(|error| RpcError::Tls { at: endpoint.to_string(), cause: root_cause(&error) })?;
+        Ok(Self { client, endpoint, cookie: Mutex::new(cookie), skew: AtomicI64::new(0) })
+    }
+
+    /// Trades the token for the cookie that outlives a restart of the harness.
+    pub async fn log_in(&self, token: &Secret) -> Result<Secret, RpcError> {
+        let query: String = url::form_urlencoded::byte_serialize(token.0.as_bytes()).collect();
+        let response = self.send(self.client.get(self.endpoint.url(&format!("?token={query}")))).await?;
+        let cookie = response.headers().get(SET_COOKIE).and_then(|value| value.to_str().ok()?.split(';').next());
+        match (cookie, response.status()) {
+            (Some(cookie), status) if status.is_redirection() => {
+                self.set_cookie(Secret(cookie.to_owned()));
+                Ok(Secret(cookie.to_owned()))
+            }
+            (_, StatusCode::UNAUTHORIZED) => Err(RpcError::WrongToken { at: self.endpoint.to_string() }),
+            (_, status) => Err(self.unexpected(status)),
+        }
+    }
+
+    pub fn set_cookie(&self, cookie: Secret) {
+        *self.cookie.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(cookie);
+    }
+
+    /// The time on the harness's clock, which is the one that dates its events.
+    pub fn now(&self) -> Millis {
+        millis(SystemTime::now()) + self.skew()
+    }
+
+    pub fn skew(&self) -> Millis {
+        self.skew.load(Ordering::Relaxed)
+    }
+
+    pub(super) async fn post(&self, path: &str, body: &Value) -> Result<String, RpcError> {
+        let request = self.client.post(self.endpoint.url(path)).header(CONTENT_TYPE, "application/json");
+        let mut response = self.send(self.with_cookie(request).body(body.to_string())).await?;
+        if response.status() != StatusCode::OK {
+            return Err(self.unexpected(response.status()));
+        }
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failed(error))? {
+            if bytes.len() + chunk.len() > MESSAGE_LIMIT {
+                return Err(RpcError::TooLarge);
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        String::from_utf8(bytes).map_err(|_| self.foreign("its reply is not text"))
+    }
+
+    pub(super) async fn upgrade(&self, path: &str) -> Result<Upgraded, RpcError> {
+        let request = (self.client.get(self.endpoint.url(path)))
+            .header(CONNECTION, "Upgrade")
+            .header(UPGRADE, "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", generate_key());
+        let response = self.send(self.with_cookie(request)).await?;
+        match response.status() {
+            StatusCode::SWITCHING_PROTOCOLS => response.upgrade().await.map_err(|error| self.failed(error)),
+            status => Err(self.unexpected(status)),
+        }
+    }
+
+    pub(super) fn foreign(&self, what: &str) -> RpcError {
+        RpcError::Foreign { at: self.endpoint.to_string(), what: what.to_owned() }
+    }
+
+    pub(super) fn unreachable(&self, cause: String) -> RpcError {
+        RpcError::Unreachable { at: self.endpoint.to_string(), cause }
+    }
+
+    fn with_cookie(&self, request: RequestBuilder) -> RequestBuilder {
+        match &*self.cookie.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) {
+            Some(cookie) => request.header(COOKIE, &cookie.0),
+            None => request,
+        }
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, RpcError> {
+        let sent = millis(SystemTime::now());
+        let response = request.send().await.map_err(|error| self.failed(error))?;
+        if let Some(date) =
+            response.headers().get(DATE).and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok())
+        {
+            self.skew
+                .store(corrected_skew(self.skew(), millis(date), sent, millis(SystemTime::now())), Ordering::Relaxed);
+        }
+        Ok(response)
+    }
+
+    fn failed(&self, error: reqwest::Error) -> RpcError {
+        let cause = root_cause(&error.without_url());
+        if self.endpoint.is_tls() && ["certificate", "corrupt message", "alert"].iter().any(|word| cause.contains(word))
+        {
+            return RpcError::Tls { at: self.endpoint.to_string(), cause };
+        }
+        self.unreachable(cause)
+    }
+
+    fn unexpected(&self, status: StatusCode) -> RpcError {
+        let at = self.endpoint.to_string();
+        match status {
+            StatusCode::UNAUTHORIZED => RpcError::NotLoggedIn { at },
+            StatusCode::FORBIDDEN => RpcError::UntrustedHost { at },
+            _ => self.foreign(&format!("HTTP {status}")),
+        }
+    }
+}
+
+fn millis(time: SystemTime) -> Millis {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+/// A `Date` header is whole seconds and may be cached for one more, so the skew moves only when it is ruled out.
+fn corrected_skew(skew: Millis, date: Millis, sent: Millis, received: Millis) -> Millis {
+    let possible = date - received..=date + 2 * SECOND - sent;
+    if possible.contains(&skew) { skew } else { date + SECOND / 2 - sent.midpoint(received) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_skew_moves_only_on_evidence() {
+        assert_eq!(corrected_skew(0, 10_000, 10_900, 10_950), 0);
+        assert_eq!(corrected_skew(0, 310_000, 10_400, 10_600), 300_000);
+        assert_eq!(corrected_skew(300_000, 10_000, 10_400, 10_600), 0);
+    }
+}

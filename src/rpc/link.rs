@@ -1,0 +1,157 @@
+//! Keeps a connection up, and hands out what works on whichever one is current.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, watch};
+
+use super::feed::Feed;
+use super::slash::{HostStream, Wire};
+use super::{FeedEvent, HostEvent, Http, LogReader, RpcError, Start};
+use crate::decode::Detail;
+use crate::domain::command::{Address, Command};
+use crate::domain::{Listing, Seq, SessionId};
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const SLOWEST_RETRY: Duration = Duration::from_secs(1);
+/// A peer that accepts and then says nothing must not keep us from trying again.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(6);
+/// Snapshots fetched at once. A run can have hundreds of finished children.
+const OPENING_AT_ONCE: usize = 4;
+
+#[derive(Debug)]
+pub enum LinkEvent {
+    /// Every request that still waits follows as a host event.
+    Up(Vec<Listing>),
+    /// Also after each failed try.
+    Down(RpcError),
+    Host(HostEvent),
+}
+
+pub(super) struct Connection {
+    pub wire: Wire,
+    pub opening: Semaphore,
+    loaded: watch::Sender<HashSet<SessionId>>,
+}
+
+impl Connection {
+    async fn open(http: &Arc<Http>) -> Result<(Arc<Self>, HostStream, Vec<Listing>), RpcError> {
+        let greeting = tokio::time::timeout(GREETING_TIMEOUT, Wire::connect(http.clone())).await;
+        let (wire, host) = greeting.map_err(|_| http.unreachable("it stays silent".into()))??;
+        // After the socket, so that no change falls between the two.
+        let listings = wire.list().await?;
+        let loaded = listings.iter().filter(|listing| listing.loaded).map(|listing| listing.id.clone()).collect();
+        let connection = Self { wire, opening: Semaphore::new(OPENING_AT_ONCE), loaded: watch::Sender::new(loaded) };
+        Ok((Arc::new(connection), host, listings))
+    }
+
+    pub fn is_loaded(&self, id: &SessionId) -> bool {
+        self.loaded.borrow().contains(id)
+    }
+
+    pub async fn until_loaded_is(&self, id: &SessionId, wanted: bool) {
+        // The sender is ours, so it can't close.
+        let _ = self.loaded.subscribe().wait_for(|loaded| loaded.contains(id) == wanted).await;
+    }
+
+    fn track(&self, event: &HostEvent) {
+        self.loaded.send_if_modified(|loaded| match event {
+            HostEvent::Listed(Listing { id, loaded: true, .. }) | HostEvent::Running(id, true) => {
+                loaded.insert(id.clone())
+            }
+            HostEvent::Unloaded(id) => loaded.remove(id),
+            _ => false,
+        });
+    }
+}
+
+#[derive(Clone)]
+pub struct Link {
+    pub http: Arc<Http>,
+    current: watch::Receiver<Option<Arc<Connection>>>,
+}
+
+impl Link {
+    /// Fails if the first connection does. From then on it reconnects by itself, for as long as a clone lives.
+    pub async fn open(
+        http: Arc<Http>,
+        sink: impl Fn(LinkEvent) + Send + 'static,
+    ) -> Result<(Self, Vec<Listing>), RpcError> {
+        let (mut connection, mut host, listings) = Connection::open(&http).await?;
+        let (publish, current) = watch::channel(Some(connection.clone()));
+        let link = Self { http: http.clone(), current };
+        tokio::spawn(async move {
+            loop {
+                let mut why = loop {
+                    match host.next().await {
+                        Ok(event) => {
+                            connection.track(&event);
+                            sink(LinkEvent::Host(event));
+                        }
+                        Err(why) => break why,
+                    }
+                };
+                drop(host);
+                publish.send_replace(None);
+                let mut pause = FIRST_RETRY;
+                let listings;
+                (connection, host, listings) = loop {
+                    if publish.is_closed() {
+                        return;
+                    }
+                    sink(LinkEvent::Down(why));
+                    tokio::time::sleep(pause).await;
+                    pause = SLOWEST_RETRY.min(pause * 2);
+                    match Connection::open(&http).await {
+                        Ok(opened) => break opened,
+                        Err(error) => why = error,
+                    }
+                };
+                publish.send_replace(Some(connection.clone()));
+                sink(LinkEvent::Up(listings));
+            }
+        });
+        Ok((link, listings))
+    }
+
+    /// Feeds `sink` with one session's events for as long as the future is polled.
+    pub fn feed<Sink: Fn(FeedEvent)>(
+        &self,
+        listing: &Listing,
+        start: Start,
+        sink: Sink,
+    ) -> impl Future<Output = ()> + use<Sink> {
+        Feed::new(listing, start, sink).run(self.clone())
+    }
+
+    /// It never waits for a link and never tries again: by then the command could hit another turn.
+    pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
+        let connection = self.now_connected()?;
+        tokio::select! {
+            biased;
+            result = connection.wire.execute(command) => result,
+            () = self.replaced(&connection) => Err(RpcError::down()),
+        }
+    }
+
+    pub fn read(&self, address: Address, seqs: Range<Seq>, detail: Detail) -> Result<LogReader, RpcError> {
+        Ok(LogReader::new(self.now_connected()?, address, seqs, detail))
+    }
+
+    fn now_connected(&self) -> Result<Arc<Connection>, RpcError> {
+        self.current.borrow().clone().ok_or_else(RpcError::down)
+    }
+
+    pub(super) async fn connected(&self) -> Option<Arc<Connection>> {
+        self.current.clone().wait_for(Option::is_some).await.ok()?.clone()
+    }
+
+    pub(super) async fn replaced(&self, connection: &Arc<Connection>) {
+        let is_other = |current: &Option<Arc<Connection>>| {
+            current.as_ref().is_none_or(|current| !Arc::ptr_eq(current, connection))
+        };
+        let _ = self.current.clone().wait_for(is_other).await;
+    }
+}

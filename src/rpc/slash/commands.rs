@@ -1,0 +1,58 @@
+//! Commands as methods and arguments. An absent field is left out: the harness refuses `null`.
+
+use serde_json::{Value, json};
+
+use crate::domain::command::{Address, Command};
+use crate::domain::message::Lane;
+use crate::domain::request::Settlement;
+
+pub(super) fn encode(command: &Command, client_id: &str) -> (&'static str, Value) {
+    match command {
+        Command::Prompt { to, request_id, lane, text } => {
+            let mode = if *lane == Lane::NextStep { "steer" } else { "queue" };
+            let content = json!([{"type": "text", "text": text}]);
+            match &to.parent {
+                None => {
+                    let request =
+                        json!({"requestId": request_id, "sessionId": to.id, "mode": mode, "content": content});
+                    ("session/prompt", json!({"request": request}))
+                }
+                Some(parent) => {
+                    let request = json!({
+                        "requestId": request_id, "parentSessionId": parent, "childSessionId": to.id,
+                        "mode": "continuable", "delivery": mode, "content": content,
+                    });
+                    ("subagents/prompt", json!({"request": request}))
+                }
+            }
+        }
+        Command::Withdraw { from, message_id } => {
+            let request = json!({"sessionId": from, "itemId": message_id, "action": {"kind": "remove"}});
+            ("session/updateQueue", json!({"request": request}))
+        }
+        Command::Cancel { agent: Address { id, parent: None }, .. } => {
+            ("session/cancel", json!({"request": {"sessionId": id}}))
+        }
+        Command::Cancel { agent: Address { id, parent: Some(parent) }, .. } => (
+            "subagents/interruptByParent",
+            json!({"childSessionId": id, "parentSessionId": parent, "mode": "continuable"}),
+        ),
+        Command::Settle { request, with } => {
+            ("$events/result", json!({"clientId": client_id, "eventId": request, "outcome": outcome(with)}))
+        }
+        Command::ResumeGoal { root, id, revision } => {
+            ("goals/resume", json!({"agentId": root, "ref": {"id": id, "revision": revision}}))
+        }
+    }
+}
+
+fn outcome(settlement: &Settlement) -> Value {
+    match settlement {
+        Settlement::Answers(answers) => json!({"kind": "result", "value": {"answers": answers}}),
+        Settlement::Allow => json!({"kind": "result", "value": "allowed-once"}),
+        Settlement::Refuse => json!({"kind": "result", "value": "rejected"}),
+        Settlement::TimeOut(message) => {
+            json!({"kind": "rejected", "error": {"name": "UserQuestionError", "code": "ASK_TIMEOUT", "message": message}})
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What the slash wire wraps around events. A frame that we don't know is passed over.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::decode::{self, Detail};
+use crate::domain::event::Delta;
+use crate::domain::request::{Ask, Request};
+use crate::domain::text::clipped;
+use crate::domain::{Listing, Millis, Seq, SessionId};
+use crate::rpc::{Followed, HostEvent, Page, Snapshot};
+
+/// Only the few fields that we use: a row also holds every projection of its session.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Row {
+    session_id: SessionId,
+    parent_session_id: Option<SessionId>,
+    origin: Option<String>,
+    cwd: Option<String>,
+    updated_at: f64,
+    agent_available: bool,
+    running: bool,
+    projections: Option<Projections>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Projections {
+    values: Values,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Values {
+    title: Value,
+}
+
+impl From<Row> for Listing {
+    fn from(row: Row) -> Self {
+        let is_child = row.origin.as_deref() == Some("subagent");
+        Self {
+            id: row.session_id,
+            forked: !is_child && row.parent_session_id.is_some(),
+            parent: row.parent_session_id.filter(|_| is_child),
+            title: row.projections.map(|projections| text(&projections.values.title)).unwrap_or_default(),
+            cwd: row.cwd.unwrap_or_default(),
+            prompted_at: row.updated_at.clamp(0.0, 1e15) as Millis,
+            loaded: row.agent_available,
+            running: row.running,
+        }
+    }
+}
+
+pub(super) fn listings(json: &str) -> serde_json::Result<Vec<Listing>> {
+    #[derive(Deserialize)]
+    struct List {
+        items: Vec<Row>,
+    }
+    Ok(serde_json::from_str::<List>(json)?.items.into_iter().map(Into::into).collect())
+}
+
+pub(super) fn host_event(json: &str) -> Option<HostEvent> {
+    let frame: Value = serde_json::from_str(json).ok()?;
+    let args = &frame["args"];
+    let session = || args[0].as_str().map(SessionId::from);
+    Some(match (frame["type"].as_str()?, frame["event"].as_str().unwrap_or_default()) {
+        ("emit", "api-session/added") => HostEvent::Listed(Row::deserialize(&args[0]).ok()?.into()),
+        ("emit", "api-session/removed") => HostEvent::Unloaded(session()?),
+        ("emit", "api-session/status") => HostEvent::Running(session()?, args[1].as_bool()?),
+        ("emit", "api-session/error") => HostEvent::Failed(session()?, text(&args[1])),
+        ("waterfall", kind) => HostEvent::RequestOpened(request(kind, &frame)?),
+        ("cancel", _) => HostEvent::RequestClosed(frame["eventId"].as_str()?.to_owned()),
+        _ => return None,
+    })
+}
+
+fn request(kind: &str, frame: &Value) -> Option<Request> {
+    let request = &frame["request"];
+    let ask = match kind {
+        "user-questions/request" => decode::questions(&request["questions"]),
+        "approval/request" => {
+            let reason = request.pointer("/displayReason/en").unwrap_or(&request["reason"]);
+            Ask::Approval { tool: text(&request["toolName"]), reason: text(reason) }
+        }
+        _ => return None,
+    };
+    let call_id = ["/callId", "/wait/callId", "/questions/0/intent/callId"]
+        .iter()
+        .find_map(|path| request.pointer(path)?.as_str());
+    let (id, agent) = (frame["eventId"].as_str()?, frame["agentId"].as_str()?);
+    Some(Request { id: id.to_owned(), agent: agent.into(), call_id: call_id.map(str::to_owned), ask })
+}
+
+/// Any item of a follow stream, or a page.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Item<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    event: Option<&'a RawValue>,
+    frame: Option<StreamFrame>,
+    records: Vec<Record<'a>>,
+    has_more: bool,
+    cursor: i64,
+    header: Value,
+    assistant_stream: Value,
+}
+
+#[derive(Deserialize)]
+struct Record<'a> {
+    #[serde(borrow)]
+    event: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct StreamFrame {
+    chunk: Option<Chunk>,
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    text: String,
+}
+
+impl Item<'_> {
+    fn page(&self, detail: Detail) -> Page {
+        let events = self.records.iter().filter_map(|record| decode::event(record.event?.get(), detail).ok());
+        Page { events: events.collect(), has_more: self.has_more }
+    }
+}
+
+pub(super) fn page(json: &str, detail: Detail) -> serde_json::Result<Page> {
+    Ok(serde_json::from_str::<Item>(json)?.page(detail))
+}
+
+pub(super) fn followed(json: &str) -> Option<Followed> {
+    let item: Item = serde_json::from_str(json).ok()?;
+    Some(match item.kind {
+        "event" => Followed::Event(decode::event(item.event?.get(), Detail::Lean).ok()?),
+        "assistant-stream" => Followed::Delta(item.frame?.chunk.map_or(Some(Delta::Reset), delta)?),
+        "snapshot" => Followed::Snapshot(Snapshot {
+            page: item.page(Detail::Lean),
+            end: Seq::try_from(item.cursor.saturating_add(1)).unwrap_or(0),
+            created: item.header["createdAt"].as_i64().unwrap_or(0),
+            is_seeded: item.header["isSeeded"] == true,
+            streamed: item.assistant_stream["activeAttempt"]["stream"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(packed)
+                .collect(),
+        }),
+        _ => return None,
+    })
+}
+
+fn delta(chunk: Chunk) -> Option<Delta> {
+    match chunk.kind.as_str() {
+        "text-delta" => Some(Delta::Text(chunk.text)),
+        "reasoning-delta" => Some(Delta::Reasoning(chunk.text)),
+        "tool-call-delta" => Some(Delta::Arguments),
+        _ => None,
+    }
+}
+
+fn packed(chunks: &Value) -> Option<Delta> {
+    let joined = chunks["texts"].as_array()?.iter().filter_map(Value::as_str).collect();
+    Some(if chunks["type"] == "reasoning-chunks" { Delta::Reasoning(joined) } else { Delta::Text(joined) })
+}
+
+fn text(value: &Value) -> String {
+    clipped(value.as_str().unwrap_or_default())
+}
