@@ -1,0 +1,137 @@
+//! The rig itself: the other tests prove nothing unless it does what it says.
+
+use std::fs;
+use std::io::{ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{Harness, Operator, Proxy, Screen, Signal, Tokens, bash, call, escalated_bash, say, until};
+
+#[test]
+fn a_scripted_call_runs_and_the_harness_counts_what_the_model_billed() {
+    let harness = Harness::start();
+    let first = bash("echo ran > proof").thinking("A file will do.").saying("Writing it.").usage(700, 9_000);
+    harness.model.script("work", [first, say("Done.").usage(300, 10_000)]);
+    let session = harness.create();
+    harness.prompt(&session, "[[work]] go");
+
+    assert_eq!(harness.wait_turn_ends(&session, 1)[0]["data"]["reason"]["kind"], "completed");
+    assert_eq!(fs::read_to_string(harness.cwd().join("proof")).unwrap(), "ran\n");
+    let reply = &harness.events_of(&session, "assistant/message")[0]["data"]["message"]["content"];
+    assert_eq!(reply[0], json!({"type": "reasoning", "text": "A file will do."}));
+    assert_eq!(harness.model.requests("work").len(), 2);
+    assert_eq!(harness.model.billed_total(), Tokens { uncached: 1_000, cached: 19_000, output: 100 });
+    assert_eq!(
+        harness.list()[0]["projections"]["values"]["tokenUsage"],
+        json!({"uncachedInputTokens": 1_000, "cacheReadTokens": 19_000, "outputTokens": 100, "cacheWriteTokens": 0})
+    );
+}
+
+#[test]
+fn an_escalation_waits_for_its_approval() {
+    let harness = Harness::start();
+    harness.model.script("ask", [escalated_bash("touch approved", "It needs the network.")]);
+    let (session, client) = (harness.create(), harness.client());
+    harness.prompt(&session, "[[ask]] go");
+
+    let card = client.wait_request();
+    assert_eq!(card["event"], "approval/request");
+    assert!(!harness.cwd().join("approved").exists());
+    client.settle(card["eventId"].as_str().unwrap(), json!({"kind": "result", "value": "allowed-once"}));
+    harness.wait_turn_ends(&session, 1);
+    assert!(harness.cwd().join("approved").exists());
+}
+
+#[test]
+fn a_reply_that_is_cancelled_midway_is_not_billed() {
+    let harness = Harness::start();
+    harness
+        .model
+        .script("slow", [say("word ".repeat(400)).drip(Duration::from_millis(100)), say("Again.").usage(7, 0)]);
+    let session = harness.create();
+    harness.prompt(&session, "[[slow]] go");
+    until("the request", || harness.model.requests("slow").len() == 1);
+    harness.rpc("session/cancel", json!({"request": {"sessionId": session}}));
+    harness.wait_turn_ends(&session, 1);
+    harness.steer(&session, "once more");
+
+    harness.wait_turn_ends(&session, 2);
+    assert_eq!(harness.model.billed("slow").uncached, 7);
+}
+
+#[test]
+fn logs_of_parent_and_child_are_read_cold_after_a_restart() {
+    let mut harness = Harness::start();
+    // The outline of a turn quotes the start of its prompt, and cuts it inside one of these.
+    let prompt = format!("[[parent]]{}", "😀".repeat(30));
+    harness.model.script("parent", [call("subagent", json!({"description": "Help", "prompt": "[[child]] go"}))]);
+    harness.model.script("child", [say("The child's reply.").delay(Duration::from_secs(1))]);
+    let session = harness.create();
+    harness.prompt(&session, &prompt);
+    until("the child's end to reach its parent", || {
+        harness.model.requests("parent").iter().any(|request| request.to_string().contains("The child's reply."))
+    });
+    assert!(harness.list().iter().any(|row| row.to_string().contains('\u{fffd}')), "a lone surrogate is mended");
+    let (port, url) = (harness.port(), harness.url());
+
+    harness.restart();
+
+    assert_eq!(harness.port(), port);
+    assert_ne!(harness.url(), url);
+    assert_eq!(harness.events_of(&session, "subagent/catalog").len(), 1);
+    assert_eq!(harness.events_of(&harness.children(&session)[0], "assistant/message").len(), 1);
+    assert_eq!(harness.model.requests("child").len(), 1);
+    assert!(harness.list().iter().all(|row| row["agentAvailable"] == false));
+}
+
+#[test]
+fn the_proxy_holds_back_cuts_and_refuses() {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let proxy = Proxy::start(listener.local_addr().unwrap().port());
+    let connect = || TcpStream::connect((Ipv4Addr::LOCALHOST, proxy.port())).unwrap();
+    let rest = |mut socket: TcpStream| {
+        let mut text = String::new();
+        socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+        socket.read_to_string(&mut text).unwrap();
+        text
+    };
+    let (mut client, (mut server, _)) = (connect(), listener.accept().unwrap());
+
+    proxy.silence(true);
+    server.write_all(b"hello").unwrap();
+    client.set_read_timeout(Some(Duration::from_millis(200))).unwrap();
+    assert_eq!(client.read(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    proxy.cut_after(4);
+    proxy.silence(false);
+    assert_eq!(rest(client), "hell");
+
+    let (client, _server) = (connect(), listener.accept().unwrap());
+    proxy.cut();
+    assert_eq!(rest(client), "");
+
+    proxy.refuse(true);
+    assert_eq!(rest(connect()), "");
+}
+
+#[test]
+fn the_screen_shows_output_takes_keys_and_reports_the_exit() {
+    let script = r#"trap 'exit 3' TERM; printf '\033[?1049hname? '; read -r name; echo "hello $name"; read -r _"#;
+    let screen = Screen::open(Command::new("/bin/sh").args(["-c", script]), 40, 5);
+    screen.wait_for("name?");
+    assert!(screen.in_alternate_screen());
+    screen.press("you");
+    screen.enter();
+    screen.wait_for("hello you");
+    screen.signal(Signal::TERM);
+    assert_eq!(screen.wait_exit(), 3);
+}
+
+#[test]
+fn the_operator_runs_the_built_binary() {
+    let operator = Operator::new();
+    assert_eq!(operator.run(&["--help"]).code, 0);
+    assert_eq!(operator.console(&["--help"]).wait_exit(), 0);
+}

@@ -1,0 +1,250 @@
+//! A real harness in a throwaway home, and what tests ask of it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use uuid::Uuid;
+
+use super::process::Process;
+use super::wait::{PATIENCE, within};
+use super::{Client, Model, Wire, install};
+
+/// Stands in for bubblewrap: skips its options and runs the command as it is.
+///
+/// Without bubblewrap the wheel refuses every shell call, and its full-access mode refuses every approval.
+/// With this runner both work on any machine, but **a script's commands are not confined**.
+const PLAIN_RUNNER: &str = r#"while [ "$1" != -- ]; do shift; done; shift; exec "$@""#;
+
+type Preparation = Box<dyn FnOnce(&Path)>;
+
+#[derive(Default)]
+pub struct HarnessBuilder {
+    env: Vec<(OsString, OsString)>,
+    preparations: Vec<Preparation>,
+}
+
+impl HarnessBuilder {
+    pub fn env(mut self, key: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((key.into(), value.into()));
+        self
+    }
+
+    /// Runs on the empty `DSH_HOME`, before the first start only.
+    pub fn before_start(mut self, prepare: impl FnOnce(&Path) + 'static) -> Self {
+        self.preparations.push(Box::new(prepare));
+        self
+    }
+
+    pub fn start(self) -> Harness {
+        let model = Model::start();
+        let site = Site::new(self.env);
+        self.preparations.into_iter().for_each(|prepare| prepare(&site.home));
+        let (process, url) = site.boot(&model, 0);
+        Harness { process: Some(process), wire: Wire::log_in(&url), url, model, site }
+    }
+}
+
+/// What outlives a restart.
+struct Site {
+    root: TempDir,
+    home: PathBuf,
+    cwd: PathBuf,
+    env: Vec<(OsString, OsString)>,
+}
+
+impl Site {
+    fn new(env: Vec<(OsString, OsString)>) -> Self {
+        let root = TempDir::with_prefix("dsh-watch-harness-").expect("create a temporary folder");
+        let [home, cwd] = ["home", "work"].map(|name| root.path().canonicalize().unwrap().join(name));
+        fs::create_dir(&home).unwrap();
+        fs::create_dir(&cwd).unwrap();
+        Self { root, home, cwd, env }
+    }
+
+    fn log(&self) -> PathBuf {
+        self.root.path().join("output.log")
+    }
+
+    fn boot(&self, model: &Model, port: u16) -> (Process, String) {
+        let patch = self.root.path().join("runner.yml");
+        let config = json!({
+            "runnerCommand": ["/bin/sh", "-c", PLAIN_RUNNER, "plain-runner"],
+            "runnerFailureSignatures": ["plain-runner: "],
+        });
+        fs::write(&patch, json!([{"id": "sandbox", "config": config}]).to_string()).unwrap();
+
+        let outbound = ["DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL", "DSH_TELEMETRY_OTLP_URL"];
+        let mut command = Command::new(install::executable());
+        command
+            .args(["--profile", "web", "--patch"])
+            .arg(patch)
+            .args(["--no-open", "--port", &port.to_string()])
+            .current_dir(&self.cwd)
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap_or_default())
+            .env("HOME", self.root.path())
+            .env("DSH_HOME", &self.home)
+            .env("DSH_TELEMETRY_MODE", "DISABLED")
+            .env("DEEPSEEK_API_KEY", "not-a-key")
+            .envs(outbound.map(|name| (name, model.url())))
+            .envs(self.env.iter().cloned());
+        Process::boot(&mut command, &self.log())
+    }
+}
+
+pub struct Harness {
+    // First, so that it is dead before its folder is removed.
+    process: Option<Process>,
+    wire: Wire,
+    url: String,
+    pub model: Model,
+    site: Site,
+}
+
+impl Harness {
+    pub fn start() -> Self {
+        Self::builder().start()
+    }
+
+    pub fn builder() -> HarnessBuilder {
+        HarnessBuilder::default()
+    }
+
+    /// The URL that the harness printed. Its token changes with each restart.
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    pub fn port(&self) -> u16 {
+        self.wire.port
+    }
+
+    /// `DSH_HOME`.
+    pub fn home(&self) -> &Path {
+        &self.site.home
+    }
+
+    /// Where its sessions work.
+    pub fn cwd(&self) -> &Path {
+        &self.site.cwd
+    }
+
+    /// SIGKILL: the last events may not have been stored.
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// Kills it if need be, and starts it on the same port and home.
+    pub fn restart(&mut self) {
+        self.kill();
+        let (process, url) = self.site.boot(&self.model, self.port());
+        self.process = Some(process);
+        self.wire = Wire::log_in(&url);
+        self.url = url;
+    }
+
+    #[track_caller]
+    pub fn rpc(&self, method: &str, args: Value) -> Value {
+        self.wire.call(method, args)
+    }
+
+    /// The error is the harness's `{code, message}`.
+    pub fn try_rpc(&self, method: &str, args: Value) -> Result<Value, Value> {
+        self.wire.try_call(method, args)
+    }
+
+    pub fn client(&self) -> Client {
+        Client::connect(self.wire.clone())
+    }
+
+    /// A new session's id.
+    pub fn create(&self) -> String {
+        session_id(&self.rpc("session/create", json!({"request": {"cwd": self.cwd()}})))
+    }
+
+    /// Queues a message for a turn of its own.
+    pub fn prompt(&self, session: &str, text: &str) {
+        self.send(session, "queue", text);
+    }
+
+    pub fn steer(&self, session: &str, text: &str) {
+        self.send(session, "steer", text);
+    }
+
+    fn send(&self, session: &str, mode: &str, text: &str) {
+        let content = json!([{"type": "text", "text": text}]);
+        let id = Uuid::new_v4().to_string();
+        let request = json!({"requestId": id, "sessionId": session, "mode": mode, "content": content});
+        self.rpc("session/prompt", json!({"request": request}));
+    }
+
+    /// Runs a slash command, such as `/compact`.
+    pub fn command(&self, session: &str, line: &str) -> Value {
+        self.rpc("commands/execute", json!({"agentId": session, "line": line, "submittedAttachments": []}))
+    }
+
+    pub fn list(&self) -> Vec<Value> {
+        serde_json::from_value(self.rpc("session/list", json!({"_request": {}}))["items"].take()).unwrap()
+    }
+
+    /// The ids of the session's own sub-agents, finished ones included.
+    pub fn children(&self, session: &str) -> Vec<String> {
+        let is_child = |row: &&Value| row["origin"] == "subagent" && row["parentSessionId"] == session;
+        self.list().iter().filter(is_child).map(session_id).collect()
+    }
+
+    /// The whole log of a session or a sub-agent. A cold session stays cold.
+    pub fn events(&self, session: &str) -> Vec<Value> {
+        let projections = self.rpc("session/projections", json!({"request": {"sessionId": session}}));
+        let last = projections["asOfSeq"].as_i64().unwrap_or_else(|| panic!("no log of {session}: {projections}"));
+        let request = json!({"address": self.address(session), "throughSeq": last, "maxMessages": u32::MAX});
+        let mut page = self.rpc("session/page", json!({"request": request}));
+        page["records"].as_array_mut().unwrap().iter_mut().map(|record| record["event"].take()).collect()
+    }
+
+    pub fn events_of(&self, session: &str, event_type: &str) -> Vec<Value> {
+        self.events(session).into_iter().filter(|event| event["type"] == event_type).collect()
+    }
+
+    /// Waits until at least `count` turns have ended, and returns their `turn/end` events.
+    #[track_caller]
+    pub fn wait_turn_ends(&self, session: &str, count: usize) -> Vec<Value> {
+        let ends = within(PATIENCE, || Some(self.events_of(session, "turn/end")).filter(|ends| ends.len() >= count));
+        let Some(ends) = ends else {
+            let types: Vec<String> = self.events(session).iter().map(|event| event["type"].to_string()).collect();
+            panic!(
+                "turn {count} did not end; the log closes with {}",
+                types[types.len().saturating_sub(20)..].join(" ")
+            )
+        };
+        ends
+    }
+
+    fn address(&self, session: &str) -> Value {
+        match self.list().iter().find(|row| row["sessionId"] == session && row["origin"] == "subagent") {
+            Some(row) => json!({
+                "kind": "subagent",
+                "parentSessionId": row["parentSessionId"],
+                "childSessionId": session,
+                "mode": "unknown",
+            }),
+            None => json!({"kind": "session", "sessionId": session}),
+        }
+    }
+}
+
+impl Drop for Harness {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("The harness printed:\n{}", fs::read_to_string(self.site.log()).unwrap_or_default());
+        }
+    }
+}
+
+fn session_id(row: &Value) -> String {
+    row["sessionId"].as_str().expect("a session id").to_owned()
+}

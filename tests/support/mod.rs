@@ -1,0 +1,30 @@
+//! The test rig: a real harness behind a scripted model, and the built binary in a pseudo-terminal.
+//!
+//! Everything here blocks, and panics with the evidence when something is wrong.
+
+// Each test binary uses its own part of the rig.
+#![allow(dead_code, unused_imports)]
+
+mod client;
+mod harness;
+mod install;
+mod json;
+mod model;
+mod operator;
+mod process;
+mod proxy;
+mod step;
+mod terminal;
+mod wait;
+mod wire;
+
+pub use client::{Client, Stream};
+pub use harness::{Harness, HarnessBuilder};
+pub use model::{Model, Tokens};
+pub use operator::{Operator, Outcome};
+pub use proxy::Proxy;
+pub use rustix::process::Signal;
+pub use step::{Step, bash, call, escalated_bash, say};
+pub use terminal::Screen;
+pub use wait::until;
+pub use wire::Wire;

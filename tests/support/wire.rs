@@ -1,0 +1,64 @@
+//! A login to the harness, and unary calls on it.
+
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
+use serde_json::{Value, json};
+use url::Url;
+use uuid::Uuid;
+
+use super::json;
+
+#[derive(Clone)]
+pub struct Wire {
+    http: reqwest::blocking::Client,
+    pub port: u16,
+    pub cookie: String,
+}
+
+impl Wire {
+    pub fn log_in(url: &str) -> Self {
+        // reqwest wants a provider even for plain HTTP; another test may have installed it already.
+        #[allow(deprecated, reason = "no TLS is spoken here")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(0)
+            .timeout(Duration::from_secs(60))
+            .build()
+            .expect("build an HTTP client");
+        let reply = http.get(url).send().expect("reach the harness");
+        let cookie = reply.headers().get(SET_COOKIE).unwrap_or_else(|| panic!("login gave {}", reply.status()));
+        let cookie = cookie.to_str().unwrap().split(';').next().unwrap().to_owned();
+        Self { http, port: Url::parse(url).unwrap().port().expect("a port in the URL"), cookie }
+    }
+
+    /// The call's value (null if it has none), or the harness's `{code, message}`.
+    pub fn try_call(&self, method: &str, args: Value) -> Result<Value, Value> {
+        let id = Uuid::new_v4().to_string();
+        let body = json!({"type": "client-request", "rpcId": id, "method": method, "payload": {"args": args}});
+        let reply = self
+            .http
+            .post(format!("http://127.0.0.1:{}/api/{method}", self.port))
+            .header(CONTENT_TYPE, "application/json")
+            .header(COOKIE, &self.cookie)
+            .body(body.to_string())
+            .send()
+            .unwrap_or_else(|error| panic!("{method}: {error:?}"));
+        let status = reply.status();
+        let text = reply.text().unwrap_or_else(|error| panic!("{method}: {error:?}"));
+        assert!(status.is_success(), "{method}: {status} {text}");
+        let mut result = json::parse(&text)["result"].take();
+        if result["ok"] == true { Ok(result["value"].take()) } else { Err(result["error"].take()) }
+    }
+
+    #[track_caller]
+    pub fn call(&self, method: &str, args: Value) -> Value {
+        match self.try_call(method, args) {
+            Ok(value) => value,
+            Err(error) => panic!("{method}: {error}"),
+        }
+    }
+}
