@@ -1,0 +1,141 @@
+//! The night that `dsh-watch demo` plays: healthy work, a loop, a question, an approval and a runaway.
+
+mod lines;
+
+use std::io;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Delivered, Options, Script, Seen, Sim, Step, ToolResult};
+
+/// The `requestId`s by which the console marks its own messages.
+const NOTICE: &str = "dsh-watch:notice:";
+const RELEASE: &str = "dsh-watch:release:";
+
+/// Unguarded, the agent gives up by itself, so that the night goes on.
+const MOST_LAPS: usize = 12;
+const STEPS_AFTER_RELEASE: usize = 3;
+const RESEND: u64 = 360_000;
+const FIRST_CONTEXT: u64 = 52_000;
+const REPLY_DELAY: Duration = Duration::from_millis(300);
+const WORD_DELAY: Duration = Duration::from_millis(35);
+const LONGEST_QUOTE: usize = 60;
+
+/// A running harness whose one session has just begun the night, and that session's id.
+pub fn start() -> io::Result<(Sim, String)> {
+    let sim = Sim::start(Options::default())?;
+    let session = sim.add_session_with_history("Refactor billing", lines::evening(), Night::default());
+    sim.prompt(&session, lines::TASK);
+    Ok((sim, session))
+}
+
+/// What the agent did last. The numbers count the steps of that scene so far.
+#[derive(Clone, Copy, Default)]
+enum Scene {
+    #[default]
+    Dusk,
+    Work(usize),
+    Loop(usize),
+    Rethink,
+    Question,
+    Rounding,
+    Approval,
+    Recover,
+    Runaway {
+        done: usize,
+        last: usize,
+    },
+    Search,
+    Morning,
+}
+
+#[derive(Default)]
+pub(super) struct Night {
+    scene: Scene,
+    /// What the steps so far have added to the context.
+    grown: u64,
+}
+
+impl Script for Night {
+    fn next_step(&mut self, seen: Seen) -> Step {
+        let is_release = |message: &Delivered| message.request_id.starts_with(RELEASE);
+        let is_person = |message: &&Delivered| !is_release(message) && !message.request_id.starts_with(NOTICE);
+        // The first message is the task itself.
+        let words = seen.delivered.iter().rfind(is_person).filter(|_| !matches!(self.scene, Scene::Dusk));
+        let released = seen.delivered.iter().any(is_release);
+
+        let (scene, mut step) = self.play(seen.result.as_ref(), words.is_some(), released);
+        self.scene = scene;
+        if let Some(words) = words {
+            step.text = format!("Noted: \"{}\". {}", quote(&words.text), step.text).trim_end().to_owned();
+        }
+        let step = match scene {
+            Scene::Runaway { .. } => step.usage(RESEND, 0),
+            _ => {
+                // Uneven, as real steps are.
+                let fresh = 600 + self.grown * 7 % 1_900;
+                self.grown += fresh;
+                step.usage(fresh, FIRST_CONTEXT + self.grown)
+            }
+        };
+        step.delay(REPLY_DELAY).drip(WORD_DELAY)
+    }
+}
+
+impl Night {
+    fn play(&self, result: Option<&ToolResult>, person_spoke: bool, released: bool) -> (Scene, Step) {
+        let work = |done| match lines::work(done) {
+            Some(step) => (Scene::Work(done + 1), step),
+            None => (Scene::Loop(1), lines::failing_test(0)),
+        };
+        let runaway = |done, last| match lines::read_export(done).filter(|_| done < last) {
+            Some(step) => (Scene::Runaway { done: done + 1, last }, step),
+            None => (Scene::Morning, lines::closing()),
+        };
+        // A request that a stop withdrew is made again.
+        let settled = result.filter(|result| !was_cut_short(result));
+        match (self.scene, settled) {
+            (Scene::Dusk, _) => work(0),
+            (Scene::Work(done), _) => work(done),
+            (Scene::Loop(MOST_LAPS), _) => (Scene::Rethink, lines::rethink()),
+            (Scene::Loop(_), _) if person_spoke || released => (Scene::Rethink, lines::rethink()),
+            (Scene::Loop(laps), _) => (Scene::Loop(laps + 1), lines::failing_test(laps)),
+            (Scene::Rethink, _) | (Scene::Question, None) => (Scene::Question, lines::question()),
+            (Scene::Question, Some(answer)) => (Scene::Rounding, lines::rounding(&reaction(answer))),
+            (Scene::Rounding, _) | (Scene::Approval, None) => (Scene::Approval, lines::migration()),
+            (Scene::Approval, Some(result)) => (Scene::Recover, lines::passing_test(!result.is_error)),
+            (Scene::Recover, _) => runaway(0, usize::MAX),
+            (Scene::Runaway { done, .. }, _) if released => runaway(done, done + STEPS_AFTER_RELEASE),
+            (Scene::Runaway { .. }, _) if person_spoke => (Scene::Search, lines::search_exports()),
+            (Scene::Runaway { done, last }, _) => runaway(done, last),
+            (Scene::Search, _) => (Scene::Morning, lines::closing()),
+            (Scene::Morning, _) => (Scene::Morning, Step::say(lines::FAREWELL)),
+        }
+    }
+}
+
+fn was_cut_short(result: &ToolResult) -> bool {
+    result.code.as_deref().is_some_and(|code| code.ends_with("ABORTED")) || result.text.ends_with("was cancelled")
+}
+
+fn reaction(result: &ToolResult) -> String {
+    if result.code.as_deref() == Some("ASK_TIMEOUT") {
+        return "Nobody answered, so I'll round half up and flag it for the morning.".into();
+    }
+    let reply: Value = serde_json::from_str(&result.text).unwrap_or_default();
+    let answer = &reply["answers"][0];
+    match answer["custom"].as_str().filter(|text| !text.trim().is_empty()).or(answer["selected"][0].as_str()) {
+        Some(choice) => format!("You chose \"{}\", so invoices will round that way.", quote(choice)),
+        None => "No rule was chosen, so I'll round half up.".into(),
+    }
+}
+
+/// The start of a person's words, on one line.
+fn quote(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
