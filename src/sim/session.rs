@@ -173,7 +173,7 @@ impl Session {
             json!({"pressureTokens": input, "projectedTokens": input + last.output, "contextWindow": CONTEXT_WINDOW})
         });
         json!({
-            "title": self.title,
+            "title": (self.turn > 0).then_some(&self.title),
             "goal": null,
             "tokenUsage": {
                 "uncachedInputTokens": self.total.uncached, "outputTokens": self.total.output,

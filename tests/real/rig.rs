@@ -1,14 +1,18 @@
 //! The rig itself: the other tests prove nothing unless it does what it says.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::Command;
 use std::time::Duration;
 
-use serde_json::json;
+use dsh_watch::sim::{self, Call, Sim};
+use serde_json::{Value, json};
 
-use crate::support::{Harness, Operator, Proxy, Screen, Signal, Tokens, bash, call, escalated_bash, say, until};
+use crate::support::{
+    Client, Harness, Operator, Proxy, Screen, Signal, Stream, Tokens, Wire, bash, call, escalated_bash, say, until,
+};
 
 #[test]
 fn a_scripted_call_runs_and_the_harness_counts_what_the_model_billed() {
@@ -134,4 +138,82 @@ fn the_operator_runs_the_built_binary() {
     let operator = Operator::new();
     assert_eq!(operator.run(&["--help"]).code, 0);
     assert_eq!(operator.console(&["--help"]).wait_exit(), 0);
+}
+
+#[test]
+fn the_simulated_harness_sends_nothing_that_the_real_one_would_not() {
+    let questions = json!([{"id": "q", "question": "Well?"}]);
+    let harness = Harness::start();
+    fs::write(harness.cwd().join("file"), "old\n").unwrap();
+    let real_steps = [
+        call("read", json!({"file_path": "file"})).thinking("Hm.").saying("Reading it, in more than one chunk."),
+        call("edit", json!({"file_path": "file", "old_string": "old", "new_string": "new"})),
+        call("todo_write", json!({"todos": [{"content": "Test", "status": "pending"}]})),
+        escalated_bash("exit 3", "why"),
+        call("ask_user_question", json!({"questions": questions})),
+    ];
+    harness.model.script("same", real_steps);
+    let real = frames_of_one_turn(&harness.url(), &harness.create());
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let context = runtime.enter();
+    let sim = Sim::start(sim::Options::default()).unwrap();
+    let simulated_steps = [
+        sim::Step::call(Call::read("file", "old", 1)).thinking("Hm.").saying("Reading it, in more than one chunk."),
+        sim::Step::call(Call::edit("file", "old", "new")),
+        sim::Step::call(Call::todos(&[("Test", "pending")])),
+        sim::Step::call(Call::bash("exit 3", "Fail", "", 3).needing_approval("why")),
+        sim::Step::call(Call::ask(questions)),
+    ];
+    let session = sim.add_session("Same", sim::steps(simulated_steps));
+    let url = sim.url();
+    // The blocking client must stay outside the runtime's context.
+    drop(context);
+    let simulated = frames_of_one_turn(&url, &session);
+
+    let invented: Vec<String> = shapes(&simulated).difference(&shapes(&real)).cloned().collect();
+    assert!(invented.is_empty(), "only the simulated harness sent {invented:#?}");
+    let mut real_order = real.iter().filter_map(|frame| frame["event"]["type"].as_str());
+    for kind in simulated.iter().filter_map(|frame| frame["event"]["type"].as_str()) {
+        assert!(real_order.any(|real| real == kind), "{kind} is out of order");
+    }
+}
+
+/// What a follower and an `$events` client get from a turn whose approval is granted and whose question is cancelled.
+fn frames_of_one_turn(url: &str, session: &str) -> Vec<Value> {
+    let wire = Wire::log_in(url);
+    let client = Client::connect(wire.clone());
+    let request = json!({"address": {"kind": "session", "sessionId": session}, "assistantStream": true});
+    let follower = Stream::open(&wire, "session/follow", json!({"request": request}));
+    until("the snapshot", || !follower.items().is_empty());
+
+    let content = json!([{"type": "text", "text": "[[same]] go"}]);
+    let request = json!({"requestId": "1", "sessionId": session, "mode": "queue", "content": content});
+    wire.call("session/prompt", json!({"request": request}));
+    client
+        .settle(client.wait_request()["eventId"].as_str().unwrap(), json!({"kind": "result", "value": "allowed-once"}));
+    client.wait_request();
+    wire.call("session/cancel", json!({"request": {"sessionId": session}}));
+    until("the turn's end", || follower.items().iter().any(|item| item["event"]["type"] == "turn/end"));
+    until("the question's end", || client.frames().iter().any(|frame| frame["type"] == "cancel"));
+    let list = wire.call("session/list", json!({"_request": {}}));
+    [follower.items(), client.frames(), vec![list]].concat()
+}
+
+/// The path to every leaf and its JSON type, with each `type` tag on the way.
+fn shapes(frames: &[Value]) -> BTreeSet<String> {
+    fn walk(path: String, value: &Value) -> Vec<String> {
+        match value {
+            Value::Object(fields) => {
+                let tag = value["type"].as_str().unwrap_or_default();
+                fields.iter().flat_map(|(key, field)| walk(format!("{path}<{tag}>.{key}"), field)).collect()
+            }
+            Value::Array(items) => items.iter().flat_map(|item| walk(format!("{path}[]"), item)).collect(),
+            Value::Null => Vec::new(),
+            Value::Bool(_) => vec![format!("{path}: boolean")],
+            Value::Number(_) => vec![format!("{path}: number")],
+            Value::String(_) => vec![format!("{path}: string")],
+        }
+    }
+    frames.iter().flat_map(|frame| walk(String::new(), frame)).collect()
 }

@@ -19,7 +19,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub(super) fn connect(wire: Wire) -> Self {
+    pub fn connect(wire: Wire) -> Self {
         let stream = Stream::open(&wire, "$events", json!({}));
         let id = until("the `ready` frame", || stream.items().first().map(|ready| ready["clientId"].clone()));
         Self { wire, stream, id, handed_out: Mutex::default() }

@@ -87,6 +87,8 @@ impl Site {
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap_or_default())
             .env("HOME", self.root.path())
+            // A killed harness leaves its temporary files behind.
+            .env("TMPDIR", self.root.path())
             .env("DSH_HOME", &self.home)
             .env("DSH_TELEMETRY_MODE", "DISABLED")
             .env("DEEPSEEK_API_KEY", "not-a-key")
