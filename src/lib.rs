@@ -9,4 +9,5 @@ pub mod guards;
 pub mod rpc;
 pub mod session;
 pub mod signals;
+pub mod sim;
 pub mod store;
