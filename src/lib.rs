@@ -1,12 +1,16 @@
 //! The inside of the `dsh-watch` binary. It offers no API: any item may change in any release.
 #![doc(hidden)]
 
+pub mod app;
+pub mod cli;
 pub mod config;
 pub mod decode;
 pub mod domain;
 pub mod engine;
 pub mod guards;
+pub mod panes;
 pub mod rpc;
+pub mod runtime;
 pub mod session;
 pub mod signals;
 pub mod sim;

@@ -58,6 +58,23 @@ pub struct Config {
     pub warnings: Vec<String>,
 }
 
+impl Config {
+    /// Each setting's key, its value as `--set` takes it, and where that comes from.
+    pub fn lines(&self) -> impl Iterator<Item = (String, String, Layer)> {
+        let mut values = serde_json::to_value(&self.settings).unwrap_or_default();
+        values["currency"] = serde_json::json!(self.prices.currency);
+        self.origins.iter().map(move |(key, layer)| (key.clone(), spelled(&values[key]), *layer))
+    }
+}
+
+fn spelled(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         let prices = price_list::built_in(Default::default());

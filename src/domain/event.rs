@@ -19,19 +19,19 @@ pub struct Event {
 }
 
 impl Event {
-    /// A copy with each text cut to about `limit` bytes.
-    pub fn abridged(&self, limit: usize) -> Self {
-        let mut copy = self.clone();
-        let texts = match &mut copy.body {
+    /// Cuts each text to about `limit` bytes. Returns the bytes of text that are left.
+    pub fn abridge(&mut self, limit: usize) -> usize {
+        let texts = match &mut self.body {
             Body::Delivered(message) => vec![&mut message.text],
             Body::Reply(reply) => vec![&mut reply.text, &mut reply.reasoning],
             Body::Compaction(compaction) => vec![&mut compaction.summary],
             Body::Call(call) => vec![&mut call.subject, &mut call.arguments],
             Body::Outcome(outcome) => vec![&mut outcome.text],
+            Body::TurnEnd(ending) => vec![&mut ending.detail],
+            Body::Retry(text) | Body::Unknown(text) => vec![text],
             _ => Vec::new(),
         };
-        texts.into_iter().for_each(|text| abridge(text, limit));
-        copy
+        texts.into_iter().map(|text| abridge(text, limit)).sum()
     }
 }
 

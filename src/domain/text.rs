@@ -53,12 +53,13 @@ pub fn clipped(text: &str) -> String {
     format!("{}\n… {} more bytes are not shown", &text[..end], text.len() - end)
 }
 
-/// Cuts out the middle of a long text, as a command's last lines say as much as its first.
-pub fn abridge(text: &mut String, limit: usize) {
+/// Cuts out the middle of a long text, as a command's last lines say as much as its first. Returns its length.
+pub fn abridge(text: &mut String, limit: usize) -> usize {
     if text.len() > limit {
         let (head, tail) = (text.floor_char_boundary(limit * 7 / 8), text.ceil_char_boundary(text.len() - limit / 8));
         *text = format!("{}\n…\n{}", &text[..head], &text[tail..]);
     }
+    text.len()
 }
 
 /// A token count: `950`, `41.2K`, `360K`, `5.76M`.

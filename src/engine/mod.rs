@@ -229,7 +229,7 @@ impl Engine {
         switch && self.is_armed()
     }
 
-    fn is_armed(&self) -> bool {
+    pub fn is_armed(&self) -> bool {
         self.policy.settings.enabled && !self.disarmed
     }
 

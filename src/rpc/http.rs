@@ -67,6 +67,12 @@ impl Http {
         }
     }
 
+    pub async fn is_logged_in(&self) -> bool {
+        // The harness checks the login before it looks for the method.
+        let reply = self.send(self.with_cookie(self.client.post(self.endpoint.url("api/none")))).await;
+        reply.is_ok_and(|reply| reply.status() != StatusCode::UNAUTHORIZED)
+    }
+
     pub fn set_cookie(&self, cookie: Secret) {
         *self.cookie.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(cookie);
     }

@@ -9,7 +9,7 @@ mod link;
 mod slash;
 mod socket;
 
-pub use endpoint::{Endpoint, Secret};
+pub use endpoint::{Endpoint, NotAUrl, Secret};
 pub use error::RpcError;
 pub use feed::{Extent, FeedEvent, Start};
 pub use history::LogReader;

@@ -1,0 +1,143 @@
+//! What is known of a harness and of the runs that are followed on it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::transcript::Transcript;
+use crate::domain::entry::Entry;
+use crate::domain::event::{Body, Delta, Event};
+use crate::domain::request::Request;
+use crate::domain::{Listing, Millis, SessionId};
+use crate::engine::{Effects, Engine, Phase, Policy};
+
+/// The end of a reply that is being written; its start has scrolled away by then.
+const STREAMING_LIMIT: usize = 8 * 1024;
+/// Deeper than any harness nests sub-agents. It also ends a walk over parents that form a ring.
+const DEPTH_LIMIT: usize = 64;
+
+#[derive(Debug, Default)]
+pub struct Board {
+    /// The harness's address, without its token.
+    pub address: String,
+    /// `None` while the link is up.
+    pub outage: Option<Outage>,
+    pub listings: BTreeMap<SessionId, Listing>,
+    /// Of all sessions, followed or not.
+    pub requests: Vec<Request>,
+    pub runs: BTreeMap<SessionId, Watched>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outage {
+    pub since: Millis,
+    pub why: String,
+}
+
+impl Board {
+    pub fn root_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
+        let ancestors = std::iter::successors(Some(id), |id| self.listings.get(id)?.parent.as_ref());
+        ancestors.take(DEPTH_LIMIT).last().unwrap_or(id)
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &Listing> {
+        self.listings.values().filter(|listing| listing.parent.is_none())
+    }
+
+    /// The root and its sub-agents.
+    pub fn members<'a>(&'a self, root: &'a SessionId) -> impl Iterator<Item = &'a Listing> {
+        self.listings.values().filter(move |listing| self.root_of(&listing.id) == root)
+    }
+
+    pub fn title(&self, root: &SessionId) -> String {
+        let logged = self.runs.get(root).map(|watched| &watched.engine.run().title);
+        let titles = logged.into_iter().chain(self.listings.get(root).map(|listing| &listing.title));
+        titles.into_iter().find(|title| !title.is_empty()).cloned().unwrap_or_else(|| root.short())
+    }
+}
+
+/// How much of a run's past is counted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum History {
+    Loading {
+        pct: u64,
+    },
+    Whole,
+    /// Part of it could not be read; the totals lack that part.
+    Incomplete(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Streaming {
+    pub text: String,
+    pub reasoning: String,
+}
+
+/// One followed run.
+#[derive(Debug)]
+pub struct Watched {
+    pub engine: Engine,
+    pub entries: Vec<Entry>,
+    /// Kept only for a run on screen.
+    pub transcript: Option<Transcript>,
+    /// The root's reply that is being written.
+    pub streaming: Streaming,
+    pub history: History,
+}
+
+impl Watched {
+    pub fn new(root: SessionId, policy: Arc<Policy>, on_screen: bool) -> Self {
+        Self {
+            engine: Engine::new(root, policy),
+            entries: Vec::new(),
+            transcript: on_screen.then(Transcript::default),
+            streaming: Streaming::default(),
+            history: History::Loading { pct: 0 },
+        }
+    }
+
+    /// The caller passes the effects' entries to [`Self::keep`].
+    pub fn observe(&mut self, agent: &SessionId, event: &Event, phase: Phase) -> Effects {
+        let effects = self.engine.observe(agent, event, phase);
+        let is_root = *agent == self.engine.run().id;
+        if is_root && matches!(event.body, Body::Reply(_) | Body::TurnEnd(_)) {
+            self.streaming = Streaming::default();
+        }
+        // A child's tail belongs somewhere among the root's rows; it takes its place with the history.
+        if let Some(transcript) = self.transcript.as_mut().filter(|_| is_root || phase != Phase::Glimpse) {
+            transcript.add_event(agent, event, &effects, self.engine.run());
+        }
+        effects
+    }
+
+    /// Keeps an entry that this run's engine has applied.
+    pub fn keep(&mut self, entry: Entry) {
+        if let Some(transcript) = &mut self.transcript {
+            transcript.add_entry(&entry.agent, entry.time, self.entries.len());
+        }
+        self.entries.push(entry);
+    }
+
+    /// Follows an entry that another engine made.
+    pub fn adopt(&mut self, entry: Entry) {
+        self.engine.apply(&entry);
+        self.keep(entry);
+    }
+
+    pub fn stream(&mut self, agent: &SessionId, delta: Delta, now: Millis) {
+        // A reset also comes with each snapshot, which is no sign of life.
+        if delta != Delta::Reset {
+            self.engine.heard(now);
+        }
+        let (so_far, more) = match delta {
+            _ if *agent != self.engine.run().id || self.transcript.is_none() => return,
+            Delta::Reset => return self.streaming = Streaming::default(),
+            Delta::Arguments => return,
+            Delta::Text(more) => (&mut self.streaming.text, more),
+            Delta::Reasoning(more) => (&mut self.streaming.reasoning, more),
+        };
+        so_far.push_str(&more);
+        if so_far.len() > 2 * STREAMING_LIMIT {
+            *so_far = so_far.split_off(so_far.ceil_char_boundary(so_far.len() - STREAMING_LIMIT));
+        }
+    }
+}

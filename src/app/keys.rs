@@ -1,0 +1,135 @@
+//! The one table of keys. The help and the footer are made from it.
+
+use crokey::KeyCombination;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Steer,
+    Answer,
+    TimeOut,
+    Allow,
+    Deny,
+    ReadRequest,
+    NextRequest,
+    Release,
+    Stop,
+    ToggleArmed,
+    Down,
+    Up,
+    PageDown,
+    PageUp,
+    Top,
+    Follow,
+    PreviousSignal,
+    NextSignal,
+    Inspect,
+    Settings,
+    Help,
+    Back,
+    Quit,
+}
+
+/// The action, its default keys, its word in the footer and its line in the help.
+const TABLE: [(Action, &[&str], &str, &str); 23] = [
+    (Action::Steer, &["s"], "steer", "Write to the agent"),
+    (Action::Answer, &["a"], "answer", "Answer the question or the plan review"),
+    (Action::TimeOut, &["t"], "time out", "Time the request out now"),
+    (Action::Allow, &["y"], "allow", "Allow the approval, approve the plan"),
+    (Action::Deny, &["d"], "deny", "Deny the approval, send the plan back"),
+    (Action::ReadRequest, &["v"], "view", "Read the whole request"),
+    (Action::NextRequest, &["tab"], "next", "Show the next waiting request"),
+    (Action::Release, &["r"], "release", "Release the turn"),
+    (Action::Stop, &["x"], "stop", "Stop the run, sub-agents included"),
+    (Action::ToggleArmed, &["!"], "disarm", "Disarm the gates for this run, or arm them"),
+    (Action::Down, &["j", "down"], "down", "Down a row"),
+    (Action::Up, &["k", "up"], "up", "Up a row"),
+    (Action::PageDown, &["pagedown", "ctrl-f", "space"], "page down", "Down a page"),
+    (Action::PageUp, &["pageup", "ctrl-b"], "page up", "Up a page"),
+    (Action::Top, &["g", "home"], "top", "To the first row"),
+    (Action::Follow, &["shift-g", "end"], "follow", "Follow the tail"),
+    (Action::PreviousSignal, &["["], "signal", "To the previous signal or gate action"),
+    (Action::NextSignal, &["]"], "next signal", "To the next signal or gate action"),
+    (Action::Inspect, &["enter"], "inspect", "Open the row, or the session"),
+    (Action::Settings, &[","], "settings", "The gates' settings"),
+    (Action::Help, &["?"], "help", "This help"),
+    (Action::Back, &["esc"], "back", "Close what is open"),
+    (Action::Quit, &["q", "ctrl-c"], "quit", "Quit"),
+];
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub action: Action,
+    keys: Vec<KeyCombination>,
+    pub word: &'static str,
+    pub help: &'static str,
+}
+
+impl Binding {
+    pub fn key_names(&self) -> impl Iterator<Item = String> {
+        self.keys.iter().map(|key| match key.codes.first() {
+            KeyCode::Char(c) if *c != ' ' && (key.modifiers - KeyModifiers::SHIFT).is_empty() => c.to_string(),
+            _ => key.to_string(),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Keys(Vec<Binding>);
+
+impl Default for Keys {
+    fn default() -> Self {
+        let parse = |names: &[&str]| names.iter().filter_map(|name| crokey::parse(name).ok()).map(plain).collect();
+        Self(
+            TABLE.iter().map(|&(action, keys, word, help)| Binding { action, keys: parse(keys), word, help }).collect(),
+        )
+    }
+}
+
+impl Keys {
+    pub fn action(&self, event: KeyEvent) -> Option<Action> {
+        let pressed = plain(event.into());
+        self.0.iter().find(|binding| binding.keys.contains(&pressed)).map(|binding| binding.action)
+    }
+
+    pub fn bindings(&self) -> &[Binding] {
+        &self.0
+    }
+
+    pub fn binding(&self, action: Action) -> &Binding {
+        &self.0[action as usize]
+    }
+
+    /// The action's first key.
+    pub fn name(&self, action: Action) -> String {
+        self.binding(action).key_names().next().unwrap_or_default()
+    }
+}
+
+/// Terminals differ in whether `?` comes with Shift.
+fn plain(key: KeyCombination) -> KeyCombination {
+    let mut key = key.normalized();
+    if matches!(key.codes.first(), KeyCode::Char(c) if !c.is_alphabetic()) {
+        key.modifiers.remove(KeyModifiers::SHIFT);
+    }
+    key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_in_the_order_of_the_actions_and_every_key_parses_to_its_own() {
+        let keys = Keys::default();
+        for (action, names, ..) in TABLE {
+            let binding = keys.binding(action);
+            assert_eq!((binding.action, binding.keys.len()), (action, names.len()));
+            for key in &binding.keys {
+                assert_eq!(keys.action(KeyEvent::new(*key.codes.first(), key.modifiers)), Some(action));
+            }
+        }
+        assert_eq!(keys.action(KeyEvent::new(KeyCode::Char('G'), KeyModifiers::NONE)), Some(Action::Follow));
+        assert_eq!(keys.name(Action::Follow), "G");
+    }
+}

@@ -1,0 +1,243 @@
+//! What the operator sees and is doing. It decides nothing about a run, and touches nothing outside.
+
+pub mod answer_form;
+pub mod board;
+pub mod editor;
+mod input;
+pub mod keys;
+pub mod outbox;
+pub mod scroll;
+pub mod sessions;
+pub mod transcript;
+
+use std::collections::HashMap;
+
+use jiff::tz::TimeZone;
+
+use self::answer_form::AnswerForm;
+use self::board::{Board, Watched};
+use self::keys::Keys;
+use self::outbox::{Outbox, Outgoing};
+use self::scroll::Scroll;
+use self::transcript::{Row, Transcript};
+use crate::domain::event::Event;
+use crate::domain::request::Settlement;
+use crate::domain::{Millis, SECOND, SessionId};
+use crate::engine::Waiting;
+
+const FLASH_FOR: Millis = 5 * SECOND;
+
+/// What the operator wants done to a run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Order {
+    Say(Outgoing),
+    Settle { request: String, with: Settlement },
+    TimeOut { request: String },
+    Typing { request: String, is_typing: bool },
+    Release,
+    Stop,
+    ToggleArmed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Intent {
+    Order(SessionId, Order),
+    Open(SessionId),
+    Close(SessionId),
+    /// Fetch this row's events whole.
+    Inspect(Row),
+    Quit,
+}
+
+/// At most one thing is open over the stream.
+#[derive(Debug, Default)]
+pub enum Overlay {
+    #[default]
+    None,
+    Steer,
+    Answer {
+        request: String,
+    },
+    ConfirmStop,
+    ConfirmQuit,
+    Page {
+        page: Page,
+        scroll: Scroll,
+    },
+}
+
+/// A text that fills the screen.
+#[derive(Debug)]
+pub enum Page {
+    Help,
+    Settings,
+    Request(String),
+    /// The stream's own excerpts stand in until `whole` is fetched.
+    Row {
+        index: usize,
+        whole: Vec<Event>,
+    },
+}
+
+/// A setting as it is in force.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SettingLine {
+    pub key: String,
+    pub value: String,
+    pub origin: &'static str,
+}
+
+/// A line that answers a key, for a few seconds.
+#[derive(Clone, Debug)]
+pub struct Flash {
+    pub text: String,
+    pub is_error: bool,
+    until: Millis,
+}
+
+#[derive(Debug)]
+pub struct App {
+    pub board: Board,
+    pub keys: Keys,
+    pub zone: TimeZone,
+    pub is_demo: bool,
+    pub settings: Vec<SettingLine>,
+    /// Stays up until the settings load cleanly.
+    pub settings_problem: Option<String>,
+    /// The run on screen; without one, the list of sessions.
+    pub open: Option<SessionId>,
+    /// Esc leads back to the list only where the run was opened from it.
+    pub came_from_list: bool,
+    pub list: sessions::Selection,
+    pub scroll: Scroll,
+    pub overlay: Overlay,
+    outboxes: HashMap<SessionId, Outbox>,
+    /// Answers begun, by request. They outlast Esc and a reconnect.
+    pub forms: HashMap<String, AnswerForm>,
+    /// The request that the operator chose among several.
+    chosen_request: Option<String>,
+    /// The request whose card is on screen, and since when.
+    card_shown: Option<(String, Millis)>,
+    flash: Option<Flash>,
+}
+
+impl App {
+    pub fn new(board: Board, zone: TimeZone) -> Self {
+        Self {
+            board,
+            keys: Keys::default(),
+            zone,
+            is_demo: false,
+            settings: Vec::new(),
+            settings_problem: None,
+            open: None,
+            came_from_list: false,
+            list: Default::default(),
+            scroll: Scroll::default(),
+            overlay: Overlay::None,
+            outboxes: HashMap::new(),
+            forms: HashMap::new(),
+            chosen_request: None,
+            card_shown: None,
+            flash: None,
+        }
+    }
+
+    pub fn watched(&self) -> Option<&Watched> {
+        self.board.runs.get(self.open.as_ref()?)
+    }
+
+    pub fn transcript(&self) -> Option<&Transcript> {
+        self.watched()?.transcript.as_ref()
+    }
+
+    pub fn outbox(&self) -> Option<&Outbox> {
+        self.outboxes.get(self.open.as_ref()?)
+    }
+
+    pub fn outbox_of(&mut self, root: &SessionId) -> &mut Outbox {
+        self.outboxes.entry(root.clone()).or_default()
+    }
+
+    pub fn waiting(&self) -> &[Waiting] {
+        self.watched().map_or(&[], |watched| watched.engine.waiting())
+    }
+
+    /// The request whose card is in front.
+    pub fn card(&self) -> Option<&Waiting> {
+        let chosen = self.waiting().iter().find(|waiting| Some(&waiting.request.id) == self.chosen_request.as_ref());
+        chosen.or(self.waiting().first())
+    }
+
+    /// A frame with this request's card, or with none, has reached the terminal.
+    pub fn note_card_shown(&mut self, request: Option<String>, now: Millis) {
+        if self.card_shown.as_ref().map(|(id, _)| id) != request.as_ref() {
+            self.card_shown = request.map(|id| (id, now));
+        }
+    }
+
+    pub fn flash(&self, now: Millis) -> Option<&Flash> {
+        self.flash.as_ref().filter(|flash| now < flash.until)
+    }
+
+    pub fn tell(&mut self, text: impl Into<String>, now: Millis) {
+        self.flash = Some(Flash { text: text.into(), is_error: false, until: now + FLASH_FOR });
+    }
+
+    /// An error stays until the next key: the operator may have looked away.
+    pub fn complain(&mut self, text: impl Into<String>) {
+        self.flash = Some(Flash { text: text.into(), is_error: true, until: Millis::MAX });
+    }
+
+    /// The whole history has replaced the tail; the operator stays on the same row.
+    pub fn transcript_replaced(&mut self, earlier: &Transcript) {
+        let locate = |app: &Self, index| app.transcript()?.locate(earlier, index);
+        self.scroll.top = locate(self, self.scroll.top).unwrap_or(0);
+        self.scroll.cursor = self.scroll.cursor.and_then(|index| locate(self, index));
+        if let Overlay::Page { page: Page::Row { index, .. }, .. } = self.overlay {
+            match (locate(self, index), &mut self.overlay) {
+                (Some(found), Overlay::Page { page: Page::Row { index, .. }, .. }) => *index = found,
+                (_, overlay) => *overlay = Overlay::None,
+            }
+        }
+    }
+
+    /// Closes what was open for a request that no longer waits.
+    pub fn forget_settled(&mut self, now: Millis) {
+        let waits = |app: &Self, id: &String| {
+            app.board.runs.values().flat_map(|run| run.engine.waiting()).any(|w| w.request.id == *id)
+        };
+        match &self.overlay {
+            Overlay::Answer { request } if !waits(self, request) => {
+                // The editor stays open, or the rest of the sentence would be taken for keys.
+                let typed = self.forms.get(request).map(AnswerForm::typed).unwrap_or_default();
+                if let Some(root) = self.open.clone().filter(|_| !typed.is_empty()) {
+                    self.outbox_of(&root).draft.append(&typed);
+                    self.overlay = Overlay::Steer;
+                    self.tell("That request no longer waits. Your text is now a steer: Enter sends it", now);
+                } else {
+                    self.overlay = Overlay::None;
+                    self.tell("That request no longer waits", now);
+                }
+            }
+            Overlay::Page { page: Page::Request(request), .. } if !waits(self, request) => self.overlay = Overlay::None,
+            _ => {}
+        }
+        let mut forms = std::mem::take(&mut self.forms);
+        forms.retain(|request, _| waits(self, request));
+        self.forms = forms;
+    }
+
+    /// Whether the screen changes with the time alone.
+    pub fn is_ticking(&self, now: Millis) -> bool {
+        let is_busy = |watched: &Watched| {
+            let (engine, run) = (&watched.engine, watched.engine.run());
+            run.is_running()
+                || engine.hold().is_some()
+                || !engine.waiting().is_empty()
+                || run.meter.burn_rate(now).0 > 0
+        };
+        let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);
+        has_flash || self.board.outage.is_some() || self.board.runs.values().any(is_busy)
+    }
+}

@@ -1,0 +1,52 @@
+//! The operator's draft, and messages that the harness has not confirmed yet.
+
+use super::editor::Editor;
+use crate::domain::message::{Lane, Purpose};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outgoing {
+    pub request_id: String,
+    pub lane: Lane,
+    pub text: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Outbox {
+    pub draft: Editor,
+    pub sending: Vec<Outgoing>,
+    /// The last send that failed. It may have arrived all the same, with only the reply lost.
+    in_doubt: Option<Outgoing>,
+}
+
+impl Outbox {
+    /// Takes the draft. Sent again unchanged, a message keeps its id, by which the harness drops a repeat.
+    pub fn send(&mut self, lane: Lane) -> Option<Outgoing> {
+        let text = Some(std::mem::take(&mut self.draft).text()).filter(|text| !text.is_empty())?;
+        let request_id = match self.in_doubt.take() {
+            Some(earlier) if earlier.text == text => earlier.request_id,
+            _ => Purpose::Say.request_id(uuid::Uuid::new_v4()),
+        };
+        self.sending.push(Outgoing { request_id, lane, text });
+        self.sending.last().cloned()
+    }
+
+    /// The harness has it. True if that corrects a send that seemed to fail.
+    pub fn arrived(&mut self, request_id: &str) -> bool {
+        self.sending.retain(|outgoing| outgoing.request_id != request_id);
+        let corrected = self.in_doubt.take_if(|outgoing| outgoing.request_id == request_id);
+        if corrected.as_ref().is_some_and(|outgoing| outgoing.text == self.draft.text()) {
+            self.draft = Editor::default();
+        }
+        corrected.is_some()
+    }
+
+    /// Puts the text back into the draft. False if the log has shown it meanwhile.
+    pub fn failed(&mut self, request_id: &str) -> bool {
+        let Some(outgoing) = self.sending.extract_if(.., |outgoing| outgoing.request_id == request_id).next() else {
+            return false;
+        };
+        self.draft.append(&outgoing.text);
+        self.in_doubt = Some(outgoing);
+        true
+    }
+}

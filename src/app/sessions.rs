@@ -1,0 +1,80 @@
+//! The list of sessions to pick from.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::board::Board;
+use super::scroll::Scroll;
+use crate::domain::text::one_line;
+use crate::domain::{Listing, SessionId};
+
+/// The most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Activity {
+    Waiting,
+    Running,
+    Idle,
+}
+
+impl Activity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Idle => "idle",
+        }
+    }
+}
+
+pub fn ranked(board: &Board) -> Vec<(Activity, &Listing)> {
+    let running: Vec<_> =
+        board.listings.values().filter(|listing| listing.running).map(|l| board.root_of(&l.id)).collect();
+    let activity = |root: &SessionId| match () {
+        () if board.requests.iter().any(|request| board.root_of(&request.agent) == root) => Activity::Waiting,
+        () if running.contains(&root) => Activity::Running,
+        () => Activity::Idle,
+    };
+    let mut rows: Vec<_> = board.roots().map(|listing| (activity(&listing.id), listing)).collect();
+    rows.sort_by_key(|(activity, listing)| (*activity, Reverse(listing.prompted_at)));
+    rows
+}
+
+/// It names a session, not a place, since the list reorders itself.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub id: Option<SessionId>,
+    pub scroll: Scroll,
+}
+
+impl Selection {
+    pub fn position(&self, rows: &[(Activity, &Listing)]) -> usize {
+        rows.iter().position(|(_, listing)| Some(&listing.id) == self.id.as_ref()).unwrap_or(0)
+    }
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unresolved {
+    #[error("the harness has no session `{0}`.\nRun `dsh-watch` without --session to pick one from the list.")]
+    Unknown(String),
+    #[error("`{wanted}` matches {count} sessions, such as {examples}.\nGive more of the id.")]
+    Ambiguous { wanted: String, count: usize, examples: String },
+}
+
+/// The run that `wanted` names: an id or the start of one, with or without `session-`, of a root or a sub-agent.
+pub fn resolve(board: &Board, wanted: &str) -> Result<SessionId, Unresolved> {
+    let lowered = wanted.trim().to_lowercase();
+    let start = lowered.strip_prefix("session-").unwrap_or(&lowered);
+    let matches: Vec<_> = board.listings.keys().filter(|id| id.bare().to_lowercase().starts_with(start)).collect();
+    let exact = matches.iter().find(|id| id.bare().len() == start.len());
+    let roots: BTreeSet<_> =
+        exact.map_or(&matches[..], std::slice::from_ref).iter().map(|id| board.root_of(id)).collect();
+    let name = |root: &&SessionId| one_line(&format!("{} ({})", root.short(), one_line(&board.title(root), 24)), 40);
+    match roots.first() {
+        None => Err(Unresolved::Unknown(one_line(wanted, 60))),
+        Some(root) if roots.len() == 1 => Ok((*root).clone()),
+        Some(_) => {
+            let examples = roots.iter().take(3).map(name).collect::<Vec<_>>().join(", ");
+            Err(Unresolved::Ambiguous { wanted: one_line(wanted, 60), count: roots.len(), examples })
+        }
+    }
+}

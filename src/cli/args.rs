@@ -1,0 +1,36 @@
+//! Commands and flags.
+
+use clap::Parser;
+
+/// Watch and guard DeepSeek Harness runs from a terminal.
+///
+/// Shows a run's live stream, its waiting questions and its cost, and stops loops and runaway spending.
+#[derive(Debug, Parser)]
+#[command(
+    version,
+    after_help = "First time:  dsh-watch demo\nThen:        dsh-watch login, and dsh-watch --session ID"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+
+    /// The session: its id, or a unique start of it. Without it, a list to pick from
+    #[arg(long, short, global = true, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub session: Option<String>,
+
+    /// The line that `dsh web` prints, token and all. The login is saved
+    #[arg(long, global = true, env = "DSH_WATCH_URL", hide_env_values = true)]
+    pub url: Option<String>,
+
+    /// A setting for this call alone, such as preset=wild or costTurnBudget=800000
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Subcommand {
+    /// Play a short night on a built-in simulated harness. Needs nothing installed
+    Demo,
+    /// Save a login. Reads the URL from standard input, which keeps the token out of `ps`
+    Login,
+}

@@ -1,0 +1,93 @@
+//! The command line. Exit 0 is success, 2 a wrong call, 1 anything else.
+
+mod args;
+
+use std::io::{BufRead, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use color_eyre::eyre::{Report, Result, bail};
+
+use self::args::{Args, Subcommand};
+use crate::config::{ConfigError, Sources, Watcher};
+use crate::domain::text::safe;
+use crate::rpc::{Endpoint, Link, NotAUrl};
+use crate::runtime::connect::Access;
+use crate::runtime::console::{self, Options};
+use crate::{sim, store};
+
+/// Far more than the harness prints before its URL.
+const LOGIN_INPUT_LIMIT: u64 = 1 << 20;
+
+pub fn main() -> ExitCode {
+    let args = Args::parse();
+    // For panics alone: an error is one or two plain lines.
+    let _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
+    let outcome = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(Report::from)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(run(args));
+            runtime.shutdown_background();
+            outcome
+        });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&error.to_string()));
+    let is_wrong_call = error.is::<NotAUrl>() || error.downcast_ref().is_some_and(ConfigError::is_flag);
+    ExitCode::from(if is_wrong_call { 2 } else { 1 })
+}
+
+async fn run(args: Args) -> Result<()> {
+    let given = args.url.as_deref().filter(|url| !url.trim().is_empty()).map(Endpoint::parse).transpose()?;
+    match args.command {
+        None => {
+            let sources = Sources::from_env(args.set);
+            let (watcher, config) = (Watcher::new(sources.clone()), sources.load()?);
+            let access = Access::find(given, Some(store::state_dir()?))?;
+            access.log_in_if_needed().await?;
+            console::run(Options { access, session: args.session, config, watcher, is_demo: false }).await
+        }
+        Some(Subcommand::Demo) => demo(args.set).await,
+        Some(Subcommand::Login) => login(given).await,
+    }
+}
+
+/// The demo reads no file and leaves none.
+async fn demo(flags: Vec<String>) -> Result<()> {
+    let brisk = ["timeoutMs=60000", "approvalTimeoutMs=60000"].map(String::from);
+    let sources = Sources { flags: brisk.into_iter().chain(flags).collect(), ..Sources::default() };
+    let (watcher, config) = (Watcher::new(sources.clone()), sources.load()?);
+    let (harness, session) = sim::night::start()?;
+    let access = Access::find(Some(Endpoint::parse(&harness.url())?), None)?;
+    access.log_in().await?;
+    console::run(Options { access, session: Some(session), config, watcher, is_demo: true }).await
+}
+
+async fn login(given: Option<Endpoint>) -> Result<()> {
+    let endpoint = match given {
+        Some(endpoint) => endpoint,
+        None => Endpoint::parse(&read_url_line()?)?,
+    };
+    if endpoint.token.is_none() {
+        bail!("that URL has no token.\nPaste the whole line that `dsh web` printed, with its ?token=… part.");
+    }
+    let access = Access::find(Some(endpoint), Some(store::state_dir()?))?;
+    access.log_in().await?;
+    Link::open(access.http.clone(), drop).await?;
+    writeln!(std::io::stdout(), "Logged in to {}. From now on `dsh-watch` needs no URL.", access.http.endpoint)?;
+    Ok(())
+}
+
+/// The first line with a token, so that the harness's output can be piped in while it runs.
+fn read_url_line() -> Result<String> {
+    if std::io::stdin().is_terminal() {
+        return Ok(rpassword::prompt_password("Paste the URL that `dsh web` printed (it stays hidden): ")?);
+    }
+    let (mut input, mut read, mut line_start) = (std::io::stdin().lock().take(LOGIN_INPUT_LIMIT), String::new(), 0);
+    while input.read_line(&mut read)? > 0 && !read[line_start..].contains("token=") {
+        line_start = read.len();
+    }
+    Ok(read)
+}

@@ -1,0 +1,172 @@
+//! The card of a waiting request or a hold. It never takes the focus.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Padding, Widget};
+
+use super::View;
+use super::layout::{Lines, bar, fit, hanging, paint, paragraph, take_bottom};
+use crate::app::board::Watched;
+use crate::app::keys::Action;
+use crate::domain::event::Call;
+use crate::domain::finding::Gate;
+use crate::domain::request::{Ask, Question};
+use crate::domain::text::{countdown, span};
+use crate::domain::{MINUTE, Millis};
+use crate::engine::{Engine, Hold, Waiting};
+
+/// Borders and padding.
+pub(super) const FRAME_WIDTH: usize = 4;
+
+/// Takes its room from the bottom of `area`. Returns the request that it shows.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &Watched) -> Option<String> {
+    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    // The stream keeps a third, except in a pane so small that what waits matters more.
+    let room = usize::from(if area.height < 12 { area.height } else { area.height * 2 / 3 }).saturating_sub(2).max(1);
+    let Some(waiting) = view.app.card() else {
+        let hold = watched.engine.hold()?;
+        let lines = hold_lines(view, watched, hold, width);
+        let title = format!("{}: run stopped", hold.finding.gate().name());
+        let since = view.muted(format!(" {} ago ", span(view.now - hold.since)));
+        let inner = frame(buffer, take_bottom(area, lines.len().min(room) + 2), view.theme.danger, &title, since);
+        paint(buffer, inner, lines);
+        return None;
+    };
+    let mut lines: Lines = request_lines(view, waiting, width).take(room + 1).collect();
+    if lines.len() > room {
+        lines.truncate(room.saturating_sub(1).max(1));
+        lines.push(Line::styled(
+            format!("… there is more: {} shows it all", view.key(Action::ReadRequest)),
+            view.theme.warning,
+        ));
+    }
+    let area = take_bottom(area, lines.len().min(room) + 2);
+    let inner =
+        frame(buffer, area, view.theme.warning, &title(view, waiting), clock(view, &watched.engine, waiting, width));
+    paint(buffer, inner, lines);
+    (!inner.is_empty()).then(|| waiting.request.id.clone())
+}
+
+/// Draws a border with a title at each end. Returns the room inside.
+pub(super) fn frame(buffer: &mut Buffer, area: Rect, style: Style, title: &str, corner: Span<'static>) -> Rect {
+    let title = fit(title, usize::from(area.width).saturating_sub(corner.width() + FRAME_WIDTH));
+    let block = (Block::bordered().border_style(style).padding(Padding::horizontal(1)))
+        .title(Span::styled(format!(" {title} "), style.bold()))
+        .title(Line::from(corner).right_aligned());
+    let inner = block.inner(area);
+    block.render(area, buffer);
+    inner
+}
+
+pub(super) fn title(view: View, waiting: &Waiting) -> String {
+    let (all, name) = (view.app.waiting(), waiting.request.ask.kind().name());
+    match all.iter().position(|other| other.request.id == waiting.request.id).filter(|_| all.len() > 1) {
+        Some(at) => format!("{name} ({} of {} waiting)", at + 1, all.len()),
+        None => name.to_owned(),
+    }
+}
+
+pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize) -> Span<'static> {
+    let (now, theme) = (view.now, view.theme);
+    let age = if width >= 70 { format!("asked {} ago · ", span(now - waiting.timer.asked)) } else { String::new() };
+    let left: Option<Millis> = engine.deadline(waiting, now).map(|deadline| (deadline - now).max(0));
+    let text = match left {
+        _ if waiting.settling.is_some() => "sending…".to_owned(),
+        _ if view.app.board.outage.is_some() => "disconnected".to_owned(),
+        None => format!("{age}no time limit"),
+        Some(left) if waiting.timer.is_paused(now) => format!("clock waits at {}", countdown(left)),
+        Some(left) if width < 50 => format!("{} left", countdown(left)),
+        Some(left) => {
+            let whole = engine.timeout(waiting.request.ask.kind());
+            format!("{age}times out in {} {}", countdown(left), bar(left.unsigned_abs(), whole.unsigned_abs(), 8))
+        }
+    };
+    Span::styled(format!(" {text} "), if left.is_some_and(|left| left < MINUTE) { theme.danger } else { theme.warning })
+}
+
+pub(super) fn request_lines<'a>(
+    view: View<'a>,
+    waiting: &'a Waiting,
+    width: usize,
+) -> Box<dyn Iterator<Item = Line<'static>> + 'a> {
+    let theme = view.theme;
+    match &waiting.request.ask {
+        Ask::Approval { tool, reason } => {
+            let what = waiting.call.as_ref().map_or(format!("{tool} (its arguments are not loaded yet)"), call_in_full);
+            let lines: Lines = paragraph(&what, width, theme.title).collect();
+            Box::new(lines.into_iter().chain(paragraph(reason, width, theme.muted)))
+        }
+        Ask::PlanReview { question, .. } => Box::new(paragraph(&question.detail, width, theme.text)),
+        Ask::Questions(questions) => Box::new(questions.iter().flat_map(move |question| {
+            let options = (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
+            question_lines(view, question, width).into_iter().chain(options)
+        })),
+    }
+}
+
+/// A shell call's command and where it runs; of any other call, all its arguments.
+pub(super) fn call_in_full(call: &Call) -> String {
+    let arguments = serde_json::from_str::<serde_json::Value>(&call.arguments).unwrap_or_default();
+    if call.is_shell() {
+        let place = arguments["workdir"].as_str().map(|dir| format!("\n(in {dir})")).unwrap_or_default();
+        return format!("$ {}{place}", call.subject);
+    }
+    let Some(fields) = arguments.as_object() else { return format!("{} {}", call.tool, call.arguments) };
+    let field = |(name, value): (&String, &serde_json::Value)| match value.as_str() {
+        Some(text) if text.contains('\n') => format!("\n{name}:\n{text}"),
+        Some(text) => format!("\n{name}: {text}"),
+        None => format!("\n{name}: {value:#}"),
+    };
+    // The short ones first, so that a file's name comes before its content.
+    let mut fields: Vec<_> = fields.iter().map(field).collect();
+    fields.sort_by_key(String::len);
+    format!("{}{}", call.tool, fields.concat())
+}
+
+pub(super) fn question_lines(view: View, question: &Question, width: usize) -> Lines {
+    let text = if question.header.is_empty() {
+        question.text.clone()
+    } else {
+        format!("{}: {}", question.header, question.text)
+    };
+    paragraph(&text, width, view.theme.title).chain(paragraph(&question.detail, width, view.theme.text)).collect()
+}
+
+/// `mark` stands before the option's number.
+pub(super) fn option_lines(view: View, question: &Question, at: usize, mark: &str, width: usize) -> Lines {
+    let option = &question.options[at];
+    let text = if option.description.is_empty() {
+        option.label.clone()
+    } else {
+        format!("{} – {}", option.label, option.description)
+    };
+    hanging(Span::styled(format!("{mark}{} ", at + 1), view.theme.key), &text, width)
+}
+
+fn hold_lines(view: View, watched: &Watched, hold: &Hold, width: usize) -> Lines {
+    let child = watched.engine.run().children.get(&hold.agent);
+    let evidence = match child {
+        Some(child) => format!("Sub-agent {}: {}", child.name(), hold.finding),
+        None => capitalized(&hold.finding.to_string()),
+    };
+    let allows = match hold.finding.gate() {
+        Gate::Cost => "resumes the work; resends and the turn budget are waived for that one turn",
+        Gate::Loop => "resumes the work; the breaker counts from nothing again",
+        Gate::Route | Gate::Operator => "resumes the work",
+    };
+    let ways =
+        format!("{} {allows}. {} gives new directions instead.", view.key(Action::Release), view.key(Action::Steer));
+    let mut lines: Lines =
+        paragraph(&evidence, width, view.theme.title).chain(paragraph(&ways, width, view.theme.text)).collect();
+    if !hold.interrupted.is_empty() {
+        lines.extend(paragraph(&format!("Interrupted: {}", hold.interrupted.join(", ")), width, view.theme.muted));
+    }
+    lines
+}
+
+fn capitalized(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().map(|first| first.to_uppercase().chain(chars).collect()).unwrap_or_default()
+}

@@ -1,0 +1,102 @@
+//! What has the focus: the steer editor, an answer, or a question of our own.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use super::View;
+use super::cards::{self, FRAME_WIDTH, frame};
+use super::layout::{Lines, paint, paragraph, take_bottom, wrap};
+use crate::app::Overlay;
+use crate::app::answer_form::AnswerForm;
+use crate::app::board::Watched;
+use crate::app::editor::Editor;
+
+const EDITOR_LINES: usize = 8;
+
+/// Takes its room from the bottom of `area`.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &Watched) {
+    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let mut confirm = |title, text| {
+        let lines: Lines = paragraph(text, width, view.theme.text).collect();
+        let inner = frame(buffer, take_bottom(area, lines.len() + 2), view.theme.danger, title, Span::default());
+        paint(buffer, inner, lines);
+    };
+    match &view.app.overlay {
+        Overlay::ConfirmStop => confirm(
+            "Stop the run?",
+            "Its turn and sub-agents are cancelled, and it stays stopped until you release or steer it.",
+        ),
+        Overlay::ConfirmQuit => confirm(
+            "Quit?",
+            "This console is all that guards a running turn. The turn goes on without gates or timers.",
+        ),
+        Overlay::Steer => {
+            let blank = Editor::default();
+            let draft = view.app.outbox().map_or(&blank, |outbox| &outbox.draft);
+            let height = editor_height(draft, width).min(usize::from(area.height / 2).max(1));
+            let title = if watched.engine.run().root.running { "Steer the running turn" } else { "Start a turn" };
+            draft.0.render(
+                frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()),
+                buffer,
+            );
+        }
+        Overlay::Answer { request } => {
+            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
+            if let Some((waiting, form)) = waiting.zip(view.app.forms.get(request)) {
+                let count = waiting.request.ask.questions().len();
+                let title = if count > 1 { format!("Answer {} of {count}", form.at + 1) } else { "Answer".to_owned() };
+                answer(view, buffer, area, form, &title, cards::clock(view, &watched.engine, waiting, width));
+            }
+        }
+        Overlay::None | Overlay::Page { .. } => {}
+    }
+}
+
+fn editor_height(editor: &Editor, width: usize) -> usize {
+    let lines = editor.0.lines().iter().take(EDITOR_LINES);
+    lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
+}
+
+fn answer(view: View, buffer: &mut Buffer, area: &mut Rect, form: &AnswerForm, title: &str, clock: Span<'static>) {
+    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let (question, field) = form.current();
+    let mark = |at: usize, is_picked: bool| {
+        let tick = match (question.multi_select, is_picked) {
+            (true, true) => "[x]",
+            (true, false) => "[ ]",
+            (false, true) => "(•)",
+            (false, false) => "( )",
+        };
+        format!("{}{tick} ", if field.cursor == Some(at) { '>' } else { ' ' })
+    };
+
+    let (mut options, mut cursor_line) = (Lines::new(), 0);
+    for at in 0..question.options.len() {
+        options.extend(cards::option_lines(view, question, at, &mark(at, field.picked.contains(&at)), width));
+        cursor_line = if field.cursor >= Some(at) { options.len() } else { cursor_line };
+    }
+    let is_typing = field.is_typing(question);
+    if !question.options.is_empty() {
+        let at = question.options.len();
+        let is_picked = is_typing || (question.multi_select && !field.text.is_blank());
+        options.push(Line::from(vec![
+            Span::styled(format!("{}{} ", mark(at, is_picked), at + 1), view.theme.key),
+            "Type an answer".into(),
+        ]));
+        cursor_line += usize::from(is_typing);
+    }
+
+    // Short of room, the question gives way first, down to a line; then the options scroll.
+    let room = usize::from(area.height).saturating_sub(2);
+    let editor = if is_typing { editor_height(&field.text, width).min(room.div_ceil(2)) } else { 0 };
+    let mut lines = cards::question_lines(view, question, width);
+    lines.truncate(room.saturating_sub(editor + options.len()).max(1));
+    let option_room = room.saturating_sub(editor + lines.len());
+    lines.extend(options.into_iter().skip(cursor_line.saturating_sub(option_room)).take(option_room));
+
+    let mut inner = frame(buffer, take_bottom(area, lines.len() + editor + 2), view.theme.person, title, clock);
+    field.text.0.render(take_bottom(&mut inner, editor), buffer);
+    paint(buffer, inner, lines);
+}

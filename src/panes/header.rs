@@ -1,0 +1,129 @@
+//! The top two lines: what runs, whether we see and guard it, and what it costs.
+
+use ratatui::text::{Line, Span};
+
+use super::layout::{Lines, bar, fit, join, spread, width_of};
+use super::{View, money};
+use crate::app::board::{History, Watched};
+use crate::domain::finding::Gate;
+use crate::domain::text::{counted, span, tokens};
+use crate::domain::usage::percent;
+use crate::guards::settings::Settings;
+
+pub(super) fn lines(view: View, width: usize) -> Lines {
+    let Some(watched) = view.app.watched() else {
+        let title = Span::styled(format!(" {}", counted(view.app.board.roots().count(), "session")), view.theme.title);
+        let left = vec![title, view.muted(format!(" on {}", fit(&view.app.board.address, width)))];
+        return vec![spread(left, vec![link(view), " ".into()], width)];
+    };
+    let right = vec![link(view), "  ".into(), strength(view, watched, width), " ".into()];
+    let left = identity(view, watched, width.saturating_sub(width_of(&right) + 2));
+    vec![spread([" ".into()].into_iter().chain(left).collect(), right, width), meter(view, watched, width)]
+}
+
+fn link(view: View) -> Span<'static> {
+    match &view.app.board.outage {
+        None => Span::styled("● live", view.theme.good),
+        Some(outage) => Span::styled(format!("✕ disconnected {}", span(view.now - outage.since)), view.theme.danger),
+    }
+}
+
+/// How strongly the gates are enforced.
+fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
+    let (engine, theme) = (&watched.engine, view.theme);
+    let (word, how, style) = match () {
+        () if view.app.board.outage.is_some() => ("UNGUARDED", "", theme.danger),
+        () if engine.is_disarmed() => ("DISARMED", "", theme.danger),
+        () if ![Gate::Loop, Gate::Cost, Gate::Route].into_iter().any(|gate| engine.is_on(gate)) => {
+            ("GATES OFF", "", theme.danger)
+        }
+        () if !can_stop(&engine.policy().settings) => ("WARN ONLY", "", theme.warning),
+        () => ("ARMED", " (wire)", theme.good),
+    };
+    Span::styled(format!("{word}{}", if width >= 60 { how } else { "" }), style)
+}
+
+fn can_stop(settings: &Settings) -> bool {
+    let loop_stops = settings.loop_enabled && settings.loop_block_at.max(settings.loop_poll_block_at) > 0;
+    loop_stops || (settings.cost_enabled && settings.cost_hard_stop)
+}
+
+fn identity(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {
+    let run = watched.engine.run();
+    let root = &run.root;
+    let working = run.children.values().filter(|child| child.running).count();
+    let place = match (root.running, working) {
+        _ if watched.engine.hold().is_some() => format!("turn {} held", root.turn),
+        (true, _) => format!("turn {} step {}", root.turn, root.step),
+        (false, 0) => "idle".to_owned(),
+        (false, _) => counted(working, "sub-agent"),
+    };
+    let name = view.app.board.title(&run.id);
+    let title = fit(&name, width.saturating_sub(place.len() + 3).max(width.min(16)));
+    let mut parts = vec![vec![Span::styled(title, view.theme.title)], vec![place.into()]];
+    parts.extend((!root.route.model.is_empty()).then(|| vec![view.muted(fit(&root.route.model, 30))]));
+    join(parts, &view.muted(" · "), width)
+}
+
+/// The total, which is never shown as more certain than it is.
+pub(super) fn total_cost(watched: &Watched) -> String {
+    let total = watched.engine.run().meter.total;
+    let known = money(watched, total.cost);
+    match (total.unpriced_calls, total.cost.0) {
+        (0, _) if watched.history == History::Whole => known,
+        (0, _) => format!("≥{known}"),
+        (_, 0) => "cost unknown".to_owned(),
+        _ => format!("{known} + unknown"),
+    }
+}
+
+fn meter(view: View, watched: &Watched, width: usize) -> Line<'static> {
+    let run = watched.engine.run();
+    let mut cost = vec![Span::styled(format!(" {}", total_cost(watched)), view.theme.title)];
+    let rate = run.meter.burn_rate(view.now);
+    cost.extend((rate.0 > 0).then(|| format!("  {}/h", money(watched, rate)).into()));
+
+    let parts = |roomy| {
+        let context = run.root.window.filter(|_| run.root.context > 0).map(|window| {
+            let pct = percent(run.root.context, window);
+            vec![view.muted("context "), Span::styled(format!("{pct}%"), view.theme.by_share(pct))]
+        });
+        [Some(cost.clone()), Some(turn_budget(view, watched, roomy)), cache(view, watched, roomy), context]
+            .into_iter()
+            .flatten()
+    };
+    // The charts shrink before a figure is left out.
+    let separator = view.muted(" │ ");
+    let fitting = [10, 6]
+        .into_iter()
+        .map(|cells| join(parts(cells), &separator, usize::MAX))
+        .find(|spans| width_of(spans) <= width);
+    fitting.unwrap_or_else(|| join(parts(if width >= 60 { 4 } else { 0 }), &separator, width)).into()
+}
+
+fn turn_budget(view: View, watched: &Watched, cells: usize) -> Vec<Span<'static>> {
+    let (fuse, budget) = (watched.engine.fuse(), watched.engine.policy().settings.cost_turn_budget);
+    let spent = tokens(fuse.turn.spent);
+    let text = match () {
+        () if fuse.is_waived() => {
+            return vec![view.muted("turn "), Span::styled(format!("{spent} waived"), view.theme.warning)];
+        }
+        () if budget == 0 => spent,
+        () => format!("{spent}/{} {}", tokens(budget), bar(fuse.turn.spent, budget, cells)),
+    };
+    vec![
+        view.muted("turn "),
+        Span::styled(text.trim_end().to_owned(), view.theme.by_share(percent(fuse.turn.spent, budget))),
+    ]
+}
+
+fn cache(view: View, watched: &Watched, cells: usize) -> Option<Vec<Span<'static>>> {
+    let meter = &watched.engine.run().meter;
+    let pct = meter.recent_hit_pct()?;
+    let levels = meter.recent_steps.iter().skip(meter.recent_steps.len().saturating_sub(cells));
+    let chart: String =
+        levels.filter_map(|usage| "▁▂▃▄▅▆▇█".chars().nth((usage.hit_pct() * 7 / 100) as usize)).collect();
+    let is_low = pct < watched.engine.policy().settings.cost_cache_floor_pct;
+    let style = if is_low { view.theme.warning } else { view.theme.text };
+    Some(vec![view.muted("cache "), Span::styled(format!("{pct}% {chart}").trim_end().to_owned(), style)])
+}

@@ -1,0 +1,119 @@
+//! Drawing only: one file a pane. A frame reads the state and reports what it showed.
+
+mod banners;
+mod cards;
+mod footer;
+mod forms;
+mod header;
+mod layout;
+mod pages;
+mod rows;
+mod sessions;
+mod side;
+mod stream;
+pub mod theme;
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use self::layout::{paint, take_bottom, take_top};
+use self::theme::Theme;
+use crate::app::board::Watched;
+use crate::app::keys::Action;
+use crate::app::{App, Overlay};
+use crate::domain::money::Money;
+use crate::domain::{Millis, Seq, SessionId};
+
+const SIDE_PANE_FROM: u16 = 120;
+const SIDE_PANE_WIDTH: u16 = 36;
+
+/// What only the drawing knows.
+#[derive(Debug, Default)]
+pub struct Drawn {
+    /// The first row or line in view, and how many are.
+    pub window: Option<(usize, usize)>,
+    /// Events in view whose texts are not in memory.
+    pub missing: Option<(SessionId, Range<Seq>)>,
+    /// The request whose card is in view.
+    pub card: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+struct View<'a> {
+    app: &'a App,
+    theme: &'a Theme,
+    now: Millis,
+}
+
+impl View<'_> {
+    fn muted(&self, text: impl Into<String>) -> Span<'static> {
+        Span::styled(text.into(), self.theme.muted)
+    }
+
+    fn key(&self, action: Action) -> String {
+        self.app.keys.name(action)
+    }
+
+    fn clock(&self, time: Millis, format: &str) -> String {
+        let local = jiff::Timestamp::from_millisecond(time).map(|time| self.app.zone.to_datetime(time));
+        local.map(|local| local.strftime(format).to_string()).unwrap_or_default()
+    }
+}
+
+fn money(watched: &Watched, amount: Money) -> String {
+    amount.show(watched.engine.policy().prices.currency)
+}
+
+pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn {
+    let view = View { app, theme, now };
+    let (mut area, mut drawn) = (buffer.area, Drawn::default());
+    let width = usize::from(area.width);
+    buffer.set_style(area, theme.text);
+
+    let mut top = header::lines(view, width);
+    top.extend(banners::lines(view, width).into_iter().take(usize::from(area.height / 4)));
+    if area.height >= 16 {
+        top.push(Line::styled("─".repeat(width), theme.muted));
+    }
+    paint(buffer, take_top(&mut area, top.len()), top);
+    let bottom = footer::lines(view, width);
+    paint(buffer, take_bottom(&mut area, bottom.len()), bottom);
+
+    match (&app.overlay, app.watched()) {
+        (Overlay::Page { page, scroll }, _) => pages::draw(view, buffer, area, page, scroll, &mut drawn),
+        (_, Some(watched)) => draw_run(view, buffer, area, watched, &mut drawn),
+        (_, None) => sessions::draw(view, buffer, area, &mut drawn),
+    }
+    drawn
+}
+
+fn draw_run(view: View, buffer: &mut Buffer, mut area: Rect, watched: &Watched, drawn: &mut Drawn) {
+    forms::draw(view, buffer, &mut area, watched);
+    if !matches!(view.app.overlay, Overlay::Answer { .. }) {
+        drawn.card = cards::draw(view, buffer, &mut area, watched);
+    }
+    if area.width >= SIDE_PANE_FROM {
+        area.width -= SIDE_PANE_WIDTH;
+        side::draw(view, buffer, Rect { x: area.right(), width: SIDE_PANE_WIDTH, ..area }, watched);
+    }
+    stream::draw(view, buffer, area, watched, drawn);
+}
+
+impl Drawn {
+    /// Keeps the scroll position that this frame settled on.
+    pub fn settle(&self, app: &mut App) {
+        let Some((top, page)) = self.window else { return };
+        let scroll = match (&mut app.overlay, &app.open) {
+            (Overlay::Page { scroll, .. }, _) => {
+                scroll.cursor = Some(top);
+                scroll
+            }
+            (_, Some(_)) => &mut app.scroll,
+            (_, None) => &mut app.list.scroll,
+        };
+        (scroll.top, scroll.page) = (top, page);
+    }
+}
