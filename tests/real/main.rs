@@ -3,4 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod attach;
+mod bad_input;
+mod cost_fuse;
+mod demo;
+mod loops;
+mod night;
+mod requests;
 mod rig;
+mod settings;
+mod steering;
+mod stream;

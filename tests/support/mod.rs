@@ -15,6 +15,7 @@ mod process;
 mod proxy;
 mod step;
 mod terminal;
+mod tls;
 mod wait;
 mod wire;
 
@@ -26,5 +27,6 @@ pub use proxy::Proxy;
 pub use rustix::process::Signal;
 pub use step::{Step, bash, call, escalated_bash, say};
 pub use terminal::Screen;
+pub use tls::TlsFront;
 pub use wait::until;
 pub use wire::Wire;

@@ -1,0 +1,125 @@
+//! The set-up that most tests share: a harness, one session on it, and an operator.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+pub struct Night {
+    pub dsh: Harness,
+    pub session: String,
+    pub operator: Operator,
+}
+
+impl Night {
+    /// The script is named `main`.
+    pub fn with(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::on(Harness::start(), steps)
+    }
+
+    pub fn on(dsh: Harness, steps: impl IntoIterator<Item = Step>) -> Self {
+        dsh.model.script("main", steps);
+        Self { session: dsh.create(), operator: Operator::new().env("DSH_HOME", dsh.home()), dsh }
+    }
+
+    /// Returns once the history is counted.
+    pub fn attach(&self, more_args: &[&str]) -> Screen {
+        self.attach_at(&self.dsh.url(), more_args)
+    }
+
+    pub fn attach_at(&self, url: &str, more_args: &[&str]) -> Screen {
+        let screen = self.operator.console(&[&["--url", url, "--session", &self.session], more_args].concat());
+        wait_loaded(&screen);
+        screen
+    }
+
+    pub fn start(&self) {
+        self.dsh.prompt(&self.session, "[[main]] go");
+    }
+
+    /// How each turn ended, once `count` have.
+    pub fn endings(&self, count: usize) -> Vec<String> {
+        let ends = self.dsh.wait_turn_ends(&self.session, count);
+        ends.iter().map(|end| end["data"]["reason"]["kind"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        self.dsh.events_of(&self.session, kind)
+    }
+
+    /// All that the model was told in its last request.
+    pub fn model_read(&self) -> String {
+        self.dsh.model.requests("main").last().expect("a request")["messages"].to_string()
+    }
+
+    /// How many times a command from [`tally`] ran.
+    pub fn ran(&self) -> usize {
+        std::fs::read_to_string(self.dsh.cwd().join("tally")).map_or(0, |text| text.lines().count())
+    }
+
+    /// The usage that the log gives for compactions.
+    pub fn compactions(&self) -> Tokens {
+        let tokens = |event: &Value| {
+            let count = |key: &str| event["data"]["usage"][key].as_u64().unwrap_or(0);
+            Tokens { uncached: count("inputTokens"), cached: count("cacheReadTokens"), output: count("outputTokens") }
+        };
+        self.events("compaction/summary").iter().map(tokens).fold(Tokens::default(), |sum, more| sum + more)
+    }
+
+    /// Holds the console's totals against what the model reported.
+    #[track_caller]
+    pub fn assert_totals(&self, screen: &Screen, Tokens { uncached, cached, output }: Tokens) {
+        screen.press(",");
+        screen.wait_for(&format!("Tokens: {uncached} uncached, {cached} cached, {output} output"));
+        screen.escape();
+    }
+}
+
+pub fn wait_loaded(screen: &Screen) {
+    screen.wait("the history", || {
+        let text = screen.text();
+        text.contains("● live") && !text.contains("Loading history")
+    });
+}
+
+/// Waits out the time in which a new card ignores keys.
+pub fn read_card(screen: &Screen, words: &str) -> String {
+    let text = screen.wait_for(words);
+    std::thread::sleep(std::time::Duration::from_millis(600));
+    text
+}
+
+pub fn type_and_send(screen: &Screen, text: &str) {
+    screen.press(&format!("s{text}"));
+    screen.enter();
+}
+
+/// A command that leaves a line each time it runs. It takes as long as a short real one, which a cancel needs to land.
+pub fn tally() -> Step {
+    bash("echo ran >> tally; sleep 0.4")
+}
+
+/// Sixteen different calls, each on 360K of uncached input.
+pub fn runaway() -> impl Iterator<Item = Step> {
+    (1..=16).map(|step| bash(format!("echo {step} >> tally; sleep 0.4")).usage(360_000, 0))
+}
+
+pub fn healthy(steps: usize) -> impl Iterator<Item = Step> {
+    (1..=steps).map(|step| bash(format!("echo step-{step}-done")))
+}
+
+pub fn question() -> Step {
+    let options = json!([{"label": "Half up"}, {"label": "Banker's", "description": "to even"}]);
+    call(
+        "ask_user_question",
+        json!({"questions": [{"id": "rule", "question": "Which rounding rule?", "options": options}]}),
+    )
+}
+
+pub fn subagent(script: &str) -> Step {
+    call("subagent", json!({"description": script, "prompt": format!("[[{script}]] work")}))
+}
+
+/// Watches for a while that something does not happen.
+pub fn linger() {
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+}
