@@ -105,7 +105,7 @@ impl CostFuse {
 
     /// A budget that was passed while no gate looked.
     pub fn passed_unseen(&self, settings: &Settings, currency: Currency) -> Option<Finding> {
-        let unseen = |budget: &Budget, limit| budget.told_pct == 0 && reached(budget.spent, limit);
+        let unseen = |budget: &Budget, limit| budget.told_pct < 100 && reached(budget.spent, limit);
         if !self.is_waived() && unseen(&self.turn, settings.cost_turn_budget) {
             return Some(self.turn_finding(settings));
         }
