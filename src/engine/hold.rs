@@ -93,7 +93,7 @@ impl Engine {
         }
         if by == Lift::Message {
             // Children that still run must not trip on the old ledger before the root takes the message.
-            self.fuse.start_ledger(self.run.root.turn + 1, true);
+            self.fuse.start_ledger(self.run.root.turn.saturating_add(1), true);
         }
         if !live {
             return self.lift(gate, by);

@@ -29,9 +29,9 @@ impl Timer {
 
     /// When it expires as things stand at `now`; never with a timeout of 0.
     pub fn deadline(&self, timeout: Millis, now: Millis) -> Option<Millis> {
-        let due = self.asked + timeout;
+        let due = self.asked.saturating_add(timeout);
         let due = self.shown.map_or(due, |shown| if shown >= due { shown + GRACE } else { due });
-        (timeout > 0).then(|| due + self.paused_for + self.current_pause(now))
+        (timeout > 0).then(|| due.saturating_add(self.paused_for + self.current_pause(now)))
     }
 
     pub fn is_paused(&self, now: Millis) -> bool {
