@@ -1,0 +1,114 @@
+use dsh_watch::domain::money::Money;
+use dsh_watch::guards::settings::{CacheMode, Settings};
+use serde_json::json;
+
+use crate::story::*;
+
+/// Uncached, and too small for a resend or a look-ahead's surprise.
+const SMALL: Tokens = (60_000, 40_000);
+
+#[test]
+fn sixteen_steps_of_360k_bill_what_the_table_says() {
+    let billed = |story: &mut Story| story.until_cancel(16, |s, _| s.spend(COLD)).unwrap_or(16) * 360;
+    assert_eq!(billed(&mut Story::with(|s| s.cost_enabled = false)), 5_760);
+    assert_eq!(billed(&mut Story::new()), 720);
+    assert_eq!(billed(&mut Story::with(|s| s.route_cache_mode = CacheMode::Nocache)), 360);
+    let mut known = Story::new();
+    assert_eq!(billed(known.spend((10_000, 0)).finish((10_000, 0)).prompt("again")), 360);
+    assert_eq!(known.held().unwrap(), "look-ahead");
+    assert_eq!(billed(Story::new().spend((10_000, 0)).finish((9_999, 0)).prompt("again")), 720);
+    assert_eq!(Story::new().spend(COLD).until_cancel(15, |s, _| s.spend((1_000, 360_000))), None);
+}
+
+#[test]
+fn a_long_healthy_turn_is_left_alone() {
+    let mut story = Story::new();
+    assert_eq!(story.until_cancel(1_500, |s, _| s.spend((2_000, 200_000))), None);
+    assert_eq!((story.watched.entries.len(), story.commands.len()), (0, 0));
+}
+
+#[test]
+fn steps_of_one_size_trip_the_rule_that_they_break() {
+    type Row = (fn(&mut Settings), Tokens, Option<(u64, &'static str)>, &'static [&'static str]);
+    let table: [Row; 10] = [
+        (|_| {}, (55_000, 55_000), Some((10, "turn-budget")), &["turn-budget"]),
+        (|s| s.cost_step_allowance = 0, (55_556, 60_000), Some((9, "turn-budget")), &["turn-budget"]),
+        (|_| {}, (100_000, 99_000), Some((2, "resend")), &["resend"]),
+        (|_| {}, (99_999, 50_000), Some((6, "turn-budget")), &["turn-budget"]),
+        (|_| {}, (100_000, 100_000), Some((6, "turn-budget")), &["turn-budget"]),
+        (|s| s.cost_context_min = 200_000, (100_000, 50_000), Some((5, "turn-budget")), &["turn-budget"]),
+        (|s| s.route_cache_mode = CacheMode::Cached, (100_000, 0), Some((5, "turn-budget")), &["turn-budget"]),
+        (|s| s.route_cache_mode = CacheMode::Nocache, (100_000, 150_000), Some((2, "resend")), &["resend"]),
+        (|_| {}, (90_000, 0), Some((5, "look-ahead")), &[]),
+        (|s| s.cost_hard_stop = false, SMALL, None, &["turn-budget", "turn-budget"]),
+    ];
+    for (row, (change, tokens, stop, warnings)) in table.into_iter().enumerate() {
+        let mut story = Story::with(change);
+        let stopped = story.until_cancel(16, |s, _| s.spend(tokens));
+        assert_eq!(stopped.zip(story.held().as_deref()), stop, "row {row}");
+        assert_eq!(story.warnings(), warnings, "row {row}");
+    }
+}
+
+#[test]
+fn only_a_cached_step_of_the_same_agent_parts_two_resends() {
+    let resend = (110_000, 10_000);
+    assert_eq!(Story::new().spend(resend).spend(WARM).spend(resend).held(), None);
+    assert_eq!(Story::new().spend(resend).spend((500, 0)).spend(resend).held().unwrap(), "resend");
+    assert_eq!(Story::new().spend(resend).spawn("kid").spend(resend).held(), None);
+}
+
+#[test]
+fn compaction_is_billed_and_is_no_resend() {
+    let mut story = Story::new();
+    let summary = json!({"model": "deepseek-flash", "usage": {"inputTokens": 120_000}});
+    story.emit("compaction/summary", summary.clone()).emit("compaction/summary", summary).spend(WARM);
+    assert_eq!((story.engine().fuse().turn.spent, story.watched.entries.len()), (240_000, 0));
+}
+
+#[test]
+fn goal_rounds_run_into_the_unattended_budget() {
+    // A round costs $0.00894 on flash and $0.052294 at the stand-in's rates.
+    for (model, round, is_estimate) in [("deepseek-flash", 1_119, false), ("unlisted", 192, true)] {
+        let mut story = Story::new();
+        story.model = model;
+        let stop = story.until_cancel(2_000, |s, _| {
+            s.reply("", (14_800, 740_000), false).end("completed").wake(json!({"kind": "goal"}), "continue")
+        });
+        assert_eq!(stop, Some(round), "{model}");
+        assert_eq!((story.held().unwrap(), story.warnings()), ("unattended".into(), vec!["unattended".into()]));
+        assert_eq!(story.engine().hold().unwrap().finding.to_string().contains("estimated"), is_estimate);
+        assert_eq!(story.engine().run().meter.total.cost == Money::ZERO, is_estimate);
+    }
+}
+
+#[test]
+fn an_unattended_budget_of_zero_is_off() {
+    let mut story = Story::with(|s| s.cost_unattended_budget = Money::ZERO);
+    assert_eq!(story.spend((0, 9_000_000_000)).spend(WARM).held(), None);
+}
+
+#[test]
+fn a_turn_that_ends_by_itself_is_neither_stopped_nor_steered() {
+    let mut story = Story::new();
+    story.finish((600_000, 0));
+    assert_eq!((story.held(), story.commands), (None, vec![]));
+}
+
+#[test]
+fn only_a_human_or_a_goal_round_starts_a_fresh_ledger() {
+    for (source, carried) in
+        [(person(), 0), (json!({"kind": "goal"}), 0), (json!({"kind": "subagent-settled"}), 120_000)]
+    {
+        let mut story = Story::new();
+        story.spawn("kid").on(ROOT).finish(SMALL).on("kid").finish(SMALL).on(ROOT).wake(source.clone(), "next");
+        assert_eq!(story.engine().fuse().turn.spent, carried, "{source}");
+    }
+}
+
+#[test]
+fn a_step_is_priced_by_its_own_time() {
+    let cost_after =
+        |minutes: i64| Story::new().wait(minutes * 60_000).spend((1_000_000, 0)).engine().run().meter.total.cost;
+    assert_eq!([cost_after(479), cost_after(480)], [0.30006, 0.15003].map(Money::from));
+}

@@ -1,0 +1,82 @@
+use dsh_watch::domain::SECOND;
+use serde_json::json;
+
+use crate::story::*;
+
+type Step = fn(&mut Story, u64) -> &mut Story;
+
+#[test]
+fn repeats_warn_once_and_stop_at_their_limit() {
+    let table: [(&str, Step, Option<u64>, &[&str]); 10] = [
+        ("identical", |s, _| s.run(bash("ls"), "a"), Some(4), &["repeats"]),
+        ("failing", |s, _| s.run(bash("ls"), FAILED), Some(4), &["repeats", "failures"]),
+        ("failing anew", |s, n| s.run(bash("ls"), &format!("{n}{FAILED}")), Some(4), &["repeats", "failures"]),
+        ("reworded", |s, n| s.run(("bash", json!({"command": "true", "description": n})), ""), Some(4), &["repeats"]),
+        ("same start", |s, n| s.run(bash(format!("{}{n}", "x".repeat(80))), ""), None, &[]),
+        ("excluded", |s, _| s.run(("job_output", json!({})), ""), None, &[]),
+        ("excluded between", |s, _| s.run(("job_list", json!({})), "").run(bash("ls"), ""), Some(4), &["repeats"]),
+        ("paused", |s, _| s.wait(30 * SECOND).run(bash("ls"), FAILED), Some(20), &["repeats"]),
+        ("paused too briefly", |s, _| s.wait(29 * SECOND).run(bash("ls"), ""), Some(4), &["repeats"]),
+        ("changing", |s, n| s.run(bash("ls"), &n.to_string()), Some(20), &["repeats"]),
+    ];
+    for (name, step, stop, warnings) in table {
+        let mut story = Story::new();
+        assert_eq!(story.until_cancel(30, step), stop, "{name}");
+        assert_eq!(story.warnings(), warnings, "{name}");
+        assert_eq!(story.prompts().len(), warnings.len(), "{name}: the model hears each warning");
+    }
+}
+
+#[test]
+fn exclusions_are_globs() {
+    let mut story = Story::with(|s| s.loop_exclude = vec!["mcp_*".into()]);
+    assert_eq!(story.until_cancel(9, |s, _| s.run(("mcp_status", json!({})), "")), None);
+}
+
+#[test]
+fn circles_count_by_laps() {
+    for period in 2..=5 {
+        let mut story = Story::new();
+        let stop = story.until_cancel(40, |s, n| {
+            assert_eq!(s.warnings().len(), usize::from(n > 2 * period), "before call {n} of period {period}");
+            s.run(bash(n % period), "same")
+        });
+        assert_eq!(stop, Some(3 * period + 1));
+        let polled = Story::new().until_cancel(120, |s, n| s.run(bash(n % period), &n.to_string()));
+        assert_eq!(polled, Some(19 * period + 1));
+    }
+    assert_eq!(Story::new().until_cancel(40, |s, n| s.run(bash(n % 6), "same")), None);
+}
+
+#[test]
+fn parallel_calls_count_as_they_are_asked_for() {
+    let stop = Story::new().reply("", WARM, true).until_cancel(9, |s, _| {
+        s.call(bash("ls"));
+        s
+    });
+    assert_eq!(stop, Some(4));
+}
+
+#[test]
+fn only_a_human_resets_the_count() {
+    for (source, further_calls) in [
+        (person(), 4),
+        (json!({"kind": "user", "rpcId": "dsh-watch:say:1"}), 4),
+        (json!({"kind": "user", "rpcId": "dsh-watch:notice:1"}), 1),
+        (json!({"kind": "goal"}), 1),
+        (json!({"kind": "runtime-context"}), 1),
+    ] {
+        let mut story = Story::new();
+        assert_eq!(story.until_cancel(3, |s, _| s.run(bash("ls"), "")), None);
+        story.send("next-step", source.clone(), "hello");
+        assert_eq!(story.until_cancel(9, |s, _| s.run(bash("ls"), "")), Some(further_calls), "{source}");
+    }
+}
+
+#[test]
+fn each_agent_has_its_own_count_and_a_stop_takes_children_first() {
+    let mut story = Story::new();
+    story.spawn("kid");
+    let stop = story.until_cancel(9, |s, n| s.on(if n % 2 == 1 { "kid" } else { ROOT }).run(bash("ls"), ""));
+    assert_eq!((stop, story.cancels()), (Some(7), vec![("kid", 1), (ROOT, 1)]));
+}

@@ -1,0 +1,14 @@
+//! The pure core and the screen, driven by the harness's JSON. No socket, process or clock takes part.
+
+mod architecture;
+mod cost_fuse;
+mod decoder;
+mod holds;
+mod keys;
+mod loop_breaker;
+mod properties;
+mod route_watcher;
+mod screen;
+mod signals;
+mod story;
+mod timers;

@@ -1,0 +1,101 @@
+use dsh_watch::app::App;
+use dsh_watch::app::board::Board;
+use dsh_watch::domain::{Listing, MINUTE, Millis};
+use dsh_watch::panes::{self, theme::Theme};
+use jiff::tz::TimeZone;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+use crate::keys::type_in;
+use crate::story::*;
+
+const NOW: Millis = START + 2 * MINUTE;
+
+pub fn app(story: Story) -> App {
+    let mut board = Board { address: "http://127.0.0.1:3080".into(), ..Board::default() };
+    for (id, title) in [(ROOT, "Refactor billing".into()), ("session-9a1b2c3d", "迁移发票🎉".repeat(20))] {
+        let (cwd, running) = ("/srv/billing".into(), id == ROOT);
+        board.listings.insert(
+            id.into(),
+            Listing { id: id.into(), title, cwd, running, prompted_at: START, ..Listing::default() },
+        );
+    }
+    board.requests = story.engine().waiting().iter().map(|waiting| waiting.request.clone()).collect();
+    board.runs.insert(ROOT.into(), story.watched);
+    let mut app = App::new(board, TimeZone::UTC);
+    app.open = Some(ROOT.into());
+    app
+}
+
+/// The lines as a terminal shows them: a wide character covers the cell after it.
+pub fn frame(app: &App, (width, height): (u16, u16), now: Millis) -> Vec<String> {
+    static THEME: std::sync::LazyLock<Theme> = std::sync::LazyLock::new(Theme::built_in);
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    panes::draw(&mut buffer, app, &THEME, now);
+    let line = |y| {
+        let (mut line, mut x) = (String::new(), 0);
+        while x < width {
+            let symbol = buffer[(x, y)].symbol();
+            line.push_str(symbol);
+            x += symbol.width().max(1) as u16;
+        }
+        assert_eq!(x, width, "a wide character hangs over the edge: {line}");
+        assert!(!line.contains(char::is_control), "{line:?}");
+        line.trim_end().to_owned()
+    };
+    (0..height).map(line).collect()
+}
+
+fn busy() -> Story {
+    let mut story = Story::new();
+    story.wait(3_000).run(("read", json!({"file_path": "src/tax.rs"})), "a\nb\nc");
+    story.wait(2_000).run(bash(format!("echo {}", "发票🎉".repeat(30))), "\x1b[2Jcleared");
+    for _ in 0..3 {
+        story.wait(4_000).run(bash("cargo test tax"), "1 failed\n[exit code: 101]");
+    }
+    story.steer("Look at rates.csv").reply(&format!("Revised plan: {}", "先检查税率表🧾".repeat(9)), WARM, true);
+    story
+}
+
+/// The busy stream with one more event, after these keys.
+fn scene(then: fn(&mut Story) -> &mut Story, keys: &str) -> App {
+    let mut story = busy();
+    then(&mut story);
+    let mut app = app(story);
+    type_in(&mut app, keys, NOW);
+    app
+}
+
+fn scenes() -> [(&'static str, App); 6] {
+    let mut list = scene(Story::question, "");
+    list.open = None;
+    [
+        ("question", scene(Story::question, "")),
+        ("hold", scene(|s| s.spend(COLD).spend(COLD).end("aborted"), "")),
+        ("approval", scene(Story::approval, "")),
+        ("answer", scene(Story::question, "a2")),
+        ("help", scene(Story::question, "?")),
+        ("list", list),
+    ]
+}
+
+#[test]
+fn scenes_look_as_recorded() {
+    for (name, app) in scenes() {
+        for size in [(40, 12), (80, 24), (140, 40)] {
+            insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), frame(&app, size, NOW).join("\n"));
+        }
+    }
+}
+
+#[test]
+fn every_overlay_fits_every_small_size() {
+    let overlays = ["s发票🎉", "x", "q", ",", "v", "\n"].map(|keys| scene(Story::question, keys));
+    for app in scenes().map(|(_, app)| app).iter().chain(&overlays) {
+        for size in (1..=50).flat_map(|width| (1..=16).map(move |height| (width, height))) {
+            assert_eq!(frame(app, size, NOW).len(), usize::from(size.1));
+        }
+    }
+}
