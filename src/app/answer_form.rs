@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::editor::{Editor, is_plain_enter};
+use crate::domain::SessionId;
 use crate::domain::request::{Answer, Question};
 
 #[derive(Clone, Debug, Default)]
@@ -52,6 +53,8 @@ pub enum Pressed {
 
 #[derive(Clone, Debug)]
 pub struct AnswerForm {
+    /// The run that asked.
+    pub root: SessionId,
     questions: Vec<Question>,
     fields: Vec<Field>,
     pub at: usize,
@@ -59,9 +62,9 @@ pub struct AnswerForm {
 
 impl AnswerForm {
     /// `None` for a request without questions.
-    pub fn new(questions: &[Question]) -> Option<Self> {
+    pub fn new(root: SessionId, questions: &[Question]) -> Option<Self> {
         let fields = vec![Field::default(); questions.len()];
-        (!questions.is_empty()).then(|| Self { questions: questions.to_vec(), fields, at: 0 })
+        (!questions.is_empty()).then(|| Self { root, questions: questions.to_vec(), fields, at: 0 })
     }
 
     pub fn current(&self) -> (&Question, &Field) {

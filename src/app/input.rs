@@ -15,12 +15,38 @@ use crate::engine::Engine;
 
 /// A key this soon after a card appeared was meant for something else.
 const KEYS_IN_FLIGHT: Millis = 300;
+/// `t`, `y` and `d` can't be undone, and begin "the", "yes" and "don't". A letter this soon after takes them back.
+const NEXT_LETTER: Millis = 200;
 
 impl App {
+    /// When [`Self::due_decision`] has something.
+    pub fn decision_due_at(&self) -> Option<Millis> {
+        self.deciding.as_ref().map(|(_, due)| *due)
+    }
+
+    pub fn due_decision(&mut self, now: Millis) -> Option<Intent> {
+        self.deciding.take_if(|(_, due)| *due <= now).map(|(intent, _)| intent)
+    }
+
+    fn decide(&mut self, order: Order, now: Millis) {
+        self.deciding = self.order(order).pop().map(|intent| (intent, now + NEXT_LETTER));
+    }
+
+    fn was_seen(&self, request: &str, now: Millis) -> bool {
+        self.card_shown.as_ref().is_some_and(|(id, since)| id == request && now - since >= KEYS_IN_FLIGHT)
+    }
+
     /// `now` is when the key was read.
     pub fn press(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
         self.flash = None;
         let action = self.keys.action(key);
+        let is_stray_letter = action.is_none() && key.code.as_char().is_some_and(char::is_alphabetic);
+        if self.deciding.take_if(|(_, due)| is_stray_letter && now < *due).is_some() {
+            // The rest of the sentence must land in an editor, not on other keys.
+            self.overlay = Overlay::Steer;
+            self.tell("That looked like typing, so nothing was decided. Esc closes this editor", now);
+            return Vec::new();
+        }
         match &mut self.overlay {
             Overlay::None if self.open.is_none() => {
                 action.and_then(|action| self.in_list(action)).into_iter().collect()
@@ -115,7 +141,7 @@ impl App {
             }
             Action::Help => self.show(Page::Help),
             Action::Settings => self.show(Page::Settings),
-            Action::Quit => return Some(Intent::Quit),
+            Action::Quit => return self.quit(),
             _ => {}
         }
         None
@@ -146,18 +172,23 @@ impl App {
             Action::Settings => self.show(Page::Settings),
             Action::Help => self.show(Page::Help),
             Action::Back if self.scroll.cursor.is_some() => self.scroll.cursor = None,
-            Action::Back if self.came_from_list => return self.open.take().map(Intent::Close).into_iter().collect(),
-            Action::Quit if self.is_needed() => self.overlay = Overlay::ConfirmQuit,
-            Action::Quit => return vec![Intent::Quit],
+            Action::Back if self.came_from_list => self.open = None,
+            Action::Quit => return self.quit().into_iter().collect(),
             _ => self.scroll.apply(action, rows),
         }
         Vec::new()
     }
 
-    /// Whether quitting would leave a running turn without its gates.
-    fn is_needed(&self) -> bool {
-        let guards = |engine: &Engine| engine.is_enforcing() && engine.is_armed() && engine.run().is_running();
-        !self.is_demo && self.board.outage.is_none() && self.board.runs.values().any(|watched| guards(&watched.engine))
+    /// Asks first where quitting would leave a running turn without its gates, or a stop without its latch.
+    fn quit(&mut self) -> Option<Intent> {
+        let is_needed = |engine: &Engine| {
+            engine.is_enforcing() && (engine.hold().is_some() || (engine.is_armed() && engine.run().is_running()))
+        };
+        if self.is_demo || !self.board.runs.values().any(|watched| is_needed(&watched.engine)) {
+            return Some(Intent::Quit);
+        }
+        self.overlay = Overlay::ConfirmQuit;
+        None
     }
 
     fn jump_to_signal(&mut self, forwards: bool, now: Millis) {
@@ -182,8 +213,6 @@ impl App {
             self.tell("Nothing is waiting for you", now);
             return Vec::new();
         };
-        let was_seen =
-            self.card_shown.as_ref().is_some_and(|(id, since)| *id == request.id && now - since >= KEYS_IN_FLIGHT);
         // It stays in front when the order of the requests changes.
         self.chosen_request = Some(request.id.clone());
         match (action, request.ask.decision(action == Action::Allow)) {
@@ -192,24 +221,35 @@ impl App {
                 self.chosen_request = ids.find(|id| **id == request.id).and(ids.next()).cloned();
             }
             (Action::ReadRequest, _) => self.show(Page::Request(request.id)),
-            (Action::Answer, _) => match AnswerForm::new(request.ask.questions()) {
-                Some(form) => {
-                    self.forms.entry(request.id.clone()).or_insert(form);
-                    self.overlay = Overlay::Answer { request: request.id.clone() };
-                    return self.order(Order::Typing { request: request.id, is_typing: true });
-                }
-                None => self.tell(
-                    format!(
-                        "This is an approval: {} allows, {} denies",
-                        self.keys.name(Action::Allow),
-                        self.keys.name(Action::Deny)
+            (Action::Answer, _) => {
+                match self.open.clone().and_then(|root| AnswerForm::new(root, request.ask.questions())) {
+                    Some(form) => {
+                        self.forms.entry(request.id.clone()).or_insert(form);
+                        self.overlay = Overlay::Answer { request: request.id.clone() };
+                        return self.order(Order::Typing { request: request.id, is_typing: true });
+                    }
+                    None => self.tell(
+                        format!(
+                            "This is an approval: {} allows, {} denies",
+                            self.keys.name(Action::Allow),
+                            self.keys.name(Action::Deny)
+                        ),
+                        now,
                     ),
+                }
+            }
+            _ if !self.was_seen(&request.id, now) => {
+                self.tell("That key came as the request appeared, so it was ignored", now)
+            }
+            (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
+            (_, Some(Settlement::Allow)) if self.card_is_cut => {
+                self.show(Page::Request(request.id));
+                self.tell(
+                    format!("Part of it was out of view. {} again allows it", self.keys.name(Action::Allow)),
                     now,
-                ),
-            },
-            _ if !was_seen => self.tell("That key came as the request appeared, so it was ignored", now),
-            (Action::TimeOut, _) => return self.order(Order::TimeOut { request: request.id }),
-            (_, Some(with)) => return self.order(Order::Settle { request: request.id, with }),
+                );
+            }
+            (_, Some(with)) => self.decide(Order::Settle { request: request.id, with }, now),
             (_, None) => self.tell(format!("This is a question: {} answers it", self.keys.name(Action::Answer)), now),
         }
         Vec::new()
@@ -234,6 +274,7 @@ impl App {
 
     fn in_answer(&mut self, request: String, key: KeyEvent, now: Millis) -> Vec<Intent> {
         let pressed = self.forms.get_mut(&request).filter(|_| !is_escape(key)).map(|form| form.press(key));
+        let pressed = pressed.map(|pressed| if self.was_seen(&request, now) { pressed } else { Pressed::Editing });
         let is_typing = matches!(pressed, Some(Pressed::Editing | Pressed::NothingChosen));
         let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });
         match pressed {

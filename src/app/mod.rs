@@ -43,7 +43,6 @@ pub enum Order {
 pub enum Intent {
     Order(SessionId, Order),
     Open(SessionId),
-    Close(SessionId),
     /// Fetch this row's events whole.
     Inspect(Row),
     Quit,
@@ -118,6 +117,10 @@ pub struct App {
     chosen_request: Option<String>,
     /// The request whose card is on screen, and since when.
     card_shown: Option<(String, Millis)>,
+    /// Part of that card did not fit.
+    pub card_is_cut: bool,
+    /// A decision by one key, and when it is sent unless that key turns out to begin a word.
+    deciding: Option<(Intent, Millis)>,
     flash: Option<Flash>,
 }
 
@@ -139,6 +142,8 @@ impl App {
             forms: HashMap::new(),
             chosen_request: None,
             card_shown: None,
+            card_is_cut: false,
+            deciding: None,
             flash: None,
         }
     }
@@ -157,6 +162,12 @@ impl App {
 
     pub fn outbox_of(&mut self, root: &SessionId) -> &mut Outbox {
         self.outboxes.entry(root.clone()).or_default()
+    }
+
+    pub fn message_arrived(&mut self, root: &SessionId, request_id: &str, now: Millis) {
+        if self.outbox_of(root).arrived(request_id) {
+            self.tell("The message that seemed to fail did arrive", now);
+        }
     }
 
     pub fn waiting(&self) -> &[Waiting] {
@@ -202,30 +213,26 @@ impl App {
         }
     }
 
-    /// Closes what was open for a request that no longer waits.
+    /// Closes what was open for a request that no longer waits. What was typed for it becomes a draft steer.
     pub fn forget_settled(&mut self, now: Millis) {
-        let waits = |app: &Self, id: &String| {
-            app.board.runs.values().flat_map(|run| run.engine.waiting()).any(|w| w.request.id == *id)
-        };
-        match &self.overlay {
-            Overlay::Answer { request } if !waits(self, request) => {
-                // The editor stays open, or the rest of the sentence would be taken for keys.
-                let typed = self.forms.get(request).map(AnswerForm::typed).unwrap_or_default();
-                if let Some(root) = self.open.clone().filter(|_| !typed.is_empty()) {
-                    self.outbox_of(&root).draft.append(&typed);
-                    self.overlay = Overlay::Steer;
-                    self.tell("That request no longer waits. Your text is now a steer: Enter sends it", now);
-                } else {
-                    self.overlay = Overlay::None;
-                    self.tell("That request no longer waits", now);
-                }
-            }
-            Overlay::Page { page: Page::Request(request), .. } if !waits(self, request) => self.overlay = Overlay::None,
-            _ => {}
+        let waits =
+            |id: &String| self.board.runs.values().flat_map(|run| run.engine.waiting()).any(|w| w.request.id == *id);
+        if matches!(&self.overlay, Overlay::Page { page: Page::Request(request), .. } if !waits(request)) {
+            self.overlay = Overlay::None;
         }
-        let mut forms = std::mem::take(&mut self.forms);
-        forms.retain(|request, _| waits(self, request));
-        self.forms = forms;
+        for (request, form) in self.forms.extract_if(|request, _| !waits(request)).collect::<Vec<_>>() {
+            let (typed, was_open) =
+                (form.typed(), matches!(&self.overlay, Overlay::Answer { request: open } if *open == request));
+            if was_open {
+                // An editor stays open, or the rest of the sentence would be taken for keys.
+                self.overlay = if typed.is_empty() { Overlay::None } else { Overlay::Steer };
+                self.tell("That request no longer waits", now);
+            }
+            if !typed.is_empty() {
+                self.outbox_of(&form.root).draft.append(&typed);
+                self.complain("That request no longer waits. What you typed for it is now a draft steer");
+            }
+        }
     }
 
     /// Whether the screen changes with the time alone.

@@ -163,7 +163,7 @@ impl Outcome {
 
     /// The call was cut short, so its result says nothing about the call.
     pub fn was_aborted(&self) -> bool {
-        self.code.as_deref().is_some_and(|code| code.starts_with("ABORTED") || code == "TOOL_OUTCOME_UNKNOWN")
+        self.code.as_deref().is_some_and(|code| code.contains("ABORTED") || code == "TOOL_OUTCOME_UNKNOWN")
     }
 }
 

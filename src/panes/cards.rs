@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Widget};
 
-use super::View;
 use super::layout::{Lines, bar, fit, hanging, paint, paragraph, take_bottom};
+use super::{Drawn, View};
 use crate::app::board::Watched;
 use crate::app::keys::Action;
 use crate::domain::event::Call;
@@ -20,22 +20,22 @@ use crate::engine::{Engine, Hold, Waiting};
 /// Borders and padding.
 pub(super) const FRAME_WIDTH: usize = 4;
 
-/// Takes its room from the bottom of `area`. Returns the request that it shows.
-pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &Watched) -> Option<String> {
+/// Takes its room from the bottom of `area`.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &Watched, drawn: &mut Drawn) {
     let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
     // The stream keeps a third, except in a pane so small that what waits matters more.
     let room = usize::from(if area.height < 12 { area.height } else { area.height * 2 / 3 }).saturating_sub(2).max(1);
     let Some(waiting) = view.app.card() else {
-        let hold = watched.engine.hold()?;
+        let Some(hold) = watched.engine.hold() else { return };
         let lines = hold_lines(view, watched, hold, width);
         let title = format!("{}: run stopped", hold.finding.gate().name());
         let since = view.muted(format!(" {} ago ", span(view.now - hold.since)));
         let inner = frame(buffer, take_bottom(area, lines.len().min(room) + 2), view.theme.danger, &title, since);
-        paint(buffer, inner, lines);
-        return None;
+        return paint(buffer, inner, lines);
     };
     let mut lines: Lines = request_lines(view, waiting, width).take(room + 1).collect();
-    if lines.len() > room {
+    drawn.card_is_cut = lines.len() > room;
+    if drawn.card_is_cut {
         lines.truncate(room.saturating_sub(1).max(1));
         lines.push(Line::styled(
             format!("… there is more: {} shows it all", view.key(Action::ReadRequest)),
@@ -46,7 +46,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
     let inner =
         frame(buffer, area, view.theme.warning, &title(view, waiting), clock(view, &watched.engine, waiting, width));
     paint(buffer, inner, lines);
-    (!inner.is_empty()).then(|| waiting.request.id.clone())
+    drawn.card = (!inner.is_empty()).then(|| waiting.request.id.clone());
 }
 
 /// Draws a border with a title at each end. Returns the room inside.
@@ -96,12 +96,14 @@ pub(super) fn request_lines<'a>(
         Ask::Approval { tool, reason } => {
             let what = waiting.call.as_ref().map_or(format!("{tool} (its arguments are not loaded yet)"), call_in_full);
             let lines: Lines = paragraph(&what, width, theme.title).collect();
-            Box::new(lines.into_iter().chain(paragraph(reason, width, theme.muted)))
+            Box::new(paragraph(reason, width, theme.text).chain(lines))
         }
         Ask::PlanReview { question, .. } => Box::new(paragraph(&question.detail, width, theme.text)),
-        Ask::Questions(questions) => Box::new(questions.iter().flat_map(move |question| {
+        Ask::Questions(questions) => Box::new(questions.iter().enumerate().flat_map(move |(number, question)| {
+            let place =
+                (questions.len() > 1).then(|| view.muted(format!("{} of {}", number + 1, questions.len())).into());
             let options = (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
-            question_lines(view, question, width).into_iter().chain(options)
+            place.into_iter().chain(question_lines(view, question, width)).chain(options)
         })),
     }
 }

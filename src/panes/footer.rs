@@ -51,7 +51,7 @@ fn hints(view: View) -> Vec<Hint> {
             hints.push(("Esc", "later"));
             fixed(&hints)
         }
-        Overlay::ConfirmStop => fixed(&[("y", "stop"), ("Esc", "keep running")]),
+        Overlay::ConfirmStop => fixed(&[("y", "stop"), ("Esc", "leave it")]),
         Overlay::ConfirmQuit => fixed(&[("y", "quit"), ("Esc", "stay")]),
         Overlay::Page { page, .. } => {
             let mut hints = if matches!(page, Page::Request(_)) { card_hints(view) } else { Vec::new() };
@@ -63,7 +63,7 @@ fn hints(view: View) -> Vec<Hint> {
         }
         Overlay::None if app.open.is_none() => {
             let moves = (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "move");
-            vec![worded(Action::Inspect, "open and guard"), moves, hint(view, Action::Quit), hint(view, Action::Help)]
+            vec![worded(Action::Inspect, "open"), moves, hint(view, Action::Quit), hint(view, Action::Help)]
         }
         Overlay::None => run_hints(view),
     }

@@ -10,13 +10,12 @@ use super::cards::{self, FRAME_WIDTH, frame};
 use super::layout::{Lines, paint, paragraph, take_bottom, wrap};
 use crate::app::Overlay;
 use crate::app::answer_form::AnswerForm;
-use crate::app::board::Watched;
 use crate::app::editor::Editor;
 
 const EDITOR_LINES: usize = 8;
 
-/// Takes its room from the bottom of `area`.
-pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &Watched) {
+/// Takes its room from the bottom of `area`. Returns the request that it shows.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<String> {
     let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
     let mut confirm = |title, text| {
         let lines: Lines = paragraph(text, width, view.theme.text).collect();
@@ -30,28 +29,29 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
         ),
         Overlay::ConfirmQuit => confirm(
             "Quit?",
-            "This console is all that guards a running turn. The turn goes on without gates or timers.",
+            "This console is all that guards a run. Without it a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
         ),
         Overlay::Steer => {
             let blank = Editor::default();
             let draft = view.app.outbox().map_or(&blank, |outbox| &outbox.draft);
             let height = editor_height(draft, width).min(usize::from(area.height / 2).max(1));
-            let title = if watched.engine.run().root.running { "Steer the running turn" } else { "Start a turn" };
+            let title =
+                if view.app.watched()?.engine.run().root.running { "Steer the running turn" } else { "Start a turn" };
             draft.0.render(
                 frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()),
                 buffer,
             );
         }
         Overlay::Answer { request } => {
-            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
-            if let Some((waiting, form)) = waiting.zip(view.app.forms.get(request)) {
-                let count = waiting.request.ask.questions().len();
-                let title = if count > 1 { format!("Answer {} of {count}", form.at + 1) } else { "Answer".to_owned() };
-                answer(view, buffer, area, form, &title, cards::clock(view, &watched.engine, waiting, width));
-            }
+            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request)?;
+            let (form, count) = (view.app.forms.get(request)?, waiting.request.ask.questions().len());
+            let title = if count > 1 { format!("Answer {} of {count}", form.at + 1) } else { "Answer".to_owned() };
+            answer(view, buffer, area, form, &title, cards::clock(view, &view.app.watched()?.engine, waiting, width));
+            return Some(request.clone());
         }
         Overlay::None | Overlay::Page { .. } => {}
     }
+    None
 }
 
 fn editor_height(editor: &Editor, width: usize) -> usize {

@@ -59,7 +59,7 @@ fn identity(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {
         (false, _) => counted(working, "sub-agent"),
     };
     let name = view.app.board.title(&run.id);
-    let title = fit(&name, width.saturating_sub(place.len() + 3).max(width.min(16)));
+    let title = fit(&name, width.saturating_sub(place.len() + 3).max(width.min(8)));
     let mut parts = vec![vec![Span::styled(title, view.theme.title)], vec![place.into()]];
     parts.extend((!root.route.model.is_empty()).then(|| vec![view.muted(fit(&root.route.model, 30))]));
     join(parts, &view.muted(" · "), width)

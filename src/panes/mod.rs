@@ -39,6 +39,8 @@ pub struct Drawn {
     pub missing: Option<(SessionId, Range<Seq>)>,
     /// The request whose card is in view.
     pub card: Option<String>,
+    /// Part of that card did not fit.
+    pub card_is_cut: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -82,6 +84,7 @@ pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn
     let bottom = footer::lines(view, width);
     paint(buffer, take_bottom(&mut area, bottom.len()), bottom);
 
+    drawn.card = forms::draw(view, buffer, &mut area);
     match (&app.overlay, app.watched()) {
         (Overlay::Page { page, scroll }, _) => pages::draw(view, buffer, area, page, scroll, &mut drawn),
         (_, Some(watched)) => draw_run(view, buffer, area, watched, &mut drawn),
@@ -91,9 +94,8 @@ pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn
 }
 
 fn draw_run(view: View, buffer: &mut Buffer, mut area: Rect, watched: &Watched, drawn: &mut Drawn) {
-    forms::draw(view, buffer, &mut area, watched);
-    if !matches!(view.app.overlay, Overlay::Answer { .. }) {
-        drawn.card = cards::draw(view, buffer, &mut area, watched);
+    if drawn.card.is_none() {
+        cards::draw(view, buffer, &mut area, watched, drawn);
     }
     if area.width >= SIDE_PANE_FROM {
         area.width -= SIDE_PANE_WIDTH;
@@ -105,6 +107,7 @@ fn draw_run(view: View, buffer: &mut Buffer, mut area: Rect, watched: &Watched, 
 impl Drawn {
     /// Keeps the scroll position that this frame settled on.
     pub fn settle(&self, app: &mut App) {
+        app.card_is_cut = self.card_is_cut;
         let Some((top, page)) = self.window else { return };
         let scroll = match (&mut app.overlay, &app.open) {
             (Overlay::Page { scroll, .. }, _) => {

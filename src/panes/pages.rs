@@ -87,6 +87,11 @@ impl Text<'_> {
         self.heading("Signals");
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
         self.section(
+            "The turn's budget",
+            "It counts uncached input. A step that the cache served well counts only beyond a small allowance, so a \
+             healthy turn stays near 0.",
+        );
+        self.section(
             "ARMED (wire)",
             "The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
              already on its way may still run. They act only while this console runs and is connected.",

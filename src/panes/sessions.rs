@@ -15,7 +15,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
     let note = if rows.is_empty() {
         " No sessions yet. Start one in the harness; it shows up here."
     } else {
-        " A session is guarded while it is open."
+        " A session is guarded from when you open it until you quit."
     };
     let note: Vec<_> = paragraph(note, width, view.theme.muted).collect();
     paint(buffer, take_top(&mut area, note.len()), note);

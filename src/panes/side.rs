@@ -27,9 +27,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, watched: &Watche
     block.render(area, buffer);
     let mut side = Side { view, width: inner.width.into(), lines: Lines::new() };
     side.gates(watched);
+    side.agents(watched);
     side.totals(watched);
     side.signals(watched);
-    side.agents(watched);
     paint(buffer, inner, side.lines);
 }
 

@@ -186,8 +186,12 @@ impl Stream<'_> {
         LINES_OF_A_ROW.min(self.height.saturating_sub(1)).max(1)
     }
 
-    fn lay_out(&self, time: Option<Millis>, content: Content) -> Lines {
+    fn lay_out(&self, time: Option<Millis>, mut content: Content) -> Lines {
         let view = self.view;
+        // In a narrow pane the words matter more than a long status, whose end says most.
+        if width_of(&content.status) > self.text_width() * 2 / 3 {
+            content.status.drain(..content.status.len().saturating_sub(1));
+        }
         let status_width = if content.status.is_empty() { 0 } else { width_of(&content.status) + 1 };
         let mut texts: Vec<_> = match content.wraps {
             true => {

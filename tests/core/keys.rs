@@ -13,7 +13,8 @@ pub fn type_in(app: &mut App, keys: &str, now: Millis) -> Vec<Order> {
         '\x1b' => KeyCode::Esc,
         c => KeyCode::Char(c),
     };
-    let intents = keys.chars().flat_map(|c| app.press(code(c).into(), now));
+    let intents: Vec<_> = keys.chars().flat_map(|c| app.press(code(c).into(), now)).collect();
+    let intents = intents.into_iter().chain(app.due_decision(now + 200));
     let orders = intents.filter_map(|intent| if let Intent::Order(_, order) = intent { Some(order) } else { None });
     orders.filter(|order| !matches!(order, Order::Typing { .. })).collect()
 }
@@ -50,7 +51,6 @@ fn a_digit_picks_and_enter_sends() {
 }
 
 #[test]
-#[ignore = "known fault: `a` opens the answer form within a card's first 300 ms"]
 fn keys_in_flight_do_not_answer_a_question_either() {
     assert_eq!(type_in(&mut with_card(Story::question), "a1\n", START + 299), []);
 }
@@ -73,4 +73,22 @@ fn a_stop_needs_its_confirmation() {
     let mut app = with_card(Story::approval);
     assert_eq!(type_in(&mut app, "xn", START + 999), []);
     assert_eq!(type_in(&mut app, "xy", START + 999), [Order::Stop]);
+}
+
+#[test]
+fn a_word_that_begins_with_a_deciding_key_decides_nothing() {
+    for (card, words) in
+        [(Story::approval as fn(&mut Story) -> &mut Story, "yes"), (Story::approval, "don't"), (Story::question, "the")]
+    {
+        assert_eq!(type_in(&mut with_card(card), words, START + 999), [], "{words}");
+    }
+}
+
+#[test]
+fn an_approval_that_is_cut_is_shown_whole_before_it_is_allowed() {
+    let mut app = with_card(Story::approval);
+    app.card_is_cut = true;
+    assert_eq!(type_in(&mut app, "y", START + 999), []);
+    app.card_is_cut = false;
+    assert!(matches!(&type_in(&mut app, "y", START + 999)[..], [Order::Settle { .. }]));
 }

@@ -84,5 +84,5 @@ fn a_frame_of_more_than_28_mb_does_no_harm() {
     let later = night.attach(&[]);
     later.wait_for("Survived");
     // So large a context makes the harness compact it.
-    night.assert_totals(&later, night.dsh.model.billed_total() + night.compactions());
+    night.assert_totals(&later, Tokens { uncached: 2_000, cached: 60_000, output: 100 } + night.compactions());
 }

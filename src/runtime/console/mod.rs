@@ -127,10 +127,13 @@ impl Console {
         if let Some(message) = message {
             self.on_message(app, message);
         }
+        if let Some(intent) = app.due_decision(self.supervisor.now()) {
+            self.carry_out(app, intent);
+        }
         let wake_at = self.supervisor.poll(&mut app.board);
         self.supervisor.take_notes().into_iter().for_each(|note| self.on_note(app, note));
         app.forget_settled(self.supervisor.now());
-        wake_at
+        wake_at.into_iter().chain(app.decision_due_at()).min()
     }
 
     fn on_settings(&mut self, app: &mut App, config: Config) {
@@ -153,24 +156,24 @@ impl Console {
             Message::Missing(agent, seqs) => return self.fetcher.fetch_excerpts(app, &self.supervisor, agent, seqs),
             Message::Fetched(fetched) => return fetched.store(app),
         };
-        for intent in intents {
-            match intent {
-                Intent::Order(root, order) => self.supervisor.order(&mut app.board, &root, order),
-                Intent::Open(root) => self.supervisor.attach(&mut app.board, &root, true),
-                Intent::Close(root) => self.supervisor.detach(&mut app.board, &root),
-                Intent::Inspect(row) => self.fetcher.fetch_whole(app, &self.supervisor, row),
-                Intent::Quit => self.is_done = true,
-            }
+        intents.into_iter().for_each(|intent| self.carry_out(app, intent));
+    }
+
+    fn carry_out(&mut self, app: &mut App, intent: Intent) {
+        match intent {
+            Intent::Order(root, order) => self.supervisor.order(&mut app.board, &root, order),
+            Intent::Open(root) => self.supervisor.attach(&mut app.board, &root, true),
+            Intent::Inspect(row) => self.fetcher.fetch_whole(app, &self.supervisor, row),
+            Intent::Quit => self.is_done = true,
         }
     }
 
     fn on_note(&mut self, app: &mut App, note: Note) {
         match note {
             Note::Logged(root, request_id) | Note::Executed(root, Command::Prompt { request_id, .. }, Ok(())) => {
-                if app.outbox_of(&root).arrived(&request_id) {
-                    app.tell("The message that seemed to fail did arrive", self.supervisor.now());
-                }
+                app.message_arrived(&root, &request_id, self.supervisor.now());
             }
+            Note::Executed(_, Command::Settle { request, .. }, Ok(())) => drop(app.forms.remove(&request)),
             Note::Executed(root, command, Err(error)) => on_failure(app, &root, &command, &error),
             Note::Replaced(root, earlier) if app.open.as_ref() == Some(&root) => app.transcript_replaced(&earlier),
             Note::Failed(root, why) if app.open.as_ref() == Some(&root) => {

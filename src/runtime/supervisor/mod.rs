@@ -119,6 +119,9 @@ impl Supervisor {
 
     /// Follows and guards the run of `root`.
     pub fn attach(&mut self, board: &mut Board, root: &SessionId, on_screen: bool) {
+        if board.runs.contains_key(root) {
+            return;
+        }
         let mut watched = Watched::new(root.clone(), self.policy.clone(), on_screen);
         watched.engine.set_enforcing(true);
         for request in board.requests.iter().filter(|request| board.root_of(&request.agent) == root) {
@@ -130,11 +133,6 @@ impl Supervisor {
         // The root's tail is what the operator waits for, and running children are what may need a gate.
         members.sort_by_key(|member| (member.parent.is_some(), !member.running));
         members.iter().for_each(|member| self.follow(board, member, Start::Tail));
-    }
-
-    pub fn detach(&mut self, board: &mut Board, root: &SessionId) {
-        board.runs.remove(root);
-        self.tracked.remove(root);
     }
 
     pub fn set_policy(&mut self, board: &mut Board, policy: Policy) {
