@@ -8,6 +8,7 @@ pub mod decode;
 pub mod domain;
 pub mod engine;
 pub mod guards;
+pub mod install;
 pub mod panes;
 pub mod rpc;
 pub mod runtime;

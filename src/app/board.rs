@@ -1,11 +1,12 @@
 //! What is known of a harness and of the runs that are followed on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::transcript::Transcript;
 use crate::domain::entry::Entry;
 use crate::domain::event::{Body, Delta, Event};
+use crate::domain::judge::Rules;
 use crate::domain::request::Request;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policy};
@@ -21,10 +22,32 @@ pub struct Board {
     pub address: String,
     /// `None` while the link is up.
     pub outage: Option<Outage>,
+    pub plugin: Plugin,
+    /// Our own settings and prices.
+    pub rules: Rules,
     pub listings: BTreeMap<SessionId, Listing>,
     /// Of all sessions, followed or not.
     pub requests: Vec<Request>,
     pub runs: BTreeMap<SessionId, Watched>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Plugin {
+    #[default]
+    Absent,
+    /// It was there, and was unloaded.
+    Gone,
+    Judging,
+    /// Its judge is restarting or can't be reached, for this reason if one is known.
+    Away(String),
+    /// It is loaded, but its judge never ran.
+    Failed(String),
+}
+
+impl Plugin {
+    pub fn guards(&self) -> bool {
+        matches!(self, Self::Judging | Self::Away(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +105,8 @@ pub struct Watched {
     /// The root's reply that is being written.
     pub streaming: Streaming,
     pub history: History,
+    /// In force while the plugin guards the run.
+    pub judges_rules: Option<Rules>,
 }
 
 impl Watched {
@@ -92,6 +117,7 @@ impl Watched {
             transcript: on_screen.then(Transcript::default),
             streaming: Streaming::default(),
             history: History::Loading { pct: 0 },
+            judges_rules: None,
         }
     }
 
@@ -117,8 +143,8 @@ impl Watched {
         self.entries.push(entry);
     }
 
-    /// Follows an entry that another engine made.
-    pub fn adopt(&mut self, entry: Entry) {
+    /// Follows an entry of the past.
+    pub fn recall(&mut self, entry: Entry) {
         self.engine.apply(&entry);
         self.keep(entry);
     }
@@ -139,5 +165,34 @@ impl Watched {
         if so_far.len() > 2 * STREAMING_LIMIT {
             *so_far = so_far.split_off(so_far.ceil_char_boundary(so_far.len() - STREAMING_LIMIT));
         }
+    }
+}
+
+/// Rebuilds a run from its past events, in order of time, and from its entries.
+#[derive(Debug)]
+pub struct Replay {
+    watched: Box<Watched>,
+    entries: VecDeque<Entry>,
+}
+
+impl Replay {
+    pub fn new(watched: Watched, entries: Vec<Entry>) -> Self {
+        Self { watched: Box::new(watched), entries: entries.into() }
+    }
+
+    pub fn event(&mut self, agent: &SessionId, event: &Event) {
+        while self.entries.front().is_some_and(|entry| entry.after < event.time) {
+            self.entries.pop_front().into_iter().for_each(|entry| self.watched.recall(entry));
+        }
+        drop(self.watched.observe(agent, event, Phase::History));
+    }
+
+    pub fn engine(&mut self) -> &mut Engine {
+        &mut self.watched.engine
+    }
+
+    pub fn finish(mut self) -> Box<Watched> {
+        self.entries.into_iter().for_each(|entry| self.watched.recall(entry));
+        self.watched
     }
 }

@@ -1,6 +1,6 @@
 //! Keys and pasted text to intents.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::answer_form::{AnswerForm, Pressed};
 use super::editor::{is_escape, is_plain_enter};
@@ -259,8 +259,9 @@ impl App {
         let Some(root) = self.open.clone() else { return Vec::new() };
         let lane = match key.code {
             _ if is_escape(key) => None,
-            _ if is_plain_enter(key) => Some(Lane::NextStep),
-            KeyCode::Tab => Some(Lane::NextTurn),
+            _ if is_plain_enter(key) => Some(Some(Lane::NextStep)),
+            KeyCode::Tab => Some(Some(Lane::NextTurn)),
+            KeyCode::Char('o') if key.modifiers == KeyModifiers::CONTROL => Some(None),
             _ => {
                 self.outbox_of(&root).draft.press(key);
                 return Vec::new();

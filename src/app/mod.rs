@@ -78,14 +78,6 @@ pub enum Page {
     },
 }
 
-/// A setting as it is in force.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SettingLine {
-    pub key: String,
-    pub value: String,
-    pub origin: &'static str,
-}
-
 /// A line that answers a key, for a few seconds.
 #[derive(Clone, Debug)]
 pub struct Flash {
@@ -100,7 +92,6 @@ pub struct App {
     pub keys: Keys,
     pub zone: TimeZone,
     pub is_demo: bool,
-    pub settings: Vec<SettingLine>,
     /// Stays up until the settings load cleanly.
     pub settings_problem: Option<String>,
     /// The run on screen; without one, the list of sessions.
@@ -131,7 +122,6 @@ impl App {
             keys: Keys::default(),
             zone,
             is_demo: false,
-            settings: Vec::new(),
             settings_problem: None,
             open: None,
             came_from_list: false,

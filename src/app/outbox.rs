@@ -6,7 +6,8 @@ use crate::domain::message::{Lane, Purpose};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outgoing {
     pub request_id: String,
-    pub lane: Lane,
+    /// `None` injects it as context, which starts no turn.
+    pub lane: Option<Lane>,
     pub text: String,
 }
 
@@ -20,11 +21,11 @@ pub struct Outbox {
 
 impl Outbox {
     /// Takes the draft. Sent again unchanged, a message keeps its id, by which the harness drops a repeat.
-    pub fn send(&mut self, lane: Lane) -> Option<Outgoing> {
+    pub fn send(&mut self, lane: Option<Lane>) -> Option<Outgoing> {
         let text = Some(std::mem::take(&mut self.draft).text()).filter(|text| !text.is_empty())?;
         let request_id = match self.in_doubt.take() {
-            Some(earlier) if earlier.text == text => earlier.request_id,
-            _ => Purpose::Say.request_id(uuid::Uuid::new_v4()),
+            Some(earlier) if earlier.text == text && earlier.lane.is_some() && lane.is_some() => earlier.request_id,
+            _ => if lane.is_some() { Purpose::Say } else { Purpose::Inject }.request_id(uuid::Uuid::new_v4()),
         };
         self.sending.push(Outgoing { request_id, lane, text });
         self.sending.last().cloned()

@@ -33,4 +33,22 @@ pub enum Subcommand {
     Demo,
     /// Save a login. Reads the URL from standard input, which keeps the token out of `ps`
     Login,
+    /// Put the gates inside the harness in $DSH_HOME: deny before dispatch, pause instead of cancel
+    Plugin {
+        #[command(subcommand)]
+        action: PluginAction,
+    },
+    /// What the plugin runs. It speaks JSON lines on standard input and output
+    #[command(hide = true)]
+    Judge,
+}
+
+#[derive(Clone, Copy, Debug, clap::Subcommand)]
+pub enum PluginAction {
+    /// Install or upgrade it. A running harness takes it up within seconds
+    Install,
+    /// Remove all that install added
+    Uninstall,
+    /// Say whether it is installed, and whether a running harness has loaded it
+    Status,
 }

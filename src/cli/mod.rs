@@ -1,6 +1,7 @@
 //! The command line. Exit 0 is success, 2 a wrong call, 1 anything else.
 
 mod args;
+mod plugin;
 
 use std::io::{BufRead, IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -9,11 +10,13 @@ use clap::Parser;
 use color_eyre::eyre::{Report, Result, bail};
 
 use self::args::{Args, Subcommand};
-use crate::config::{ConfigError, Sources, Watcher};
+use crate::config::{ConfigError, Sources};
 use crate::domain::text::safe;
 use crate::rpc::{Endpoint, Link, NotAUrl};
 use crate::runtime::connect::Access;
 use crate::runtime::console::{self, Options};
+use crate::runtime::judge;
+use crate::runtime::rules::LiveSettings;
 use crate::{sim, store};
 
 /// Far more than the harness prints before its URL.
@@ -23,46 +26,55 @@ pub fn main() -> ExitCode {
     let args = Args::parse();
     // For panics alone: an error is one or two plain lines.
     let _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
-    let outcome = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()
-        .map_err(Report::from)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(run(args));
-            runtime.shutdown_background();
-            outcome
-        });
+    let outcome = match args.command {
+        Some(Subcommand::Judge) => {
+            store::state_dir().and_then(|dir| judge::run(Sources::from_env(args.set), dir)).map_err(Report::from)
+        }
+        _ => block_on(run(args)),
+    };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&error.to_string()));
     let is_wrong_call = error.is::<NotAUrl>() || error.downcast_ref().is_some_and(ConfigError::is_flag);
     ExitCode::from(if is_wrong_call { 2 } else { 1 })
 }
 
+fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
 async fn run(args: Args) -> Result<()> {
     let given = args.url.as_deref().filter(|url| !url.trim().is_empty()).map(Endpoint::parse).transpose()?;
+    let sources = Sources::from_env(args.set);
     match args.command {
-        None => {
-            let sources = Sources::from_env(args.set);
-            let (watcher, config) = (Watcher::new(sources.clone()), sources.load()?);
-            let access = Access::find(given, Some(store::state_dir()?))?;
-            access.log_in_if_needed().await?;
-            console::run(Options { access, session: args.session, config, watcher, is_demo: false }).await
+        None | Some(Subcommand::Judge) => {
+            let settings = LiveSettings::load(&sources)?;
+            let access = connect(given, &sources).await?;
+            console::run(Options { access, session: args.session, settings, is_demo: false }).await
         }
-        Some(Subcommand::Demo) => demo(args.set).await,
+        Some(Subcommand::Demo) => demo(sources.flags).await,
         Some(Subcommand::Login) => login(given).await,
+        Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,
     }
+}
+
+async fn connect(given: Option<Endpoint>, sources: &Sources) -> Result<Access> {
+    let access = Access::find(given, sources.dsh_home.as_deref(), Some(store::state_dir()?))?;
+    access.log_in_if_needed().await?;
+    Ok(access)
 }
 
 /// The demo reads no file and leaves none.
 async fn demo(flags: Vec<String>) -> Result<()> {
     let brisk = ["timeoutMs=60000", "approvalTimeoutMs=60000"].map(String::from);
     let sources = Sources { flags: brisk.into_iter().chain(flags).collect(), ..Sources::default() };
-    let (watcher, config) = (Watcher::new(sources.clone()), sources.load()?);
+    let settings = LiveSettings::load(&sources)?;
     let (harness, session) = sim::night::start()?;
-    let access = Access::find(Some(Endpoint::parse(&harness.url())?), None)?;
+    let access = Access::find(Some(Endpoint::parse(&harness.url())?), None, None)?;
     access.log_in().await?;
-    console::run(Options { access, session: Some(session), config, watcher, is_demo: true }).await
+    console::run(Options { access, session: Some(session), settings, is_demo: true }).await
 }
 
 async fn login(given: Option<Endpoint>) -> Result<()> {
@@ -73,7 +85,7 @@ async fn login(given: Option<Endpoint>) -> Result<()> {
     if endpoint.token.is_none() {
         bail!("that URL has no token.\nPaste the whole line that `dsh web` printed, with its ?token=… part.");
     }
-    let access = Access::find(Some(endpoint), Some(store::state_dir()?))?;
+    let access = Access::find(Some(endpoint), None, Some(store::state_dir()?))?;
     access.log_in().await?;
     Link::open(access.http.clone(), drop).await?;
     writeln!(std::io::stdout(), "Logged in to {}. From now on `dsh-watch` needs no URL.", access.http.endpoint)?;

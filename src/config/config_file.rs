@@ -11,16 +11,18 @@ const VERSION: u64 = 1;
 type Reader = fn(&mut ConfigFile, &Node) -> Result<(), Problem>;
 
 /// Everything that may stand at the top level. A new table is a row here and a field of [`ConfigFile`].
-const TOP_LEVEL: [(&str, Reader); 3] = [
+const TOP_LEVEL: [(&str, Reader); 4] = [
     ("version", |_, version| check_version(version)),
     ("guards", |file, table| read_guards(table, &mut file.guards)),
     ("prices", |file, table| file.prices.read(table)),
+    ("plugin", |file, table| read_plugin(table, &mut file.discovery)),
 ];
 
 #[derive(Default)]
 pub struct ConfigFile {
     pub guards: Values,
     pub prices: PriceChanges,
+    pub discovery: Option<bool>,
 }
 
 impl ConfigFile {
@@ -55,6 +57,14 @@ fn read_guards(table: &Node, values: &mut Values) -> Result<(), Problem> {
     table.entries(names::fold)?.iter().try_for_each(|entry| match guard_keys::find(&entry.key) {
         Some(_) => guard_keys::read(entry, values),
         None => Err(misplaced(entry).unwrap_or_else(|| guard_keys::unknown(entry))),
+    })
+}
+
+fn read_plugin(table: &Node, discovery: &mut Option<bool>) -> Result<(), Problem> {
+    table.entries(names::fold)?.iter().try_for_each(|entry| {
+        names::find(&entry.key, ["discovery"]).ok_or_else(|| unknown(entry, &["discovery"]))?;
+        *discovery = Some(entry.switch()?);
+        Ok(())
     })
 }
 

@@ -56,29 +56,14 @@ pub struct Config {
     pub origins: BTreeMap<String, Layer>,
     /// Safe lines about what was passed over or may surprise.
     pub warnings: Vec<String>,
-}
-
-impl Config {
-    /// Each setting's key, its value as `--set` takes it, and where that comes from.
-    pub fn lines(&self) -> impl Iterator<Item = (String, String, Layer)> {
-        let mut values = serde_json::to_value(&self.settings).unwrap_or_default();
-        values["currency"] = serde_json::json!(self.prices.currency);
-        self.origins.iter().map(move |(key, layer)| (key.clone(), spelled(&values[key]), *layer))
-    }
-}
-
-fn spelled(value: &serde_json::Value) -> String {
-    match value {
-        serde_json::Value::String(text) => text.clone(),
-        serde_json::Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
-    }
+    /// The plugin leaves the harness's URL where consoles on its machine find it.
+    pub discovery: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
         let prices = price_list::built_in(Default::default());
         let origins = flags::keys().map(|key| (key.to_owned(), Layer::Preset)).collect();
-        Self { settings: Settings::default(), prices, origins, warnings: Vec::new() }
+        Self { settings: Settings::default(), prices, origins, warnings: Vec::new(), discovery: true }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::content::Content;
@@ -34,7 +35,7 @@ pub fn call(id: String, tool: String, arguments: &str) -> Call {
             clipped(arguments)
         }
     };
-    Call { id, tool, fingerprint: hasher.digest(), subject, arguments: clipped(arguments) }
+    Call { id, tool, fingerprint: hasher.digest(), subject, arguments: clipped(arguments), nested: false }
 }
 
 fn subject(arguments: &Value) -> Option<&str> {
@@ -68,16 +69,48 @@ struct ErrorData {
 
 impl From<ResultData<'_>> for Outcome {
     fn from(ResultData { message, error }: ResultData<'_>) -> Self {
-        let text = message.content.text();
-        Self {
-            call_id: message.tool_call_id,
-            digest: xxh3_64(text.as_bytes()),
-            lines: text.lines().count(),
-            is_error: message.is_error,
-            code: error.and_then(|error| error.code),
-            exit: exit_status(&text),
-            text: clipped(&text),
-        }
+        outcome(message, error)
+    }
+}
+
+fn outcome(message: ResultMessage, error: Option<ErrorData>) -> Outcome {
+    let text = message.content.text();
+    Outcome {
+        call_id: message.tool_call_id,
+        digest: xxh3_64(text.as_bytes()),
+        lines: text.lines().count(),
+        is_error: message.is_error,
+        code: error.and_then(|error| error.code),
+        exit: exit_status(&text),
+        text: clipped(&text),
+    }
+}
+
+/// A call that code made inside `run_code`, at its start or with its result.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NestedData<'a> {
+    sub_call_id: String,
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    #[serde(default)]
+    is_error: bool,
+    #[serde(borrow, default)]
+    content: Content<'a>,
+    error: Option<ErrorData>,
+}
+
+impl NestedData<'_> {
+    pub fn call(self) -> Call {
+        Call { nested: true, ..call(self.sub_call_id, self.name, self.arguments.map_or("{}", RawValue::get)) }
+    }
+
+    pub fn outcome(self) -> Outcome {
+        outcome(
+            ResultMessage { tool_call_id: self.sub_call_id, is_error: self.is_error, content: self.content },
+            self.error,
+        )
     }
 }
 

@@ -63,9 +63,13 @@ impl From<MessageData<'_>> for Message {
             ("user", Some(Some(Purpose::Release))) => Author::Release,
             ("user", Some(_)) | ("user-question-reply", _) => Author::Person,
             ("user", None) => Author::Task,
+            ("dsh-watch", _) if Purpose::of(&id) == Some(Purpose::Inject) => Author::Context,
+            ("dsh-watch", _) => Author::Notice,
             ("goal", _) => Author::Goal,
             _ => Author::Injected(source.kind),
         };
-        Self { id, request_id: source.rpc_id, author, text: clipped(&content.text()) }
+        // Injected context comes through no prompt, so its own id names the request.
+        let request_id = source.rpc_id.or_else(|| (author == Author::Context).then(|| id.clone()));
+        Self { id, request_id, author, text: clipped(&content.text()) }
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::call::{ResultData, call};
+use super::call::{NestedData, ResultData, call};
 use super::content::{Content, MessageData};
 use crate::domain::event::{Body, Compaction, Ending, Event, Goal, Reply, Splice, Todo};
 use crate::domain::message::Lane;
@@ -106,6 +106,8 @@ fn body(envelope: &Envelope, data: &str) -> serde_json::Result<Body> {
             Body::Call(call(call_id, name, &arguments))
         }
         "tool/result" => Body::Outcome(serde_json::from_str::<ResultData>(data)?.into()),
+        "tool/ptc-dispatch-start" => Body::Call(serde_json::from_str::<NestedData>(data)?.call()),
+        "tool/ptc-dispatch" => Body::Outcome(serde_json::from_str::<NestedData>(data)?.outcome()),
         "approval/asked" => Body::ApprovalAsked { call_id: text(&loose()?["callId"]) },
         "approval/decided" => Body::ApprovalDecided,
         "request/context" => {

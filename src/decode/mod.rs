@@ -8,5 +8,5 @@ mod surrogates;
 
 pub use call::call;
 pub use event::{Detail, event};
-pub use request::questions;
+pub use request::{questions, request};
 pub use surrogates::mend_surrogates;

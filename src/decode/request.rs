@@ -1,9 +1,25 @@
-//! The questions of a request.
+//! Requests that wait for a person.
 
 use serde_json::Value;
 
-use crate::domain::request::{Ask, Choice, Question};
+use crate::domain::SessionId;
+use crate::domain::request::{Ask, Choice, Question, Request};
 use crate::domain::text::clipped;
+
+/// A question or an approval, as the harness hands it to its answerers.
+pub fn request(id: &str, agent: SessionId, request: &Value) -> Request {
+    let ask = match request.get("questions") {
+        Some(list) => questions(list),
+        None => {
+            let reason = request.pointer("/displayReason/en").unwrap_or(&request["reason"]);
+            Ask::Approval { tool: text(&request["toolName"]), reason: text(reason) }
+        }
+    };
+    let call_id = ["/callId", "/wait/callId", "/questions/0/intent/callId"]
+        .iter()
+        .find_map(|path| request.pointer(path)?.as_str());
+    Request { id: id.to_owned(), agent, call_id: call_id.map(str::to_owned), ask }
+}
 
 /// Lenient, since the model wrote these and a question that we drop would wait unseen.
 pub fn questions(list: &Value) -> Ask {

@@ -20,6 +20,12 @@ pub enum Command {
         lane: Lane,
         text: String,
     },
+    /// Context for the next step, which starts no turn. It needs the plugin.
+    Inject {
+        to: SessionId,
+        request_id: String,
+        text: String,
+    },
     /// Takes an undelivered message out of the inbox.
     Withdraw {
         from: SessionId,

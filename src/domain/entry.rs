@@ -31,9 +31,20 @@ pub enum Action {
     Recounted {
         finding: Finding,
     },
-    /// The run waits for a person.
+    /// The call never ran.
+    Denied {
+        finding: Finding,
+        call_id: String,
+    },
+    /// The run waits for a person: `paused` before its next request, or else stopped.
     Held {
         finding: Finding,
+        paused: bool,
+    },
+    /// A person, or the timer, answered the plan gate.
+    PlanDecided {
+        call: String,
+        allowed: bool,
     },
     Lifted {
         gate: Gate,
@@ -78,8 +89,13 @@ impl fmt::Display for Action {
             Self::Recounted { finding } => {
                 write!(f, "Over budget before the gates looked: {finding}. Counting again from here")
             }
-            Self::Held { finding: Finding::OperatorStop } => f.write_str("Stopped by the operator"),
-            Self::Held { finding } => write!(f, "{} stopped the run: {finding}", finding.gate().name()),
+            Self::Held { finding: Finding::OperatorStop, .. } => f.write_str("Stopped by the operator"),
+            Self::Held { finding, paused } => {
+                write!(f, "{} {} the run: {finding}", finding.gate().name(), if *paused { "paused" } else { "stopped" })
+            }
+            Self::Denied { finding, .. } => write!(f, "{} denied a call: {finding}", finding.gate().name()),
+            Self::PlanDecided { call, allowed: true } => write!(f, "Plan gate: approved for this turn, at {call}"),
+            Self::PlanDecided { call, allowed: false } => write!(f, "Plan gate: denied {call}"),
             Self::Lifted { gate: Gate::Cost, by: Lift::Release } => {
                 f.write_str("Released: resends and the turn budget are waived for this turn")
             }

@@ -1,8 +1,8 @@
 //! One line of a session's log, reduced to what we show or judge.
 
-use super::message::{Lane, Message};
+use super::message::{Lane, Message, SIGNATURE};
 use super::signal::Mark;
-use super::text::abridge;
+use super::text::{abridge, one_line};
 use super::usage::{Route, Usage};
 use super::{Millis, Seq, SessionId};
 
@@ -126,12 +126,19 @@ pub struct Call {
     /// The argument that says most: the command, the path, the pattern.
     pub subject: String,
     pub arguments: String,
+    /// Made by code inside another call.
+    pub nested: bool,
 }
 
 impl Call {
     /// Whether the call itself is a question to a person.
     pub fn asks_person(&self) -> bool {
         matches!(self.tool.as_str(), "ask_user_question" | "exit_plan_mode")
+    }
+
+    /// One line that tells it from other calls.
+    pub fn name(&self) -> String {
+        format!("{} {}", one_line(&self.tool, 40), one_line(&self.subject, 120))
     }
 
     pub fn is_shell(&self) -> bool {
@@ -159,6 +166,11 @@ impl Outcome {
     /// The harness reports a non-zero exit as a success.
     pub fn failed(&self) -> bool {
         self.is_error || self.exit.is_some_and(|exit| exit != 0)
+    }
+
+    /// One of our gates gave this result, and the call never ran.
+    pub fn was_denied(&self) -> bool {
+        self.is_error && self.text.trim_start_matches("Error: ").starts_with(SIGNATURE)
     }
 
     /// The call was cut short, so its result says nothing about the call.

@@ -47,6 +47,10 @@ pub enum Finding {
         period: u64,
         laps: u64,
     },
+    Denials {
+        call: String,
+        count: u64,
+    },
     Resend {
         uncached: u64,
         hit_pct: u64,
@@ -80,7 +84,7 @@ pub enum Finding {
 impl Finding {
     pub fn gate(&self) -> Gate {
         match self {
-            Self::Repeats { .. } | Self::Failures { .. } | Self::Polling { .. } => Gate::Loop,
+            Self::Repeats { .. } | Self::Failures { .. } | Self::Polling { .. } | Self::Denials { .. } => Gate::Loop,
             Self::Resend { .. } | Self::TurnBudget { .. } | Self::LookAhead { .. } | Self::Unattended { .. } => {
                 Gate::Cost
             }
@@ -100,6 +104,7 @@ impl fmt::Display for Finding {
             Self::Failures { call, count } => write!(f, "the same call again after it failed {count} times: {call}"),
             Self::Polling { call, period: 1, laps } => write!(f, "polled {laps} times in a row: {call}"),
             Self::Polling { call, period, laps } => write!(f, "lap {laps} of a circle of {period} calls: {call}"),
+            Self::Denials { call, count } => write!(f, "{count} calls in a row were denied, the last: {call}"),
             Self::Resend { uncached, hit_pct, count } => {
                 write!(f, "the context was billed in full ({} uncached, {hit_pct}% cache hits)", tokens(*uncached))?;
                 if *count > 1 { write!(f, " {count} times in a row") } else { Ok(()) }

@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Opens everything that our gates tell a model or put on a card.
+pub const SIGNATURE: &str = "[dsh-watch]";
+
 /// What one of our own messages is for. It is spelled in the request id, which the harness logs unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Notice,
     Say,
     Release,
+    Inject,
 }
 
 impl Purpose {
@@ -16,6 +20,7 @@ impl Purpose {
             Self::Notice => "dsh-watch:notice:",
             Self::Say => "dsh-watch:say:",
             Self::Release => "dsh-watch:release:",
+            Self::Inject => "dsh-watch:inject:",
         }
     }
 
@@ -24,7 +29,9 @@ impl Purpose {
     }
 
     pub fn of(request_id: &str) -> Option<Self> {
-        [Self::Notice, Self::Say, Self::Release].into_iter().find(|purpose| request_id.starts_with(purpose.prefix()))
+        [Self::Notice, Self::Say, Self::Release, Self::Inject]
+            .into_iter()
+            .find(|purpose| request_id.starts_with(purpose.prefix()))
     }
 }
 
@@ -37,6 +44,8 @@ pub enum Author {
     Task,
     /// One of our gates.
     Notice,
+    /// The operator added it as context. It starts no turn, and resets and releases nothing.
+    Context,
     /// A goal's next round.
     Goal,
     /// Context that the harness or a plugin added, by its kind.

@@ -4,6 +4,7 @@ pub mod command;
 pub mod entry;
 pub mod event;
 pub mod finding;
+pub mod judge;
 pub mod message;
 pub mod money;
 pub mod prices;

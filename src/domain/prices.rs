@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::money::{Currency, Money};
 use super::usage::{Route, Usage};
 use super::{HOUR, Millis};
@@ -13,7 +15,7 @@ const PEAK_HOURS: [std::ops::Range<i64>; 2] = [1..4, 6..10];
 pub const STAND_IN_MODEL: &str = "deepseek-v4-pro";
 
 /// Prices of a million tokens at peak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rates {
     pub cache_hit: Money,
     pub cache_miss: Money,
@@ -24,7 +26,7 @@ pub struct Rates {
 }
 
 /// One price list in one currency.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prices {
     pub currency: Currency,
     /// Says which list a figure uses.

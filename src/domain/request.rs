@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SessionId;
+use super::message::SIGNATURE;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
@@ -12,6 +13,26 @@ pub struct Request {
     /// The call that raised it. An ordinary question names none.
     pub call_id: Option<String>,
     pub ask: Ask,
+}
+
+impl Request {
+    fn is_own_question(&self, name: &str) -> bool {
+        self.ask.questions().first().and_then(|question| question.id.strip_prefix("dsh-watch:")) == Some(name)
+    }
+
+    /// The plugin's card for a hold. It is for other clients: a console shows the hold itself.
+    pub fn is_hold_card(&self) -> bool {
+        self.is_own_question("hold")
+    }
+
+    /// The plugin's card that says why a run waits for its judge. No timer ends it.
+    pub fn is_judge_away_card(&self) -> bool {
+        self.is_own_question("judge-away")
+    }
+
+    pub fn is_plan_gate(&self) -> bool {
+        matches!(&self.ask, Ask::Approval { reason, .. } if reason.starts_with(SIGNATURE))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,13 +6,17 @@
 
 mod hold;
 mod observe;
+mod pipeline;
 mod waiting;
 mod wire;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use self::hold::Hold;
+use serde::{Deserialize, Serialize};
+
+pub use self::hold::{Hold, Lifting};
+pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::waiting::Waiting;
 use crate::domain::command::Command;
 use crate::domain::entry::{Action, Entry};
@@ -22,15 +26,26 @@ use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::CostFuse;
 use crate::guards::loop_breaker::LoopBreaker;
+use crate::guards::plan_gate::PlanGate;
 use crate::guards::route_watcher::RouteWatcher;
 use crate::guards::settings::Settings;
 use crate::session::Run;
 use crate::signals::{STALL_AFTER, Tracer};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Policy {
     pub settings: Settings,
     pub prices: Prices,
+}
+
+/// Where the engine stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    /// Outside the harness: it can only steer and cancel, after the fact.
+    #[default]
+    Wire,
+    /// Inside: it is asked before each step and each call. Without a client that could release a hold, it can't pause.
+    Pipeline { can_pause: bool },
 }
 
 /// How an event came to us.
@@ -70,6 +85,7 @@ struct Watch {
 struct Present {
     /// This engine is the run's one enforcer. Otherwise it judges nothing and only follows the enforcer's entries.
     enforcing: bool,
+    reach: Reach,
     waiting: Vec<Waiting>,
     /// Words for a model, until its next step is certain.
     notices: Vec<(SessionId, String)>,
@@ -85,7 +101,10 @@ pub struct Engine {
     run: Run,
     watches: HashMap<SessionId, Watch>,
     fuse: CostFuse,
+    plan: PlanGate,
     hold: Option<Hold>,
+    /// How the last hold ended.
+    lifting: Option<Lifting>,
     disarmed: bool,
     /// When a person last spoke.
     spoken: Millis,
@@ -102,7 +121,9 @@ impl Engine {
             run: Run::new(root),
             watches: HashMap::new(),
             fuse: CostFuse::default(),
+            plan: PlanGate::default(),
             hold: None,
+            lifting: None,
             disarmed: false,
             spoken: 0,
             release_message: None,
@@ -133,6 +154,10 @@ impl Engine {
 
     pub fn set_enforcing(&mut self, enforcing: bool) {
         self.present.enforcing = enforcing;
+    }
+
+    pub fn set_reach(&mut self, reach: Reach) {
+        self.present.reach = reach;
     }
 
     /// Says whose child an agent is, before its parent's log does.
@@ -169,12 +194,20 @@ impl Engine {
         self.look(now)
     }
 
-    /// Follows an entry, whoever made it.
+    /// Follows an entry that was made elsewhere just now.
+    pub fn adopt(&mut self, entry: &Entry, now: Millis) -> Effects {
+        self.apply(entry);
+        if entry.action == Action::Armed { self.look(now) } else { self.take_effects() }
+    }
+
+    /// Follows an entry, whoever made it and whenever.
     pub fn apply(&mut self, entry: &Entry) {
         match &entry.action {
             Action::Warned { finding } if finding.gate() == Gate::Cost => self.fuse.told(finding),
             Action::Recounted { finding } => self.fuse.recount(finding),
-            Action::Held { finding } => self.begin_hold(entry, finding),
+            Action::Denied { .. } => self.watches.entry(entry.agent.clone()).or_default().breaker.denials += 1,
+            Action::Held { finding, paused } => self.begin_hold(entry, finding, *paused),
+            Action::PlanDecided { allowed, .. } => self.plan.approved |= allowed,
             Action::Lifted { gate, by } => self.lift(*gate, *by),
             Action::Disarmed => self.disarmed = true,
             Action::Armed => {
@@ -190,7 +223,10 @@ impl Engine {
         self.poll_waiting(now);
         if self.present.enforcing {
             self.lift_if_gate_is_off(now);
-            self.enforce_over_wire(now);
+            // Inside the harness, hooks carry the notices and the pauses.
+            if self.present.reach == Reach::Wire || self.hold.as_ref().is_some_and(|hold| !hold.paused) {
+                self.enforce_over_wire(now);
+            }
         }
         if self.could_stall() {
             self.wake_at(self.last_heard() + STALL_AFTER, now);

@@ -1,6 +1,6 @@
 //! What each event means to the signals and the gates.
 
-use super::{Effects, Engine, Phase};
+use super::{Effects, Engine, Phase, Reach};
 use crate::domain::entry::Action;
 use crate::domain::event::{Body, Event};
 use crate::domain::finding::{Finding, Gate};
@@ -8,6 +8,7 @@ use crate::domain::message::{Author, Message};
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};
 use crate::guards::loop_breaker::LoopBreaker;
+use crate::guards::plan_gate::PlanGate;
 use crate::guards::{Verdict, notices};
 use crate::session::meter::Bill;
 
@@ -39,10 +40,14 @@ impl Engine {
             if let Some(verdict) = verdict {
                 self.act_on(agent, event.time, verdict);
             }
-            self.stop_before_request(agent, event);
+            if self.present.reach == Reach::Wire {
+                self.stop_before_request(agent, event);
+            }
         }
-        if let Body::TurnEnd(_) = event.body {
-            self.present.notices.retain(|(to, _)| to != agent);
+        match event.body {
+            Body::TurnStart if is_root => self.plan = PlanGate::default(),
+            Body::TurnEnd(_) => self.present.notices.retain(|(to, _)| to != agent),
+            _ => {}
         }
         self.take_effects()
     }
@@ -106,10 +111,12 @@ impl Engine {
         let (settings, prices) = (&self.policy.settings, &self.policy.prices);
         match &event.body {
             Body::Call(call) => return watch.breaker.on_call(call, event.time, settings),
-            Body::Routed { route, .. } | Body::ModelSelected(route) => {
-                return watch.route.on_route(route, agent.context, event.time, settings, prices).map(Verdict::Warn);
+            Body::Routed { route, .. } | Body::ModelSelected(route) if watch.route.is_news(route) => {
+                return watch.route.switch(route, agent.context, event.time, settings, prices).map(Verdict::Warn);
             }
-            Body::Outcome(outcome) if !outcome.was_aborted() => watch.breaker.on_outcome(outcome),
+            Body::Outcome(outcome) if !outcome.was_aborted() && !outcome.was_denied() => {
+                watch.breaker.on_outcome(outcome)
+            }
             Body::Reply(_) => watch.route.on_reply(&agent.route),
             _ => {}
         }
@@ -119,6 +126,8 @@ impl Engine {
     fn act_on(&mut self, agent: &SessionId, time: Millis, verdict: Verdict) {
         match verdict {
             Verdict::Warn(finding) => self.warn(agent, time, finding),
+            // The hook that follows denies it.
+            Verdict::Block(_) if self.present.reach != Reach::Wire => {}
             // A stop costs the whole turn, which two failures don't justify.
             Verdict::Block(finding @ Finding::Failures { count, .. }) => {
                 if count == self.policy.settings.loop_fail_block_at {
@@ -142,7 +151,7 @@ impl Engine {
         }
     }
 
-    fn cost_objection(&self, agent: &SessionId) -> Option<Finding> {
+    pub(super) fn cost_objection(&self, agent: &SessionId) -> Option<Finding> {
         let settings = &self.policy.settings;
         let agent = self.run.agent(agent).filter(|_| self.is_on(Gate::Cost) && settings.cost_hard_stop)?;
         self.fuse.objection(agent, settings, self.policy.prices.currency)

@@ -34,7 +34,7 @@ impl Waiting {
     /// One line that tells it from other requests.
     pub fn subject(&self) -> String {
         let text = match (&self.request.ask, &self.call) {
-            (Ask::Approval { .. }, Some(call)) => format!("{} {}", call.tool, call.subject),
+            (Ask::Approval { .. }, Some(call)) => return call.name(),
             (Ask::Approval { tool, .. }, None) => tool.clone(),
             (ask, _) => ask.questions().first().map(|question| question.text.clone()).unwrap_or_default(),
         };
@@ -43,13 +43,17 @@ impl Waiting {
 
     /// The request has no time of its own: the clock starts when its call was logged.
     fn date(&mut self, run: &Run) {
-        let Some(agent) = run.agent(&self.request.agent) else { return };
         let open = match &self.request.call_id {
-            Some(id) => agent.open_call(id),
-            None => agent.open_calls.iter().find(|open| open.call.asks_person()),
+            // The plan gate raises a sub-agent's card on the root.
+            Some(id) => run.agents().find_map(|agent| agent.open_call(id)),
+            None => run
+                .agent(&self.request.agent)
+                .and_then(|agent| agent.open_calls.iter().find(|open| open.call.asks_person())),
         };
         let Some(open) = open else { return };
-        if let Some(asked) = if open.call.asks_person() { Some(open.since) } else { open.approval_since } {
+        // The plan gate's card is in no log; it follows its call at once.
+        let asks_at_once = open.call.asks_person() || self.request.is_plan_gate();
+        if let Some(asked) = if asks_at_once { Some(open.since) } else { open.approval_since } {
             self.timer.asked = asked;
         }
         if self.call.as_ref().is_none_or(|call| call.id != open.call.id) {
@@ -74,7 +78,10 @@ impl Engine {
     }
 
     pub fn deadline(&self, waiting: &Waiting, now: Millis) -> Option<Millis> {
-        waiting.timer.deadline(self.timeout(waiting.request.ask.kind()), now)
+        waiting
+            .timer
+            .deadline(self.timeout(waiting.request.ask.kind()), now)
+            .filter(|_| !waiting.request.is_judge_away_card())
     }
 
     /// `attended`: a person may be looking, and gets the chance to answer even if it is overdue.
@@ -143,8 +150,12 @@ impl Engine {
             let (agent, ask, waited) =
                 (waiting.request.agent.clone(), waiting.request.ask.kind(), now - waiting.timer.asked);
             let action = Action::Settled { ask, subject: waiting.subject(), how, waited };
+            // The judge records what became of its own card.
+            let is_news = how == Settled::Expired || !waiting.request.is_plan_gate();
             if was_taken {
                 self.request_closed(id);
+            }
+            if was_taken && is_news {
                 self.record(&agent, now, action);
             }
         }

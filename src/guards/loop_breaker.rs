@@ -6,14 +6,13 @@ use super::Verdict;
 use super::settings::{Settings, names_tool, reached};
 use crate::domain::event::{Call, Outcome};
 use crate::domain::finding::Finding;
-use crate::domain::text::one_line;
 use crate::domain::{Millis, SECOND};
 
 const LONGEST_CIRCLE: usize = 5;
 /// Repeats that start this far apart are polling.
 const POLL_GAP: Millis = 30 * SECOND;
-/// Enough for a late result to find both its call and that call's previous lap.
-const REMEMBERED: usize = 32;
+/// More than a step asks for at once, so that a late result finds both its call and that call's previous lap.
+const REMEMBERED: usize = 128;
 
 #[derive(Clone, Debug)]
 struct Seen {
@@ -21,6 +20,7 @@ struct Seen {
     fingerprint: u64,
     started: Millis,
     digest: Option<u64>,
+    blocked: Option<Finding>,
 }
 
 /// The calls that each repeated the call one period before them.
@@ -46,6 +46,8 @@ pub struct LoopBreaker {
     streaks: [Streak; LONGEST_CIRCLE],
     /// Failures in a row of the newest call.
     failures: u64,
+    /// Calls in a row that were denied.
+    pub denials: u64,
 }
 
 impl LoopBreaker {
@@ -54,7 +56,21 @@ impl LoopBreaker {
             return None;
         }
         self.count(call, now);
-        let name = || one_line(&format!("{} {}", call.tool, one_line(&call.subject, 120)), 160);
+        let verdict = self.judge(call, settings);
+        match &verdict {
+            Some(Verdict::Block(finding)) => self.recent[0].blocked = Some(finding.clone()),
+            _ => self.denials = 0,
+        }
+        verdict
+    }
+
+    /// Why the call must not run. Parallel calls are all counted before the first is asked about.
+    pub fn objection(&self, call_id: &str) -> Option<&Finding> {
+        self.recent.iter().find(|seen| seen.id == call_id)?.blocked.as_ref()
+    }
+
+    fn judge(&mut self, call: &Call, settings: &Settings) -> Option<Verdict> {
+        let name = || call.name();
         // The same call in a row is also a circle of every length; only its shortest period is judged.
         let periods = if self.streaks[0].repeats >= LONGEST_CIRCLE as u64 { 1 } else { LONGEST_CIRCLE as u64 };
 
@@ -93,7 +109,13 @@ impl LoopBreaker {
             self.failures = 0;
         }
         self.recent.truncate(REMEMBERED - 1);
-        self.recent.push_front(Seen { id: call.id.clone(), fingerprint: call.fingerprint, started: now, digest: None });
+        self.recent.push_front(Seen {
+            id: call.id.clone(),
+            fingerprint: call.fingerprint,
+            started: now,
+            digest: None,
+            blocked: None,
+        });
     }
 
     /// Takes the result of a call that really ran.

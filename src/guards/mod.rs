@@ -3,6 +3,7 @@
 pub mod cost_fuse;
 pub mod loop_breaker;
 pub mod notices;
+pub mod plan_gate;
 pub mod route_watcher;
 pub mod settings;
 pub mod timer;

@@ -2,10 +2,8 @@
 
 use crate::domain::Millis;
 use crate::domain::finding::{Finding, Gate};
+use crate::domain::message::SIGNATURE;
 use crate::domain::text::span;
-
-/// Opens everything that we tell the model.
-pub const SIGNATURE: &str = "[dsh-watch]";
 
 pub fn warning(finding: &Finding) -> String {
     let advice = match finding.gate() {
@@ -18,6 +16,18 @@ pub fn warning(finding: &Finding) -> String {
         Gate::Cost | Gate::Operator => "Finish in as few steps as you can, or stop and report where the work stands.",
     };
     format!("{SIGNATURE} {} warning: {finding}. {advice}", finding.gate().name())
+}
+
+pub fn denial(finding: &Finding) -> String {
+    format!(
+        "{SIGNATURE} {} denied this call, so it did not run: {finding}. Asking again will be denied too. \
+         Read the last real result, then change the approach or report what blocks you.",
+        finding.gate().name()
+    )
+}
+
+pub fn nested_call_unapproved() -> String {
+    format!("{SIGNATURE} Plan gate: this turn is not approved yet, and code can't wait for that. Make the call again.")
 }
 
 /// `interrupted` names the sub-agents that the stop cut short.

@@ -13,29 +13,32 @@ pub struct RouteWatcher {
     used: Option<Route>,
     /// The switch that was reported. It is logged at the selection and again at the request.
     reported: Option<Route>,
+    /// The route that a release allowed.
+    pub released: Option<Route>,
 }
 
 impl RouteWatcher {
     pub fn on_reply(&mut self, route: &Route) {
         if self.used.as_ref() != Some(route) {
-            *self = Self { used: Some(route.clone()), reported: None };
+            *self = Self { used: Some(route.clone()), ..Self::default() };
         }
     }
 
-    /// The next request is meant for `to`.
-    pub fn on_route(
-        &mut self,
+    /// True the first time that `to` is named since the last reply.
+    pub fn is_news(&mut self, to: &Route) -> bool {
+        self.reported.replace(to.clone()).as_ref() != Some(to)
+    }
+
+    /// What a request to `to` would throw away.
+    pub fn switch(
+        &self,
         to: &Route,
         context: u64,
         now: Millis,
         settings: &Settings,
         prices: &Prices,
     ) -> Option<Finding> {
-        let from = self.used.clone()?;
-        let is_repeat = self.reported.replace(to.clone()).as_ref() == Some(to);
-        if from == *to || is_repeat || context < settings.route_history_min {
-            return None;
-        }
+        let from = self.used.clone().filter(|from| from != to && context >= settings.route_history_min)?;
         let cost = prices.cost(to, Usage { uncached: context, ..Usage::default() }, Some(now));
         Some(Finding::RouteSwitch { from, to: to.clone(), context, cost, currency: prices.currency })
     }

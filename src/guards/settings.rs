@@ -60,6 +60,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn loop_blocks(&self) -> bool {
+        self.loop_block_at.max(self.loop_poll_block_at).max(self.loop_fail_block_at) > 0
+    }
+
     /// What a preset gives before any single setting is laid over it.
     pub fn preset(preset: Preset, currency: Currency) -> Self {
         let names = |names: &[&str]| names.iter().map(ToString::to_string).collect();

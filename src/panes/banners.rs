@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::View;
 use super::layout::{Lines, wrap};
-use crate::app::board::History;
+use crate::app::board::{History, Plugin};
 use crate::app::keys::Action;
 use crate::domain::prices::STAND_IN_MODEL;
 use crate::domain::text::span;
@@ -15,19 +15,35 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let mut banners = Vec::new();
     if let Some(outage) = &app.board.outage {
         let lasting = span(view.now - outage.since);
-        let text = format!("No gate or timer has acted for {lasting}. Reconnecting: {}", outage.why.replace('\n', " "));
+        let state = match app.board.plugin.guards() {
+            true => format!("Nothing seen for {lasting}; the plugin guards the harness if that still runs"),
+            false => format!("No gate or timer has acted for {lasting}"),
+        };
+        let text = format!("{state}. Reconnecting: {}", outage.why.replace('\n', " "));
         banners.push((text, theme.danger_banner));
     }
     if app.watched().is_some_and(|watched| watched.engine.is_disarmed()) {
         let text = format!("DISARMED: no gate or timer acts on this run. {} arms it", view.key(Action::ToggleArmed));
         banners.push((text, theme.danger_banner));
     }
+    let plugin = match &app.board.plugin {
+        Plugin::Gone => Some("The plugin is gone: the gates act over the wire, after the fact".to_owned()),
+        Plugin::Failed(why) => Some(format!("The plugin has no judge, so the gates act over the wire: {why}")),
+        Plugin::Away(why) if !why.is_empty() => {
+            Some(format!("The judge is away; an armed fuse makes steps wait: {why}"))
+        }
+        _ => app
+            .watched()
+            .and_then(|watched| watched.judges_rules.as_ref()?.problem.as_ref())
+            .map(|problem| format!("Judge: {problem}")),
+    };
+    banners.extend(plugin.map(|text| (text, theme.caution_banner)));
     if let Some(problem) = &app.settings_problem {
         banners.push((format!("{problem} (the last good settings stay in force)"), theme.caution_banner));
     }
     if let Some(watched) = app.watched() {
         let engine = &watched.engine;
-        if engine.is_armed() && engine.policy().settings.plan_enabled {
+        if engine.is_armed() && engine.policy().settings.plan_enabled && !app.board.plugin.guards() {
             banners.push(("The plan gate is not enforced: it needs the plugin".into(), theme.caution_banner));
         }
         match &watched.history {

@@ -11,7 +11,6 @@ use super::{Drawn, View};
 use crate::app::board::Watched;
 use crate::app::keys::Action;
 use crate::domain::event::Call;
-use crate::domain::finding::Gate;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{countdown, span};
 use crate::domain::{MINUTE, Millis};
@@ -28,7 +27,11 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
     let Some(waiting) = view.app.card() else {
         let Some(hold) = watched.engine.hold() else { return };
         let lines = hold_lines(view, watched, hold, width);
-        let title = format!("{}: run stopped", hold.finding.gate().name());
+        let title = format!(
+            "{}: run {}",
+            hold.finding.gate().name(),
+            if watched.engine.is_paused() { "paused" } else { "stopped" }
+        );
         let since = view.muted(format!(" {} ago ", span(view.now - hold.since)));
         let inner = frame(buffer, take_bottom(area, lines.len().min(room) + 2), view.theme.danger, &title, since);
         return paint(buffer, inner, lines);
@@ -61,7 +64,10 @@ pub(super) fn frame(buffer: &mut Buffer, area: Rect, style: Style, title: &str, 
 }
 
 pub(super) fn title(view: View, waiting: &Waiting) -> String {
-    let (all, name) = (view.app.waiting(), waiting.request.ask.kind().name());
+    let (all, name) = (
+        view.app.waiting(),
+        if waiting.request.is_plan_gate() { "Plan gate" } else { waiting.request.ask.kind().name() },
+    );
     match all.iter().position(|other| other.request.id == waiting.request.id).filter(|_| all.len() > 1) {
         Some(at) => format!("{name} ({} of {} waiting)", at + 1, all.len()),
         None => name.to_owned(),
@@ -153,11 +159,7 @@ fn hold_lines(view: View, watched: &Watched, hold: &Hold, width: usize) -> Lines
         Some(child) => format!("Sub-agent {}: {}", child.name(), hold.finding),
         None => capitalized(&hold.finding.to_string()),
     };
-    let allows = match hold.finding.gate() {
-        Gate::Cost => "resumes the work; resends and the turn budget are waived for that one turn",
-        Gate::Loop => "resumes the work; the breaker counts from nothing again",
-        Gate::Route | Gate::Operator => "resumes the work",
-    };
+    let allows = hold.release_words();
     let ways =
         format!("{} {allows}. {} gives new directions instead.", view.key(Action::Release), view.key(Action::Steer));
     let mut lines: Lines =

@@ -36,7 +36,9 @@ fn hints(view: View) -> Vec<Hint> {
         Overlay::Steer => {
             let is_running = app.watched().is_some_and(|watched| watched.engine.run().root.running);
             let send = if is_running { "steer now" } else { "send" };
-            fixed(&[("Enter", send), ("Tab", "queue for next turn"), ("Ctrl-j", "new line"), ("Esc", "keep draft")])
+            let inject = app.board.plugin.guards().then_some(("Ctrl-o", "inject"));
+            let hints = [("Enter", send), ("Tab", "next turn")].into_iter().chain(inject);
+            fixed(&hints.chain([("Ctrl-j", "new line"), ("Esc", "keep draft")]).collect::<Vec<_>>())
         }
         Overlay::Answer { request } => {
             let Some(form) = app.forms.get(request) else { return Vec::new() };
@@ -100,7 +102,7 @@ fn run_hints(view: View) -> Vec<Hint> {
     hints.extend(app.scroll.cursor.map(|_| hint(Action::Follow)));
     let has_draft = app.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
     hints.push(if has_draft { (view.key(Action::Steer), "edit draft") } else { hint(Action::Steer) });
-    hints.extend(engine.hold().is_none().then(|| hint(Action::Stop)));
+    hints.extend((engine.hold().is_none() || engine.is_paused()).then(|| hint(Action::Stop)));
     hints.push((format!("{} {}", view.key(Action::PreviousSignal), view.key(Action::NextSignal)), "signals"));
     hints.push(hint(Action::Inspect));
     hints.extend(app.came_from_list.then(|| (view.key(Action::Back), "sessions")));

@@ -30,22 +30,26 @@ fn link(view: View) -> Span<'static> {
 
 /// How strongly the gates are enforced.
 fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
-    let (engine, theme) = (&watched.engine, view.theme);
+    let (engine, theme, plugin) = (&watched.engine, view.theme, &view.app.board.plugin);
     let (word, how, style) = match () {
+        () if view.app.board.outage.is_some() && plugin.guards() => ("PLUGIN UNSEEN", "", theme.warning),
         () if view.app.board.outage.is_some() => ("UNGUARDED", "", theme.danger),
         () if engine.is_disarmed() => ("DISARMED", "", theme.danger),
         () if ![Gate::Loop, Gate::Cost, Gate::Route].into_iter().any(|gate| engine.is_on(gate)) => {
             ("GATES OFF", "", theme.danger)
         }
-        () if !can_stop(&engine.policy().settings) => ("WARN ONLY", "", theme.warning),
+        () if !can_stop(&engine.policy().settings, plugin.guards()) => ("WARN ONLY", "", theme.warning),
+        () if plugin.guards() => ("ARMED", " (plugin)", theme.good),
         () => ("ARMED", " (wire)", theme.good),
     };
     Span::styled(format!("{word}{}", if width >= 60 { how } else { "" }), style)
 }
 
-fn can_stop(settings: &Settings) -> bool {
-    let loop_stops = settings.loop_enabled && settings.loop_block_at.max(settings.loop_poll_block_at) > 0;
-    loop_stops || (settings.cost_enabled && settings.cost_hard_stop)
+fn can_stop(settings: &Settings, has_plugin: bool) -> bool {
+    let holds_early = settings.plan_enabled || (settings.route_enabled && settings.route_hold);
+    (settings.loop_enabled && settings.loop_blocks())
+        || (settings.cost_enabled && settings.cost_hard_stop)
+        || (has_plugin && holds_early)
 }
 
 fn identity(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {

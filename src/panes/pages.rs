@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use serde_json::Value;
 
 use super::cards::{self, FRAME_WIDTH, frame};
 use super::layout::{Lines, column, fit, hanging, paint, paragraph};
@@ -96,6 +97,11 @@ impl Text<'_> {
             "The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
              already on its way may still run. They act only while this console runs and is connected.",
         );
+        self.section(
+            "ARMED (plugin)",
+            "The gates act inside the harness, with or without a console: a call is denied before it runs, and a hold \
+             pauses the turn. `dsh-watch plugin install` sets it up.",
+        );
         "Help".into()
     }
 
@@ -115,13 +121,16 @@ impl Text<'_> {
             );
             self.section("This run, sub-agents included", &totals);
         }
-        self.heading("Settings in force");
-        self.words("Edit config.toml; a saved change acts within 2 s. The plan gate and routeHold need the plugin.");
-        for line in &self.view.app.settings {
-            self.item(
-                self.view.muted(column(&line.key, 22.min(self.width / 2))),
-                &format!("{} ({})", line.value, line.origin),
-            );
+        let judges = watched.and_then(|watched| watched.judges_rules.as_ref());
+        self.heading(if judges.is_some() { "The judge's settings" } else { "Settings in force" });
+        self.words("Edit config.toml; a saved change acts within 2 s.");
+        if judges.is_none() {
+            self.words("The plan gate and routeHold need the plugin.");
+        }
+        let rules = judges.unwrap_or(&self.view.app.board.rules);
+        for (key, value) in &rules.settings {
+            let origin = rules.origins.get(key).map_or("", String::as_str);
+            self.item(self.view.muted(column(key, 22.min(self.width / 2))), &format!("{} ({origin})", spelled(value)));
         }
         "Totals and settings".into()
     }
@@ -169,4 +178,12 @@ impl Text<'_> {
 fn usage_words(Usage { uncached, cache_read, cache_write, output }: Usage) -> String {
     let written = if cache_write > 0 { format!(", {cache_write} written to the cache") } else { String::new() };
     format!("Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}")
+}
+
+fn spelled(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
 }

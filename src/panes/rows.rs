@@ -110,9 +110,11 @@ pub(super) fn stall(view: View, silence: Millis) -> Content {
 fn gate(view: View, action: &Action) -> Content {
     let theme = view.theme;
     let (glyph, label, style) = match action {
-        Action::Held { .. } | Action::Disarmed => ("⊘", "gate", theme.danger),
+        Action::Held { .. } | Action::Denied { .. } | Action::PlanDecided { allowed: false, .. } | Action::Disarmed => {
+            ("⊘", "gate", theme.danger)
+        }
         Action::Warned { .. } | Action::Recounted { .. } => ("!", "gate", theme.warning),
-        Action::Lifted { .. } | Action::Armed => ("▸", "gate", theme.good),
+        Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", "gate", theme.good),
         Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", "timer", theme.warning),
         Action::Settled { .. } => ("▸", "you", theme.good),
     };
@@ -128,6 +130,7 @@ fn delivered(view: View, message: &Message, kind: RowKind, is_root: bool) -> Con
     let content = match &message.author {
         Author::Release => Content::aside(view, "notice", "The model is told of the release"),
         Author::Notice => Content::aside(view, "notice", text),
+        Author::Context => Content::new("inject", theme.person, text).wrapped(),
         Author::Goal => Content::aside(view, "goal", "the next round"),
         Author::Injected(kind) => Content::aside(view, "ctx", format!("{kind}: {text}")),
         Author::Task if !is_root => Content::new("task", theme.agent, text),
@@ -165,6 +168,7 @@ fn open_call(view: View, watched: &Watched, transcript: &Transcript, row: &Row, 
 fn finished_call(view: View, call: &Call, outcome: &Outcome) -> Content {
     let status = match (outcome.exit, &outcome.code) {
         _ if outcome.was_aborted() => "aborted".to_owned(),
+        _ if outcome.was_denied() => "denied".to_owned(),
         (Some(-1), _) => "killed".to_owned(),
         (Some(exit), _) => format!("exit {exit}"),
         (_, Some(code)) => super::layout::fit(code, 20),
@@ -175,7 +179,7 @@ fn finished_call(view: View, call: &Call, outcome: &Outcome) -> Content {
     let style = if outcome.failed() { view.theme.warning } else { view.theme.muted };
     let mut lines = outcome.text.lines().map(str::trim).filter(|line| !line.is_empty());
     let excerpt = match () {
-        () if outcome.was_aborted() => None,
+        () if outcome.was_aborted() || outcome.was_denied() => None,
         // A command's last words say most; after them comes only the exit status.
         () if call.is_shell() && !outcome.is_error => lines.nth_back(usize::from(outcome.exit.is_some())),
         // The file tools wrap their results in tags.
@@ -186,6 +190,7 @@ fn finished_call(view: View, call: &Call, outcome: &Outcome) -> Content {
 
 fn ending_words(ending: &Ending) -> String {
     match (ending.kind.as_str(), ending.detail.as_str()) {
+        ("aborted", detail) if detail.starts_with("hook: ") => detail.replacen("hook: ", "cancelled: ", 1),
         ("aborted", "user") => "cancelled".to_owned(),
         ("interrupted", _) => "interrupted: the harness died".to_owned(),
         (kind, "") => kind.to_owned(),

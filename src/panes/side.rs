@@ -45,16 +45,19 @@ impl Side<'_> {
 
     fn gates(&mut self, watched: &Watched) {
         let (engine, settings) = (&watched.engine, &watched.engine.policy().settings);
-        let state = |gate, stops: bool| match (engine.is_on(gate), stops) {
-            (false, _) => "off",
-            (true, false) => "warns",
-            (true, true) => "stops",
+        let has_plugin = self.view.app.board.plugin.guards();
+        let state = |gate, blocks: bool, inside| match (engine.is_on(gate), blocks, has_plugin) {
+            (false, ..) => "off",
+            (true, false, _) => "warns",
+            (true, true, true) => inside,
+            (true, true, false) => "stops",
         };
-        self.heading("Gates, acting after the fact");
-        self.pair(Gate::Loop.name(), state(Gate::Loop, settings.loop_block_at > 0));
-        self.pair(Gate::Cost.name(), state(Gate::Cost, settings.cost_hard_stop));
-        self.pair(Gate::Route.name(), state(Gate::Route, false));
-        self.pair("Plan gate", "needs the plugin");
+        self.heading(if has_plugin { "Gates, inside the harness" } else { "Gates, acting after the fact" });
+        self.pair(Gate::Loop.name(), state(Gate::Loop, settings.loop_blocks(), "denies"));
+        self.pair(Gate::Cost.name(), state(Gate::Cost, settings.cost_hard_stop, "pauses"));
+        self.pair(Gate::Route.name(), state(Gate::Route, settings.route_hold && has_plugin, "pauses"));
+        let plan = if engine.confirmed_tools().is_empty() { "off" } else { "asks" };
+        self.pair("Plan gate", if has_plugin { plan } else { "needs the plugin" });
         for (name, kind) in [("Questions time out", AskKind::Question), ("Approvals time out", AskKind::Approval)] {
             self.pair(name, Some(engine.timeout(kind)).filter(|timeout| *timeout > 0).map_or("never".to_owned(), span));
         }

@@ -11,7 +11,7 @@ use crate::app::board::{History, Watched};
 use crate::app::keys::Action;
 use crate::app::transcript::Transcript;
 use crate::domain::Millis;
-use crate::domain::message::Lane;
+use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::text::{counted, span};
 
@@ -142,8 +142,11 @@ impl Stream<'_> {
             )
         };
         let waiting = run.root.inbox.waiting().chain(run.root.inbox.claimed().map(|message| (Lane::NextStep, message)));
-        for (lane, message) in
-            waiting.filter(|(_, message)| message.is_human(true) && !message.asks_release()).take(self.height)
+        for (lane, message) in waiting
+            .filter(|(_, message)| {
+                (message.is_human(true) && !message.asks_release()) || message.author == Author::Context
+            })
+            .take(self.height)
         {
             lines.extend(pending(&message.text, if lane == Lane::NextStep { "pending" } else { "pending, next turn" }));
         }

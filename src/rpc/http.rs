@@ -88,7 +88,23 @@ impl Http {
 
     pub(super) async fn post(&self, path: &str, body: &Value) -> Result<String, RpcError> {
         let request = self.client.post(self.endpoint.url(path)).header(CONTENT_TYPE, "application/json");
-        let mut response = self.send(self.with_cookie(request).body(body.to_string())).await?;
+        self.text(self.send(self.with_cookie(request).body(body.to_string())).await?).await
+    }
+
+    /// `None` where the harness serves no JSON at that path.
+    pub(super) async fn get(&self, path: &str) -> Result<Option<String>, RpcError> {
+        let response = self.send(self.with_cookie(self.client.get(self.endpoint.url(path)))).await?;
+        let is_json =
+            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+        if response.status() == StatusCode::NOT_FOUND || (response.status() == StatusCode::OK && !is_json) {
+            // Read to its end, so that the connection can serve the next look.
+            let _ = response.bytes().await;
+            return Ok(None);
+        }
+        self.text(response).await.map(Some)
+    }
+
+    async fn text(&self, mut response: Response) -> Result<String, RpcError> {
         if response.status() != StatusCode::OK {
             return Err(self.unexpected(response.status()));
         }
@@ -102,10 +118,10 @@ impl Http {
         String::from_utf8(bytes).map_err(|_| self.foreign("its reply is not text"))
     }
 
-    pub(super) async fn upgrade(&self, path: &str) -> Result<Upgraded, RpcError> {
+    pub(super) async fn upgrade(&self, path: &str, protocol: &str) -> Result<Upgraded, RpcError> {
         let request = (self.client.get(self.endpoint.url(path)))
             .header(CONNECTION, "Upgrade")
-            .header(UPGRADE, "websocket")
+            .header(UPGRADE, protocol)
             .header("sec-websocket-version", "13")
             .header("sec-websocket-key", generate_key());
         let response = self.send(self.with_cookie(request)).await?;

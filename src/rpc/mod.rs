@@ -5,6 +5,7 @@ mod error;
 mod feed;
 mod history;
 mod http;
+mod judge_link;
 mod link;
 mod slash;
 mod socket;
@@ -14,6 +15,7 @@ pub use error::RpcError;
 pub use feed::{Extent, FeedEvent, Start};
 pub use history::LogReader;
 pub use http::Http;
+pub use judge_link::{JudgeEvent, plugin_state};
 pub use link::{Link, LinkEvent};
 
 use crate::domain::event::{Delta, Event};

@@ -31,7 +31,7 @@ impl Socket {
         mut outgoing: mpsc::UnboundedReceiver<String>,
         mut on_text: impl FnMut(&str) + Send + 'static,
     ) -> Result<Self, RpcError> {
-        let mut stream = TimeoutStream::new(http.upgrade(path).await?);
+        let mut stream = TimeoutStream::new(http.upgrade(path, "websocket").await?);
         stream.set_read_timeout(Some(SILENCE));
         let config = (WebSocketConfig::default().read_buffer_size(16 * 1024))
             .max_frame_size(Some(MESSAGE_LIMIT))

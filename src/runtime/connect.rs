@@ -1,11 +1,12 @@
 //! Finds the harness and the login for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use color_eyre::Result;
 
 use crate::rpc::{Endpoint, Http, RpcError, Secret};
+use crate::store::discovery;
 use crate::store::logins::{Login, Logins};
 
 /// A harness, and where its login is kept.
@@ -17,9 +18,10 @@ pub struct Access {
 }
 
 impl Access {
-    /// Without `given`: the newest saved login, or else the harness's default address.
-    pub fn find(given: Option<Endpoint>, state_dir: Option<PathBuf>) -> Result<Self> {
+    /// Without `given`: the plugin's discovery file, the newest saved login, or else the harness's default address.
+    pub fn find(given: Option<Endpoint>, dsh_home: Option<&Path>, state_dir: Option<PathBuf>) -> Result<Self> {
         let saved = state_dir.as_deref().map(Logins::load).transpose()?;
+        let given = given.or_else(|| Endpoint::parse(&discovery::url(dsh_home?)?).ok());
         let endpoint = match given {
             Some(endpoint) => endpoint,
             None => {

@@ -2,4 +2,6 @@
 
 pub mod connect;
 pub mod console;
+pub mod judge;
+pub mod rules;
 pub mod supervisor;

@@ -87,7 +87,7 @@ impl Run {
                 child.label.clone_from(label);
                 child.address.parent = Some(id.clone());
             }
-            Body::Call(_) => self.meter.tool_calls += 1,
+            Body::Call(call) if !call.nested => self.meter.tool_calls += 1,
             Body::Reply(reply) if reply.usage.is_none() => self.meter.unreported += 1,
             _ => {}
         }

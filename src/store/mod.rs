@@ -1,5 +1,7 @@
 //! What we keep on disk, private to the user. Each format has a version.
 
+pub mod discovery;
+pub mod journal;
 pub mod logins;
 
 use std::fs::DirBuilder;
@@ -8,6 +10,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+
+use crate::domain::SessionId;
 
 /// `$XDG_STATE_HOME/dsh-watch`.
 pub fn state_dir() -> io::Result<PathBuf> {
@@ -28,4 +32,10 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     file.write_all(content)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// An id comes from the harness, so it must not be able to name another folder.
+fn file_name(id: &SessionId, extension: &str) -> String {
+    let escaped: String = url::form_urlencoded::byte_serialize(id.as_str().as_bytes()).collect();
+    format!("{escaped}.{extension}")
 }

@@ -90,12 +90,12 @@ proptest! {
         let mut entries = live.watched.entries.iter().cloned().peekable();
         for (agent, event) in &live.log {
             while let Some(entry) = entries.next_if(|entry| entry.after < event.time) {
-                replay.adopt(entry);
+                replay.recall(entry);
             }
             let effects = replay.observe(agent, event, Phase::History);
             prop_assert!(effects.commands.is_empty() && effects.entries.is_empty());
         }
-        entries.for_each(|entry| replay.adopt(entry));
+        entries.for_each(|entry| replay.recall(entry));
         let state = |engine: &Engine| {
             let fuse = engine.fuse();
             let budgets = format!("{:?}", (fuse.turn, fuse.unattended));

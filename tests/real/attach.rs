@@ -52,11 +52,11 @@ fn totals_cover_old_history_sub_agents_forks_and_compaction_once() {
     assert!(night.dsh.children(&night.session).iter().any(is_seeded), "no child inherited events");
     let steps = night.dsh.model.billed_total();
     night.dsh.command(&night.session, "/compact");
-    until("the compaction", || night.compactions().uncached > 0);
+    until("the compaction", || night.logged("compaction/summary").uncached > 0);
 
     let later = night.attach(&[]);
     for screen in [&watching, &later] {
-        night.assert_totals(screen, steps + night.compactions());
+        night.assert_totals(screen, steps + night.logged("compaction/summary"));
     }
     later.press("g");
     later.wait_for("step-1-done");

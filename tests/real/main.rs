@@ -9,6 +9,7 @@ mod cost_fuse;
 mod demo;
 mod loops;
 mod night;
+mod plugin;
 mod requests;
 mod rig;
 mod settings;

@@ -1,5 +1,6 @@
 //! The set-up that most tests share: a harness, one session on it, and an operator.
 
+use rustix::process::{Pid, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -19,6 +20,49 @@ impl Night {
     pub fn on(dsh: Harness, steps: impl IntoIterator<Item = Step>) -> Self {
         dsh.model.script("main", steps);
         Self { session: dsh.create(), operator: Operator::new().env("DSH_HOME", dsh.home()), dsh }
+    }
+
+    /// With the plugin installed into the running harness, and `guards` in the config.
+    pub fn judged(guards: &str, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::with(steps).with_plugin(guards)
+    }
+
+    pub fn with_plugin(self, guards: &str) -> Self {
+        self.operator.write_config(&format!("[guards]\n{guards}\n"));
+        assert_eq!(self.operator.run(&["plugin", "install"]).code, 0);
+        self.judge_pid();
+        self
+    }
+
+    pub fn plugin_status(&self) -> String {
+        self.operator.run(&["--url", &self.dsh.url(), "plugin", "status"]).stdout
+    }
+
+    /// Waits until there is a judge.
+    pub fn judge_pid(&self) -> Pid {
+        until("a judge", || Pid::from_raw(self.plugin_status().split("process ").nth(1)?.trim().parse().ok()?))
+    }
+
+    pub fn signal_judge(&self, signal: Signal) {
+        kill_process(self.judge_pid(), signal).unwrap();
+    }
+
+    /// The entries of the run's journal with this action.
+    pub fn journal(&self, action: &str) -> Vec<Value> {
+        let path = self.operator.state_dir().join(format!("journal/{}.jsonl", self.session));
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        text.lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+            .filter(|entry| entry["action"] == action)
+            .collect()
+    }
+
+    pub fn wait_held(&self, times: usize) {
+        until("a hold", || self.journal("held").len() >= times);
+    }
+
+    pub fn billed(&self) -> u64 {
+        self.dsh.model.billed("main").uncached
     }
 
     /// Returns once the history is counted.
@@ -56,13 +100,13 @@ impl Night {
         std::fs::read_to_string(self.dsh.cwd().join("tally")).map_or(0, |text| text.lines().count())
     }
 
-    /// The usage that the log gives for compactions.
-    pub fn compactions(&self) -> Tokens {
+    /// The usage that the log gives for events of this kind.
+    pub fn logged(&self, kind: &str) -> Tokens {
         let tokens = |event: &Value| {
             let count = |key: &str| event["data"]["usage"][key].as_u64().unwrap_or(0);
             Tokens { uncached: count("inputTokens"), cached: count("cacheReadTokens"), output: count("outputTokens") }
         };
-        self.events("compaction/summary").iter().map(tokens).fold(Tokens::default(), |sum, more| sum + more)
+        self.events(kind).iter().map(tokens).fold(Tokens::default(), |sum, more| sum + more)
     }
 
     /// Holds the console's totals against what the model reported.

@@ -74,15 +74,14 @@ fn escape_sequences_and_half_an_emoji_are_visible_and_inert() {
 #[test]
 fn a_frame_of_more_than_28_mb_does_no_harm() {
     let write = call("write", json!({"file_path": "big.txt", "content": "0123456789abcde\n".repeat(460_000)}));
-    let night = Night::with([write, say("Survived")]);
+    let night = Night::with([write]);
     let live = night.attach(&[]);
     night.start();
-    live.wait_for("Survived");
-    night.endings(1);
+    live.wait_for("Turn 1 completed");
     assert!(serde_json::to_string(&night.dsh.events(&night.session)).unwrap().len() > 28_000_000);
 
     let later = night.attach(&[]);
-    later.wait_for("Survived");
-    // So large a context makes the harness compact it.
-    night.assert_totals(&later, Tokens { uncached: 2_000, cached: 60_000, output: 100 } + night.compactions());
+    later.wait_for("Turn 1 completed");
+    // So large a context makes the harness compact it, past the script.
+    night.assert_totals(&later, night.logged("assistant/message") + night.logged("compaction/summary"));
 }

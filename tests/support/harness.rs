@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fs, thread};
 
 use serde_json::{Value, json};
@@ -70,6 +70,11 @@ impl Site {
     }
 
     fn boot(&self, model: &Model, port: u16) -> (Process, String) {
+        let mut command = self.profile(model, "web");
+        Process::boot(command.args(["--no-open", "--port", &port.to_string()]), &self.log())
+    }
+
+    fn profile(&self, model: &Model, profile: &str) -> Command {
         let patch = self.root.path().join("runner.yml");
         let config = json!({
             "runnerCommand": ["/bin/sh", "-c", PLAIN_RUNNER, "plain-runner"],
@@ -77,12 +82,15 @@ impl Site {
         });
         fs::write(&patch, json!([{"id": "sandbox", "config": config}]).to_string()).unwrap();
 
+        let mut command = self.command(model);
+        command.args(["--profile", profile, "--patch"]).arg(patch);
+        command
+    }
+
+    fn command(&self, model: &Model) -> Command {
         let outbound = ["DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL", "DSH_TELEMETRY_OTLP_URL"];
         let mut command = Command::new(install::executable());
         command
-            .args(["--profile", "web", "--patch"])
-            .arg(patch)
-            .args(["--no-open", "--port", &port.to_string()])
             .current_dir(&self.cwd)
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap_or_default())
@@ -94,7 +102,7 @@ impl Site {
             .env("DEEPSEEK_API_KEY", "not-a-key")
             .envs(outbound.map(|name| (name, model.url())))
             .envs(self.env.iter().cloned());
-        Process::boot(&mut command, &self.log())
+        command
     }
 }
 
@@ -133,6 +141,29 @@ impl Harness {
     /// Where its sessions work.
     pub fn cwd(&self) -> &Path {
         &self.site.cwd
+    }
+
+    /// Runs one task in the headless profile of the same home, to its end.
+    pub fn headless(&self, task: &str) -> Output {
+        self.site.profile(&self.model, "headless").arg(task).output().expect("run the harness")
+    }
+
+    /// Runs `dsh plugin` on the web profile.
+    pub fn plugin(&self, args: &[&str]) -> Output {
+        let folders = [install::pnpm_folder()]
+            .into_iter()
+            .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>());
+        let mut command = self.site.command(&self.model);
+        command
+            .env("PATH", env::join_paths(folders).unwrap())
+            .env("npm_config_update_notifier", "false")
+            .env("npm_config_offline", "true");
+        command.args(["plugin", "--profile", "web"]).args(args).output().expect("run the harness")
+    }
+
+    /// All that it has printed.
+    pub fn output(&self) -> String {
+        fs::read_to_string(self.site.log()).unwrap_or_default()
     }
 
     /// SIGKILL: the last events may not have been stored.
@@ -242,7 +273,9 @@ impl Harness {
 impl Drop for Harness {
     fn drop(&mut self) {
         if thread::panicking() {
-            eprintln!("The harness printed:\n{}", fs::read_to_string(self.site.log()).unwrap_or_default());
+            let output = self.output();
+            let without_traces: Vec<_> = output.lines().filter(|line| !line.trim_start().starts_with("at ")).collect();
+            eprintln!("The harness printed:\n{}", without_traces.join("\n"));
         }
     }
 }

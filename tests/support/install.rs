@@ -8,7 +8,8 @@ use std::sync::OnceLock;
 
 const PACKAGE: &str = "deepseek-harness-runtime-bin";
 const RELEASE: &str = "0.2.1rc2";
-const NEEDS: &str = "these tests install the harness with Python 3.10 or later, and its `pip` or `venv` module";
+const PNPM: &str = "pnpm@10.18.0";
+const NEEDS: &str = "these tests need Python 3.10 or later with its `pip` or `venv` module, and Node.js with `npm`";
 
 /// The harness's executable. The wheel's `dsh` script only hands over to it, so Python isn't needed to run it.
 pub fn executable() -> &'static Path {
@@ -21,26 +22,40 @@ fn cache() -> PathBuf {
     base.unwrap_or_else(|| env::home_dir().expect("set HOME or XDG_CACHE_HOME").join(".cache")).join("dsh-watch-tests")
 }
 
+/// Where `pnpm` is, which the harness runs to add a bundle.
+pub fn pnpm_folder() -> PathBuf {
+    let fetch = |_: &Path, packages: &Path| {
+        run(Command::new("npm").args(["install", "--silent", "--prefix"]).arg(packages).arg(PNPM))
+    };
+    cached(PNPM, fetch).join("node_modules/.bin")
+}
+
 fn installed() -> PathBuf {
+    cached(RELEASE, |staging, packages| {
+        run(Command::new(python_with_pip(staging))
+            .args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"])
+            .arg(packages)
+            .arg(format!("{PACKAGE}=={RELEASE}")));
+    })
+}
+
+/// `fetch` gets a scratch folder, and the folder to fill.
+fn cached(name: &str, fetch: impl FnOnce(&Path, &Path)) -> PathBuf {
     let cache = cache();
     fs::create_dir_all(&cache).unwrap_or_else(|error| panic!("cannot create {}: {error}", cache.display()));
-    let lock = File::create(cache.join(format!("{RELEASE}.lock"))).expect("create the install lock");
+    let lock = File::create(cache.join(format!("{name}.lock"))).expect("create the install lock");
     lock.lock().expect("take the install lock");
 
-    let release = cache.join(RELEASE);
-    if !release.exists() {
-        // The release gets its name only when complete, so an interrupted download is never mistaken for one.
-        let staging = cache.join(format!("{RELEASE}.partial"));
+    let folder = cache.join(name);
+    if !folder.exists() {
+        // It gets its name only when complete, so an interrupted download is never mistaken for one.
+        let staging = cache.join(format!("{name}.partial"));
         let _ = fs::remove_dir_all(&staging);
-        let packages = staging.join("packages");
-        run(Command::new(python_with_pip(&staging))
-            .args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"])
-            .arg(&packages)
-            .arg(format!("{PACKAGE}=={RELEASE}")));
-        fs::rename(&packages, &release).expect("move the harness into place");
+        fetch(&staging, &staging.join("packages"));
+        fs::rename(staging.join("packages"), &folder).expect("move the download into place");
         let _ = fs::remove_dir_all(&staging);
     }
-    release
+    folder
 }
 
 fn python_with_pip(staging: &Path) -> PathBuf {

@@ -6,8 +6,9 @@ use crate::domain::command::{Address, Command};
 use crate::domain::message::Lane;
 use crate::domain::request::Settlement;
 
-pub(super) fn encode(command: &Command, client_id: &str) -> (&'static str, Value) {
-    match command {
+pub(super) fn encode(command: &Command, client_id: &str) -> Option<(&'static str, Value)> {
+    Some(match command {
+        Command::Inject { .. } => return None,
         Command::Prompt { to, request_id, lane, text } => {
             let mode = if *lane == Lane::NextStep { "steer" } else { "queue" };
             let content = json!([{"type": "text", "text": text}]);
@@ -43,7 +44,7 @@ pub(super) fn encode(command: &Command, client_id: &str) -> (&'static str, Value
         Command::ResumeGoal { root, id, revision } => {
             ("goals/resume", json!({"agentId": root, "ref": {"id": id, "revision": revision}}))
         }
-    }
+    })
 }
 
 fn outcome(settlement: &Settlement) -> Value {

@@ -6,7 +6,6 @@ use serde_json::value::RawValue;
 
 use crate::decode::{self, Detail};
 use crate::domain::event::Delta;
-use crate::domain::request::{Ask, Request};
 use crate::domain::text::clipped;
 use crate::domain::{Listing, Millis, Seq, SessionId};
 use crate::rpc::{Followed, HostEvent, Page, Snapshot};
@@ -70,27 +69,14 @@ pub(super) fn host_event(json: &str) -> Option<HostEvent> {
         ("emit", "api-session/removed") => HostEvent::Unloaded(session()?),
         ("emit", "api-session/status") => HostEvent::Running(session()?, args[1].as_bool()?),
         ("emit", "api-session/error") => HostEvent::Failed(session()?, text(&args[1])),
-        ("waterfall", kind) => HostEvent::RequestOpened(request(kind, &frame)?),
+        ("waterfall", "user-questions/request" | "approval/request") => HostEvent::RequestOpened(decode::request(
+            frame["eventId"].as_str()?,
+            frame["agentId"].as_str()?.into(),
+            &frame["request"],
+        )),
         ("cancel", _) => HostEvent::RequestClosed(frame["eventId"].as_str()?.to_owned()),
         _ => return None,
     })
-}
-
-fn request(kind: &str, frame: &Value) -> Option<Request> {
-    let request = &frame["request"];
-    let ask = match kind {
-        "user-questions/request" => decode::questions(&request["questions"]),
-        "approval/request" => {
-            let reason = request.pointer("/displayReason/en").unwrap_or(&request["reason"]);
-            Ask::Approval { tool: text(&request["toolName"]), reason: text(reason) }
-        }
-        _ => return None,
-    };
-    let call_id = ["/callId", "/wait/callId", "/questions/0/intent/callId"]
-        .iter()
-        .find_map(|path| request.pointer(path)?.as_str());
-    let (id, agent) = (frame["eventId"].as_str()?, frame["agentId"].as_str()?);
-    Some(Request { id: id.to_owned(), agent: agent.into(), call_id: call_id.map(str::to_owned), ask })
 }
 
 /// Any item of a follow stream, or a page.

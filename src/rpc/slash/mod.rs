@@ -77,7 +77,8 @@ impl Wire {
     }
 
     pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
-        let (method, args) = commands::encode(command, &self.client_id);
+        let (method, args) = commands::encode(command, &self.client_id)
+            .ok_or_else(|| RpcError::Closed("this wire has no such command".into()))?;
         self.call(method, args, |_| Ok(())).await
     }
 

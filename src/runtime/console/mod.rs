@@ -15,13 +15,13 @@ use tokio::sync::mpsc;
 use self::fetch::{Fetched, Fetcher};
 use self::screen::Screen;
 use super::connect::Access;
+use super::rules::LiveSettings;
 use super::supervisor::{Input, Note, Supervisor};
-use crate::app::{App, Intent, SettingLine, sessions};
-use crate::config::{Config, Watcher};
+use crate::app::{App, Intent, sessions};
+use crate::config::Config;
 use crate::domain::command::Command;
 use crate::domain::message::Purpose;
 use crate::domain::{Millis, Seq, SessionId};
-use crate::engine::Policy;
 use crate::rpc::RpcError;
 
 const SETTINGS_CHECK: Duration = Duration::from_millis(500);
@@ -40,24 +40,23 @@ pub struct Options {
     pub access: Access,
     /// An id or the start of one. Without it the console opens on the list.
     pub session: Option<String>,
-    pub config: Config,
-    pub watcher: Watcher,
+    pub settings: LiveSettings,
     pub is_demo: bool,
 }
 
 struct Console {
     supervisor: Supervisor,
     fetcher: Fetcher,
-    config: Config,
+    settings: LiveSettings,
     is_done: bool,
 }
 
-pub async fn run(Options { access, session, config, mut watcher, is_demo }: Options) -> Result<()> {
+pub async fn run(Options { access, session, settings, is_demo }: Options) -> Result<()> {
     let http = access.http.clone();
-    let (mut supervisor, board, mut inputs) = Supervisor::start(access, policy(&config), true).await?;
+    let (mut supervisor, board, mut inputs) = Supervisor::start(access, &settings, true).await?;
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.is_demo = is_demo;
-    show_settings(&mut app, &config);
+    show_warnings(&mut app, &settings.config);
     if let Some(wanted) = session {
         let root = sessions::resolve(&app.board, &wanted)?;
         supervisor.attach(&mut app.board, &root, true);
@@ -74,7 +73,7 @@ pub async fn run(Options { access, session, config, mut watcher, is_demo }: Opti
         [signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?];
     let screen = Screen::open(app, http.clone(), sender.clone())?;
     keyboard::listen(http, sender.clone());
-    let mut console = Console { fetcher: Fetcher::new(sender), supervisor, config, is_done: false };
+    let mut console = Console { fetcher: Fetcher::new(sender), supervisor, settings, is_done: false };
     let mut settings_check = tokio::time::interval(SETTINGS_CHECK);
     settings_check.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let (mut batch, mut wake_at) = (Vec::new(), None::<Millis>);
@@ -87,7 +86,7 @@ pub async fn run(Options { access, session, config, mut watcher, is_demo }: Opti
             received = messages.recv() => message = received,
             () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
             _ = settings_check.tick() => {
-                reloaded = watcher.poll();
+                reloaded = console.settings.poll();
                 // A sleep doesn't count the time that the machine was suspended; the wall clock does.
                 if reloaded.is_none() && wake_at.is_none_or(|time| time > console.supervisor.now()) {
                     continue;
@@ -99,7 +98,7 @@ pub async fn run(Options { access, session, config, mut watcher, is_demo }: Opti
         }
         wake_at = screen.change(|app| {
             match reloaded {
-                Some(Ok(config)) => console.on_settings(app, config),
+                Some(Ok(has_changed)) => console.on_settings(app, has_changed),
                 Some(Err(error)) => app.settings_problem = Some(error.summary()),
                 None => {}
             }
@@ -109,13 +108,7 @@ pub async fn run(Options { access, session, config, mut watcher, is_demo }: Opti
     Ok(())
 }
 
-fn policy(config: &Config) -> Policy {
-    Policy { settings: config.settings.clone(), prices: config.prices.clone() }
-}
-
-fn show_settings(app: &mut App, config: &Config) {
-    app.settings =
-        config.lines().map(|(key, value, layer)| SettingLine { key, value, origin: layer.label() }).collect();
+fn show_warnings(app: &mut App, config: &Config) {
     if !config.warnings.is_empty() {
         app.complain(config.warnings.join(". "));
     }
@@ -136,12 +129,11 @@ impl Console {
         wake_at.into_iter().chain(app.decision_due_at()).min()
     }
 
-    fn on_settings(&mut self, app: &mut App, config: Config) {
-        if app.settings_problem.take().is_some() || config != self.config {
+    fn on_settings(&mut self, app: &mut App, has_changed: bool) {
+        if app.settings_problem.take().is_some() || has_changed {
             app.tell("Settings reloaded", self.supervisor.now());
-            show_settings(app, &config);
-            self.supervisor.set_policy(&mut app.board, policy(&config));
-            self.config = config;
+            show_warnings(app, &self.settings.config);
+            self.supervisor.set_rules(&mut app.board, &self.settings);
         }
     }
 
@@ -170,7 +162,8 @@ impl Console {
 
     fn on_note(&mut self, app: &mut App, note: Note) {
         match note {
-            Note::Logged(root, request_id) | Note::Executed(root, Command::Prompt { request_id, .. }, Ok(())) => {
+            Note::Logged(root, request_id)
+            | Note::Executed(root, Command::Prompt { request_id, .. } | Command::Inject { request_id, .. }, Ok(())) => {
                 app.message_arrived(&root, &request_id, self.supervisor.now());
             }
             Note::Executed(_, Command::Settle { request, .. }, Ok(())) => drop(app.forms.remove(&request)),
@@ -186,9 +179,11 @@ impl Console {
 
 fn on_failure(app: &mut App, root: &SessionId, command: &Command, error: &RpcError) {
     let what = match command {
-        Command::Prompt { request_id, .. } => match Purpose::of(request_id) {
-            Some(Purpose::Say) if app.outbox_of(root).failed(request_id) => "Not sent; your text is kept in the draft",
-            Some(Purpose::Say) => return,
+        Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
+            Some(Purpose::Say | Purpose::Inject) if app.outbox_of(root).failed(request_id) => {
+                "Not sent; your text is kept in the draft"
+            }
+            Some(Purpose::Say | Purpose::Inject) => return,
             Some(Purpose::Release) => "Not released",
             _ => "A warning did not reach the model",
         },

@@ -27,6 +27,8 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Tracked {
     pub members: HashMap<SessionId, Member>,
+    /// All of them, even those that the present engine has not replayed.
+    pub entries: Vec<Entry>,
     /// The engine knows all of the root's log.
     pub caught_up: bool,
     /// From when on the history is to be read (again).
@@ -44,6 +46,7 @@ impl Tracked {
     }
 
     pub fn note_entry(&mut self, entry: &Entry) {
+        self.entries.push(entry.clone());
         if let Some(rebuild) = &mut self.rebuild {
             rebuild.backlog.push(Fact::Entry(entry.clone()));
         }

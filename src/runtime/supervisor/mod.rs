@@ -2,28 +2,32 @@
 
 mod feeds;
 mod orders;
+mod plugin;
 mod rebuild;
+mod roles;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use self::feeds::Tracked;
+use self::plugin::JudgeLine;
 use super::connect::Access;
-use crate::app::board::{Board, Outage, Watched};
+use super::rules::{self, LiveSettings};
+use crate::app::board::{Board, Outage, Plugin, Watched};
 use crate::app::transcript::Transcript;
 use crate::domain::command::Command;
 use crate::domain::entry::Entry;
 use crate::domain::{Listing, Millis, SessionId};
-use crate::engine::{Effects, Policy};
-use crate::rpc::{FeedEvent, HostEvent, Link, LinkEvent, RpcError, Start};
+use crate::engine::Effects;
+use crate::rpc::{FeedEvent, HostEvent, JudgeEvent, Link, LinkEvent, RpcError, Start, plugin_state};
 
 /// What the supervisor's tasks send it.
 #[derive(Debug)]
 pub enum Input {
     Link(LinkEvent),
+    Judge(JudgeEvent),
     /// `serial` tells a task's messages from those of an earlier one for the same run.
     Feed {
         serial: u64,
@@ -84,7 +88,9 @@ pub struct Supervisor {
     pub link: Link,
     access: Access,
     inputs: mpsc::UnboundedSender<Input>,
-    policy: Arc<Policy>,
+    judge: JudgeLine,
+    /// The plugin guards the harness.
+    is_judged: bool,
     /// A person may be looking.
     attended: bool,
     tracked: HashMap<SessionId, Tracked>,
@@ -96,17 +102,32 @@ impl Supervisor {
     /// Connects, and lists the harness's sessions on a new board.
     pub async fn start(
         access: Access,
-        policy: Policy,
+        settings: &LiveSettings,
         attended: bool,
     ) -> Result<(Self, Board, mpsc::UnboundedReceiver<Input>), RpcError> {
         let (inputs, receiver) = mpsc::unbounded_channel();
         let sink = inputs.clone();
-        let (link, listings) =
-            Link::open(access.http.clone(), move |event| drop(sink.send(Input::Link(event)))).await?;
+        let opening = Link::open(access.http.clone(), move |event| drop(sink.send(Input::Link(event))));
+        let (opened, plugin) = tokio::join!(opening, plugin_state(&access.http));
+        let (link, listings) = opened?;
+        // It is no judge to us until the line to it is open.
+        let plugin = Some(plugin::presence(plugin?))
+            .filter(|plugin| *plugin != Plugin::Judging)
+            .unwrap_or(Plugin::Away(String::new()));
+
+        let ((to_judge, outgoing), sink) = (mpsc::unbounded_channel(), inputs.clone());
+        let line = Task::spawn(link.clone().judge(outgoing, move |event| drop(sink.send(Input::Judge(event)))));
+        let (judge, is_judged) = (JudgeLine::new(to_judge, settings.overrides(), line), plugin.guards());
         let listings = listings.into_iter().map(|listing| (listing.id.clone(), listing)).collect();
-        let board = Board { address: access.http.endpoint.to_string(), listings, ..Board::default() };
-        let (policy, tracked, notes) = (Arc::new(policy), HashMap::new(), Vec::new());
-        Ok((Self { link, access, inputs, policy, attended, tracked, serial: 0, notes }, board, receiver))
+        let board = Board {
+            address: access.http.endpoint.to_string(),
+            plugin,
+            rules: rules::rules(&settings.config),
+            listings,
+            ..Board::default()
+        };
+        let (tracked, notes) = Default::default();
+        Ok((Self { link, access, inputs, judge, is_judged, attended, tracked, serial: 0, notes }, board, receiver))
     }
 
     pub fn now(&self) -> Millis {
@@ -122,27 +143,29 @@ impl Supervisor {
         if board.runs.contains_key(root) {
             return;
         }
-        let mut watched = Watched::new(root.clone(), self.policy.clone(), on_screen);
-        watched.engine.set_enforcing(true);
+        let mut watched = Watched::new(root.clone(), rules::policy(&board.rules).into(), on_screen);
         for request in board.requests.iter().filter(|request| board.root_of(&request.agent) == root) {
             watched.engine.request_opened(request.clone(), self.now(), self.attended);
         }
         board.runs.insert(root.clone(), watched);
         self.tracked.insert(root.clone(), Tracked::default());
+        self.assign_roles(board);
+        if board.plugin == Plugin::Judging {
+            self.judge.watch(root);
+        }
         let mut members: Vec<_> = board.members(root).cloned().collect();
         // The root's tail is what the operator waits for, and running children are what may need a gate.
         members.sort_by_key(|member| (member.parent.is_some(), !member.running));
         members.iter().for_each(|member| self.follow(board, member, Start::Tail));
     }
 
-    pub fn set_policy(&mut self, board: &mut Board, policy: Policy) {
-        let prices_changed = policy.prices != self.policy.prices;
-        self.policy = Arc::new(policy);
-        for watched in board.runs.values_mut() {
-            watched.engine.set_policy(self.policy.clone());
-        }
-        if prices_changed {
-            self.tracked.values_mut().for_each(Tracked::want_rebuild);
+    pub fn set_rules(&mut self, board: &mut Board, settings: &LiveSettings) {
+        (board.rules, self.judge.overrides) = (rules::rules(&settings.config), settings.overrides());
+        for root in board.runs.keys().cloned().collect::<Vec<_>>() {
+            self.apply_rules(board, &root);
+            if board.plugin == Plugin::Judging {
+                self.judge.watch(&root);
+            }
         }
     }
 
@@ -151,6 +174,7 @@ impl Supervisor {
             Input::Link(LinkEvent::Up(listings)) => self.on_up(board, listings),
             Input::Link(LinkEvent::Down(why)) => self.on_down(board, &why),
             Input::Link(LinkEvent::Host(event)) => self.on_host(board, event),
+            Input::Judge(event) => self.on_judge(board, event),
             Input::Feed { serial, agent, event } => self.on_feed(board, serial, &agent, event),
             Input::Progress { serial, root, pct } => self.on_progress(board, serial, &root, pct),
             Input::Rebuilt { serial, root, outcome } => self.on_rebuilt(board, serial, &root, outcome),
@@ -180,11 +204,10 @@ impl Supervisor {
     fn carry_out(&mut self, root: &SessionId, watched: &mut Watched, effects: Effects) {
         self.execute(root, effects.commands);
         for entry in effects.entries {
-            if let Some(tracked) = self.tracked.get_mut(root) {
-                tracked.note_entry(&entry);
+            if self.is_judged {
+                self.judge.submit(root, &entry);
             }
-            self.notes.push(Note::Entry(root.clone(), entry.clone()));
-            watched.keep(entry);
+            self.keep(root, watched, entry);
         }
     }
 
@@ -228,6 +251,7 @@ impl Supervisor {
                 drop(board.listings.entry(id).and_modify(|listing| listing.running = running))
             }
             HostEvent::Failed(id, why) => self.notes.push(Note::Failed(board.root_of(&id).clone(), why)),
+            HostEvent::RequestOpened(request) if request.is_hold_card() => {}
             HostEvent::RequestOpened(request) => {
                 if let Some(watched) = board.runs.get_mut(&board.root_of(&request.agent).clone()) {
                     watched.engine.request_opened(request.clone(), self.now(), self.attended);

@@ -5,8 +5,10 @@ use futures_util::future::{join, join_all};
 use super::{Input, Note, Supervisor};
 use crate::app::Order;
 use crate::app::board::Board;
+use crate::app::outbox::Outgoing;
 use crate::domain::SessionId;
 use crate::domain::command::Command;
+use crate::domain::judge::ToJudge;
 use crate::engine::Effects;
 use crate::rpc::RpcError;
 
@@ -15,15 +17,25 @@ impl Supervisor {
         let Some(watched) = board.runs.get_mut(root) else { return };
         let (engine, now) = (&mut watched.engine, self.now());
         let effects = match order {
-            Order::Say(outgoing) => {
-                let to = engine.run().root.address.clone();
-                let command =
-                    Command::Prompt { to, request_id: outgoing.request_id, lane: outgoing.lane, text: outgoing.text };
+            Order::Say(Outgoing { request_id, lane: None, text }) => return self.inject(board, root, request_id, text),
+            Order::Say(Outgoing { request_id, lane: Some(lane), text }) => {
+                let command = Command::Prompt { to: engine.run().root.address.clone(), request_id, lane, text };
                 Effects { commands: vec![command], ..Effects::default() }
             }
             Order::Settle { request, with } => engine.settle(&request, with),
             Order::TimeOut { request } => engine.time_out(&request, now),
-            Order::Typing { request, is_typing } => return engine.typing(&request, is_typing, now),
+            Order::Typing { request, is_typing } => {
+                if let Some(waiting) =
+                    engine.waiting().iter().find(|waiting| self.is_judged && waiting.request.id == request)
+                {
+                    self.judge.send(ToJudge::Typing {
+                        root: root.clone(),
+                        agent: waiting.request.agent.clone(),
+                        is_typing,
+                    });
+                }
+                return engine.typing(&request, is_typing, now);
+            }
             Order::Release => engine.release(now),
             Order::Stop => engine.stop(now),
             Order::ToggleArmed => engine.toggle_armed(now),

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::{Input, Note, Supervisor, Task};
-use crate::app::board::{Board, History, Watched};
+use crate::app::board::{Board, History, Replay, Watched};
 use crate::decode::Detail;
 use crate::domain::entry::Entry;
 use crate::domain::event::Event;
@@ -52,13 +52,13 @@ impl Supervisor {
         // The root first, so that a tie in time is always settled the same way.
         logs.sort_by_key(|log| (log.agent != *root, log.agent.clone()));
 
-        let fresh = Box::new(Watched::new(root.clone(), self.policy.clone(), watched.transcript.is_some()));
-        let (entries, inputs, root) = (watched.entries.clone(), self.inputs.clone(), root.clone());
+        let fresh = Watched::new(root.clone(), watched.engine.policy().clone(), watched.transcript.is_some());
+        let (past, inputs, root) = (Replay::new(fresh, tracked.entries.clone()), self.inputs.clone(), root.clone());
         let task = Task::spawn(async move {
             let progress = |read| {
                 drop(inputs.send(Input::Progress { serial, root: root.clone(), pct: percent(read, total).min(99) }))
             };
-            let outcome = replay(fresh, logs, entries, progress).await;
+            let outcome = replay(past, logs, progress).await;
             let _ = inputs.send(Input::Rebuilt { serial, root, outcome });
         });
         (tracked.rebuild_at, tracked.rebuild) = (None, Some(Rebuild { backlog: Vec::new(), serial, _task: task }));
@@ -95,13 +95,14 @@ impl Supervisor {
         for fact in rebuild.backlog {
             match fact {
                 Fact::Event(agent, event) => drop(fresh.observe(&agent, &event, Phase::History)),
-                Fact::Entry(entry) => fresh.adopt(entry),
+                Fact::Entry(entry) => fresh.recall(entry),
             }
         }
         for member in tracked.members.values() {
             member.address.parent.iter().for_each(|parent| fresh.engine.introduce(&member.address.id, parent));
         }
         fresh.engine.succeed(&mut watched.engine);
+        fresh.judges_rules = watched.judges_rules.take();
         fresh.streaming = std::mem::take(&mut watched.streaming);
         fresh.history = tracked
             .members
@@ -116,23 +117,14 @@ impl Supervisor {
     }
 }
 
-/// Merges the logs and the entries by time. A log is opened when its time has come, and holds one chunk at most.
-async fn replay(
-    mut watched: Box<Watched>,
-    mut logs: Vec<Log>,
-    entries: Vec<Entry>,
-    progress: impl Fn(u64),
-) -> Result<Box<Watched>, RpcError> {
-    let mut entries = entries.into_iter().peekable();
+/// Merges the logs by time. A log is opened when its time has come, and holds one chunk at most.
+async fn replay(mut past: Replay, mut logs: Vec<Log>, progress: impl Fn(u64)) -> Result<Box<Watched>, RpcError> {
     let mut due: BinaryHeap<_> = logs.iter().enumerate().map(|(at, log)| Reverse((log.created, at))).collect();
     let mut read = 0;
     while let Some(Reverse((time, at))) = due.pop() {
         let log = &mut logs[at];
         if let Some(event) = log.read.pop_front() {
-            while let Some(entry) = entries.next_if(|entry| entry.after < event.time) {
-                watched.adopt(entry);
-            }
-            drop(watched.observe(&log.agent, &event, Phase::History));
+            past.event(&log.agent, &event);
             read += 1;
         }
         if log.read.is_empty() {
@@ -143,6 +135,5 @@ async fn replay(
         }
         due.push(Reverse((log.read.front().map_or(time, |event| event.time), at)));
     }
-    entries.for_each(|entry| watched.adopt(entry));
-    Ok(watched)
+    Ok(past.finish())
 }

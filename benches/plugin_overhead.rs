@@ -1,0 +1,51 @@
+//! What the plugin adds to a turn of 300 steps on the real harness, behind a model that answers at once.
+//!
+//! Each round starts both harnesses anew and runs them in alternating order, so that neither gains from its place.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use support::*;
+
+const STEPS: usize = 300;
+const ROUNDS: usize = 8;
+
+fn main() {
+    let mut ratios = Vec::new();
+    for round in 0..ROUNDS {
+        let mut millis = [0.0; 2];
+        for guarded in [round % 2, 1 - round % 2] {
+            millis[guarded] = turn_millis(guarded == 1);
+        }
+        println!("round {round}: unguarded {:.0} ms, guarded {:.0} ms", millis[0], millis[1]);
+        ratios.push(millis[1] / millis[0]);
+    }
+    ratios.sort_by(f64::total_cmp);
+    let median = ratios[ROUNDS / 2 - 1].midpoint(ratios[ROUNDS / 2]);
+    println!("guarded / unguarded: median {median:.3}, from {:.3} to {:.3}", ratios[0], ratios[ROUNDS - 1]);
+}
+
+fn turn_millis(guarded: bool) -> f64 {
+    let operator = Operator::new();
+    let home = operator.home().join("dsh");
+    let operator = operator.env("DSH_HOME", &home);
+    assert_eq!(operator.run(&["plugin", "install"]).code, 0);
+    // Installed before the start, so that both harnesses have done the same when the turn begins.
+    let patch = if guarded { std::fs::read(home.join("cordis.patch.yml")).unwrap() } else { b"[]".to_vec() };
+    let dsh = Harness::builder()
+        .before_start(move |home| std::fs::write(home.join("cordis.patch.yml"), patch).unwrap())
+        .start();
+    let status = || operator.run(&["--url", &dsh.url(), "plugin", "status"]).stdout;
+    until("the plugin's state", || status().contains(if guarded { "its judge is" } else { "loaded: no" }));
+
+    dsh.model.script("bench", (0..STEPS).map(|step| bash(format!("echo {step}"))));
+    let (session, client) = (dsh.create(), dsh.client());
+    dsh.prompt(&session, "[[bench]] go");
+    // Polling the log would load the harness that is being timed.
+    while !client.frames().iter().any(|frame| frame["event"] == "api-session/status" && frame["args"][1] == false) {
+        std::thread::sleep(std::time::Duration::from_millis(250));
+    }
+    assert_eq!(dsh.model.requests("bench").len(), STEPS + 1);
+    let time = |kind| dsh.events_of(&session, kind)[0]["time"].as_f64().unwrap();
+    time("turn/end") - time("turn/start")
+}

@@ -1,0 +1,202 @@
+// Cards that the plugin raises on a run's root, so that any client of the harness can answer them.
+
+import { personsWords } from "./messages.js";
+
+/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {Context, Verdict} from "./types.js" */
+
+/** Consoles know our cards by these ids, and no timer ends them. */
+export const OWN_QUESTION = "dsh-watch:";
+const HOLD = `${OWN_QUESTION}hold`;
+const JUDGE_AWAY = `${OWN_QUESTION}judge-away`;
+/** A question with this key is turned into the native approval card. */
+const AS_APPROVAL = Symbol("approval");
+const PLAN_REASON = "[dsh-watch] Plan gate: one approval covers this turn, its sub-agents included";
+/** A card that a client dismissed comes back, as the run still waits. */
+const RAISE_AGAIN_MS = 15_000;
+
+/** @typedef {{turn: number, waiters: number, withdraw: AbortController, outcome: Promise<string>}} Confirmation */
+
+export class Cards {
+  /** @type {Map<string, {text: string, withdraw: AbortController}>} */
+  #questions = new Map();
+  /**
+   * By root: the card that is up, or the approval that covers its turn.
+   * @type {Map<string, Confirmation>}
+   */
+  #confirmations = new Map();
+  #isClosed = false;
+  #ctx;
+  #judge;
+
+  /**
+   * @param {Context} ctx
+   * @param {JudgeProcess} judge
+   */
+  constructor(ctx, judge) {
+    this.#ctx = ctx;
+    this.#judge = judge;
+    judge.on("hold", ({ root, text }) => this.#showHold(root, text));
+    // Its answer could reach nobody; the next judge raises it again.
+    judge.on("down", () => this.#roots(HOLD).forEach((root) => this.#showHold(root, null)));
+  }
+
+  /**
+   * The approval service refuses unasked under policy `never` and for sub-agents, so the card is raised past it.
+   * That takes the root's own receiver, which the harness hands only to a listener.
+   */
+  register() {
+    const ctx = this.#ctx;
+    /**
+     * @this {unknown}
+     * @param {any} request
+     * @param {() => unknown} next
+     */
+    function redirect(request, next) {
+      if (!request[AS_APPROVAL]) return next();
+      const approval = { ...request[AS_APPROVAL], agent: request.agent, signal: request.signal };
+      return ctx.waterfall(this, "approval/request", approval, () => Promise.resolve("unavailable"));
+    }
+    return [ctx.on("user-questions/request", redirect, { prepend: true })];
+  }
+
+  close() {
+    this.#isClosed = true;
+    [...this.#questions.values(), ...this.#confirmations.values()].forEach(({ withdraw }) => withdraw.abort());
+  }
+
+  /**
+   * The plan gate. Calls that come while the card is up share it.
+   * @param {string} root
+   * @param {number} turn
+   * @param {{agent: string, tool: string, callId: string}} call
+   * @param {AbortSignal} signal
+   * @returns {Promise<Verdict>}
+   */
+  async confirm(root, turn, call, signal) {
+    const earlier = this.#confirmations.get(root);
+    const card =
+      earlier && (earlier.turn === turn || earlier.waiters > 0) ? earlier : this.#raiseApproval(root, turn, call);
+    card.waiters++;
+    const left = new AbortController();
+    const aborted = new Promise((resolve) =>
+      signal.addEventListener("abort", () => resolve("cancelled"), { signal: left.signal }),
+    );
+    const outcome = signal.aborted ? "cancelled" : await Promise.race([card.outcome, aborted]);
+    left.abort();
+    if (--card.waiters === 0) card.withdraw.abort();
+    if (outcome === "allowed-once") return { kind: "go" };
+    const why =
+      outcome === "rejected"
+        ? "the operator did not approve"
+        : this.#isClosed
+          ? "it was unloaded before anyone approved"
+          : "nobody could approve";
+    return {
+      kind: "deny",
+      reason: `[dsh-watch] Plan gate: ${why} this call, so it did not run. Say what you plan to do, or do something else.`,
+    };
+  }
+
+  /**
+   * @param {Set<string>} roots The runs that wait for the judge now.
+   * @param {string} trouble
+   * @param {(root: string) => void} waive
+   */
+  showJudgeAway(roots, trouble, waive) {
+    this.#roots(JUDGE_AWAY).forEach((root) => roots.has(root) || this.#withdraw(root, JUDGE_AWAY));
+    const text = `The cost fuse is armed and can't be asked, so this run waits until it can: ${trouble}.`;
+    roots.forEach((root) =>
+      this.#raise(root, JUDGE_AWAY, text, { "Go on unguarded until it is back": () => waive(root) }),
+    );
+  }
+
+  /**
+   * @param {string} root
+   * @param {string | null} text
+   */
+  #showHold(root, text) {
+    if (!text) return this.#withdraw(root, HOLD);
+    const order = (/** @type {string} */ type) => () => this.#judge.sendNow({ type, root });
+    this.#raise(root, HOLD, text, { Release: order("release"), "Stop the run": order("stop") });
+  }
+
+  /**
+   * @param {string} root
+   * @param {string} id
+   * @param {string} text
+   * @param {Record<string, () => void>} choices
+   */
+  #raise(root, id, text, choices) {
+    if (this.#questions.get(`${id} ${root}`)?.text === text) return;
+    this.#withdraw(root, id);
+    const withdraw = new AbortController();
+    this.#questions.set(`${id} ${root}`, { text, withdraw });
+    const question = {
+      id,
+      header: "dsh-watch",
+      question: text,
+      options: Object.keys(choices).map((label) => ({ label })),
+    };
+    const put = async () => {
+      if (withdraw.signal.aborted) return;
+      const answer = (await this.#ask(root, { questions: [question], signal: withdraw.signal }))?.answers?.[0];
+      if (Object.hasOwn(choices, answer?.selected?.[0])) choices[answer.selected[0]]();
+      else if (answer?.custom)
+        this.#ctx
+          .get("agents")
+          .get(root)
+          ?.steer(personsWords(String(answer.custom)));
+      setTimeout(put, RAISE_AGAIN_MS).unref();
+    };
+    void put();
+  }
+
+  /**
+   * @param {string} root
+   * @param {number} turn
+   * @param {{agent: string, tool: string, callId: string}} call
+   */
+  #raiseApproval(root, turn, { agent, tool, callId }) {
+    const withdraw = new AbortController();
+    const request = { questions: [{ id: `${OWN_QUESTION}plan`, question: PLAN_REASON }], signal: withdraw.signal };
+    const outcome = this.#ask(root, { ...request, [AS_APPROVAL]: { toolName: tool, callId, reason: PLAN_REASON } });
+    /** @type {Confirmation} */
+    const card = { turn, waiters: 0, withdraw, outcome };
+    this.#confirmations.set(root, card);
+    void outcome.then((decided) => {
+      const allowed = decided === "allowed-once";
+      if (!allowed && this.#confirmations.get(root) === card) this.#confirmations.delete(root);
+      if (allowed || decided === "rejected") this.#judge.sendNow({ type: "confirmed", root, agent, callId, allowed });
+    });
+    return card;
+  }
+
+  /**
+   * @param {string} root
+   * @param {object} request
+   * @returns {Promise<any>} Nothing where it was dismissed or withdrawn, or can't be asked.
+   */
+  async #ask(root, request) {
+    try {
+      const agent = this.#ctx.get("agents").get(root);
+      return agent && (await this.#ctx.get("userQuestions").ask({ ...request, agent }));
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** @param {string} id */
+  #roots(id) {
+    return [...this.#questions.keys()].filter((key) => key.startsWith(`${id} `)).map((key) => key.slice(id.length + 1));
+  }
+
+  /**
+   * @param {string} root
+   * @param {string} id
+   */
+  #withdraw(root, id) {
+    this.#questions.get(`${id} ${root}`)?.withdraw.abort();
+    this.#questions.delete(`${id} ${root}`);
+  }
+}

@@ -1,0 +1,103 @@
+// The three places where the harness waits for a verdict: before a step, before its request, before a call.
+
+import { warn } from "./judge-process.js";
+import { notice, takeFromInbox } from "./messages.js";
+
+/** @import {Cards} from "./cards.js" */
+/** @import {Runs} from "./runs.js" */
+/** @import {Verdicts} from "./verdicts.js" */
+/** @import {Agent, Context, Message, Verdict} from "./types.js" */
+
+const FIRST = { prepend: true };
+
+/**
+ * @param {Context} ctx
+ * @param {Verdicts} verdicts
+ * @param {Cards} cards
+ * @param {Runs} runs
+ * @returns {(() => void)[]}
+ */
+export function registerGates(ctx, verdicts, cards, runs) {
+  /**
+   * What each agent's coming request carries and its log doesn't hold yet.
+   * @type {WeakMap<Agent, Message[]>}
+   */
+  const unlogged = new WeakMap();
+
+  /**
+   * It waits before `next`, since automatic compaction runs in there and costs money too.
+   * @param {{agent: Agent, step: number, messages: Message[], signal: AbortSignal}} payload
+   * @param {() => Promise<any>} next
+   */
+  async function beforeStep({ agent, step, messages, signal }, next) {
+    const verdict = await verdicts.ask(agent, { hook: "step" }, signal);
+    if (endsTurn(agent, verdict, signal, messages)) return { kind: "reject" };
+    const isKept = (/** @type {Message} */ message) => message.id !== verdict.drop;
+    if (step === 1 && messages.length > 0 && !messages.some(isKept)) return { kind: "enter", messages: [] };
+    const decision = await next();
+    if (decision.kind !== "enter") return decision;
+    const taken = takeFromInbox(agent, verdict.take);
+    unlogged.set(agent, [...messages.filter(isKept), ...taken]);
+    const notices = (verdict.notices ?? []).map((text) => notice(text));
+    return { ...decision, messages: [...decision.messages.filter(isKept), ...taken, ...notices] };
+  }
+
+  /**
+   * @param {{agent: Agent, signal: AbortSignal}} payload
+   * @param {() => Promise<{provider: string, model: string}>} next
+   */
+  async function beforeRequest({ agent, signal }, next) {
+    const config = await next();
+    const claimed = unlogged.get(agent) ?? [];
+    unlogged.delete(agent);
+    if (verdicts.standing(runs.rootOf(agent.session))?.asksRoutes) {
+      const route = { provider: config.provider, model: config.model };
+      endsTurn(agent, await verdicts.ask(agent, { hook: "request", route }, signal), signal, claimed);
+    }
+    return config;
+  }
+
+  /**
+   * @param {{agent?: Agent, name: string, callId: string, parent?: unknown, signal: AbortSignal}} exec
+   * @param {() => Promise<any>} next
+   */
+  async function beforeCall({ agent, name: tool, callId, parent, signal }, next) {
+    if (!agent) return next();
+    let verdict = await verdicts.ask(agent, { hook: "call", callId, tool, nested: parent !== undefined }, signal);
+    if (verdict.kind === "confirm") {
+      const root = runs.rootOf(agent.session);
+      verdict = await cards.confirm(root, runs.turnOf(root), { agent: agent.id, tool, callId }, signal);
+    }
+    if (verdict.kind !== "deny") return next();
+    return { kind: "deny", reason: verdict.reason, info: { name: "DshWatchDenied", code: "DENIED" } };
+  }
+
+  return [
+    ctx.on("agent/pre-step", beforeStep, FIRST),
+    ctx.on("agent/request", beforeRequest, FIRST),
+    ctx.on("tools/pre-execute", beforeCall, FIRST),
+  ];
+}
+
+/**
+ * Ends the turn if the judge or anyone else says so. What its step had claimed goes back into the inbox.
+ * A cancel, unlike a rejected step, also disarms a goal.
+ * @param {Agent} agent
+ * @param {Verdict} verdict
+ * @param {AbortSignal} signal
+ * @param {Message[]} claimed
+ */
+function endsTurn(agent, verdict, signal, claimed) {
+  if (verdict.kind !== "cancel" && !signal.aborted) return false;
+  try {
+    claimed.toReversed().forEach((message) => agent.inbox.prepend("next-step", message));
+  } catch (error) {
+    warn(`a claimed message could not be put back: ${error}`);
+  }
+  if (verdict.kind === "cancel") {
+    agent.cancel({ kind: "hook", reason: verdict.reason }, { keepInbox: true });
+    // A cancel parks the inbox; only a message that is sent after it wakes the agent.
+    takeFromInbox(agent, verdict.wake).forEach((message) => agent.followup(message));
+  }
+  return true;
+}

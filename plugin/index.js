@@ -1,0 +1,86 @@
+// A relay between the harness and `dsh-watch judge`. All judgement, and every threshold, is the judge's.
+
+import { Cards } from "./cards.js";
+import { Discovery } from "./discovery.js";
+import { registerGates } from "./gates.js";
+import { JudgeProcess } from "./judge-process.js";
+import { obey } from "./orders.js";
+import { Requests } from "./requests.js";
+import { Route } from "./route.js";
+import { Runs } from "./runs.js";
+import { Verdicts } from "./verdicts.js";
+
+/** @import {Config, Context} from "./types.js" */
+
+export const name = "dsh-watch";
+export const inject = ["agents"];
+
+const COPIES = Symbol.for("dsh-watch.copies");
+
+/**
+ * Every loaded copy, the newest last. Only that one acts: an upgrade, or a bundle beside an installed row,
+ * would otherwise judge each call twice.
+ * @type {{start: () => void, stop: () => void}[]}
+ */
+const copies = Reflect.get(globalThis, COPIES) ?? [];
+Reflect.set(globalThis, COPIES, copies);
+
+/**
+ * @param {Context} ctx
+ * @param {Config} [config]
+ */
+export function apply(ctx, config) {
+  /** @type {(() => void) | undefined} */
+  let disengage;
+  const copy = {
+    start: () => void (disengage ??= engage(ctx, config ?? {})),
+    stop() {
+      disengage?.();
+      disengage = undefined;
+    },
+  };
+  ctx.effect(() => {
+    copies.at(-1)?.stop();
+    copies.push(copy);
+    copy.start();
+    return () => {
+      copy.stop();
+      copies.splice(copies.indexOf(copy), 1);
+      // Not at once: when the harness shuts down, the other copies are about to go too.
+      setImmediate(() => copies.at(-1)?.start());
+    };
+  });
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Config} config
+ * @returns {() => void} Undoes it all, and settles everything that waits.
+ */
+function engage(ctx, config) {
+  const judge = new JudgeProcess(config);
+  const runs = new Runs(ctx, judge);
+  const cards = new Cards(ctx, judge);
+  const route = new Route(ctx, judge);
+  const verdicts = new Verdicts(judge, runs, cards, () => route.isOpen);
+  const requests = new Requests(ctx, judge, runs);
+  const discovery = new Discovery(judge);
+  const web = ctx.inject(["webServer", "connection"], (inner) => {
+    inner.effect(() => route.open(inner));
+    inner.effect(() => discovery.offer(inner));
+  });
+  const disposers = [
+    ...runs.register(),
+    ...requests.register(),
+    ...cards.register(),
+    ...registerGates(ctx, verdicts, cards, runs),
+  ];
+  obey(ctx, judge);
+  judge.start();
+
+  return () => {
+    disposers.forEach((dispose) => dispose());
+    [verdicts, cards, route, discovery, judge].forEach((part) => part.close());
+    web.dispose();
+  };
+}

@@ -1,0 +1,43 @@
+// Messages to a model, and the inbox that holds them.
+
+import { randomUUID } from "node:crypto";
+
+/** @import {Agent, Message} from "./types.js" */
+
+/**
+ * Context from us. The log stays loadable without the plugin, as this adds no event type.
+ * @param {string} text
+ * @param {string} [id]
+ * @returns {Message}
+ */
+export function notice(text, id = randomUUID()) {
+  const source = { kind: "dsh-watch", form: "notice", summary: [...text].slice(0, 100).join("") };
+  return { id, role: "user", content: [{ type: "text", text }], source };
+}
+
+/**
+ * What a person typed into one of our cards.
+ * @param {string} text
+ * @returns {Message}
+ */
+export function personsWords(text) {
+  const id = randomUUID();
+  return {
+    id,
+    role: "user",
+    content: [{ type: "text", text }],
+    source: { kind: "user", rpcId: `dsh-watch:say:${id}` },
+  };
+}
+
+/**
+ * @param {Agent} agent
+ * @param {string | undefined} id
+ * @returns {Message[]} The message, if it was still in the inbox.
+ */
+export function takeFromInbox({ inbox }, id) {
+  if (id === undefined) return [];
+  const found = [...inbox.nextStep, ...inbox.nextTurn].filter((message) => message.id === id);
+  inbox.remove(id);
+  return found;
+}

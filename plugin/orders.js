@@ -1,0 +1,23 @@
+// What the judge has done outside a hook.
+
+/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {Agent, Context} from "./types.js" */
+
+/**
+ * @param {Context} ctx
+ * @param {JudgeProcess} judge
+ */
+export function obey(ctx, judge) {
+  /**
+   * @param {string} type
+   * @param {(agent: Agent, order: any) => void} carryOut
+   */
+  const on = (type, carryOut) =>
+    judge.on(type, (order) => {
+      const agent = ctx.get("agents").get(order.agent);
+      if (agent) carryOut(agent, order);
+    });
+  on("cancel", (agent, { reason }) => agent.cancel({ kind: "hook", reason }, { keepInbox: true }));
+  on("remove", (agent, { message }) => agent.inbox.remove(message));
+  on("resume-goal", (agent, { id, revision }) => ctx.get("goals")?.resume(agent, { id, revision }));
+}

@@ -1,0 +1,84 @@
+// Tells the judge what waits for a person, and ends a request when its countdown has run out.
+
+import { OWN_QUESTION } from "./cards.js";
+
+/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {Runs} from "./runs.js" */
+/** @import {Agent, Context} from "./types.js" */
+
+/** @typedef {{agent?: Agent, signal?: AbortSignal, questions?: {id: string}[], toolName?: string, callId?: string, reason?: string}} Request */
+
+export class Requests {
+  /** @type {Map<string, {opened: {root: string}, expire: (words: string) => void}>} */
+  #waiting = new Map();
+  #nextId = 1;
+  #ctx;
+  #judge;
+  #runs;
+
+  /**
+   * @param {Context} ctx
+   * @param {JudgeProcess} judge
+   * @param {Runs} runs
+   */
+  constructor(ctx, judge, runs) {
+    this.#ctx = ctx;
+    this.#judge = judge;
+    this.#runs = runs;
+    judge.on("expire", ({ id, words }) => this.#waiting.get(id)?.expire(words));
+    judge.on("up", () => [...this.#waiting.keys()].forEach((id) => this.#announce(id)));
+  }
+
+  register() {
+    const timeOut = (/** @type {string} */ message) => {
+      throw Object.assign(new Error(message), { name: "UserQuestionError", code: "ASK_TIMEOUT" });
+    };
+    return [
+      this.#ctx.on("user-questions/request", (request, next) => this.#watch(request, next, timeOut), { prepend: true }),
+      this.#ctx.on("approval/request", (request, next) => this.#watch(request, next, () => "rejected"), {
+        prepend: true,
+      }),
+    ];
+  }
+
+  /**
+   * @param {Request} request
+   * @param {() => Promise<unknown>} next
+   * @param {(words: string) => unknown} expired What the asker gets instead of an answer.
+   */
+  async #watch(request, next, expired) {
+    const { agent, signal, questions, toolName, callId, reason } = request;
+    if (!agent || String(questions?.[0]?.id).startsWith(OWN_QUESTION)) return next();
+    const id = String(this.#nextId++);
+    const root = this.#runs.rootOf(agent.session);
+    // Clients drop their card when the request's signal aborts, and the asker's own signal must stay untouched.
+    const withdraw = new AbortController();
+    Reflect.set(request, "signal", AbortSignal.any([withdraw.signal, ...(signal ? [signal] : [])]));
+    const expiry = new Promise((expire) => {
+      const opened = {
+        type: "request",
+        id,
+        root,
+        agent: agent.id,
+        time: Date.now(),
+        request: { questions, toolName, callId, reason },
+      };
+      this.#waiting.set(id, { opened, expire });
+    });
+    this.#announce(id);
+    try {
+      return await Promise.race([next(), expiry.then(expired)]);
+    } finally {
+      withdraw.abort();
+      Reflect.set(request, "signal", signal);
+      this.#waiting.delete(id);
+      this.#judge.sendNow({ type: "request-closed", root, id });
+    }
+  }
+
+  /** @param {string} id */
+  #announce(id) {
+    const opened = this.#waiting.get(id)?.opened;
+    if (opened) this.#runs.whenKnown(opened.root, () => this.#waiting.has(id) && this.#judge.sendNow(opened));
+  }
+}

@@ -1,0 +1,139 @@
+// Lets consoles reach the judge on the harness's own port, behind its login.
+
+import { createInterface } from "node:readline";
+
+import { PROTOCOL } from "./judge-process.js";
+import { notice } from "./messages.js";
+
+/** @import {IncomingMessage, ServerResponse} from "node:http" */
+/** @import {Duplex} from "node:stream" */
+/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {Context} from "./types.js" */
+
+const PATH = "/dsh-watch/judge";
+const HEARTBEAT_TICKS = 4;
+/** A console that reads nothing is dropped; it starts afresh when it comes back. */
+const BACKLOG_LIMIT = 16 << 20;
+
+export class Route {
+  /** @type {Map<number, Duplex>} */
+  #consoles = new Map();
+  #nextId = 1;
+  /** @type {(() => void)[]} */
+  #disposers = [];
+  /** Once a judge has run, its standing orders guard the harness even while it is away. */
+  #hasRun = false;
+  #ctx;
+  #judge;
+
+  /**
+   * @param {Context} ctx
+   * @param {JudgeProcess} judge
+   */
+  constructor(ctx, judge) {
+    this.#ctx = ctx;
+    this.#judge = judge;
+    const announce = () => this.#consoles.forEach((_, id) => this.#tell(id, this.#state()));
+    let ticks = 0;
+    judge.on("up", () => (this.#hasRun = true));
+    judge.on("up", announce).on("down", announce);
+    judge.on("tick", () => ++ticks % HEARTBEAT_TICKS || announce());
+    judge.on("console", ({ id, message }) => this.#tell(id, message));
+  }
+
+  get isOpen() {
+    return this.#disposers.length > 0;
+  }
+
+  /**
+   * @param {Context} web Has the web services.
+   * @returns {() => void}
+   */
+  open(web) {
+    const rejection = (/** @type {IncomingMessage} */ request) => web.get("connection").requestRejection(request);
+    /**
+     * @param {IncomingMessage} request
+     * @param {ServerResponse} response
+     */
+    const describe = (request, response) => {
+      const status = rejection(request);
+      response
+        .writeHead(status ?? 200, { "content-type": "application/json" })
+        .end(status ? "" : JSON.stringify(this.#state()));
+    };
+    /**
+     * @param {IncomingMessage} request
+     * @param {Duplex} socket
+     */
+    const upgrade = (request, socket) => {
+      const status = rejection(request);
+      if (status) socket.end(`HTTP/1.1 ${status} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
+      else this.#accept(socket);
+    };
+    const server = web.get("webServer");
+    this.#disposers = [
+      server.register({ kind: "exact", path: PATH, handler: describe }),
+      server.registerUpgrade({ path: PATH, handler: upgrade }),
+    ];
+    return () => this.close();
+  }
+
+  close() {
+    this.#disposers.splice(0).forEach((dispose) => dispose());
+    this.#consoles.forEach((socket) => socket.destroy());
+  }
+
+  #state() {
+    const { isUp, trouble, version, pid } = this.#judge;
+    const judge = isUp ? "up" : this.#hasRun || !trouble ? "away" : "failed";
+    return { type: "state", protocol: PROTOCOL, judge, trouble, version, pid };
+  }
+
+  /** @param {Duplex} socket */
+  #accept(socket) {
+    const id = this.#nextId++;
+    this.#consoles.set(id, socket);
+    socket.write("HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: dsh-watch\r\n\r\n");
+    this.#tell(id, this.#state());
+    socket.on("end", () => socket.destroy());
+    socket.on("close", () => {
+      this.#consoles.delete(id);
+      this.#judge.sendNow({ type: "console-closed", id });
+    });
+    const lines = createInterface({ input: socket });
+    lines.on("error", () => socket.destroy());
+    lines.on("line", (line) => {
+      try {
+        const message = JSON.parse(line);
+        if (message.type === "inject") this.#inject(id, message);
+        else this.#judge.sendNow({ type: "console", id, message });
+      } catch {
+        socket.destroy();
+      }
+    });
+  }
+
+  /**
+   * @param {number} id
+   * @param {{agent: string, requestId: string, text: string}} message
+   */
+  #inject(id, { agent: agentId, requestId, text }) {
+    const agent = this.#ctx.get("agents").get(agentId);
+    agent?.inject(notice(text, requestId));
+    this.#tell(id, {
+      type: "injected",
+      requestId,
+      refusal: agent ? undefined : "the session is not loaded; steer it instead",
+    });
+  }
+
+  /**
+   * @param {number} id
+   * @param {object} message
+   */
+  #tell(id, message) {
+    const socket = this.#consoles.get(id);
+    if (socket && socket.writableLength > BACKLOG_LIMIT) socket.destroy();
+    else socket?.write(`${JSON.stringify(message)}\n`);
+  }
+}

@@ -1,0 +1,49 @@
+// The parts of the harness that the plugin touches, and the messages of the judge.
+
+/**
+ * @typedef {{id: string, role: string, content: {type: string, text?: string}[], source: object}} Message
+ * @typedef {{type: string, seq: number, time: number, data: any}} SessionEvent
+ * @typedef {{id: string, version: number, parentSession?: string, origin?: string}} Header
+ * @typedef {{id: string, header: Header}} Session
+ *
+ * @typedef {object} Agent
+ * @property {string} id
+ * @property {Session} session
+ * @property {Inbox} inbox
+ * @property {(cause: object, options: {keepInbox: boolean}) => void} cancel
+ * @property {(message: Message) => void} followup
+ * @property {(message: Message) => void} steer
+ * @property {(message: Message) => void} inject
+ *
+ * @typedef {object} Inbox
+ * @property {Message[]} nextStep
+ * @property {Message[]} nextTurn
+ * @property {(target: string, message: Message) => void} prepend
+ * @property {(id: string) => boolean} remove
+ *
+ * @typedef {object} Context
+ * @property {(name: string) => any} get
+ * @property {(event: string, listener: (...args: any[]) => any, options?: object) => () => void} on
+ * @property {(start: () => () => void) => void} effect
+ * @property {(services: string[], start: (ctx: Context) => void) => {dispose: () => void}} inject
+ * @property {(...args: any[]) => any} waterfall
+ *
+ * @typedef {object} Config
+ * @property {string} [command] The dsh-watch binary.
+ * @property {Record<string, string>} [env] Where the judge finds its settings and keeps its journal.
+ *
+ * @typedef {object} Standing What the judge says in advance, for the times when it can't be asked.
+ * @property {boolean} waits An armed fuse fails closed.
+ * @property {string[]} confirms Globs of the tools that the plan gate asks about.
+ * @property {boolean} asksRoutes
+ *
+ * @typedef {object} Verdict
+ * @property {"go" | "cancel" | "deny" | "confirm"} kind
+ * @property {string} [reason]
+ * @property {string[]} [notices] Words for the model.
+ * @property {string} [take] A message that moves from the inbox into this step.
+ * @property {string} [drop] A claimed message that was meant for the gate alone.
+ * @property {string} [wake] A message that starts a fresh turn after the cancel.
+ */
+
+export {};

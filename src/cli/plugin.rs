@@ -1,0 +1,93 @@
+//! `dsh-watch plugin install | uninstall | status`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{OptionExt, Result};
+
+use super::args::PluginAction;
+use crate::config::Sources;
+use crate::domain::judge::{JudgeState, PluginState};
+use crate::domain::text::safe;
+use crate::install::{Home, Installed, Judge};
+use crate::rpc::{Endpoint, plugin_state};
+use crate::store;
+
+pub async fn run(action: PluginAction, given: Option<Endpoint>, sources: &Sources) -> Result<()> {
+    let dsh_home = dsh_home(sources)?;
+    let (home, place) = (Home(&dsh_home), dsh_home.display());
+    let judge = judge(sources, &dsh_home)?;
+    let text = match (action, home.installed(&judge)?) {
+        (PluginAction::Install, before) => {
+            // The judge would start on the defaults.
+            sources.load()?;
+            home.install(&judge)?;
+            match before {
+                Installed::Current => format!("The plugin in {place} is up to date."),
+                _ => format!(
+                    "Installed the plugin in {place}. A running harness loads it within seconds; `dsh-watch plugin status` tells."
+                ),
+            }
+        }
+        (PluginAction::Uninstall, before) => {
+            home.uninstall()?;
+            match before {
+                Installed::No => format!("The plugin was not installed in {place}."),
+                _ => format!(
+                    "Removed the plugin from {place}. A running harness unloads it within seconds, and turns that it held go on."
+                ),
+            }
+        }
+        (PluginAction::Status, installed) => {
+            let loaded = match super::connect(given, sources).await {
+                Ok(access) => plugin_state(&access.http)
+                    .await
+                    .map(|state| loaded(state, &access.http.endpoint))
+                    .map_err(Into::into),
+                Err(error) => Err(error),
+            };
+            let loaded = loaded.unwrap_or_else(|error| format!("unknown: {}", error.to_string().replace('\n', " ")));
+            format!("installed: {}\nloaded: {loaded}", installed_words(&installed, &dsh_home))
+        }
+    };
+    Ok(writeln!(std::io::stdout(), "{}", safe(&text))?)
+}
+
+pub fn dsh_home(sources: &Sources) -> Result<PathBuf> {
+    Ok(std::path::absolute(sources.dsh_home.as_ref().ok_or_eyre("there is no home folder.\nSet DSH_HOME.")?)?)
+}
+
+pub fn judge(sources: &Sources, dsh_home: &Path) -> Result<Judge> {
+    let command = std::env::current_exe()?;
+    let about = std::fs::metadata(&command)?;
+    let build = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), about.len(), about.modified()?);
+    let config_home = sources.config_file.as_deref().and_then(|file| file.parent()?.parent());
+    let state_dir = store::state_dir()?;
+    let folders =
+        [("DSH_HOME", Some(dsh_home)), ("XDG_CONFIG_HOME", config_home), ("XDG_STATE_HOME", state_dir.parent())];
+    let env = folders.into_iter().filter_map(|(name, folder)| Some((name, folder?.to_owned()))).collect();
+    Ok(Judge { command, build, env })
+}
+
+fn installed_words(installed: &Installed, dsh_home: &Path) -> String {
+    let place = dsh_home.display();
+    match installed {
+        Installed::No => format!("no, not in {place}. Run `dsh-watch plugin install`"),
+        Installed::Current => format!("yes, in {place}"),
+        Installed::Other => {
+            format!("yes, in {place}, but not as this dsh-watch would. `dsh-watch plugin install` upgrades it")
+        }
+    }
+}
+
+fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
+    let Some(PluginState { judge, trouble, version, pid, .. }) = state else {
+        return format!("no, the harness at {at} runs without it");
+    };
+    match judge {
+        JudgeState::Up => format!("yes, at {at}; its judge is dsh-watch {version}, process {}", pid.unwrap_or(0)),
+        JudgeState::Away if trouble.is_empty() => format!("starting, at {at}"),
+        JudgeState::Away => format!("yes, at {at}, but its judge is away: {trouble}"),
+        JudgeState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
+    }
+}

@@ -1,0 +1,68 @@
+//! A loaded config as the engine, the screen and the judge's route want it.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::config::{Config, ConfigError, Layer, Sources, Watcher};
+use crate::domain::judge::Rules;
+use crate::engine::Policy;
+use crate::guards::settings::Settings;
+
+/// The settings of a console or a guard, kept up with their files.
+pub struct LiveSettings {
+    pub config: Config,
+    /// What the files alone gave at the start.
+    unflagged: Settings,
+    watcher: Watcher,
+}
+
+impl LiveSettings {
+    pub fn load(sources: &Sources) -> Result<Self, ConfigError> {
+        let (watcher, config) = (Watcher::new(sources.clone()), sources.load()?);
+        let unflagged = match sources.flags.is_empty() {
+            true => config.settings.clone(),
+            false => Sources { flags: Vec::new(), ..sources.clone() }.load().unwrap_or_default().settings,
+        };
+        Ok(Self { config, unflagged, watcher })
+    }
+
+    /// After a save: whether the settings changed, or why the last good ones stay.
+    pub fn poll(&mut self) -> Option<Result<bool, ConfigError>> {
+        Some(self.watcher.poll()?.map(|config| std::mem::replace(&mut self.config, config) != self.config))
+    }
+
+    /// What the operator asks of a judge: the flags, and what was edited since the start.
+    ///
+    /// The rest must not count: merely looking from a laptop would change the judge's settings.
+    pub fn overrides(&self) -> Map<String, Value> {
+        let (before, mut asked) = (values(&self.unflagged), values(&self.config.settings));
+        asked.retain(|key, value| before.get(key) != Some(value) || self.config.origins.get(key) == Some(&Layer::Flag));
+        asked
+    }
+}
+
+pub fn rules(config: &Config) -> Rules {
+    let origins = config.origins.iter().map(|(key, layer)| (key.clone(), layer.label().to_owned())).collect();
+    Rules { settings: values(&config.settings), origins, prices: config.prices.clone(), problem: None }
+}
+
+/// A setting that this release doesn't know is passed over.
+pub fn policy(rules: &Rules) -> Policy {
+    Policy { settings: Settings::deserialize(&rules.settings).unwrap_or_default(), prices: rules.prices.clone() }
+}
+
+/// Lays a console's overrides over the judge's own rules, unless one of them is no valid setting.
+pub fn overridden(mut rules: Rules, overrides: &Map<String, Value>) -> Rules {
+    if Settings::deserialize(overrides).is_ok() {
+        for (key, value) in overrides {
+            if rules.settings.insert(key.clone(), value.clone()).as_ref() != Some(value) {
+                rules.origins.insert(key.clone(), "a console".to_owned());
+            }
+        }
+    }
+    rules
+}
+
+fn values(settings: &Settings) -> Map<String, Value> {
+    serde_json::to_value(settings).and_then(serde_json::from_value).unwrap_or_default()
+}

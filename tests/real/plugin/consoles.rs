@@ -1,0 +1,116 @@
+//! Consoles beside the judge.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::*;
+use crate::night::*;
+
+#[test]
+fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
+    let night = Night::judged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(5)));
+    night.start();
+    night.wait_held(1);
+    let tunnel = Proxy::start(night.dsh.port());
+    let screen = Operator::new().console(&["--url", &tunnel.url_for(&night.dsh.url()), "--session", &night.session]);
+    let text = screen.wait_for("Cost fuse: run paused");
+    for words in ["ARMED (plugin)", "720K/600K", "Loop breaker denied a call"] {
+        assert!(text.contains(words) && !text.contains("┌ Question"), "{words}\n{text}");
+    }
+    linger();
+    assert!(night.events("turn/end").is_empty());
+    screen.press("r");
+    assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 8));
+    night.assert_totals(&screen, night.dsh.model.billed_total());
+}
+
+#[test]
+fn disarming_stopping_and_a_consoles_settings_act_on_the_judge() {
+    let mut night = Night::judged("", vec![count(); 6]);
+    let judges_operator = std::mem::replace(&mut night.operator, Operator::new());
+    let screen = night.attach(&["--set", "loopBlockAt=3"]);
+    let counted_in_turn = |turn| {
+        night.dsh.model.script("main", vec![count(); 6]);
+        let before = night.ran();
+        night.start();
+        night.endings(turn);
+        night.ran() - before
+    };
+    screen.press(",G");
+    screen.wait_for("3 (a console)");
+    assert_eq!(counted_in_turn(1), 2);
+    judges_operator.write_config("[guards]\nloopHoldAfter = 77\n");
+    screen.wait_for("77 (config.toml)");
+    night.operator.write_config("[guards]\nloopExclude = [\"bash\"]\n");
+    screen.wait_for("bash (a console)");
+    assert_eq!(counted_in_turn(2), 6);
+    night.operator.write_config("");
+    screen.wait_gone("bash (a console)");
+    screen.escape();
+
+    screen.press("!");
+    screen.wait_for("DISARMED");
+    assert_eq!(counted_in_turn(3), 6);
+    screen.press("!");
+    screen.wait_for("ARMED (plugin)");
+
+    night.dsh.model.script("main", [bash("sleep 60"), say("Resumed")]);
+    night.start();
+    screen.wait_for("sleep 60");
+    screen.press("xy");
+    assert_eq!(night.endings(4)[3], "aborted");
+    screen.wait_for("Operator: run stopped");
+    screen.press("r");
+    screen.wait_for("Resumed");
+}
+
+#[test]
+fn when_the_plugin_goes_a_held_turn_is_settled_and_the_console_falls_back_to_the_wire() {
+    let night = Night::judged("", runaway());
+    let screen = night.attach(&[]);
+    night.start();
+    screen.wait_for("Cost fuse: run paused");
+    night.operator.run(&["plugin", "uninstall"]);
+    assert!(screen.wait_for("The plugin is gone").contains("ARMED (wire)"));
+    assert_eq!(night.endings(1), ["aborted"]);
+    screen.wait_for("Cost fuse: run stopped");
+}
+
+#[test]
+fn injected_context_starts_no_turn_and_reaches_the_next_step() {
+    let night = Night::judged("", []);
+    let screen = night.attach(&[]);
+    screen.wait_for("ARMED (plugin)");
+    screen.press("sThe staging database is down\x0f");
+    screen.wait_for("pending");
+    linger();
+    assert!(night.events("turn/start").is_empty());
+    night.start();
+    night.endings(1);
+    assert!(night.model_read().contains("The staging database is down"));
+    screen.wait("its row", || {
+        screen.text().lines().any(|line| line.contains("inject The staging") && line.contains("delivered"))
+    });
+}
+
+#[test]
+fn discovery_needs_no_url_is_private_and_can_be_turned_off() {
+    let night = Night::judged("", []);
+    let file = night.dsh.home().join("dsh-watch/discovery.json");
+    until("the file", || file.exists());
+    assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    Operator::new()
+        .env("DSH_HOME", night.dsh.home())
+        .console(&["--session", &night.session])
+        .wait_for("ARMED (plugin)");
+    night.operator.write_config("[plugin]\ndiscovery = false\n");
+    until("the file to go", || !file.exists());
+}
+
+#[test]
+fn the_route_wants_the_harnesss_login() {
+    let night = Night::judged("", []);
+    let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+    let request = || client.get(format!("http://127.0.0.1:{}/dsh-watch/judge", night.dsh.port()));
+    assert_eq!(request().send().unwrap().status(), 401);
+    assert_eq!(request().header("connection", "Upgrade").header("upgrade", "dsh-watch").send().unwrap().status(), 401);
+}

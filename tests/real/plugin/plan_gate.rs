@@ -1,0 +1,74 @@
+//! The plan gate on the harness's own approval card.
+
+use serde_json::json;
+
+use super::*;
+use crate::night::*;
+
+const ON: &str = "planEnabled = true";
+
+fn counting(name: &str) -> Step {
+    bash(format!("echo {name} >> tally"))
+}
+
+#[test]
+fn y_covers_the_turn_the_next_asks_again_and_d_denies() {
+    let night = Night::judged(
+        ON,
+        [counting("one"), counting("two"), say("First over"), counting("never"), counting("asks"), say("Over")],
+    );
+    let screen = night.attach(&[]);
+    night.start();
+    let card = read_card(&screen, "$ echo one");
+    assert!(card.contains("┌ Plan gate") && card.contains("times out in") && night.ran() == 0, "{card}");
+    screen.press("y");
+    screen.wait_for("Plan gate: approved for this turn");
+    assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 2));
+
+    night.start();
+    read_card(&screen, "$ echo never");
+    screen.press("d");
+    read_card(&screen, "$ echo asks");
+    screen.press("d");
+    night.endings(2);
+    assert_eq!(night.ran(), 2);
+    assert!(night.model_read().contains("the operator did not approve"));
+}
+
+#[test]
+fn it_asks_under_policy_never_and_for_a_sub_agent() {
+    let dsh = Harness::builder().env("DSH_PERMISSION_MODE", "danger-full-access").start();
+    let night = Night::on(dsh, [subagent("kid"), say("Delegated")]).with_plugin(ON);
+    night.dsh.model.script("kid", [counting("one").delay(std::time::Duration::from_secs(1)), counting("two")]);
+    assert_eq!(night.events("approval/policy")[0]["data"]["policy"], "never");
+    let screen = night.attach(&[]);
+    night.start();
+    read_card(&screen, "$ echo one");
+    screen.press("y");
+    until("both calls", || night.ran() == 2);
+}
+
+#[test]
+fn parallel_calls_share_one_card() {
+    let reads = call("read", json!({"file_path": "a"})).and_call("read", json!({"file_path": "b"}));
+    let night = Night::judged("planEnabled = true\nplanTools = [\"rea?\"]", [reads]);
+    let browser = night.dsh.client();
+    night.start();
+    decide(&browser, &browser.wait_request(), json!("allowed-once"));
+    night.endings(1);
+    assert_eq!(browser.frames().iter().filter(|frame| frame["type"] == "waterfall").count(), 1);
+    assert!(night.events("tool/result").iter().all(|result| result["data"]["error"]["code"] == "FS_NOT_FOUND"));
+}
+
+#[test]
+fn code_is_gated_from_outside_and_an_unanswered_card_is_refused() {
+    let guards = "planEnabled = true\nplanTools = [\"bash\"]\napprovalTimeoutMs = 3000";
+    let night = Night::on(with_code_tool(), [code_that_counts(1), code_that_counts(2)]).with_plugin(guards);
+    let browser = night.dsh.client();
+    night.start();
+    assert_eq!(browser.wait_request()["request"]["toolName"], "run_code");
+    decide(&browser, &browser.wait_request(), json!("allowed-once"));
+    night.endings(1);
+    assert_eq!(night.ran(), 2);
+    assert!(night.model_read().contains("nobody answered"));
+}
