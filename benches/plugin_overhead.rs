@@ -1,9 +1,12 @@
 //! What the plugin adds to a turn of 300 steps on the real harness, behind a model that answers at once.
 //!
-//! Each round starts both harnesses anew and runs them in alternating order, so that neither gains from its place.
+//! Two runs one after the other differ by more than the plugin costs, so each round starts two new harnesses and runs
+//! them at the same time. Whatever disturbs the machine then disturbs both.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
+
+use std::sync::Barrier;
 
 use support::*;
 
@@ -13,10 +16,11 @@ const ROUNDS: usize = 8;
 fn main() {
     let mut ratios = Vec::new();
     for round in 0..ROUNDS {
-        let mut millis = [0.0; 2];
-        for guarded in [round % 2, 1 - round % 2] {
-            millis[guarded] = turn_millis(guarded == 1);
-        }
+        let start = Barrier::new(2);
+        let millis = std::thread::scope(|scope| {
+            let start = &start;
+            [false, true].map(|guarded| scope.spawn(move || turn_millis(guarded, start))).map(|run| run.join().unwrap())
+        });
         println!("round {round}: unguarded {:.0} ms, guarded {:.0} ms", millis[0], millis[1]);
         ratios.push(millis[1] / millis[0]);
     }
@@ -25,7 +29,7 @@ fn main() {
     println!("guarded / unguarded: median {median:.3}, from {:.3} to {:.3}", ratios[0], ratios[ROUNDS - 1]);
 }
 
-fn turn_millis(guarded: bool) -> f64 {
+fn turn_millis(guarded: bool, start: &Barrier) -> f64 {
     let operator = Operator::new();
     let home = operator.home().join("dsh");
     let operator = operator.env("DSH_HOME", &home);
@@ -40,11 +44,13 @@ fn turn_millis(guarded: bool) -> f64 {
 
     dsh.model.script("bench", (0..STEPS).map(|step| bash(format!("echo {step}"))));
     let (session, client) = (dsh.create(), dsh.client());
+    start.wait();
     dsh.prompt(&session, "[[bench]] go");
     // Polling the log would load the harness that is being timed.
     while !client.frames().iter().any(|frame| frame["event"] == "api-session/status" && frame["args"][1] == false) {
         std::thread::sleep(std::time::Duration::from_millis(250));
     }
+    start.wait();
     assert_eq!(dsh.model.requests("bench").len(), STEPS + 1);
     let time = |kind| dsh.events_of(&session, kind)[0]["time"].as_f64().unwrap();
     time("turn/end") - time("turn/start")

@@ -25,6 +25,8 @@ pub struct Board {
     pub plugin: Plugin,
     /// Our own settings and prices.
     pub rules: Rules,
+    /// Why the journal or the locks can't be kept.
+    pub store_problem: Option<String>,
     pub listings: BTreeMap<SessionId, Listing>,
     /// Of all sessions, followed or not.
     pub requests: Vec<Request>,
@@ -105,6 +107,8 @@ pub struct Watched {
     /// The root's reply that is being written.
     pub streaming: Streaming,
     pub history: History,
+    /// Of the processes on this machine, this one has the run: it enforces unless the plugin does, and it notifies.
+    pub leads: bool,
     /// In force while the plugin guards the run.
     pub judges_rules: Option<Rules>,
 }
@@ -117,6 +121,7 @@ impl Watched {
             transcript: on_screen.then(Transcript::default),
             streaming: Streaming::default(),
             history: History::Loading { pct: 0 },
+            leads: false,
             judges_rules: None,
         }
     }

@@ -11,7 +11,6 @@ use crate::domain::Millis;
 use crate::domain::message::Lane;
 use crate::domain::request::Settlement;
 use crate::domain::text::TEXT_LIMIT;
-use crate::engine::Engine;
 
 /// A key this soon after a card appeared was meant for something else.
 const KEYS_IN_FLIGHT: Millis = 300;
@@ -40,6 +39,9 @@ impl App {
     pub fn press(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
         self.flash = None;
         let action = self.keys.action(key);
+        if action == Some(Action::Suspend) {
+            return vec![Intent::Suspend];
+        }
         let is_stray_letter = action.is_none() && key.code.as_char().is_some_and(char::is_alphabetic);
         if self.deciding.take_if(|(_, due)| is_stray_letter && now < *due).is_some() {
             // The rest of the sentence must land in an editor, not on other keys.
@@ -49,7 +51,7 @@ impl App {
         }
         match &mut self.overlay {
             Overlay::None if self.open.is_none() => {
-                action.and_then(|action| self.in_list(action)).into_iter().collect()
+                action.and_then(|action| self.in_list(action, now)).into_iter().collect()
             }
             Overlay::None => action.map(|action| self.in_run(action, now)).unwrap_or_default(),
             Overlay::Steer => self.in_steer(key),
@@ -128,8 +130,8 @@ impl App {
         self.overlay = Overlay::Page { page, scroll: Scroll::default() };
     }
 
-    fn in_list(&mut self, action: Action) -> Option<Intent> {
-        let rows = sessions::ranked(&self.board);
+    fn in_list(&mut self, action: Action, now: Millis) -> Option<Intent> {
+        let rows = sessions::ranked(&self.board, now);
         self.list.scroll.cursor = Some(self.list.position(&rows));
         let at = self.list.scroll.apply_within(action, rows.len());
         self.list.id = rows.get(at).map(|(_, listing)| listing.id.clone());
@@ -179,12 +181,8 @@ impl App {
         Vec::new()
     }
 
-    /// Asks first where quitting would leave a running turn without its gates, or a stop without its latch.
     fn quit(&mut self) -> Option<Intent> {
-        let is_needed = |engine: &Engine| {
-            engine.is_enforcing() && (engine.hold().is_some() || (engine.is_armed() && engine.run().is_running()))
-        };
-        if self.is_demo || !self.board.runs.values().any(|watched| is_needed(&watched.engine)) {
+        if !self.is_needed() {
             return Some(Intent::Quit);
         }
         self.overlay = Overlay::ConfirmQuit;

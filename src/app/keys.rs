@@ -27,11 +27,12 @@ pub enum Action {
     Settings,
     Help,
     Back,
+    Suspend,
     Quit,
 }
 
 /// The action, its default keys, its word in the footer and its line in the help.
-const TABLE: [(Action, &[&str], &str, &str); 23] = [
+const TABLE: [(Action, &[&str], &str, &str); 24] = [
     (Action::Steer, &["s"], "steer", "Write to the agent"),
     (Action::Answer, &["a"], "answer", "Answer the question or the plan review"),
     (Action::TimeOut, &["t"], "time out", "Time the request out now"),
@@ -54,6 +55,7 @@ const TABLE: [(Action, &[&str], &str, &str); 23] = [
     (Action::Settings, &[","], "settings", "The gates' settings"),
     (Action::Help, &["?"], "help", "This help"),
     (Action::Back, &["esc"], "back", "Close what is open"),
+    (Action::Suspend, &["ctrl-z"], "suspend", "Suspend; this console guards nothing meanwhile"),
     (Action::Quit, &["q", "ctrl-c"], "quit", "Quit"),
 ];
 

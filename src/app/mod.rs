@@ -9,6 +9,7 @@ pub mod outbox;
 pub mod scroll;
 pub mod sessions;
 pub mod transcript;
+pub mod wakeups;
 
 use std::collections::HashMap;
 
@@ -22,8 +23,10 @@ use self::scroll::Scroll;
 use self::transcript::{Row, Transcript};
 use crate::domain::event::Event;
 use crate::domain::request::Settlement;
+use crate::domain::text::one_line;
+use crate::domain::wakeup::{NotifySettings, Wakeup};
 use crate::domain::{Millis, SECOND, SessionId};
-use crate::engine::Waiting;
+use crate::engine::{Engine, Waiting};
 
 const FLASH_FOR: Millis = 5 * SECOND;
 
@@ -45,6 +48,7 @@ pub enum Intent {
     Open(SessionId),
     /// Fetch this row's events whole.
     Inspect(Row),
+    Suspend,
     Quit,
 }
 
@@ -94,6 +98,9 @@ pub struct App {
     pub is_demo: bool,
     /// Stays up until the settings load cleanly.
     pub settings_problem: Option<String>,
+    /// For the terminal to ring and announce.
+    pub alerts: Vec<Wakeup>,
+    pub notify: NotifySettings,
     /// The run on screen; without one, the list of sessions.
     pub open: Option<SessionId>,
     /// Esc leads back to the list only where the run was opened from it.
@@ -123,6 +130,8 @@ impl App {
             zone,
             is_demo: false,
             settings_problem: None,
+            alerts: Vec::new(),
+            notify: NotifySettings::default(),
             open: None,
             came_from_list: false,
             list: Default::default(),
@@ -223,6 +232,27 @@ impl App {
                 self.complain("That request no longer waits. What you typed for it is now a draft steer");
             }
         }
+    }
+
+    /// For the terminal's title: the worst that is going on.
+    pub fn headline(&self, now: Millis) -> String {
+        let rows = sessions::ranked(&self.board, now);
+        let worst = rows.iter().find(|(_, listing)| self.board.runs.contains_key(&listing.id));
+        match worst {
+            _ if self.board.outage.is_some() => "DISCONNECTED - dsh-watch".to_owned(),
+            Some((activity, listing)) => {
+                let state =
+                    if activity.needs_person() { activity.name().to_uppercase() } else { activity.name().to_owned() };
+                format!("{state}: {} - dsh-watch", one_line(&self.board.title(&listing.id), 40))
+            }
+            None => "dsh-watch".to_owned(),
+        }
+    }
+
+    /// Whether quitting would leave a running turn without its gates, or a stop without its latch.
+    pub fn is_needed(&self) -> bool {
+        let needs = |engine: &Engine| engine.hold().is_some() || (engine.is_armed() && engine.run().is_running());
+        !self.is_demo && self.board.runs.values().any(|watched| watched.engine.is_enforcing() && needs(&watched.engine))
     }
 
     /// Whether the screen changes with the time alone.

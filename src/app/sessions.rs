@@ -6,12 +6,14 @@ use std::collections::BTreeSet;
 use super::board::Board;
 use super::scroll::Scroll;
 use crate::domain::text::one_line;
-use crate::domain::{Listing, SessionId};
+use crate::domain::{Listing, Millis, SessionId};
 
 /// The most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Activity {
+    Held,
     Waiting,
+    Stalled,
     Running,
     Idle,
 }
@@ -19,20 +21,29 @@ pub enum Activity {
 impl Activity {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Held => "held",
             Self::Waiting => "waiting",
+            Self::Stalled => "stalled",
             Self::Running => "running",
             Self::Idle => "idle",
         }
     }
+
+    pub fn needs_person(self) -> bool {
+        self <= Self::Stalled
+    }
 }
 
-pub fn ranked(board: &Board) -> Vec<(Activity, &Listing)> {
-    let running: Vec<_> =
+/// The roots, the most urgent first. Holds and stalls are known only of runs that are followed.
+pub fn ranked(board: &Board, now: Millis) -> Vec<(Activity, &Listing)> {
+    let running: BTreeSet<_> =
         board.listings.values().filter(|listing| listing.running).map(|l| board.root_of(&l.id)).collect();
-    let activity = |root: &SessionId| match () {
-        () if board.requests.iter().any(|request| board.root_of(&request.agent) == root) => Activity::Waiting,
-        () if running.contains(&root) => Activity::Running,
-        () => Activity::Idle,
+    let activity = |root: &SessionId| match board.runs.get(root).map(|watched| &watched.engine) {
+        Some(engine) if engine.hold().is_some() => Activity::Held,
+        _ if board.requests.iter().any(|request| board.root_of(&request.agent) == root) => Activity::Waiting,
+        Some(engine) if engine.stalled_for(now).is_some() => Activity::Stalled,
+        _ if running.contains(root) => Activity::Running,
+        _ => Activity::Idle,
     };
     let mut rows: Vec<_> = board.roots().map(|listing| (activity(&listing.id), listing)).collect();
     rows.sort_by_key(|(activity, listing)| (*activity, Reverse(listing.prompted_at)));

@@ -31,6 +31,18 @@ pub struct Args {
 pub enum Subcommand {
     /// Play a short night on a built-in simulated harness. Needs nothing installed
     Demo,
+    /// Guard every session, new ones too, or the one given. No screen: one JSON line for each action
+    Guard,
+    /// One line for a status bar
+    Status {
+        /// Every session, as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    #[command(flatten)]
+    Act(Act),
+    /// Check the harness, the login, the plugin, the config, the prices and the clock
+    Doctor,
     /// Save a login. Reads the URL from standard input, which keeps the token out of `ps`
     Login,
     /// Put the gates inside the harness in $DSH_HOME: deny before dispatch, pause instead of cancel
@@ -51,4 +63,48 @@ pub enum PluginAction {
     Uninstall,
     /// Say whether it is installed, and whether a running harness has loaded it
     Status,
+}
+
+/// Without --session, each acts on the only run that it fits.
+#[derive(Debug, clap::Subcommand)]
+pub enum Act {
+    /// Steer the running turn, or start one
+    Steer {
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Queue it for the next turn
+        #[arg(long)]
+        queue: bool,
+        /// Add it as context, which starts no turn. Needs the plugin
+        #[arg(long, conflicts_with = "queue")]
+        inject: bool,
+    },
+    /// Answer the waiting question: an option's number or label, or free text. One argument for each question
+    Answer {
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Allow the waiting approval, or approve the plan
+    Approve {
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Deny the waiting approval, or send the plan back
+    Deny {
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Release a held run
+    Release,
+    /// Stop a run, sub-agents included
+    Stop,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Which {
+    /// Which one, when several wait: the start of its id
+    #[arg(long, value_name = "ID")]
+    pub request: Option<String>,
 }

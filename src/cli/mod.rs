@@ -1,7 +1,10 @@
 //! The command line. Exit 0 is success, 2 a wrong call, 1 anything else.
 
+mod actions;
 mod args;
+mod doctor;
 mod plugin;
+mod status;
 
 use std::io::{BufRead, IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -15,12 +18,18 @@ use crate::domain::text::safe;
 use crate::rpc::{Endpoint, Link, NotAUrl};
 use crate::runtime::connect::Access;
 use crate::runtime::console::{self, Options};
-use crate::runtime::judge;
+use crate::runtime::errand::Errand;
 use crate::runtime::rules::LiveSettings;
+use crate::runtime::{guard, judge};
 use crate::{sim, store};
 
 /// Far more than the harness prints before its URL.
 const LOGIN_INPUT_LIMIT: u64 = 1 << 20;
+
+/// The call has to be made differently: exit 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongCall(String);
 
 pub fn main() -> ExitCode {
     let args = Args::parse();
@@ -34,7 +43,8 @@ pub fn main() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&error.to_string()));
-    let is_wrong_call = error.is::<NotAUrl>() || error.downcast_ref().is_some_and(ConfigError::is_flag);
+    let is_wrong_call =
+        error.is::<NotAUrl>() || error.is::<WrongCall>() || error.downcast_ref().is_some_and(ConfigError::is_flag);
     ExitCode::from(if is_wrong_call { 2 } else { 1 })
 }
 
@@ -55,9 +65,33 @@ async fn run(args: Args) -> Result<()> {
             console::run(Options { access, session: args.session, settings, is_demo: false }).await
         }
         Some(Subcommand::Demo) => demo(sources.flags).await,
+        Some(Subcommand::Guard) => {
+            let settings = LiveSettings::load(&sources)?;
+            guard::run(connect(given, &sources).await?, args.session, settings).await
+        }
+        Some(Subcommand::Status { json }) => {
+            // A status bar shows no standard error, and an empty one would look like a quiet night.
+            let blind = |_: &Report| drop(print(if json { "" } else { "dsh: disconnected\n" }));
+            let errand = errand(given, &sources).await.inspect_err(blind)?;
+            print(&status::run(errand, args.session.as_deref(), json).await?)
+        }
+        Some(Subcommand::Act(act)) => {
+            let done = actions::run(errand(given, &sources).await?, args.session.as_deref(), act).await?;
+            print(&format!("{done}\n"))
+        }
+        Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
         Some(Subcommand::Login) => login(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,
     }
+}
+
+fn print(text: &str) -> Result<()> {
+    Ok(std::io::stdout().write_all(safe(text).as_bytes())?)
+}
+
+async fn errand(given: Option<Endpoint>, sources: &Sources) -> Result<Errand> {
+    let settings = LiveSettings::load(sources)?;
+    Errand::start(connect(given, sources).await?, settings).await
 }
 
 async fn connect(given: Option<Endpoint>, sources: &Sources) -> Result<Access> {
@@ -88,8 +122,7 @@ async fn login(given: Option<Endpoint>) -> Result<()> {
     let access = Access::find(Some(endpoint), None, Some(store::state_dir()?))?;
     access.log_in().await?;
     Link::open(access.http.clone(), drop).await?;
-    writeln!(std::io::stdout(), "Logged in to {}. From now on `dsh-watch` needs no URL.", access.http.endpoint)?;
-    Ok(())
+    print(&format!("Logged in to {}. From now on `dsh-watch` needs no URL.\n", access.http.endpoint))
 }
 
 /// The first line with a token, so that the harness's output can be piped in while it runs.

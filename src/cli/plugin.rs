@@ -1,6 +1,5 @@
 //! `dsh-watch plugin install | uninstall | status`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{OptionExt, Result};
@@ -8,7 +7,6 @@ use color_eyre::eyre::{OptionExt, Result};
 use super::args::PluginAction;
 use crate::config::Sources;
 use crate::domain::judge::{JudgeState, PluginState};
-use crate::domain::text::safe;
 use crate::install::{Home, Installed, Judge};
 use crate::rpc::{Endpoint, plugin_state};
 use crate::store;
@@ -50,7 +48,7 @@ pub async fn run(action: PluginAction, given: Option<Endpoint>, sources: &Source
             format!("installed: {}\nloaded: {loaded}", installed_words(&installed, &dsh_home))
         }
     };
-    Ok(writeln!(std::io::stdout(), "{}", safe(&text))?)
+    super::print(&format!("{text}\n"))
 }
 
 pub fn dsh_home(sources: &Sources) -> Result<PathBuf> {

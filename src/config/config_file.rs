@@ -4,17 +4,19 @@ use super::error::Problem;
 use super::guard_keys::{self, Values};
 use super::price_list::{self, PriceChanges};
 use super::tree::Node;
-use super::{names, toml_tree};
+use super::{names, notify, toml_tree};
+use crate::domain::wakeup::NotifySettings;
 
 const VERSION: u64 = 1;
 
 type Reader = fn(&mut ConfigFile, &Node) -> Result<(), Problem>;
 
 /// Everything that may stand at the top level. A new table is a row here and a field of [`ConfigFile`].
-const TOP_LEVEL: [(&str, Reader); 4] = [
+const TOP_LEVEL: [(&str, Reader); 5] = [
     ("version", |_, version| check_version(version)),
     ("guards", |file, table| read_guards(table, &mut file.guards)),
     ("prices", |file, table| file.prices.read(table)),
+    ("notify", |file, table| notify::read(table, &mut file.notify)),
     ("plugin", |file, table| read_plugin(table, &mut file.discovery)),
 ];
 
@@ -22,6 +24,7 @@ const TOP_LEVEL: [(&str, Reader); 4] = [
 pub struct ConfigFile {
     pub guards: Values,
     pub prices: PriceChanges,
+    pub notify: NotifySettings,
     pub discovery: Option<bool>,
 }
 

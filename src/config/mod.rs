@@ -10,6 +10,7 @@ mod guard_keys;
 mod harness_settings;
 mod layers;
 mod names;
+mod notify;
 mod price_list;
 mod sources;
 #[cfg(test)]
@@ -26,6 +27,7 @@ pub use sources::Sources;
 pub use watcher::Watcher;
 
 use crate::domain::prices::Prices;
+use crate::domain::wakeup::NotifySettings;
 use crate::guards::settings::Settings;
 
 /// Where a value came from, lowest first.
@@ -56,6 +58,7 @@ pub struct Config {
     pub origins: BTreeMap<String, Layer>,
     /// Safe lines about what was passed over or may surprise.
     pub warnings: Vec<String>,
+    pub notify: NotifySettings,
     /// The plugin leaves the harness's URL where consoles on its machine find it.
     pub discovery: bool,
 }
@@ -64,6 +67,13 @@ impl Default for Config {
     fn default() -> Self {
         let prices = price_list::built_in(Default::default());
         let origins = flags::keys().map(|key| (key.to_owned(), Layer::Preset)).collect();
-        Self { settings: Settings::default(), prices, origins, warnings: Vec::new(), discovery: true }
+        Self {
+            settings: Settings::default(),
+            prices,
+            origins,
+            warnings: Vec::new(),
+            notify: NotifySettings::default(),
+            discovery: true,
+        }
     }
 }

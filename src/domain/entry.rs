@@ -7,8 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Gate};
+use super::money::{Currency, Money};
 use super::request::AskKind;
-use super::text::span;
+use super::text::{counted, span};
 use super::{Millis, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +59,19 @@ pub enum Action {
         how: Settled,
         waited: Millis,
     },
+    Gap(Gap),
+}
+
+/// What happened while the link was down.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub millis: Millis,
+    pub steps: u64,
+    pub calls: u64,
+    pub cost: Money,
+    pub currency: Currency,
+    /// Nothing else is known to have enforced the gates meanwhile.
+    pub unguarded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,6 +119,19 @@ impl fmt::Display for Action {
                 write!(f, "{} is off: its hold is lifted. A stopped turn needs a steer to go on", gate.name())
             }
             Self::Disarmed => f.write_str("Disarmed: no gate or timer acts on this run"),
+            Self::Gap(Gap { millis, steps, calls, cost, currency, unguarded }) => {
+                write!(f, "Disconnected{} for {}: ", if *unguarded { " and unguarded" } else { "" }, span(*millis))?;
+                match (*steps as usize, *calls as usize) {
+                    (0, 0) => f.write_str("no step or call was made meanwhile"),
+                    (steps, calls) => write!(
+                        f,
+                        "{}, {} and {} meanwhile",
+                        counted(steps, "step"),
+                        counted(calls, "call"),
+                        cost.show(*currency)
+                    ),
+                }
+            }
             Self::Armed => f.write_str("Armed again"),
             Self::Settled { ask, subject, how, waited } => {
                 let how = match (how, ask) {

@@ -84,6 +84,16 @@ pub struct Ending {
 }
 
 impl Ending {
+    pub fn words(&self) -> String {
+        match (self.kind.as_str(), self.detail.as_str()) {
+            ("aborted", detail) if detail.starts_with("hook: ") => detail.replacen("hook: ", "cancelled: ", 1),
+            ("aborted", "user") => "cancelled".to_owned(),
+            ("interrupted", _) => "interrupted: the harness died".to_owned(),
+            (kind, "") => kind.to_owned(),
+            (kind, detail) => format!("{kind}: {detail}"),
+        }
+    }
+
     pub fn is_completed(&self) -> bool {
         self.kind == "completed"
     }

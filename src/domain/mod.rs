@@ -12,6 +12,7 @@ pub mod request;
 pub mod signal;
 pub mod text;
 pub mod usage;
+pub mod wakeup;
 
 use std::fmt;
 use std::sync::Arc;
@@ -71,6 +72,8 @@ pub struct Listing {
     pub forked: bool,
     pub title: String,
     pub cwd: String,
+    /// Where its next request will go.
+    pub route: Option<usage::Route>,
     /// The last prompt, not the last activity.
     pub prompted_at: Millis,
     /// Whether the harness holds its agent in memory.

@@ -109,6 +109,24 @@ pub struct Question {
     pub multi_select: bool,
 }
 
+impl Question {
+    /// An option's label or number, several with commas where that is allowed, `-` to skip, or else free text.
+    pub fn answer_in_words(&self, text: &str) -> Answer {
+        let label = |word: &str| {
+            let is_named = |choice: &&Choice| {
+                let label = choice.label.to_lowercase();
+                [&label, label.trim_end_matches("(recommended)").trim()].contains(&word.trim().to_lowercase().as_str())
+            };
+            let numbered = || self.options.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?);
+            self.options.iter().find(is_named).or_else(numbered).map(|choice| choice.label.clone())
+        };
+        let several = || text.split(',').map(label).collect::<Option<Vec<_>>>().filter(|_| self.multi_select);
+        let selected = label(text).map(|label| vec![label]).or_else(several).unwrap_or_default();
+        let is_free = selected.is_empty() && !matches!(text.trim(), "" | "-");
+        Answer { id: self.id.clone(), selected, custom: is_free.then(|| text.trim().to_owned()) }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choice {
     pub label: String,
@@ -132,4 +150,33 @@ pub enum Settlement {
     TimeOut(String),
     Allow,
     Refuse,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_pick_options_before_they_are_free_text() {
+        let options =
+            ["Half up (Recommended)", "3", "Floor"].map(|label| Choice { label: label.into(), ..Choice::default() });
+        for (multi_select, text, selected, custom) in [
+            (false, "1", &["Half up (Recommended)"][..], None),
+            (false, " half UP", &["Half up (Recommended)"], None),
+            (false, "3", &["3"], None),
+            (false, "4", &[], Some("4")),
+            (false, "1,2", &[], Some("1,2")),
+            (true, "2, floor", &["3", "Floor"], None),
+            (true, "1, or ask Sam", &[], Some("1, or ask Sam")),
+            (false, "-", &[], None),
+        ] {
+            let answer =
+                Question { options: options.to_vec(), multi_select, ..Question::default() }.answer_in_words(text);
+            assert_eq!(
+                (answer.selected, answer.custom.as_deref()),
+                (selected.iter().map(ToString::to_string).collect(), custom),
+                "{text}"
+            );
+        }
+    }
 }

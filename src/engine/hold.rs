@@ -152,11 +152,14 @@ impl Engine {
         }
     }
 
+    /// What takes up the goal that `hold` stopped.
+    pub fn goal_resumption(&self, hold: &Hold) -> Option<Command> {
+        let goal = self.run.goal.as_ref().filter(|_| hold.stopped_goal)?;
+        Some(Command::ResumeGoal { root: self.run.id.clone(), id: goal.id.clone(), revision: goal.revision })
+    }
+
     fn resume_after(&mut self, hold: &Hold, model_was_told: bool) {
-        if let Some(goal) = self.run.goal.as_ref().filter(|_| hold.stopped_goal) {
-            let (root, id, revision) = (self.run.id.clone(), goal.id.clone(), goal.revision);
-            self.effects.commands.push(Command::ResumeGoal { root, id, revision });
-        }
+        self.effects.commands.extend(self.goal_resumption(hold));
         if !model_was_told && !hold.interrupted.is_empty() {
             let text = format!("{} {}", SIGNATURE, notices::interrupted_children(&hold.interrupted));
             self.present.notices.push((self.run.id.clone(), text));

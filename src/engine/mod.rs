@@ -19,11 +19,11 @@ pub use self::hold::{Hold, Lifting};
 pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::waiting::Waiting;
 use crate::domain::command::Command;
-use crate::domain::entry::{Action, Entry};
+use crate::domain::entry::{Action, Entry, Lift};
 use crate::domain::finding::Gate;
 use crate::domain::prices::Prices;
 use crate::domain::signal::Mark;
-use crate::domain::{Millis, SessionId};
+use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::cost_fuse::CostFuse;
 use crate::guards::loop_breaker::LoopBreaker;
 use crate::guards::plan_gate::PlanGate;
@@ -197,7 +197,13 @@ impl Engine {
     /// Follows an entry that was made elsewhere just now.
     pub fn adopt(&mut self, entry: &Entry, now: Millis) -> Effects {
         self.apply(entry);
-        if entry.action == Action::Armed { self.look(now) } else { self.take_effects() }
+        match &entry.action {
+            Action::Armed => return self.look(now),
+            // The entry travelled slower than the person's message that ended its hold.
+            Action::Held { finding, .. } if self.spoken > entry.after => self.lift(finding.gate(), Lift::Message),
+            _ => {}
+        }
+        self.take_effects()
     }
 
     /// Follows an entry, whoever made it and whenever.
@@ -214,7 +220,7 @@ impl Engine {
                 self.disarmed = false;
                 self.show_waiting(entry.time);
             }
-            Action::Warned { .. } | Action::Settled { .. } => {}
+            Action::Warned { .. } | Action::Settled { .. } | Action::Gap(_) => {}
         }
     }
 
@@ -242,6 +248,11 @@ impl Engine {
     /// For how long the run has been silent, once that is a stall.
     pub fn stalled_for(&self, now: Millis) -> Option<Millis> {
         Some(now - self.last_heard()).filter(|silence| *silence >= STALL_AFTER && self.could_stall())
+    }
+
+    /// Nothing runs, and nothing has for long enough that an interrupted sub-agent would have woken its parent.
+    pub fn is_at_rest(&self, now: Millis) -> bool {
+        !self.run.is_running() && (self.run.children.is_empty() || now - self.run.latest >= SECOND)
     }
 
     fn last_heard(&self) -> Millis {

@@ -84,6 +84,10 @@ impl Engine {
             .filter(|_| !waiting.request.is_judge_away_card())
     }
 
+    pub fn soonest_deadline(&self, now: Millis) -> Option<Millis> {
+        self.waiting().iter().filter_map(|waiting| self.deadline(waiting, now)).min()
+    }
+
     /// `attended`: a person may be looking, and gets the chance to answer even if it is overdue.
     pub fn request_opened(&mut self, request: Request, now: Millis, attended: bool) {
         let id = request.id.clone();

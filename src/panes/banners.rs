@@ -17,7 +17,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         let lasting = span(view.now - outage.since);
         let state = match app.board.plugin.guards() {
             true => format!("Nothing seen for {lasting}; the plugin guards the harness if that still runs"),
-            false => format!("No gate or timer has acted for {lasting}"),
+            false => format!("This console has guarded nothing for {lasting}"),
         };
         let text = format!("{state}. Reconnecting: {}", outage.why.replace('\n', " "));
         banners.push((text, theme.danger_banner));
@@ -38,6 +38,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
             .map(|problem| format!("Judge: {problem}")),
     };
     banners.extend(plugin.map(|text| (text, theme.caution_banner)));
+    banners.extend(app.board.store_problem.clone().map(|problem| (problem, theme.caution_banner)));
     if let Some(problem) = &app.settings_problem {
         banners.push((format!("{problem} (the last good settings stay in force)"), theme.caution_banner));
     }

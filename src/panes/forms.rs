@@ -29,7 +29,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
         ),
         Overlay::ConfirmQuit => confirm(
             "Quit?",
-            "This console is all that guards a run. Without it a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
+            "This console is all that guards a run, unless another dsh-watch here takes over. Without one a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
         ),
         Overlay::Steer => {
             let blank = Editor::default();

@@ -40,6 +40,7 @@ fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
         }
         () if !can_stop(&engine.policy().settings, plugin.guards()) => ("WARN ONLY", "", theme.warning),
         () if plugin.guards() => ("ARMED", " (plugin)", theme.good),
+        () if !engine.is_enforcing() => ("ARMED", " (wire, by another)", theme.good),
         () => ("ARMED", " (wire)", theme.good),
     };
     Span::styled(format!("{word}{}", if width >= 60 { how } else { "" }), style)

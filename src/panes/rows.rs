@@ -91,7 +91,7 @@ pub(super) fn content(view: View, watched: &Watched, transcript: &Transcript, in
             },
             Body::Outcome(outcome) => Content::aside(view, "result", outcome.text.as_str()),
             Body::TurnEnd(ending) if is_root => turn_end(view, watched, transcript, index, ending),
-            Body::TurnEnd(ending) => Content::aside(view, "end", ending_words(ending)),
+            Body::TurnEnd(ending) => Content::aside(view, "end", ending.words()),
             Body::Retry(why) => Content::new("retry", theme.warning, why.as_str()),
             Body::Compaction(compaction) => Content::aside(view, "ctx", format!("compacted: {}", compaction.summary)),
             Body::ModelSelected(route) => Content::new("model", theme.warning, format!("{route} from the next step")),
@@ -116,6 +116,7 @@ fn gate(view: View, action: &Action) -> Content {
         Action::Warned { .. } | Action::Recounted { .. } => ("!", "gate", theme.warning),
         Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", "gate", theme.good),
         Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", "timer", theme.warning),
+        Action::Gap(_) => ("✕", "link", theme.warning),
         Action::Settled { .. } => ("▸", "you", theme.good),
     };
     Content {
@@ -188,16 +189,6 @@ fn finished_call(view: View, call: &Call, outcome: &Outcome) -> Content {
     Content { excerpt: excerpt.map(str::to_owned), ..call_content(view, call).with_status(Span::styled(status, style)) }
 }
 
-fn ending_words(ending: &Ending) -> String {
-    match (ending.kind.as_str(), ending.detail.as_str()) {
-        ("aborted", detail) if detail.starts_with("hook: ") => detail.replacen("hook: ", "cancelled: ", 1),
-        ("aborted", "user") => "cancelled".to_owned(),
-        ("interrupted", _) => "interrupted: the harness died".to_owned(),
-        (kind, "") => kind.to_owned(),
-        (kind, detail) => format!("{kind}: {detail}"),
-    }
-}
-
 fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize, ending: &Ending) -> Content {
     let style = if ending.is_completed() { view.theme.good } else { view.theme.warning };
     let turn = transcript.turn_of(index).cloned().unwrap_or_default();
@@ -207,6 +198,6 @@ fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize
     Content {
         style,
         status,
-        ..Content::new("end", style, format!("Turn {} {}", turn.number, ending_words(ending))).wrapped()
+        ..Content::new("end", style, format!("Turn {} {}", turn.number, ending.words())).wrapped()
     }
 }

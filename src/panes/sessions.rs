@@ -11,7 +11,7 @@ use crate::domain::text::span;
 use crate::domain::{Listing, MINUTE};
 
 pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut Drawn) {
-    let (rows, width) = (ranked(&view.app.board), usize::from(area.width));
+    let (rows, width) = (ranked(&view.app.board, view.now), usize::from(area.width));
     let note = if rows.is_empty() {
         " No sessions yet. Start one in the harness; it shows up here."
     } else {
@@ -33,6 +33,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
 
 fn line(view: View, activity: Activity, listing: &Listing, is_selected: bool, width: usize) -> Line<'static> {
     let style = match activity {
+        Activity::Held | Activity::Stalled => view.theme.danger,
         Activity::Waiting => view.theme.warning,
         Activity::Running => view.theme.good,
         Activity::Idle => view.theme.muted,

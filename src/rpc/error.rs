@@ -26,6 +26,8 @@ pub enum RpcError {
     Refused { code: String, message: String },
     #[error("the harness sent more than {} MiB at once, which is the limit", super::http::MESSAGE_LIMIT >> 20)]
     TooLarge,
+    #[error("the harness fell silent")]
+    Silent(std::time::Duration),
     #[error("{0}")]
     Closed(String),
 }

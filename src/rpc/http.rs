@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use reqwest::header::{CONNECTION, CONTENT_TYPE, COOKIE, DATE, SET_COOKIE, UPGRADE};
 use reqwest::{RequestBuilder, Response, StatusCode, Upgraded};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
 use super::error::root_cause;
@@ -69,8 +69,21 @@ impl Http {
 
     pub async fn is_logged_in(&self) -> bool {
         // The harness checks the login before it looks for the method.
-        let reply = self.send(self.with_cookie(self.client.post(self.endpoint.url("api/none")))).await;
-        reply.is_ok_and(|reply| reply.status() != StatusCode::UNAUTHORIZED)
+        self.probe("none", true).await.is_ok_and(|status| status != StatusCode::UNAUTHORIZED)
+    }
+
+    /// How the harness takes a call of `method` with no arguments.
+    pub(super) async fn probe(&self, method: &str, logged_in: bool) -> Result<StatusCode, RpcError> {
+        let payload = if method.contains('/') { json!({"args": {}}) } else { json!({}) };
+        let request = self.posting(
+            &format!("api/{method}"),
+            &json!({"type": "client-request", "rpcId": "1", "method": method, "payload": payload}),
+        );
+        Ok(self.send(if logged_in { self.with_cookie(request) } else { request }).await?.status())
+    }
+
+    fn posting(&self, path: &str, body: &Value) -> RequestBuilder {
+        self.client.post(self.endpoint.url(path)).header(CONTENT_TYPE, "application/json").body(body.to_string())
     }
 
     pub fn set_cookie(&self, cookie: Secret) {
@@ -87,8 +100,7 @@ impl Http {
     }
 
     pub(super) async fn post(&self, path: &str, body: &Value) -> Result<String, RpcError> {
-        let request = self.client.post(self.endpoint.url(path)).header(CONTENT_TYPE, "application/json");
-        self.text(self.send(self.with_cookie(request).body(body.to_string())).await?).await
+        self.text(self.send(self.with_cookie(self.posting(path, body))).await?).await
     }
 
     /// `None` where the harness serves no JSON at that path.
@@ -167,7 +179,7 @@ impl Http {
         self.unreachable(cause)
     }
 
-    fn unexpected(&self, status: StatusCode) -> RpcError {
+    pub(super) fn unexpected(&self, status: StatusCode) -> RpcError {
         let at = self.endpoint.to_string();
         match status {
             StatusCode::UNAUTHORIZED => RpcError::NotLoggedIn { at },

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 
 use super::feed::Feed;
 use super::slash::{HostStream, Wire};
@@ -34,6 +34,7 @@ pub(super) struct Connection {
     pub wire: Wire,
     pub opening: Semaphore,
     loaded: watch::Sender<HashSet<SessionId>>,
+    distrusted: Notify,
 }
 
 impl Connection {
@@ -43,7 +44,12 @@ impl Connection {
         // After the socket, so that no change falls between the two.
         let listings = wire.list().await?;
         let loaded = listings.iter().filter(|listing| listing.loaded).map(|listing| listing.id.clone()).collect();
-        let connection = Self { wire, opening: Semaphore::new(OPENING_AT_ONCE), loaded: watch::Sender::new(loaded) };
+        let connection = Self {
+            wire,
+            opening: Semaphore::new(OPENING_AT_ONCE),
+            loaded: watch::Sender::new(loaded),
+            distrusted: Notify::new(),
+        };
         Ok((Arc::new(connection), host, listings))
     }
 
@@ -85,7 +91,12 @@ impl Link {
         tokio::spawn(async move {
             loop {
                 let mut why = loop {
-                    match host.next().await {
+                    let next = tokio::select! {
+                        biased;
+                        () = connection.distrusted.notified() => Err(RpcError::Closed("this process or its machine slept".into())),
+                        next = host.next() => next,
+                    };
+                    match next {
                         Ok(event) => {
                             connection.track(&event);
                             sink(LinkEvent::Host(event));
@@ -134,6 +145,11 @@ impl Link {
             result = connection.wire.execute(command) => result,
             () = self.replaced(&connection) => Err(RpcError::down()),
         }
+    }
+
+    /// Drops a connection that may only look open.
+    pub fn reconnect(&self) {
+        self.now_connected().iter().for_each(|connection| connection.distrusted.notify_one());
     }
 
     pub fn read(&self, address: Address, seqs: Range<Seq>, detail: Detail) -> Result<LogReader, RpcError> {

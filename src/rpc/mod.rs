@@ -7,6 +7,7 @@ mod history;
 mod http;
 mod judge_link;
 mod link;
+mod release;
 mod slash;
 mod socket;
 
@@ -17,6 +18,7 @@ pub use history::LogReader;
 pub use http::Http;
 pub use judge_link::{JudgeEvent, plugin_state};
 pub use link::{Link, LinkEvent};
+pub use release::Release;
 
 use crate::domain::event::{Delta, Event};
 use crate::domain::request::Request;

@@ -75,9 +75,7 @@ impl Socket {
 fn closed(error: &Error) -> RpcError {
     match error {
         Error::Capacity(_) => RpcError::TooLarge,
-        Error::Io(error) if error.kind() == std::io::ErrorKind::TimedOut => {
-            RpcError::Closed("the harness fell silent".into())
-        }
+        Error::Io(error) if error.kind() == std::io::ErrorKind::TimedOut => RpcError::Silent(SILENCE),
         _ => RpcError::Closed("the connection was closed".into()),
     }
 }

@@ -1,13 +1,15 @@
 //! Finds the harness and the login for it.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use color_eyre::Result;
 
+use crate::domain::text::safe;
 use crate::rpc::{Endpoint, Http, RpcError, Secret};
 use crate::store::discovery;
-use crate::store::logins::{Login, Logins};
+use crate::store::logins::{Login, Logins, LoginsError};
 
 /// A harness, and where its login is kept.
 #[derive(Clone, Debug)]
@@ -52,6 +54,11 @@ impl Access {
                 if matches!(error.downcast_ref(), Some(RpcError::WrongToken { .. }))
                     && self.http.is_logged_in().await =>
             {
+                Ok(())
+            }
+            // A full disk must not cost the night its guard.
+            Err(error) if matches!(error.downcast_ref(), Some(LoginsError::Io(..))) => {
+                let _ = writeln!(std::io::stderr(), "dsh-watch: the login is not saved: {}", safe(&error.to_string()));
                 Ok(())
             }
             outcome => outcome,

@@ -14,6 +14,7 @@ pub struct LiveSettings {
     /// What the files alone gave at the start.
     unflagged: Settings,
     watcher: Watcher,
+    is_rejected: bool,
 }
 
 impl LiveSettings {
@@ -23,12 +24,16 @@ impl LiveSettings {
             true => config.settings.clone(),
             false => Sources { flags: Vec::new(), ..sources.clone() }.load().unwrap_or_default().settings,
         };
-        Ok(Self { config, unflagged, watcher })
+        Ok(Self { config, unflagged, watcher, is_rejected: false })
     }
 
-    /// After a save: whether the settings changed, or why the last good ones stay.
-    pub fn poll(&mut self) -> Option<Result<bool, ConfigError>> {
-        Some(self.watcher.poll()?.map(|config| std::mem::replace(&mut self.config, config) != self.config))
+    /// After a save: that the settings changed or are good again, or why the last good ones stay.
+    pub fn poll(&mut self) -> Option<Result<(), ConfigError>> {
+        let loaded = self.watcher.poll()?;
+        let was_rejected = std::mem::replace(&mut self.is_rejected, loaded.is_err());
+        loaded
+            .map(|config| (std::mem::replace(&mut self.config, config) != self.config || was_rejected).then_some(()))
+            .transpose()
     }
 
     /// What the operator asks of a judge: the flags, and what was edited since the start.

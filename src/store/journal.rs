@@ -53,6 +53,15 @@ impl Journal {
         Ok(bytes[..whole].split(|byte| *byte == b'\n').filter_map(parse).collect())
     }
 
+    /// Whether its last word on holds is a hold. Only the log can tell if a person has ended it since.
+    pub fn may_hold(mut self) -> bool {
+        let mut actions = self.read_new().unwrap_or_default().into_iter().map(|entry| entry.action);
+        matches!(
+            actions.rfind(|action| matches!(action, Action::Held { .. } | Action::Lifted { .. })),
+            Some(Action::Held { .. })
+        )
+    }
+
     pub fn append(&self, entry: &Entry) -> io::Result<()> {
         let folder = self.path.parent().unwrap_or(Path::new("."));
         super::create_private_dir(folder)?;

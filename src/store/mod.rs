@@ -2,6 +2,7 @@
 
 pub mod discovery;
 pub mod journal;
+pub mod locks;
 pub mod logins;
 
 use std::fs::DirBuilder;

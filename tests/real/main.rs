@@ -15,3 +15,4 @@ mod rig;
 mod settings;
 mod steering;
 mod stream;
+mod unattended;

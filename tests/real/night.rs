@@ -35,7 +35,7 @@ impl Night {
     }
 
     pub fn plugin_status(&self) -> String {
-        self.operator.run(&["--url", &self.dsh.url(), "plugin", "status"]).stdout
+        self.ask(&["plugin", "status"]).stdout
     }
 
     /// Waits until there is a judge.
@@ -74,6 +74,18 @@ impl Night {
         let screen = self.operator.console(&[&["--url", url, "--session", &self.session], more_args].concat());
         wait_loaded(&screen);
         screen
+    }
+
+    /// Returns once it watches the session.
+    pub fn guard(&self, more_args: &[&str]) -> Guard {
+        let guard = Guard::start(&self.operator, &[&["--url", &self.dsh.url()], more_args].concat());
+        guard.wait_for("watching", 1);
+        guard
+    }
+
+    /// A command of one action, with a URL.
+    pub fn ask(&self, args: &[&str]) -> Outcome {
+        self.operator.run(&[&["--url", &self.dsh.url()], args].concat())
     }
 
     pub fn start(&self) {

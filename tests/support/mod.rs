@@ -6,6 +6,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod client;
+mod guard;
 mod harness;
 mod install;
 mod json;
@@ -20,6 +21,7 @@ mod wait;
 mod wire;
 
 pub use client::{Client, Stream};
+pub use guard::Guard;
 pub use harness::{Harness, HarnessBuilder};
 pub use model::{Model, Tokens};
 pub use operator::{Operator, Outcome};

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::num::NonZero;
+use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::fs::OFlags;
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::termios::LocalModes;
 use tempfile::TempDir;
 
 use super::wait::{Finding, PATIENCE, within};
@@ -70,6 +73,17 @@ impl Screen {
     /// Every byte that the program has written.
     pub fn raw(&self) -> Vec<u8> {
         self.terminal.raw.lock().unwrap().clone()
+    }
+
+    pub fn is_raw(&self) -> bool {
+        let terminal = std::fs::File::options()
+            .read(true)
+            .custom_flags(OFlags::NOCTTY.bits().cast_signed())
+            .open(self.pty.tty_name().unwrap());
+        !rustix::termios::tcgetattr(terminal.unwrap())
+            .unwrap()
+            .local_modes
+            .contains(LocalModes::ICANON | LocalModes::ECHO)
     }
 
     pub fn in_alternate_screen(&self) -> bool {

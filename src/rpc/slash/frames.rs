@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use crate::decode::{self, Detail};
 use crate::domain::event::Delta;
 use crate::domain::text::clipped;
+use crate::domain::usage::Route;
 use crate::domain::{Listing, Millis, Seq, SessionId};
 use crate::rpc::{Followed, HostEvent, Page, Snapshot};
 
@@ -31,19 +32,22 @@ struct Projections {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Values {
     title: Value,
+    model_selection: Value,
 }
 
 impl From<Row> for Listing {
     fn from(row: Row) -> Self {
+        let values = row.projections.unwrap_or_default().values;
         let is_child = row.origin.as_deref() == Some("subagent");
         Self {
             id: row.session_id,
             forked: !is_child && row.parent_session_id.is_some(),
             parent: row.parent_session_id.filter(|_| is_child),
-            title: row.projections.map(|projections| text(&projections.values.title)).unwrap_or_default(),
+            title: text(&values.title),
+            route: ["next", "lastUsed"].iter().find_map(|key| Route::deserialize(&values.model_selection[key]).ok()),
             cwd: row.cwd.unwrap_or_default(),
             prompted_at: row.updated_at.clamp(0.0, 1e15) as Millis,
             loaded: row.agent_available,

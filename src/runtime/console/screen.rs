@@ -8,14 +8,17 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Message;
+use super::alerts::{self, Alerts};
 use crate::app::App;
 use crate::panes::{self, theme::Theme};
 use crate::rpc::Http;
@@ -29,12 +32,15 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 struct State {
     app: App,
     is_dirty: bool,
-    is_closed: bool,
+    /// A drawing thread ends when this is no longer the number that it started with.
+    shift: u64,
 }
 
 struct Shared {
     state: Mutex<State>,
     changed: Condvar,
+    clock: Arc<Http>,
+    messages: UnboundedSender<Message>,
 }
 
 impl Shared {
@@ -58,57 +64,78 @@ impl Screen {
             // With one of its threads dead, the console would look alive and guard nothing.
             std::process::exit(1);
         }));
-        terminal::enable_raw_mode()?;
-        let shared = Arc::new(Shared {
-            state: Mutex::new(State { app, is_dirty: true, is_closed: false }),
-            changed: Condvar::new(),
-        });
-        let (on_restored, restored) = channel();
-        let drawn = shared.clone();
-        std::thread::spawn(move || {
-            if draw_until_closed(&drawn, &clock, &messages).is_err() {
-                let _ = messages.send(Message::TerminalGone);
-            }
-            restore_terminal();
-            let _ = on_restored.send(());
-        });
-        Ok(Self { shared, restored })
+        let state = Mutex::new(State { app, is_dirty: true, shift: 0 });
+        let shared = Arc::new(Shared { state, changed: Condvar::new(), clock, messages });
+        Ok(Self { restored: take_terminal(&shared)?, shared })
     }
 
-    pub fn change<T>(&self, change: impl FnOnce(&mut App) -> T) -> T {
+    /// `change` returns whether the screen is to be drawn.
+    pub fn change(&self, change: impl FnOnce(&mut App) -> bool) {
         let mut state = self.shared.lock();
-        state.is_dirty = true;
-        self.shared.changed.notify_one();
-        change(&mut state.app)
+        if change(&mut state.app) {
+            state.is_dirty = true;
+            self.shared.changed.notify_all();
+        }
+    }
+
+    /// Gives the terminal back, stops the process, and returns when it is continued.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        if self.leave_terminal() && self.shared.lock().app.is_needed() {
+            writeln!(io::stdout(), "dsh-watch is suspended and guards nothing until `fg`.")?;
+        }
+        kill_process(getpid(), Signal::STOP)?;
+        self.restored = take_terminal(&self.shared)?;
+        Ok(())
+    }
+
+    /// False if the terminal takes no more output.
+    fn leave_terminal(&self) -> bool {
+        self.shared.lock().shift += 1;
+        self.shared.changed.notify_all();
+        let is_restored = self.restored.recv_timeout(EXIT_PATIENCE).is_ok();
+        let _ = terminal::disable_raw_mode();
+        is_restored
     }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.shared.lock().is_closed = true;
-        self.shared.changed.notify_one();
-        if self.restored.recv_timeout(EXIT_PATIENCE).is_err() {
-            let _ = terminal::disable_raw_mode();
-        }
+        self.leave_terminal();
     }
+}
+
+/// Starts a drawing thread. The receiver tells when that has restored the terminal.
+fn take_terminal(shared: &Arc<Shared>) -> io::Result<Receiver<()>> {
+    terminal::enable_raw_mode()?;
+    let ((on_restored, restored), shared) = (channel(), shared.clone());
+    let shift = shared.lock().shift;
+    std::thread::spawn(move || {
+        if draw_during(shift, &shared).is_err() {
+            let _ = shared.messages.send(Message::TerminalGone);
+        }
+        restore_terminal();
+        let _ = on_restored.send(());
+    });
+    Ok(restored)
 }
 
 /// A dead terminal takes nothing, and there is nobody left to tell.
 fn restore_terminal() {
     let _ = terminal::disable_raw_mode();
-    let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+    let _ =
+        execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show, Print(alerts::RESTORE_TITLE));
 }
 
-fn draw_until_closed(shared: &Shared, clock: &Http, messages: &UnboundedSender<Message>) -> io::Result<()> {
-    let theme = Theme::built_in();
+fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
+    let (theme, Shared { clock, messages, .. }, mut alerts) = (Theme::built_in(), shared, Alerts::default());
     let mut backend = CrosstermBackend::new(BufWriter::new(io::stdout()));
-    execute!(backend, EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
+    execute!(backend, Print(alerts::SAVE_TITLE), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
     let (mut shown, mut tick) = (Buffer::default(), Duration::ZERO);
     loop {
         let waited =
-            shared.changed.wait_timeout_while(shared.lock(), tick, |state| !state.is_dirty && !state.is_closed);
+            shared.changed.wait_timeout_while(shared.lock(), tick, |state| !state.is_dirty && state.shift == shift);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner).0;
-        if state.is_closed {
+        if state.shift != shift {
             return Ok(());
         }
         let (began, now, size) = (Instant::now(), clock.now(), backend.size()?);
@@ -122,6 +149,7 @@ fn draw_until_closed(shared: &Shared, clock: &Http, messages: &UnboundedSender<M
             IDLE_TICK
         };
         let missing = drawn.missing.filter(|_| state.app.board.outage.is_none());
+        let announcements = alerts.take(&mut state.app, now);
         drop(state);
 
         if frame.area != shown.area {
@@ -131,13 +159,52 @@ fn draw_until_closed(shared: &Shared, clock: &Http, messages: &UnboundedSender<M
         let changes = shown.diff(&frame);
         if !changes.is_empty() {
             backend.draw(changes.into_iter())?;
-            Write::flush(&mut backend)?;
         }
+        backend.write_all(announcements.as_bytes())?;
+        Write::flush(&mut backend)?;
         shown = frame;
         shared.lock().app.note_card_shown(drawn.card, clock.now());
         if let Some((agent, seqs)) = missing {
             let _ = messages.send(Message::Missing(agent, seqs));
         }
         std::thread::sleep(FRAME_GAP.saturating_sub(began.elapsed()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+    use crate::rpc::Endpoint;
+
+    /// The test runs itself in a pseudo-terminal, where it opens a screen and panics.
+    #[test]
+    fn a_panic_leaves_the_terminal_usable() {
+        if std::env::var_os("IN_TERMINAL").is_some() {
+            let clock = Arc::new(Http::new(Endpoint::parse(Endpoint::DEFAULT).unwrap(), None).unwrap());
+            let app = App::new(Default::default(), jiff::tz::TimeZone::UTC);
+            let _screen = Screen::open(app, clock, tokio::sync::mpsc::unbounded_channel().0).unwrap();
+            std::thread::sleep(Duration::from_millis(500));
+            panic!("on purpose");
+        }
+        let mut shell = CommandBuilder::new("sh");
+        shell.args(["-c", r#""$0" --nocapture a_panic_leaves; echo "exit $?"; stty -a"#]);
+        shell.arg(std::env::current_exe().unwrap());
+        shell.env("IN_TERMINAL", "1");
+        shell.env("RUST_BACKTRACE", "0");
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut child = pair.slave.spawn_command(shell).unwrap();
+        drop(pair.slave);
+        let mut output = Vec::new();
+        let _ = pair.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        child.wait().unwrap();
+
+        let output = String::from_utf8_lossy(&output);
+        let (during, after) = output.rsplit_once("\x1b[?1049l").expect(&output);
+        assert!(during.contains("\x1b[?1049h"), "{output}");
+        assert!(["on purpose", "exit 1", " icanon", " echo "].iter().all(|words| after.contains(words)), "{after}");
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::outages::Blindness;
 use super::rebuild::{Fact, Rebuild};
 use super::{Input, Note, Supervisor, Task};
 use crate::app::board::{Board, History, Watched};
@@ -11,6 +12,8 @@ use crate::domain::event::{Body, Event};
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Phase;
 use crate::rpc::{Extent, FeedEvent, Start};
+use crate::store::journal::Journal;
+use crate::store::locks::{Lock, Typing};
 
 pub(super) struct Member {
     pub address: Address,
@@ -18,6 +21,8 @@ pub(super) struct Member {
     pub extent: Option<Extent>,
     /// Its past must be known before the run's history is read.
     pub is_awaited: bool,
+    /// The engine knows all of its log.
+    pub caught_up: bool,
     pub trouble: Option<String>,
     serial: u64,
     _feed: Task,
@@ -29,8 +34,16 @@ pub(super) struct Tracked {
     pub members: HashMap<SessionId, Member>,
     /// All of them, even those that the present engine has not replayed.
     pub entries: Vec<Entry>,
-    /// The engine knows all of the root's log.
-    pub caught_up: bool,
+    pub journal: Option<Journal>,
+    pub lock: Option<Lock>,
+    /// The last claim of another process that was passed to the engine.
+    pub typing: Option<Typing>,
+    /// Nothing guarded the run before us, so budgets that it has passed count again.
+    pub must_look: bool,
+    pub has_judges_entries: bool,
+    /// We cancel each turn that wakes, even without being the enforcer.
+    pub keeps_stopping: bool,
+    pub blindness: Option<Blindness>,
     /// From when on the history is to be read (again).
     pub rebuild_at: Option<Millis>,
     pub rebuild: Option<Rebuild>,
@@ -39,6 +52,12 @@ pub(super) struct Tracked {
 impl Tracked {
     pub fn follows(&self, id: &SessionId) -> bool {
         self.members.contains_key(id)
+    }
+
+    /// The engine knows the whole run, as far as it can be read.
+    pub fn is_settled(&self) -> bool {
+        let is_read = self.rebuild_at.is_none() && self.rebuild.is_none();
+        is_read && self.members.values().all(|member| member.caught_up || member.trouble.is_some())
     }
 
     pub fn want_rebuild(&mut self) {
@@ -67,6 +86,7 @@ impl Supervisor {
             address: Address { id: listing.id.clone(), parent: listing.parent.clone() },
             extent: None,
             is_awaited: start == Start::Tail,
+            caught_up: false,
             trouble: None,
             serial,
             _feed: Task::spawn(self.link.feed(listing, start, sink)),
@@ -89,9 +109,7 @@ impl Supervisor {
             FeedEvent::Tail { extent, events } => (extent, events, Phase::Glimpse),
             FeedEvent::Rewound(extent) => (extent, Vec::new(), Phase::Glimpse),
             FeedEvent::Live { extent, events, caught_up } => {
-                if *agent == root {
-                    tracked.caught_up = caught_up;
-                }
+                member.caught_up = caught_up;
                 (extent, events, Phase::Live)
             }
         };

@@ -2,32 +2,50 @@
 
 mod feeds;
 mod orders;
+mod outages;
 mod plugin;
 mod rebuild;
 mod roles;
+mod sessions;
 
 use std::collections::HashMap;
+use std::time::SystemTime;
 
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use self::feeds::Tracked;
+pub use self::orders::failure_words;
 use self::plugin::JudgeLine;
 use super::connect::Access;
+use super::notifier::Notifier;
 use super::rules::{self, LiveSettings};
-use crate::app::board::{Board, Outage, Plugin, Watched};
+use crate::app::board::{Board, Plugin, Watched};
 use crate::app::transcript::Transcript;
+use crate::app::wakeups::Wakeups;
 use crate::domain::command::Command;
 use crate::domain::entry::Entry;
-use crate::domain::{Listing, Millis, SessionId};
+use crate::domain::wakeup::Wakeup;
+use crate::domain::{Millis, SessionId};
 use crate::engine::Effects;
-use crate::rpc::{FeedEvent, HostEvent, JudgeEvent, Link, LinkEvent, RpcError, Start, plugin_state};
+use crate::rpc::{FeedEvent, JudgeEvent, Link, LinkEvent, RpcError, plugin_state};
+use crate::store::locks::Lock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A person may be looking.
+    Console,
+    Guard,
+    /// It looks or acts once, and never enforces.
+    Errand,
+}
 
 /// What the supervisor's tasks send it.
 #[derive(Debug)]
 pub enum Input {
     Link(LinkEvent),
     Judge(JudgeEvent),
+    NotifyFailed(String),
     /// `serial` tells a task's messages from those of an earlier one for the same run.
     Feed {
         serial: u64,
@@ -54,7 +72,18 @@ pub enum Input {
 /// What a host may want to tell of.
 #[derive(Debug)]
 pub enum Note {
-    Entry(SessionId, Entry),
+    Entry {
+        root: SessionId,
+        entry: Entry,
+        is_ours: bool,
+    },
+    /// Someone or something else settled this request.
+    RequestClosed(String),
+    Woke(Wakeup),
+    SettingsReloaded,
+    /// The last good settings stay in force.
+    SettingsRejected(String),
+    Problem(String),
     /// The log shows the message with this request id.
     Logged(SessionId, String),
     Executed(SessionId, Command, Result<(), RpcError>),
@@ -91,8 +120,15 @@ pub struct Supervisor {
     judge: JudgeLine,
     /// The plugin guards the harness.
     is_judged: bool,
-    /// A person may be looking.
-    attended: bool,
+    role: Role,
+    pub settings: LiveSettings,
+    /// Every run that the harness has loaded is attached, new ones too.
+    guards_all: bool,
+    wakeups: Wakeups,
+    notifier: Notifier,
+    /// How the last write went, until the board is told.
+    journal_problem: Option<Option<String>>,
+    last_awake: SystemTime,
     tracked: HashMap<SessionId, Tracked>,
     serial: u64,
     notes: Vec<Note>,
@@ -102,8 +138,8 @@ impl Supervisor {
     /// Connects, and lists the harness's sessions on a new board.
     pub async fn start(
         access: Access,
-        settings: &LiveSettings,
-        attended: bool,
+        settings: LiveSettings,
+        role: Role,
     ) -> Result<(Self, Board, mpsc::UnboundedReceiver<Input>), RpcError> {
         let (inputs, receiver) = mpsc::unbounded_channel();
         let sink = inputs.clone();
@@ -126,8 +162,24 @@ impl Supervisor {
             listings,
             ..Board::default()
         };
-        let (tracked, notes) = Default::default();
-        Ok((Self { link, access, inputs, judge, is_judged, attended, tracked, serial: 0, notes }, board, receiver))
+        let supervisor = Self {
+            link,
+            access,
+            inputs,
+            judge,
+            is_judged,
+            role,
+            settings,
+            guards_all: false,
+            wakeups: Wakeups::default(),
+            notifier: Notifier::default(),
+            journal_problem: None,
+            last_awake: SystemTime::now(),
+            tracked: HashMap::new(),
+            serial: 0,
+            notes: Vec::new(),
+        };
+        Ok((supervisor, board, receiver))
     }
 
     pub fn now(&self) -> Millis {
@@ -138,131 +190,104 @@ impl Supervisor {
         std::mem::take(&mut self.notes)
     }
 
-    /// Follows and guards the run of `root`.
-    pub fn attach(&mut self, board: &mut Board, root: &SessionId, on_screen: bool) {
-        if board.runs.contains_key(root) {
-            return;
-        }
-        let mut watched = Watched::new(root.clone(), rules::policy(&board.rules).into(), on_screen);
-        for request in board.requests.iter().filter(|request| board.root_of(&request.agent) == root) {
-            watched.engine.request_opened(request.clone(), self.now(), self.attended);
-        }
-        board.runs.insert(root.clone(), watched);
-        self.tracked.insert(root.clone(), Tracked::default());
-        self.assign_roles(board);
-        if board.plugin == Plugin::Judging {
-            self.judge.watch(root);
-        }
-        let mut members: Vec<_> = board.members(root).cloned().collect();
-        // The root's tail is what the operator waits for, and running children are what may need a gate.
-        members.sort_by_key(|member| (member.parent.is_some(), !member.running));
-        members.iter().for_each(|member| self.follow(board, member, Start::Tail));
+    pub fn is_settled(&self, root: &SessionId) -> bool {
+        self.tracked.get(root).is_some_and(Tracked::is_settled)
     }
 
-    pub fn set_rules(&mut self, board: &mut Board, settings: &LiveSettings) {
-        (board.rules, self.judge.overrides) = (rules::rules(&settings.config), settings.overrides());
-        for root in board.runs.keys().cloned().collect::<Vec<_>>() {
-            self.apply_rules(board, &root);
-            if board.plugin == Plugin::Judging {
-                self.judge.watch(&root);
+    /// By the plugin, or by another process on this machine.
+    pub fn is_guarded(&self, root: &SessionId) -> bool {
+        self.is_judged || self.access.state_dir.as_deref().is_some_and(|dir| Lock::is_held(dir, root))
+    }
+
+    pub fn handle(&mut self, board: &mut Board, inputs: Vec<Input>) {
+        self.notice_sleep(board);
+        for input in inputs {
+            match input {
+                Input::Link(LinkEvent::Up(listings)) => self.on_up(board, listings),
+                Input::Link(LinkEvent::Down(why)) => self.on_down(board, &why),
+                Input::Link(LinkEvent::Host(event)) => self.on_host(board, event),
+                Input::Judge(event) => self.on_judge(board, event),
+                Input::NotifyFailed(why) => self.notes.push(Note::Problem(why)),
+                Input::Feed { serial, agent, event } => self.on_feed(board, serial, &agent, event),
+                Input::Progress { serial, root, pct } => self.on_progress(board, serial, &root, pct),
+                Input::Rebuilt { serial, root, outcome } => self.on_rebuilt(board, serial, &root, outcome),
+                Input::Executed { root, command, outcome } => self.on_executed(board, root, command, outcome),
             }
         }
     }
 
-    pub fn handle(&mut self, board: &mut Board, input: Input) {
-        match input {
-            Input::Link(LinkEvent::Up(listings)) => self.on_up(board, listings),
-            Input::Link(LinkEvent::Down(why)) => self.on_down(board, &why),
-            Input::Link(LinkEvent::Host(event)) => self.on_host(board, event),
-            Input::Judge(event) => self.on_judge(board, event),
-            Input::Feed { serial, agent, event } => self.on_feed(board, serial, &agent, event),
-            Input::Progress { serial, root, pct } => self.on_progress(board, serial, &root, pct),
-            Input::Rebuilt { serial, root, outcome } => self.on_rebuilt(board, serial, &root, outcome),
-            Input::Executed { root, command, outcome } => self.on_executed(board, root, command, outcome),
-        }
+    /// Looks at what no message tells of: files, locks and the clock. Returns whether anything changed.
+    pub fn tick(&mut self, board: &mut Board) -> bool {
+        let notes = self.notes.len();
+        let changed = [self.notice_sleep(board), self.read_shared_state(board), self.assign_roles(board)];
+        self.reload_settings(board);
+        self.drop_unloaded(board);
+        self.wake(board);
+        changed.contains(&true) || self.notes.len() > notes
     }
 
     /// Lets each engine act on what it knows now. Returns when to call again, if nothing arrives before.
     pub fn poll(&mut self, board: &mut Board) -> Option<Millis> {
-        let now = self.now();
-        let mut wake_at = None;
+        let (now, mut wake_at) = (self.now(), None);
         for root in board.runs.keys().cloned().collect::<Vec<_>>() {
             self.rebuild_if_due(board, &root, now);
+            let Some((tracked, watched)) = self.tracked.get(&root).zip(board.runs.get_mut(&root)) else { continue };
+            wake_at = wake_at.into_iter().chain(tracked.rebuild_at.filter(|due| *due > now)).min();
             // An engine that is behind could cancel a turn that a person began meanwhile.
-            if board.outage.is_none()
-                && self.tracked.get(&root).is_some_and(|tracked| tracked.caught_up)
-                && let Some(watched) = board.runs.get_mut(&root)
-            {
-                let effects = watched.engine.poll(now);
+            if board.outage.is_none() && tracked.members.get(&root).is_some_and(|root| root.caught_up) {
+                let keeps_stopping = tracked.keeps_stopping && watched.engine.hold().is_some();
+                let effects = if keeps_stopping { watched.engine.stop(now) } else { watched.engine.poll(now) };
                 wake_at = wake_at.into_iter().chain(effects.wake_at).min();
                 self.carry_out(&root, watched, effects);
+                self.close_gap(&root, watched, now);
             }
         }
+        if let Some(problem) = self.journal_problem.take() {
+            board.store_problem = problem;
+        }
+        self.wake(board);
         wake_at
+    }
+
+    fn reload_settings(&mut self, board: &mut Board) {
+        match self.settings.poll() {
+            None => {}
+            Some(Err(error)) => self.notes.push(Note::SettingsRejected(error.summary())),
+            Some(Ok(())) => {
+                (board.rules, self.judge.overrides) = (rules::rules(&self.settings.config), self.settings.overrides());
+                for root in board.runs.keys().cloned().collect::<Vec<_>>() {
+                    self.apply_rules(board, &root);
+                    self.watch_at_judge(board, &root);
+                }
+                self.notes.push(Note::SettingsReloaded);
+            }
+        }
+    }
+
+    fn wake(&mut self, board: &Board) {
+        let settings = &self.settings.config.notify;
+        for wakeup in self.wakeups.due(board, settings, self.link.http.now()) {
+            // Each terminal rings, but of several processes only one runs the command.
+            let leads =
+                wakeup.session.as_ref().is_none_or(|root| board.runs.get(root).is_some_and(|watched| watched.leads));
+            if leads && self.role != Role::Errand {
+                let inputs = self.inputs.clone();
+                self.notifier.run(&settings.command, &wakeup, move |why| drop(inputs.send(Input::NotifyFailed(why))));
+            }
+            self.notes.push(Note::Woke(wakeup));
+        }
     }
 
     fn carry_out(&mut self, root: &SessionId, watched: &mut Watched, effects: Effects) {
         self.execute(root, effects.commands);
         for entry in effects.entries {
-            if self.is_judged {
-                self.judge.submit(root, &entry);
-            }
-            self.keep(root, watched, entry);
+            self.share(root, &entry);
+            self.keep(root, watched, entry, true);
         }
     }
 
     fn next_serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
-    }
-
-    fn on_down(&mut self, board: &mut Board, why: &RpcError) {
-        if matches!(why, RpcError::NotLoggedIn { .. }) {
-            self.access.reload_login();
-        }
-        let since = board.outage.as_ref().map_or_else(|| self.now(), |outage| outage.since);
-        let needs_operator = matches!(why, RpcError::NotLoggedIn { .. } | RpcError::UntrustedHost { .. });
-        board.outage = Some(Outage { since, why: if needs_operator { why.to_string() } else { why.brief() } });
-        self.tracked.values_mut().for_each(|tracked| tracked.caught_up = false);
-    }
-
-    fn on_up(&mut self, board: &mut Board, listings: Vec<Listing>) {
-        board.outage = None;
-        board.requests.clear();
-        board.runs.values_mut().for_each(|watched| watched.engine.relinked(self.now()));
-        // A session that is gone stays known while it is followed.
-        let mut earlier = std::mem::take(&mut board.listings);
-        earlier.retain(|id, _| self.tracked.values().any(|tracked| tracked.follows(id)));
-        board.listings =
-            earlier.into_iter().chain(listings.iter().map(|listing| (listing.id.clone(), listing.clone()))).collect();
-        listings.iter().for_each(|listing| self.follow(board, listing, Start::Beginning));
-    }
-
-    fn on_host(&mut self, board: &mut Board, event: HostEvent) {
-        match event {
-            HostEvent::Listed(listing) => {
-                board.listings.insert(listing.id.clone(), listing.clone());
-                self.follow(board, &listing, Start::Beginning);
-            }
-            HostEvent::Unloaded(id) => {
-                drop(board.listings.entry(id).and_modify(|listing| (listing.loaded, listing.running) = (false, false)))
-            }
-            HostEvent::Running(id, running) => {
-                drop(board.listings.entry(id).and_modify(|listing| listing.running = running))
-            }
-            HostEvent::Failed(id, why) => self.notes.push(Note::Failed(board.root_of(&id).clone(), why)),
-            HostEvent::RequestOpened(request) if request.is_hold_card() => {}
-            HostEvent::RequestOpened(request) => {
-                if let Some(watched) = board.runs.get_mut(&board.root_of(&request.agent).clone()) {
-                    watched.engine.request_opened(request.clone(), self.now(), self.attended);
-                }
-                board.requests.retain(|other| other.id != request.id);
-                board.requests.push(request);
-            }
-            HostEvent::RequestClosed(id) => {
-                board.requests.retain(|request| request.id != id);
-                board.runs.values_mut().for_each(|watched| watched.engine.request_closed(&id));
-            }
-        }
     }
 }

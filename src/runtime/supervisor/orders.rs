@@ -9,8 +9,30 @@ use crate::app::outbox::Outgoing;
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::judge::ToJudge;
+use crate::domain::message::Purpose;
 use crate::engine::Effects;
 use crate::rpc::RpcError;
+use crate::store::locks::Typing;
+
+/// What to tell the operator of a command that failed, unless the engine will see to it.
+pub fn failure_words(command: &Command, error: &RpcError) -> Option<String> {
+    let what = match command {
+        Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
+            Some(Purpose::Release) => "Not released",
+            Some(Purpose::Notice) => "A warning did not reach the model",
+            _ => "Not sent; your text is kept in the draft",
+        },
+        // The notice was delivered first, or the sub-agent had just ended.
+        Command::Withdraw { .. } => return None,
+        Command::Cancel { agent, .. } if agent.parent.is_some() && matches!(error, RpcError::Refused { .. }) => {
+            return None;
+        }
+        Command::Cancel { .. } => "Could not stop the run, trying again",
+        Command::Settle { .. } => "Not sent; the request still waits",
+        Command::ResumeGoal { .. } => "The goal was not resumed",
+    };
+    Some(format!("{what}: {}", error.brief()))
+}
 
 impl Supervisor {
     pub fn order(&mut self, board: &mut Board, root: &SessionId, order: Order) {
@@ -34,6 +56,12 @@ impl Supervisor {
                         is_typing,
                     });
                 }
+                if let Some(dir) =
+                    self.access.state_dir.as_deref().filter(|_| !self.is_judged && !engine.is_enforcing())
+                {
+                    // If it can't be written, the enforcer's clock runs on; the journal's banner tells of such a disk.
+                    let _ = Typing::write(dir, root, &request, is_typing, now);
+                }
                 return engine.typing(&request, is_typing, now);
             }
             Order::Release => engine.release(now),
@@ -41,6 +69,11 @@ impl Supervisor {
             Order::ToggleArmed => engine.toggle_armed(now),
         };
         self.carry_out(root, watched, effects);
+    }
+
+    /// For a stop by a process that is not the enforcer, and stays only until the run rests.
+    pub fn keep_stopping(&mut self, root: &SessionId) {
+        self.tracked.get_mut(root).into_iter().for_each(|tracked| tracked.keeps_stopping = true);
     }
 
     /// Cancels go out at once and side by side, as each millisecond lets more through. The rest keep their order.

@@ -32,10 +32,6 @@ impl JudgeLine {
         let _ = self.outgoing.send(message);
     }
 
-    pub fn watch(&self, root: &SessionId) {
-        self.send(ToJudge::Watch { root: root.clone(), overrides: self.overrides.clone() });
-    }
-
     pub fn submit(&mut self, root: &SessionId, entry: &Entry) {
         self.unconfirmed.push((root.clone(), entry.clone()));
         self.send(ToJudge::Entry { root: root.clone(), entry: entry.clone() });
@@ -52,6 +48,15 @@ pub(super) fn presence(state: Option<PluginState>) -> Plugin {
 }
 
 impl Supervisor {
+    pub fn has_judges_entries(&self, root: &SessionId) -> bool {
+        self.tracked.get(root).is_some_and(|tracked| tracked.has_judges_entries)
+    }
+
+    /// The judge, if there is one, has all our decisions.
+    pub fn is_confirmed(&self) -> bool {
+        self.judge.unconfirmed.is_empty()
+    }
+
     pub(super) fn on_judge(&mut self, board: &mut Board, event: JudgeEvent) {
         match event {
             JudgeEvent::Absent if matches!(board.plugin, Plugin::Absent | Plugin::Gone) => {}
@@ -74,17 +79,26 @@ impl Supervisor {
                     .collect();
                 ours.iter()
                     .for_each(|entry| self.judge.send(ToJudge::Entry { root: root.clone(), entry: entry.clone() }));
+                self.tracked.get_mut(&root).into_iter().for_each(|tracked| tracked.has_judges_entries = true);
                 self.replace_entries(board, &root, entries.into_iter().chain(ours).collect());
             }
             JudgeEvent::Said(FromJudge::Entry { root, entry }) => {
                 self.judge.unconfirmed.retain(|(_, ours)| *ours != entry);
-                board.runs.get_mut(&root).into_iter().for_each(|watched| self.adopt(&root, watched, entry.clone()));
+                if let Some(watched) = board.runs.get_mut(&root) {
+                    self.adopt(&root, watched, entry);
+                }
             }
             JudgeEvent::Said(FromJudge::Injected { request_id, refusal }) => {
                 if let Some((root, command)) = self.judge.injecting.remove(&request_id) {
                     self.on_executed(board, root, command, refusal.map_or(Ok(()), |why| Err(RpcError::Closed(why))));
                 }
             }
+        }
+    }
+
+    pub(super) fn watch_at_judge(&self, board: &Board, root: &SessionId) {
+        if board.plugin == Plugin::Judging {
+            self.judge.send(ToJudge::Watch { root: root.clone(), overrides: self.judge.overrides.clone() });
         }
     }
 
@@ -99,9 +113,8 @@ impl Supervisor {
             self.judge.unconfirmed.clear();
         }
         for root in board.runs.keys().cloned().collect::<Vec<_>>() {
-            if board.plugin == Plugin::Judging {
-                self.judge.watch(&root);
-            } else if !board.plugin.guards() {
+            self.watch_at_judge(board, &root);
+            if !board.plugin.guards() {
                 board.runs.get_mut(&root).into_iter().for_each(|watched| watched.judges_rules = None);
                 self.apply_rules(board, &root);
             }

@@ -102,7 +102,7 @@ impl Supervisor {
             member.address.parent.iter().for_each(|parent| fresh.engine.introduce(&member.address.id, parent));
         }
         fresh.engine.succeed(&mut watched.engine);
-        fresh.judges_rules = watched.judges_rules.take();
+        (fresh.leads, fresh.judges_rules) = (watched.leads, watched.judges_rules.take());
         fresh.streaming = std::mem::take(&mut watched.streaming);
         fresh.history = tracked
             .members
@@ -112,8 +112,10 @@ impl Supervisor {
         if let Some(transcript) = std::mem::replace(watched, fresh).transcript {
             self.notes.push(Note::Replaced(root.clone(), Box::new(transcript)));
         }
-        let effects = watched.engine.look(now);
-        self.carry_out(root, watched, effects);
+        if std::mem::take(&mut tracked.must_look) {
+            let effects = watched.engine.look(now);
+            self.carry_out(root, watched, effects);
+        }
     }
 }
 

@@ -1,0 +1,185 @@
+//! One action on one run, for a phone's SSH client or a script. Exit 0 means that the harness confirmed it.
+
+use color_eyre::eyre::{Result, bail};
+
+use super::WrongCall;
+use super::args::Act;
+use crate::app::Order;
+use crate::app::outbox::Outgoing;
+use crate::app::sessions;
+use crate::domain::SessionId;
+use crate::domain::command::Command;
+use crate::domain::entry::Action;
+use crate::domain::message::{Lane, Purpose};
+use crate::domain::request::{Answer, Ask, Choice, Question, Settlement};
+use crate::domain::text::{counted, one_line};
+use crate::engine::{Engine, Waiting};
+use crate::runtime::errand::Errand;
+use crate::runtime::supervisor::Note;
+
+/// Returns what was done.
+pub async fn run(mut errand: Errand, session: Option<&str>, act: Act) -> Result<String> {
+    let named = session.map(|wanted| sessions::resolve(&errand.board, wanted)).transpose()?;
+    let roots = named.clone().map_or_else(|| errand.supervisor.roots_of_interest(&errand.board), |root| vec![root]);
+    errand.read(&roots).await?;
+    let only = |what, fits: fn(&Engine) -> bool| named.clone().map_or_else(|| only_run(&errand, what, fits), Ok);
+    match act {
+        Act::Steer { text, queue, inject } => {
+            let root = only("is running or held", |engine| engine.run().is_running() || engine.hold().is_some())?;
+            let lane = (!inject).then_some(if queue { Lane::NextTurn } else { Lane::NextStep });
+            steer(errand, root, text.join(" "), lane).await
+        }
+        Act::Release => {
+            let root = only("is held or has a cost warning", |engine| engine.releasable().is_some())?;
+            release(errand, root).await
+        }
+        Act::Stop => {
+            let root = only("is running", |engine| engine.run().is_running())?;
+            stop(errand, root).await
+        }
+        Act::Answer { text, which } => {
+            let (root, waiting) =
+                only_request(&errand, "question", which.request.as_deref(), |ask| !ask.questions().is_empty())?;
+            let with = Settlement::Answers(answers(waiting.request.ask.questions(), &text)?);
+            settle(errand, root, waiting, with, "Answered").await
+        }
+        Act::Approve { ref which } | Act::Deny { ref which } => {
+            let allows = matches!(act, Act::Approve { .. });
+            let (root, waiting) = only_request(&errand, "approval or plan review", which.request.as_deref(), |ask| {
+                ask.decision(true).is_some()
+            })?;
+            let with = waiting.request.ask.decision(allows).unwrap_or(Settlement::Refuse);
+            settle(errand, root, waiting, with, if allows { "Approved" } else { "Denied" }).await
+        }
+    }
+}
+
+fn only_run(errand: &Errand, what: &str, fits: fn(&Engine) -> bool) -> Result<SessionId> {
+    let roots: Vec<_> =
+        errand.board.runs.iter().filter(|(_, watched)| fits(&watched.engine)).map(|(root, _)| root).collect();
+    match roots[..] {
+        [root] => Ok(root.clone()),
+        [] => bail!("no session {what}.\nName one with --session; `dsh-watch status --json` lists them."),
+        _ => {
+            let lines = roots
+                .iter()
+                .map(|root| format!("\n  --session {}  {}", root.short(), one_line(&errand.board.title(root), 60)));
+            bail!(WrongCall(format!("more than one session {what}. Which one?{}", lines.collect::<String>())))
+        }
+    }
+}
+
+/// Requests are named by the start of their id, never by a place in the list, which may have changed by the next call.
+fn only_request(
+    errand: &Errand,
+    what: &str,
+    wanted: Option<&str>,
+    fits: fn(&Ask) -> bool,
+) -> Result<(SessionId, Waiting)> {
+    let all = errand
+        .board
+        .runs
+        .iter()
+        .flat_map(|(root, watched)| watched.engine.waiting().iter().map(move |waiting| (root, waiting)));
+    let is_wanted =
+        |waiting: &Waiting| wanted.is_none_or(|start| waiting.request.id.starts_with(&start.to_lowercase()));
+    let found: Vec<_> = all.filter(|(_, waiting)| fits(&waiting.request.ask) && is_wanted(waiting)).collect();
+    let line = |(root, waiting): &(&SessionId, &Waiting)| {
+        let id: String = waiting.request.id.chars().take(6).collect();
+        format!("\n  --request {id}  {}: {}", one_line(&errand.board.title(root), 30), waiting.subject())
+    };
+    match found[..] {
+        [(root, waiting)] => Ok((root.clone(), waiting.clone())),
+        [] => bail!("no such {what} is waiting.\n`dsh-watch status --json` shows what is."),
+        _ => bail!(WrongCall(format!(
+            "{} wait. Which one?{}",
+            counted(found.len(), "request"),
+            found.iter().map(line).collect::<String>()
+        ))),
+    }
+}
+
+fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
+    let texts = if questions.len() == 1 { &[texts.join(" ")] } else { texts };
+    if texts.len() != questions.len() {
+        let option = |(at, choice): (usize, &Choice)| format!("  {}={}", at + 1, one_line(&choice.label, 40));
+        let line = |question: &Question| {
+            format!(
+                "\n  {}{}",
+                one_line(&question.text, 100),
+                question.options.iter().enumerate().map(option).collect::<String>()
+            )
+        };
+        let lines: String = questions.iter().map(line).collect();
+        bail!(WrongCall(format!(
+            "that request has {}. Give one answer for each, in quotes; - skips one:{lines}",
+            counted(questions.len(), "question")
+        )));
+    }
+    Ok(questions.iter().zip(texts).map(|(question, text)| question.answer_in_words(text)).collect())
+}
+
+async fn steer(mut errand: Errand, root: SessionId, text: String, lane: Option<Lane>) -> Result<String> {
+    if text.trim().is_empty() {
+        bail!(WrongCall("the message is empty.\nGive its text: dsh-watch steer \"…\"".into()));
+    }
+    let request_id = if lane.is_some() { Purpose::Say } else { Purpose::Inject }.request_id(uuid::Uuid::new_v4());
+    errand.supervisor.order(&mut errand.board, &root, Order::Say(Outgoing { request_id, lane, text }));
+    errand.confirm(|errand| Ok(errand.notes.iter().any(|note| matches!(note, Note::Executed(_, _, Ok(())))))).await?;
+    Ok(format!("Sent to {}", errand.board.title(&root)))
+}
+
+async fn release(mut errand: Errand, root: SessionId) -> Result<String> {
+    let engine = &errand.run(&root)?.engine;
+    let Some(gate) = engine.releasable() else {
+        bail!("nothing to release: no hold or cost warning is in force on that run.")
+    };
+    let hold = engine.hold().cloned();
+    errand.supervisor.order(&mut errand.board, &root, Order::Release);
+    errand.confirm(|errand| Ok(errand.run(&root)?.engine.hold().is_none_or(|now| Some(now) != hold.as_ref()))).await?;
+    let mut done = format!("Released {} ({})", errand.board.title(&root), gate.name());
+    if !errand.supervisor.is_guarded(&root) {
+        // An enforcer would have done this on seeing the release.
+        if let Some(resume) = hold.and_then(|hold| errand.run(&root).ok()?.engine.goal_resumption(&hold)) {
+            errand.supervisor.link.execute(&resume).await?;
+        }
+        done.push_str(". Nothing on this machine guards it now: run `dsh-watch guard`");
+    }
+    Ok(done)
+}
+
+async fn stop(mut errand: Errand, root: SessionId) -> Result<String> {
+    errand.supervisor.order(&mut errand.board, &root, Order::Stop);
+    errand.supervisor.keep_stopping(&root);
+    let is_at_rest = |errand: &Errand| Ok(errand.run(&root)?.engine.is_at_rest(errand.supervisor.now()));
+    errand.confirm(is_at_rest).await?;
+    let latch = if errand.supervisor.is_guarded(&root) {
+        ""
+    } else {
+        ". Nothing on this machine guards it, so a job can wake it: run `dsh-watch guard`"
+    };
+    Ok(format!("Stopped {}{latch}", errand.board.title(&root)))
+}
+
+/// The harness says `ok` even to an answer that came second, so its log must show that the wait is over.
+async fn settle(mut errand: Errand, root: SessionId, waiting: Waiting, with: Settlement, done: &str) -> Result<String> {
+    let id = &waiting.request.id;
+    errand.supervisor.order(&mut errand.board, &root, Order::Settle { request: id.clone(), with });
+    let is_over = |errand: &Errand| {
+        let noted = |is_it: &dyn Fn(&Note) -> bool| errand.notes.iter().any(is_it);
+        if noted(&|note| matches!(note, Note::RequestClosed(closed) if closed == id)) {
+            bail!("someone else settled that request first, or its time ran out.");
+        }
+        let run = errand.run(&root)?.engine.run();
+        let open = waiting.call.as_ref().and_then(|call| run.agents().find_map(|agent| agent.open_call(&call.id)));
+        let is_logged = match waiting.request.is_plan_gate() {
+            true => noted(
+                &|note| matches!(note, Note::Entry { entry, .. } if matches!(entry.action, Action::PlanDecided { .. })),
+            ),
+            false => open.is_none_or(|open| !open.call.asks_person() && open.approval_since.is_none()),
+        };
+        Ok(is_logged && noted(&|note| matches!(note, Note::Executed(_, Command::Settle { .. }, Ok(())))))
+    };
+    errand.confirm(is_over).await?;
+    Ok(format!("{done}: {}", waiting.subject()))
+}

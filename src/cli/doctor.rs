@@ -1,0 +1,170 @@
+//! `dsh-watch doctor`: what a night depends on, each failure with its fix.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use color_eyre::eyre::{Result, bail};
+
+use super::print;
+use crate::config::{Config, Sources};
+use crate::domain::judge::JudgeState;
+use crate::domain::text::{counted, span};
+use crate::domain::usage::Usage;
+use crate::domain::{Listing, Millis, SECOND};
+use crate::install::{Home, Installed};
+use crate::rpc::{Endpoint, Link, Release, plugin_state};
+use crate::runtime::connect::Access;
+use crate::store;
+
+/// A `Date` header can't tell less.
+const SKEW_WORTH_A_WORD: Millis = 5 * SECOND;
+
+#[derive(Default)]
+struct Checks {
+    failed: usize,
+}
+
+impl Checks {
+    fn say(&self, verdict: &str, name: &str, text: impl Display) {
+        let _ = print(&format!("{verdict:<5} {name:<8} {}\n", text.to_string().replace('\n', &format!("\n{:15}", ""))));
+    }
+
+    fn pass(&self, name: &str, text: impl Display) {
+        self.say("ok", name, text);
+    }
+
+    fn warn(&self, name: &str, text: impl Display) {
+        self.say("note", name, text);
+    }
+
+    fn fail(&mut self, name: &str, text: impl Display) {
+        self.failed += 1;
+        self.say("FAIL", name, text);
+    }
+
+    fn or_fail<T>(&mut self, name: &str, outcome: Result<T, impl Display>) -> Option<T> {
+        outcome.map_err(|error| self.fail(name, error)).ok()
+    }
+}
+
+pub async fn run(given: Option<Endpoint>, sources: &Sources) -> Result<()> {
+    let mut checks = Checks::default();
+    let config = checks.or_fail("config", sources.load());
+    config.iter().for_each(|config| check_config(&mut checks, config, sources));
+    check_state_dir(&mut checks);
+    if check_harness(&mut checks, given, sources, &config.unwrap_or_default()).await.is_none() {
+        checks.warn("others", "the plugin, the prices and the clock can't be checked until that is mended");
+    }
+    if checks.failed > 0 {
+        bail!("{} failed.", counted(checks.failed, "check"));
+    }
+    Ok(())
+}
+
+fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
+    match sources.config_file.as_ref().filter(|file| file.exists()) {
+        Some(file) => checks.pass("config", file.display()),
+        None => checks.pass("config", "no config.toml; the defaults apply"),
+    }
+    config.warnings.iter().for_each(|warning| checks.warn("config", warning));
+    if !config.settings.enabled {
+        checks.warn("config", "the gates are off.\nSet preset = \"daily\" and enabled = true under [guards].");
+    }
+    if let Some(program) = config.notify.command.first().filter(|program| which::which(program).is_err()) {
+        checks.fail(
+            "notify",
+            format!("`{program}` is not a program that can be run.\nGive its full path in [notify] command."),
+        );
+    }
+}
+
+fn check_state_dir(checks: &mut Checks) {
+    let Some(dir) = checks.or_fail("journal", store::state_dir()) else { return };
+    let probe = dir.join(format!("probe-{}", std::process::id()));
+    match store::write_private(&probe, b"probe").and_then(|()| std::fs::remove_file(&probe)) {
+        Ok(()) => checks.pass("journal", dir.display()),
+        Err(error) => checks.fail(
+            "journal",
+            format!("{} can't be written ({error}).\nFree some space, or set XDG_STATE_HOME.", dir.display()),
+        ),
+    }
+}
+
+/// `None` where the rest could not be checked.
+async fn check_harness(checks: &mut Checks, given: Option<Endpoint>, sources: &Sources, config: &Config) -> Option<()> {
+    let access = checks.or_fail("login", Access::find(given, sources.dsh_home.as_deref(), store::state_dir().ok()))?;
+    let http = &access.http;
+    let needs_login = checks.or_fail("harness", http.needs_login().await)?;
+    checks.pass("harness", format!("answers at {}", http.endpoint));
+    if needs_login {
+        checks.or_fail("login", access.log_in_if_needed().await)?;
+    }
+    let release = checks.or_fail("login", http.release().await)?;
+    checks.pass("login", if needs_login { "accepted" } else { "this harness has none" });
+    if release != Release::V0_2 {
+        checks.fail(
+            "release",
+            format!("{release}, which this dsh-watch does not support.\nUpgrade the harness to 0.2.1."),
+        );
+        return None;
+    }
+    checks.pass("release", release);
+
+    let (_link, listings) = checks.or_fail("stream", Link::open(http.clone(), drop).await)?;
+    check_plugin(checks, &access, sources, config).await;
+    check_prices(checks, &listings, config);
+    match http.skew() {
+        skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", "agrees with the harness's"),
+        skew => {
+            let (by, way) = (span(skew.abs()), if skew > 0 { "behind" } else { "ahead of" });
+            checks.warn("clock", format!("{by} {way} the harness's. Countdowns allow for it, but peak prices follow the harness's.\nTurn on time sync on both machines."));
+        }
+    }
+    Some(())
+}
+
+async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, config: &Config) {
+    let Some(state) = checks.or_fail("plugin", plugin_state(&access.http).await) else { return };
+    let installed = super::plugin::dsh_home(sources)
+        .and_then(|home| Ok(Home(&home).installed(&super::plugin::judge(sources, &home)?)?));
+    let (installed, install) =
+        (installed.unwrap_or(Installed::No), "Run `dsh-watch plugin install` on the harness's machine.");
+    match state {
+        Some(state) if state.judge != JudgeState::Up => {
+            checks.fail("plugin", format!("loaded, but without its judge: {}.\n{install}", state.trouble))
+        }
+        Some(_) if installed == Installed::Other => {
+            checks.warn("plugin", format!("loaded, but installed by another build.\n{install}"))
+        }
+        Some(state) => checks.pass("plugin", format!("loaded; its judge is dsh-watch {}", state.version)),
+        None if installed != Installed::No => {
+            checks.fail("plugin", "installed, but this harness has not loaded it.\nCheck that both use the same DSH_HOME, and read the harness's output.");
+        }
+        None if config.settings.plan_enabled || config.settings.route_hold => {
+            checks.fail("plugin", format!("not loaded, and planEnabled or routeHold needs it.\n{install}"));
+        }
+        None => checks.warn(
+            "plugin",
+            format!("not loaded: the gates act after the fact, and only while dsh-watch runs.\n{install}"),
+        ),
+    }
+}
+
+fn check_prices(checks: &mut Checks, listings: &[Listing], config: &Config) {
+    let newest = listings.iter().max_by_key(|listing| listing.prompted_at);
+    let routes: BTreeSet<_> = listings
+        .iter()
+        .filter(|listing| listing.loaded)
+        .chain(newest)
+        .filter_map(|listing| listing.route.as_ref())
+        .collect();
+    if routes.is_empty() {
+        checks.pass("prices", "no model is in use yet");
+    }
+    for route in routes {
+        match config.prices.cost(route, Usage::default(), None) {
+            Some(_) => checks.pass("prices", format!("{route}, by the {}", config.prices.source)),
+            None => checks.fail("prices", format!("{route} has no price.\nAdd [prices.models.\"{}\"] with cacheHit, cacheMiss and output to config.toml.", route.model)),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Which runs are followed, and what the harness says of its sessions.
+
+use super::feeds::Tracked;
+use super::{Note, Role, Supervisor};
+use crate::app::board::{Board, Watched};
+use crate::domain::{MINUTE, SessionId};
+use crate::rpc::{HostEvent, Start};
+use crate::runtime::rules;
+use crate::store::journal::Journal;
+
+impl Supervisor {
+    /// Follows and guards the run of `root`.
+    pub fn attach(&mut self, board: &mut Board, root: &SessionId, on_screen: bool) {
+        if board.runs.contains_key(root) {
+            return;
+        }
+        let mut watched = Watched::new(root.clone(), rules::policy(&board.rules).into(), on_screen);
+        for request in board.requests.iter().filter(|request| board.root_of(&request.agent) == root) {
+            watched.engine.request_opened(request.clone(), self.now(), self.role == Role::Console);
+        }
+        board.runs.insert(root.clone(), watched);
+        let mut journal = self.access.state_dir.as_deref().map(|dir| Journal::of(dir, root));
+        let entries = journal.as_mut().and_then(|journal| journal.read_new().ok()).unwrap_or_default();
+        self.tracked.insert(root.clone(), Tracked { journal, must_look: true, ..Tracked::default() });
+        self.replace_entries(board, root, entries);
+        self.assign_roles(board);
+        self.watch_at_judge(board, root);
+
+        let mut members: Vec<_> = board.members(root).cloned().collect();
+        // The root's tail is what the operator waits for, and running children are what may need a gate.
+        members.sort_by_key(|member| (member.parent.is_some(), !member.running));
+        members.iter().for_each(|member| self.follow(board, member, Start::Tail));
+    }
+
+    /// From now on every run that the harness has loaded is attached.
+    pub fn guard_all(&mut self, board: &mut Board) {
+        self.guards_all = true;
+        self.attach_loaded(board);
+    }
+
+    /// The runs that are loaded, and the cold ones that may be held.
+    pub fn roots_of_interest(&self, board: &Board) -> Vec<SessionId> {
+        let may_be_held = |root| self.access.state_dir.as_deref().is_some_and(|dir| Journal::of(dir, root).may_hold());
+        board.roots().filter(|root| root.loaded || may_be_held(&root.id)).map(|root| root.id.clone()).collect()
+    }
+
+    pub(super) fn attach_loaded(&mut self, board: &mut Board) {
+        let loaded = board
+            .roots()
+            .filter(|root| self.guards_all && (root.loaded || root.running) && !board.runs.contains_key(&root.id));
+        loaded.map(|root| root.id.clone()).collect::<Vec<_>>().iter().for_each(|root| self.attach(board, root, false));
+    }
+
+    /// Memory follows open work. A run that the harness unloaded stays a while, so that its end is still told.
+    pub(super) fn drop_unloaded(&mut self, board: &mut Board) {
+        let now = self.now();
+        let is_over = |root: &SessionId, watched: &mut Watched| {
+            let is_unloaded = board.listings.get(root).is_none_or(|listing| !listing.loaded && !listing.running);
+            let is_quiet =
+                self.tracked.get(root).is_some_and(Tracked::is_settled) && now - watched.engine.run().latest > MINUTE;
+            self.guards_all
+                && is_unloaded
+                && is_quiet
+                && watched.transcript.is_none()
+                && watched.engine.hold().is_none()
+        };
+        for (root, _) in board.runs.extract_if(.., is_over).collect::<Vec<_>>() {
+            self.tracked.remove(&root);
+        }
+    }
+
+    pub(super) fn on_host(&mut self, board: &mut Board, event: HostEvent) {
+        let may_have_loaded = matches!(event, HostEvent::Listed(_) | HostEvent::Running(_, true));
+        match event {
+            HostEvent::Listed(listing) => {
+                board.listings.insert(listing.id.clone(), listing.clone());
+                self.follow(board, &listing, Start::Beginning);
+            }
+            HostEvent::Unloaded(id) => {
+                drop(board.listings.entry(id).and_modify(|listing| (listing.loaded, listing.running) = (false, false)))
+            }
+            HostEvent::Running(id, running) => {
+                drop(board.listings.entry(id).and_modify(|listing| listing.running = running))
+            }
+            HostEvent::Failed(id, why) => self.notes.push(Note::Failed(board.root_of(&id).clone(), why)),
+            HostEvent::RequestOpened(request) if request.is_hold_card() => {}
+            HostEvent::RequestOpened(request) => {
+                if let Some(watched) = board.runs.get_mut(&board.root_of(&request.agent).clone()) {
+                    watched.engine.request_opened(request.clone(), self.now(), self.role == Role::Console);
+                }
+                board.requests.retain(|other| other.id != request.id);
+                board.requests.push(request);
+            }
+            HostEvent::RequestClosed(id) => {
+                self.notes.push(Note::RequestClosed(id.clone()));
+                board.requests.retain(|request| request.id != id);
+                board.runs.values_mut().for_each(|watched| watched.engine.request_closed(&id));
+            }
+        }
+        if may_have_loaded {
+            self.attach_loaded(board);
+        }
+    }
+}
