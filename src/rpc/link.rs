@@ -120,8 +120,9 @@ impl Link {
                         Err(error) => why = error,
                     }
                 };
-                publish.send_replace(Some(connection.clone()));
+                // Before any feed goes on, so that its events meet the right role.
                 sink(LinkEvent::Up(listings));
+                publish.send_replace(Some(connection.clone()));
             }
         });
         Ok((link, listings))

@@ -14,16 +14,17 @@ impl Supervisor {
     /// Returns whether a role changed.
     pub(super) fn assign_roles(&mut self, board: &mut Board) -> bool {
         self.is_judged = board.plugin.guards();
-        // A process that can't see the harness leaves the run to one that can.
-        let is_able = self.role != Role::Errand && board.outage.is_none();
+        if board.outage.is_some() {
+            // A process that can't see the harness leaves the run to one that can. Its role stays until the link is
+            // back, since the last events from before the outage are still its own to judge.
+            self.stand_down();
+            return false;
+        }
         let mut changed = false;
         for (root, watched) in &mut board.runs {
             let Some(tracked) = self.tracked.get_mut(root) else { continue };
             let leads = match &self.access.state_dir {
-                _ if !is_able => {
-                    tracked.lock = None;
-                    false
-                }
+                _ if self.role == Role::Errand => false,
                 Some(dir) if tracked.lock.is_none() => match Lock::take(dir, root) {
                     Ok(lock) => {
                         tracked.must_look &= lock.as_ref().is_some_and(|lock| !lock.was_abandoned);
@@ -51,7 +52,7 @@ impl Supervisor {
         changed
     }
 
-    /// Lets another process take over, as this one is about to be suspended.
+    /// Lets another process take over.
     pub fn stand_down(&mut self) {
         self.tracked.values_mut().for_each(|tracked| tracked.lock = None);
     }
