@@ -11,6 +11,7 @@ pub mod prices;
 pub mod request;
 pub mod signal;
 pub mod text;
+pub mod ui;
 pub mod usage;
 pub mod wakeup;
 

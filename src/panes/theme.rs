@@ -12,7 +12,25 @@ macro_rules! roles {
     };
 }
 
-roles!(text, muted, title, person, agent, tool, good, warning, danger, key, selected, caution_banner, danger_banner);
+roles!(
+    text,
+    muted,
+    title,
+    person,
+    agent,
+    tool,
+    good,
+    warning,
+    danger,
+    key,
+    code,
+    added,
+    removed,
+    found,
+    selected,
+    caution_banner,
+    danger_banner
+);
 
 #[derive(Deserialize)]
 struct ThemeFile {

@@ -103,7 +103,8 @@ fn with_several_waiting_they_are_named_and_their_text_is_inert() {
 #[test]
 fn doctor_names_each_failure_with_its_fix() {
     let models = json!([{"id": "deepseek-flash"}, {"id": "unpriced"}]);
-    let patch = json!([{"id": "llm-deepseek", "config": {"apiKeyEnv": "DEEPSEEK_API_KEY", "models": models}}]).to_string();
+    let patch =
+        json!([{"id": "llm-deepseek", "config": {"apiKeyEnv": "DEEPSEEK_API_KEY", "models": models}}]).to_string();
     let dsh = Harness::builder().before_start(|home| std::fs::write(home.join("cordis.patch.yml"), patch).unwrap());
     let mut night = Night::on(dsh.start(), []);
     night.start();
