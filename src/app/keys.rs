@@ -3,6 +3,8 @@
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use crate::config::{ConfigError, Patch, PatchLayout};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Steer,
@@ -113,6 +115,41 @@ impl Default for Keys {
 }
 
 impl Keys {
+    pub fn layout() -> PatchLayout {
+        let names = TABLE.iter().map(|(action, ..)| file_name(*action)).collect();
+        PatchLayout { table: "keys", noun: "an action", names, bases: Vec::new() }
+    }
+
+    /// The defaults, with each action that `keys.toml` names on the keys that it gives.
+    pub fn patched(patch: &Patch) -> Result<Self, ConfigError> {
+        let mut keys = Self::default();
+        // All are freed first, so that two actions can swap keys.
+        for entry in &patch.entries {
+            keys.0[entry.index].keys.clear();
+        }
+        for entry in &patch.entries {
+            let expected = r#"must be a key in quotes or a list of them, like ["j", "ctrl-n"]"#;
+            for name in entry.texts().ok_or_else(|| entry.error(expected))? {
+                let advice = "write it like x, X, ctrl-x, alt-enter, space or f5";
+                let key = parse_key(name).ok_or_else(|| entry.error(format!("`{name}` is no key; {advice}")))?;
+                let action = keys.0[entry.index].action;
+                match keys.0.iter().find(|binding| binding.keys.contains(&key)).map(|binding| binding.action) {
+                    None => keys.0[entry.index].keys.push(key),
+                    Some(other) if other == action => {}
+                    Some(other) => {
+                        let (this, other) = (file_name(action), file_name(other));
+                        return Err(entry
+                            .error(format!("`{name}` is on both {this} and {other}; give one of them another key")));
+                    }
+                }
+            }
+            if keys.binding(Action::Quit).keys.is_empty() && entry.index == Action::Quit as usize {
+                return Err(entry.error("needs a key, or nothing would leave the console"));
+            }
+        }
+        Ok(keys)
+    }
+
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
         let pressed = plain(event.into());
         self.0.iter().find(|binding| binding.keys.contains(&pressed)).map(|binding| binding.action)
@@ -132,6 +169,32 @@ impl Keys {
     }
 }
 
+/// `page-down` for `PageDown`.
+fn file_name(action: Action) -> String {
+    let mut name = String::new();
+    for letter in format!("{action:?}").chars() {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('-');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}
+
+fn parse_key(name: &str) -> Option<KeyCombination> {
+    let key = match name.parse::<char>() {
+        // crokey would read `G` as `g`, and knows no letter beyond ASCII.
+        Ok(letter) if !letter.is_control() => KeyEvent::new(KeyCode::Char(letter), KeyModifiers::NONE).into(),
+        // Terminals send it as a key of its own.
+        _ if name.replace('+', "-").eq_ignore_ascii_case("shift-tab") => crokey::parse("backtab").ok()?,
+        _ => crokey::parse(name).or_else(|_| crokey::parse(&name.replace('+', "-"))).ok()?,
+    };
+    // Chords such as `g-t` never arrive, and `shift-1` arrives as whatever sign the keyboard has there.
+    let is_shifted_sign = key.modifiers.contains(KeyModifiers::SHIFT)
+        && matches!(key.codes.first(), KeyCode::Char(c) if !c.is_alphabetic());
+    (key.codes.len() == 1 && !is_shifted_sign).then(|| plain(key))
+}
+
 /// Terminals differ in whether `?` comes with Shift.
 fn plain(key: KeyCombination) -> KeyCombination {
     let mut key = key.normalized();
@@ -144,6 +207,29 @@ fn plain(key: KeyCombination) -> KeyCombination {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_are_read_as_people_write_them() {
+        for (name, code, modifiers) in [
+            ("X", KeyCode::Char('X'), KeyModifiers::SHIFT),
+            ("Ctrl+D", KeyCode::Char('d'), KeyModifiers::CONTROL),
+            ("shift-tab", KeyCode::BackTab, KeyModifiers::SHIFT),
+            ("+", KeyCode::Char('+'), KeyModifiers::NONE),
+            ("ö", KeyCode::Char('ö'), KeyModifiers::NONE),
+        ] {
+            assert_eq!(parse_key(name), Some(plain(KeyEvent::new(code, modifiers).into())), "{name}");
+        }
+        for name in ["", "g-t", "shift-1", "ctrl-", "hyper-x"] {
+            assert_eq!(parse_key(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_manual_names_every_action() {
+        for name in Keys::layout().names {
+            assert!(include_str!("../../docs/looks.md").contains(&format!("`{name}`")), "{name}");
+        }
+    }
 
     #[test]
     fn the_table_is_in_the_order_of_the_actions_and_every_key_parses_to_its_own() {

@@ -41,6 +41,8 @@ pub enum Subcommand {
     },
     #[command(flatten)]
     Act(Act),
+    /// Print each setting in force, and where it comes from. Needs no harness
+    Config,
     /// Check the harness, the login, the plugin, the config, the prices and the clock
     Doctor,
     /// Save a login. Reads the URL from standard input, which keeps the token out of `ps`

@@ -2,6 +2,7 @@
 
 mod actions;
 mod args;
+mod config;
 mod doctor;
 mod plugin;
 mod status;
@@ -79,6 +80,7 @@ async fn run(args: Args) -> Result<()> {
             let done = actions::run(errand(given, &sources).await?, args.session.as_deref(), act).await?;
             print(&format!("{done}\n"))
         }
+        Some(Subcommand::Config) => print(&config::report(&sources)?),
         Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
         Some(Subcommand::Login) => login(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,

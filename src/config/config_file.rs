@@ -4,7 +4,8 @@ use super::error::Problem;
 use super::guard_keys::{self, Values};
 use super::price_list::{self, PriceChanges};
 use super::tree::Node;
-use super::{names, notify, toml_tree};
+use super::{names, notify, toml_tree, ui};
+use crate::domain::ui::UiSettings;
 use crate::domain::wakeup::NotifySettings;
 
 const VERSION: u64 = 1;
@@ -12,12 +13,13 @@ const VERSION: u64 = 1;
 type Reader = fn(&mut ConfigFile, &Node) -> Result<(), Problem>;
 
 /// Everything that may stand at the top level. A new table is a row here and a field of [`ConfigFile`].
-const TOP_LEVEL: [(&str, Reader); 5] = [
+const TOP_LEVEL: [(&str, Reader); 6] = [
     ("version", |_, version| check_version(version)),
     ("guards", |file, table| read_guards(table, &mut file.guards)),
     ("prices", |file, table| file.prices.read(table)),
     ("notify", |file, table| notify::read(table, &mut file.notify)),
     ("plugin", |file, table| read_plugin(table, &mut file.discovery)),
+    ("ui", |file, table| ui::read(table, &mut file.ui)),
 ];
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub struct ConfigFile {
     pub prices: PriceChanges,
     pub notify: NotifySettings,
     pub discovery: Option<bool>,
+    pub ui: UiSettings,
 }
 
 impl ConfigFile {
@@ -47,7 +50,7 @@ impl ConfigFile {
     }
 }
 
-fn check_version(node: &Node) -> Result<(), Problem> {
+pub fn check_version(node: &Node) -> Result<(), Problem> {
     match node.whole(&VERSION.to_string(), |version| version > 0)? {
         ..=VERSION => Ok(()),
         newer => {
@@ -91,6 +94,8 @@ fn misplaced(node: &Node) -> Option<Problem> {
         "under [prices]"
     } else if is_among(&price_list::RATE_KEYS) {
         r#"under [prices.models."MODEL"]"#
+    } else if is_among(&ui::KEYS) {
+        "under [ui]"
     } else if is_among(&["version"]) {
         "above the first table"
     } else {

@@ -30,14 +30,8 @@ impl Flags {
 
     fn read(&mut self, flag: &str) -> Result<(), Problem> {
         let (key, text) = flag.split_once('=').ok_or_else(|| Problem::new("write KEY=VALUE, like preset=wild"))?;
-        let (key, text) = (key.trim(), text.trim());
-        let value = if text.starts_with(['[', '"', '\'']) {
-            let advice = r#"is not valid TOML; write a list as a,b or as '["a", "b"]'"#;
-            toml_tree::value(key, text).ok_or_else(|| Problem::new(advice))?
-        } else {
-            Value::Bare(text.into())
-        };
-        let node = Node { key: key.into(), line: 1, value };
+        let key = key.trim();
+        let node = node(key, text)?;
         match names::find(key, keys()) {
             Some(CURRENCY) => self.currency = Some(price_list::currency(&node)?),
             Some(_) => guard_keys::read(&node, &mut self.guards)?,
@@ -50,4 +44,16 @@ impl Flags {
         }
         Ok(())
     }
+}
+
+/// A value as it is typed, without a file around it.
+pub fn node(key: &str, text: &str) -> Result<Node, Problem> {
+    let text = text.trim();
+    let value = if text.starts_with(['[', '"', '\'']) {
+        let advice = r#"is not valid TOML; write a list as a,b or as '["a", "b"]'"#;
+        toml_tree::value(key, text).ok_or_else(|| Problem::new(advice))?
+    } else {
+        Value::Bare(text.into())
+    };
+    Ok(Node { key: key.into(), line: 1, value })
 }

@@ -65,7 +65,7 @@ fn count(key: &str, node: &Node) -> Result<u64, Problem> {
 }
 
 /// Serde tells an enum's variants only to the error for a wrong one, so this asks for a wrong one.
-fn choices(key: &str) -> &'static [&'static str] {
+pub fn choices(key: &str) -> &'static [&'static str] {
     let wrong = MapDeserializer::<_, Variants>::new([(key, "")].into_iter());
     Settings::deserialize(wrong).err().map_or(&[], |variants| variants.0)
 }

@@ -48,7 +48,15 @@ pub fn resolve(texts: &Texts, flags: &[String]) -> Result<Config, ConfigError> {
         let sign = currency.sign();
         warnings.push(format!("--set currency converts nothing: the amounts in config.toml now count as {sign}"));
     }
-    Ok(Config { settings, prices, origins, warnings, notify: file.notify, discovery: file.discovery.unwrap_or(true) })
+    Ok(Config {
+        settings,
+        prices,
+        origins,
+        warnings,
+        notify: file.notify,
+        discovery: file.discovery.unwrap_or(true),
+        ui: file.ui,
+    })
 }
 
 fn warnings(passed_over: Vec<Problem>, texts: &Texts) -> Vec<String> {

@@ -11,24 +11,34 @@ mod harness_settings;
 mod layers;
 mod names;
 mod notify;
+mod patch;
 mod price_list;
+mod save;
 mod sources;
 #[cfg(test)]
 mod tests;
 mod toml_tree;
 mod tree;
+mod ui;
 mod watcher;
 mod yaml_tree;
 
 use std::collections::BTreeMap;
 
 pub use error::ConfigError;
+pub use patch::{Patch, PatchEntry, PatchLayout};
 pub use sources::Sources;
 pub use watcher::Watcher;
 
 use crate::domain::prices::Prices;
+use crate::domain::ui::UiSettings;
 use crate::domain::wakeup::NotifySettings;
 use crate::guards::settings::Settings;
+
+/// The words that a setting takes, if it is one of those that take a word.
+pub fn choices(key: &str) -> Vec<String> {
+    guard_keys::find(key).map_or(&[][..], guard_keys::choices).iter().map(ToString::to_string).collect()
+}
 
 /// Where a value came from, lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +71,7 @@ pub struct Config {
     pub notify: NotifySettings,
     /// The plugin leaves the harness's URL where consoles on its machine find it.
     pub discovery: bool,
+    pub ui: UiSettings,
 }
 
 impl Default for Config {
@@ -74,6 +85,7 @@ impl Default for Config {
             warnings: Vec::new(),
             notify: NotifySettings::default(),
             discovery: true,
+            ui: UiSettings::default(),
         }
     }
 }

@@ -45,7 +45,7 @@ fn command(entry: &Node) -> Result<Vec<String>, Problem> {
     entry.items(EXPECTED)?.iter().map(word).collect()
 }
 
-fn span(entry: &Node) -> Result<Millis, Problem> {
+pub fn span(entry: &Node) -> Result<Millis, Problem> {
     let millis = entry.whole("a number of milliseconds, a day at most", |millis| millis <= 24 * HOUR.unsigned_abs())?;
     Ok(millis.cast_signed())
 }

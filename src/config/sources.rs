@@ -37,6 +37,18 @@ impl Sources {
         layers::resolve(&self.read(), &self.flags)
     }
 
+    /// The folder of `config.toml`, `keys.toml` and `themes`.
+    pub fn config_dir(&self) -> Option<&Path> {
+        self.config_file.as_deref()?.parent()
+    }
+
+    /// The harness's file that counts now, whether or not it exists.
+    pub fn harness_file(&self) -> Option<PathBuf> {
+        let [_, settings, imported] = self.paths();
+        let is_there = |path: &Option<PathBuf>| path.as_deref().is_some_and(Path::exists);
+        if !is_there(&settings) && is_there(&imported) { imported } else { settings }
+    }
+
     /// `config.toml`, `settings.yaml` and `settings.yaml.imported`.
     pub(super) fn paths(&self) -> [Option<PathBuf>; 3] {
         let in_home = |name| self.dsh_home.as_ref().map(|home| home.join(name));
@@ -93,7 +105,7 @@ impl FileText {
     }
 }
 
-fn read_text(path: &Path) -> Result<Option<String>, Problem> {
+pub(super) fn read_text(path: &Path) -> Result<Option<String>, Problem> {
     let bytes = match read_bytes(path) {
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),

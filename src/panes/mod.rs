@@ -1,5 +1,6 @@
 //! Drawing only: one file a pane. A frame reads the state and reports what it showed.
 
+pub mod ascii;
 mod banners;
 mod cards;
 mod footer;

@@ -48,7 +48,7 @@ fn a_bad_table_names_its_line_key_and_fix() {
         ("future = 1\nversion = 2", "2, version", "upgrade dsh-watch"),
         ("version = 0", "1, version", "must be 1"),
         ("\n[gaurds]", "2, gaurds", "did you mean guards?"),
-        ("[zzz]", "1, zzz", "use version, guards or prices"),
+        ("[zzz]", "1, zzz", "use version, guards, prices, notify, plugin or ui"),
         ("[guards", "1", "not valid TOML"),
         ("[guards]\n[Guards]", "2, Guards", "already set"),
         ("[[guards]]", "1, guards", "must be a table"),
@@ -125,6 +125,7 @@ fn a_file_that_cannot_be_read_says_why() {
 #[test]
 fn an_error_is_two_safe_lines_with_the_full_path() {
     let home = Home::with(&[(TOML, r#""\u001b[2J\nx" = 1"#)]);
-    let first = "config.toml, line 1, ^[[2J x: is not a known key or table; use version, guards or prices";
+    let first =
+        "config.toml, line 1, ^[[2J x: is not a known key or table; use version, guards, prices, notify, plugin or ui";
     assert_eq!(home.sources(&[]).load().unwrap_err().to_string(), format!("{first}\nin {}", home.path(TOML).display()));
 }

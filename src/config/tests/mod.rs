@@ -2,6 +2,8 @@ mod errors;
 mod layering;
 mod prices;
 mod saved_files;
+mod saving;
+mod ui;
 mod watching;
 
 use std::fs;

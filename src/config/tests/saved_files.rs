@@ -2,6 +2,8 @@ use super::*;
 use crate::config::Layer;
 use crate::domain::money::Money;
 use crate::domain::prices::Rates;
+use crate::domain::ui::{Language, UiSettings};
+use crate::domain::wakeup::{Kind, NotifySettings};
 
 #[test]
 fn format_1_loads_whole() {
@@ -15,6 +17,22 @@ fn format_1_loads_whole() {
         Rates { cache_hit, cache_miss, cache_write, output, off_peak_pct: 75 }
     );
     assert!(config.prices.holidays.is_superset(&[20_854, 20_857].into()));
+    let language = Some(Language::Chinese);
+    assert_eq!(
+        config.ui,
+        UiSettings { theme: "high-contrast".into(), ascii: true, mouse: true, language, away_after_ms: 90_000 }
+    );
+    let notify = NotifySettings {
+        kinds: vec![Kind::Gate, Kind::Warning],
+        bell: false,
+        title: false,
+        osc9: false,
+        command: vec!["notify-send".into(), " dsh ".into()],
+        min_interval_ms: 5000,
+        reminder_ms: 0,
+    };
+    assert_eq!(config.notify, notify);
+    assert!(!config.discovery);
 }
 
 #[test]
@@ -42,6 +60,10 @@ fn files_as_people_save_them_load_like_clean_ones() {
             // Tool names are the harness's, and their case counts.
             for tool in saved.settings.plan_tools.iter_mut().chain(&mut saved.settings.loop_exclude) {
                 tool.make_ascii_lowercase();
+            }
+            // So it does in the names of files and programs.
+            for word in saved.notify.command.iter_mut().chain([&mut saved.ui.theme]) {
+                word.make_ascii_lowercase();
             }
             assert_eq!(saved, expected, "{file}: {name}");
         }

@@ -3,6 +3,7 @@
 mod alerts;
 mod fetch;
 mod keyboard;
+mod looks;
 mod screen;
 
 use std::io::IsTerminal;

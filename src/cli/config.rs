@@ -1,0 +1,101 @@
+//! `dsh-watch config`: what is in force, and why.
+
+use std::path::PathBuf;
+
+use color_eyre::eyre::Result;
+use serde_json::{Value as Json, json};
+
+use crate::config::{Config, Sources};
+use crate::domain::money::Currency;
+use crate::domain::ui::Language;
+use crate::domain::wakeup::NotifySettings;
+
+pub fn report(sources: &Sources) -> Result<String> {
+    let config = sources.load()?;
+    let mut guards = serde_json::to_value(&config.settings)?;
+    guards["currency"] = json!(match config.prices.currency {
+        Currency::Usd => "USD",
+        Currency::Cny => "CNY",
+    });
+    let mut lines = Vec::new();
+    for (key, value) in guards.as_object().into_iter().flatten() {
+        lines.push(row(key, value, config.origins.get(key).map_or("", |layer| layer.label())));
+    }
+    lines.push(String::new());
+    for ((key, value), (_, default)) in others(&config).into_iter().zip(others(&Config::default())) {
+        lines.push(row(key, &value, if value == default { "default" } else { "config.toml" }));
+    }
+    lines.push(format!("\n{:<22}{}", "price list", config.prices.source));
+    let beside = |name| sources.config_dir().map(|dir| dir.join(name));
+    let files = [
+        ("config file", sources.config_file.clone()),
+        ("harness's settings", sources.harness_file()),
+        ("keys", beside("keys.toml")),
+        ("themes", beside("themes")),
+    ];
+    lines.extend(files.map(|(name, path)| format!("{name:<22}{}", place(path))));
+    lines.extend(config.warnings.iter().map(|warning| format!("warning: {warning}")));
+    Ok(lines.join("\n") + "\n")
+}
+
+fn row(key: &str, value: &Json, origin: &str) -> String {
+    let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    format!("{key:<21} {value:<24} {origin}")
+}
+
+/// The settings that only `config.toml` can change.
+fn others(config: &Config) -> [(&'static str, Json); 13] {
+    let (ui, NotifySettings { kinds, bell, title, osc9, command, min_interval_ms, reminder_ms }) =
+        (&config.ui, &config.notify);
+    let language = match ui.language {
+        None => "auto",
+        Some(Language::English) => "en",
+        Some(Language::Chinese) => "zh",
+    };
+    // A webhook's secret would be among the arguments, and this output gets pasted into bug reports.
+    let command: Vec<_> =
+        command.iter().take(1).map(String::as_str).chain((command.len() > 1).then_some("...")).collect();
+    [
+        ("ui.theme", json!(ui.theme)),
+        ("ui.ascii", json!(ui.ascii)),
+        ("ui.mouse", json!(ui.mouse)),
+        ("ui.language", json!(language)),
+        ("ui.awayAfterMs", json!(ui.away_after_ms)),
+        ("notify.kinds", json!(kinds)),
+        ("notify.bell", json!(bell)),
+        ("notify.title", json!(title)),
+        ("notify.osc9", json!(osc9)),
+        ("notify.command", json!(command)),
+        ("notify.minIntervalMs", json!(min_interval_ms)),
+        ("notify.reminderMs", json!(reminder_ms)),
+        ("plugin.discovery", json!(config.discovery)),
+    ]
+}
+
+fn place(path: Option<PathBuf>) -> String {
+    match path {
+        Some(path) if path.exists() => path.display().to_string(),
+        Some(path) => format!("{} (not there)", path.display()),
+        None => "none, as there is no home folder".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_setting_comes_with_its_value_and_origin() {
+        let config_file = Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/config-v1.toml").into());
+        let text = report(&Sources { config_file, dsh_home: None, flags: vec!["loopWarnAt=4".into()] }).unwrap();
+        for row in [
+            "loopWarnAt 4 --set",
+            "preset wild config.toml",
+            "currency CNY config.toml",
+            "ui.language zh config.toml",
+            r#"notify.command ["notify-send","..."] config.toml"#,
+        ] {
+            assert!(text.lines().any(|line| line.split_whitespace().eq(row.split(' '))), "{row} in {text}");
+        }
+    }
+}
