@@ -88,7 +88,7 @@ export class JudgeProcess extends EventEmitter {
     this.#child = child;
     this.#silentTicks = 0;
     child.on("error", (error) =>
-      this.#lose(child, `cannot run ${command} (${error.message}). Run \`dsh-watch plugin install\``),
+      this.#lose(child, `cannot run ${command} (${error.message}); \`dsh-watch plugin install\` mends that`),
     );
     child.on("close", (code, signal) => this.#lose(child, `${command} judge ended (${signal ?? `exit ${code}`})`));
     // A broken pipe shows as the close above.

@@ -8,6 +8,7 @@ use crate::domain::entry::Entry;
 use crate::domain::event::{Body, Delta, Event};
 use crate::domain::judge::Rules;
 use crate::domain::request::Request;
+use crate::domain::signal::SignalCounts;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policy};
 
@@ -47,6 +48,11 @@ pub enum Plugin {
 }
 
 impl Plugin {
+    /// Why the judge is away, once that is more than a moment's restart of the line to it.
+    pub fn trouble(&self) -> Option<&str> {
+        if let Self::Away(why) = self { Some(why.as_str()).filter(|why| !why.is_empty()) } else { None }
+    }
+
     pub fn guards(&self) -> bool {
         matches!(self, Self::Judging | Self::Away(_))
     }
@@ -107,6 +113,8 @@ pub struct Watched {
     /// The root's reply that is being written.
     pub streaming: Streaming,
     pub history: History,
+    /// Of the root's newest turn.
+    pub signals: SignalCounts,
     /// Of the processes on this machine, this one has the run: it enforces unless the plugin does, and it notifies.
     pub leads: bool,
     /// In force while the plugin guards the run.
@@ -121,6 +129,7 @@ impl Watched {
             transcript: on_screen.then(Transcript::default),
             streaming: Streaming::default(),
             history: History::Loading { pct: 0 },
+            signals: SignalCounts::default(),
             leads: false,
             judges_rules: None,
         }
@@ -133,11 +142,27 @@ impl Watched {
         if is_root && matches!(event.body, Body::Reply(_) | Body::TurnEnd(_)) {
             self.streaming = Streaming::default();
         }
+        if is_root && event.body == Body::TurnStart {
+            self.signals = SignalCounts::default();
+        }
+        effects.marks.iter().filter(|mark| !mark.from_harness).for_each(|mark| self.signals.add(mark.signal));
         // A child's tail belongs somewhere among the root's rows; it takes its place with the history.
         if let Some(transcript) = self.transcript.as_mut().filter(|_| is_root || phase != Phase::Glimpse) {
             transcript.add_event(agent, event, &effects, self.engine.run());
         }
         effects
+    }
+
+    /// The total, which is never shown as more certain than it is.
+    pub fn total_cost(&self) -> String {
+        let total = self.engine.run().meter.total;
+        let known = total.cost.show(self.engine.policy().prices.currency);
+        match (total.unpriced_calls, total.cost.0) {
+            (0, _) if self.history == History::Whole => known,
+            (0, _) => format!("≥{known}"),
+            (_, 0) => "cost unknown".to_owned(),
+            _ => format!("{known} + unknown"),
+        }
     }
 
     /// Keeps an entry that this run's engine has applied.

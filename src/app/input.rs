@@ -1,109 +1,92 @@
-//! Keys and pasted text to intents.
+//! Keys, clicks and pasted text to intents.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
-use super::answer_form::{AnswerForm, Pressed};
+use super::browse::Search;
 use super::editor::{is_escape, is_plain_enter};
 use super::keys::Action;
+use super::menus::MenuKind;
 use super::scroll::Scroll;
-use super::{App, Intent, Order, Overlay, Page, sessions};
+use super::{App, Intent, Order, Overlay, Page};
 use crate::domain::Millis;
 use crate::domain::message::Lane;
-use crate::domain::request::Settlement;
-use crate::domain::text::TEXT_LIMIT;
+use crate::domain::text::{TEXT_LIMIT, one_line};
 
-/// A key this soon after a card appeared was meant for something else.
-const KEYS_IN_FLIGHT: Millis = 300;
-/// `t`, `y` and `d` can't be undone, and begin "the", "yes" and "don't". A letter this soon after takes them back.
-const NEXT_LETTER: Millis = 200;
+const QUERY_LIMIT: usize = 200;
 
 impl App {
-    /// When [`Self::due_decision`] has something.
-    pub fn decision_due_at(&self) -> Option<Millis> {
-        self.deciding.as_ref().map(|(_, due)| *due)
-    }
-
-    pub fn due_decision(&mut self, now: Millis) -> Option<Intent> {
-        self.deciding.take_if(|(_, due)| *due <= now).map(|(intent, _)| intent)
-    }
-
-    fn decide(&mut self, order: Order, now: Millis) {
-        self.deciding = self.order(order).pop().map(|intent| (intent, now + NEXT_LETTER));
-    }
-
-    fn was_seen(&self, request: &str, now: Millis) -> bool {
-        self.card_shown.as_ref().is_some_and(|(id, since)| id == request && now - since >= KEYS_IN_FLIGHT)
-    }
-
     /// `now` is when the key was read.
     pub fn press(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
         self.flash = None;
+        self.away.on_key(&self.board, now);
         let action = self.keys.action(key);
         if action == Some(Action::Suspend) {
             return vec![Intent::Suspend];
         }
-        let is_stray_letter = action.is_none() && key.code.as_char().is_some_and(char::is_alphabetic);
-        if self.deciding.take_if(|(_, due)| is_stray_letter && now < *due).is_some() {
+        if self.was_typing(key, now) {
             // The rest of the sentence must land in an editor, not on other keys.
             self.overlay = Overlay::Steer;
             self.tell("That looked like typing, so nothing was decided. Esc closes this editor", now);
             return Vec::new();
         }
-        match &mut self.overlay {
-            Overlay::None if self.open.is_none() => {
-                action.and_then(|action| self.in_list(action, now)).into_iter().collect()
-            }
-            Overlay::None => action.map(|action| self.in_run(action, now)).unwrap_or_default(),
+        // Whatever is to stay open puts itself back.
+        match std::mem::take(&mut self.overlay) {
+            Overlay::None => action.map(|action| self.on_action(action, now)).unwrap_or_default(),
             Overlay::Steer => self.in_steer(key),
-            Overlay::Answer { request } => {
-                let request = request.clone();
-                self.in_answer(request, key, now)
+            Overlay::Answer { request } => self.in_answer(request, key, now),
+            Overlay::Query => self.in_query(key),
+            Overlay::Menu(menu) => self.in_menu(menu, action, now),
+            Overlay::Edit { menu, editor } => self.in_edit(menu, editor, key),
+            Overlay::Page { page, scroll } => self.in_page(page, scroll, key, now),
+            Overlay::ConfirmStop if key.code == KeyCode::Char('y') => self.order(Order::Stop),
+            Overlay::ConfirmQuit if key.code == KeyCode::Char('y') || action == Some(Action::Quit) => {
+                vec![Intent::Quit]
             }
-            Overlay::ConfirmStop | Overlay::ConfirmQuit => match (std::mem::take(&mut self.overlay), key.code) {
-                (Overlay::ConfirmStop, KeyCode::Char('y')) => self.order(Order::Stop),
-                (Overlay::ConfirmQuit, code) if code == KeyCode::Char('y') || action == Some(Action::Quit) => {
-                    vec![Intent::Quit]
-                }
-                _ => Vec::new(),
-            },
-            Overlay::Page { page, scroll } => match action {
-                Some(action @ (Action::Allow | Action::Deny | Action::Answer | Action::TimeOut))
-                    if matches!(page, Page::Request(_)) =>
-                {
-                    self.overlay = Overlay::None;
-                    self.on_card(action, now)
-                }
-                Some(
-                    Action::Back
-                    | Action::Quit
-                    | Action::Inspect
-                    | Action::Help
-                    | Action::Settings
-                    | Action::ReadRequest,
-                ) => {
-                    self.overlay = Overlay::None;
-                    Vec::new()
-                }
-                Some(action @ (Action::Steer | Action::Stop | Action::Release)) if self.open.is_some() => {
-                    self.overlay = Overlay::None;
-                    self.in_run(action, now)
-                }
-                action => {
-                    // The drawing knows where the text ends, and pulls the cursor back.
-                    action.map(|action| scroll.apply_within(action, usize::MAX / 2));
-                    Vec::new()
-                }
-            },
+            Overlay::ConfirmStop | Overlay::ConfirmQuit => Vec::new(),
+        }
+    }
+
+    /// The wheel moves. A click selects, and on what is selected it opens. No click decides anything.
+    pub fn point(&mut self, event: MouseEvent, now: Millis) -> Vec<Intent> {
+        let is_browsing = matches!(self.overlay, Overlay::None | Overlay::Menu(_) | Overlay::Page { .. });
+        let place = self.places.iter().rfind(|(top, _)| *top <= event.row).map(|(_, place)| *place);
+        let action = match (event.kind, place, &self.open) {
+            (MouseEventKind::ScrollUp, ..) if is_browsing => Action::Up,
+            (MouseEventKind::ScrollDown, ..) if is_browsing => Action::Down,
+            (MouseEventKind::Down(MouseButton::Left), Some(row), Some(_)) if matches!(self.overlay, Overlay::None) => {
+                let was_selected = self.scroll.cursor.replace(row) == Some(row);
+                return was_selected.then(|| self.inspect(row)).flatten().into_iter().collect();
+            }
+            (MouseEventKind::Down(MouseButton::Left), Some(at), None) if matches!(self.overlay, Overlay::None) => {
+                let clicked = self.listed(now).get(at).map(|(_, listing)| listing.id.clone());
+                let was_selected = std::mem::replace(&mut self.list.id, clicked) == self.list.id;
+                return if was_selected { self.in_list(Action::Inspect, now) } else { Vec::new() };
+            }
+            _ => return Vec::new(),
+        };
+        match (std::mem::take(&mut self.overlay), action) {
+            (Overlay::Menu(menu), action) => self.in_menu(menu, Some(action), now),
+            (Overlay::Page { page, mut scroll }, action) => {
+                scroll.apply_within(action, usize::MAX / 2);
+                self.overlay = Overlay::Page { page, scroll };
+                Vec::new()
+            }
+            (_, action) => self.on_action(action, now),
         }
     }
 
     /// Pasted text is text, never keys. With no editor open it begins a steer.
     pub fn paste(&mut self, text: &str, now: Millis) -> Vec<Intent> {
-        let (fits, intents) = match (&self.overlay, self.open.clone()) {
+        let (fits, intents) = match (&mut self.overlay, self.open.clone()) {
             (Overlay::Answer { request }, _) => {
-                let fits = self.forms.get_mut(request).is_none_or(|form| form.paste(text));
-                (fits, self.order(Order::Typing { request: request.clone(), is_typing: true }))
+                let request = request.clone();
+                (
+                    self.forms.get_mut(&request).is_none_or(|form| form.paste(text)),
+                    self.order(Order::Typing { request, is_typing: true }),
+                )
             }
+            (Overlay::Edit { editor, .. }, _) => (editor.paste(text), Vec::new()),
+            (Overlay::Query, _) => (true, self.change_query(|query| query.push_str(&one_line(text, QUERY_LIMIT)))),
             (_, Some(root)) => {
                 self.overlay = Overlay::Steer;
                 (self.outbox_of(&root).draft.paste(text), Vec::new())
@@ -122,35 +105,34 @@ impl App {
         intents
     }
 
-    fn order(&self, order: Order) -> Vec<Intent> {
+    pub(super) fn order(&self, order: Order) -> Vec<Intent> {
         self.open.clone().map(|root| Intent::Order(root, order)).into_iter().collect()
     }
 
-    fn show(&mut self, page: Page) {
+    pub(super) fn show(&mut self, page: Page) {
         self.overlay = Overlay::Page { page, scroll: Scroll::default() };
     }
 
-    fn in_list(&mut self, action: Action, now: Millis) -> Option<Intent> {
-        let rows = sessions::ranked(&self.board, now);
-        self.list.scroll.cursor = Some(self.list.position(&rows));
-        let at = self.list.scroll.apply_within(action, rows.len());
-        self.list.id = rows.get(at).map(|(_, listing)| listing.id.clone());
+    fn on_action(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         match action {
-            Action::Inspect => {
-                let root = self.list.id.clone()?;
-                (self.open, self.came_from_list, self.scroll) = (Some(root.clone()), true, Scroll::default());
-                return Some(Intent::Open(root));
-            }
             Action::Help => self.show(Page::Help),
-            Action::Settings => self.show(Page::Settings),
-            Action::Quit => return self.quit(),
-            _ => {}
+            Action::Settings => return self.open_menu(MenuKind::Settings),
+            Action::Plugins => return self.open_menu(MenuKind::Plugins),
+            Action::NextAttention => return self.open_next_in_need(now),
+            Action::Search => {
+                (self.overlay, self.search) =
+                    (Overlay::Query, Search { origin: self.scroll.cursor, ..Search::default() });
+                return self.change_query(String::clear);
+            }
+            Action::Quit if self.is_needed() => self.overlay = Overlay::ConfirmQuit,
+            Action::Quit => return vec![Intent::Quit],
+            _ if self.open.is_none() => return self.in_list(action, now),
+            _ => return self.in_run(action, now),
         }
-        None
+        Vec::new()
     }
 
-    fn in_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
-        let rows = self.transcript().map_or(0, |transcript| transcript.rows.len());
+    pub(super) fn in_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         match action {
             Action::Steer => self.overlay = Overlay::Steer,
             Action::Answer
@@ -168,89 +150,54 @@ impl App {
             Action::Stop => self.overlay = Overlay::ConfirmStop,
             Action::ToggleArmed => return self.order(Order::ToggleArmed),
             Action::PreviousSignal | Action::NextSignal => self.jump_to_signal(action == Action::NextSignal, now),
+            Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch, now),
+            Action::Filter => return self.open_menu(MenuKind::Filter),
+            Action::Timeline => return self.open_menu(MenuKind::Timeline),
+            Action::Manage => return self.open_menu(MenuKind::Manage),
+            Action::Model => return self.open_menu(MenuKind::Models),
             Action::Inspect => {
-                return self.inspect(self.scroll.cursor.unwrap_or(rows.saturating_sub(1))).into_iter().collect();
+                let row = self.scroll.cursor.or_else(|| self.rows_before(usize::MAX).next());
+                return row.and_then(|row| self.inspect(row)).into_iter().collect();
             }
-            Action::Settings => self.show(Page::Settings),
-            Action::Help => self.show(Page::Help),
+            Action::Back if !self.search.query.is_empty() => {
+                self.search = Search::default();
+                return vec![Intent::Search];
+            }
             Action::Back if self.scroll.cursor.is_some() => self.scroll.cursor = None,
+            Action::Back if self.filter.is_on() => self.filter = Default::default(),
             Action::Back if self.came_from_list => self.open = None,
-            Action::Quit => return self.quit().into_iter().collect(),
-            _ => self.scroll.apply(action, rows),
+            _ => self.move_cursor(action),
         }
         Vec::new()
     }
 
-    fn quit(&mut self) -> Option<Intent> {
-        if !self.is_needed() {
-            return Some(Intent::Quit);
+    fn in_query(&mut self, key: KeyEvent) -> Vec<Intent> {
+        if is_escape(key) {
+            return self.change_query(String::clear);
         }
-        self.overlay = Overlay::ConfirmQuit;
-        None
-    }
-
-    fn jump_to_signal(&mut self, forwards: bool, now: Millis) {
-        let from = self.scroll.cursor.unwrap_or(usize::MAX);
-        match self
-            .transcript()
-            .and_then(|rows| if forwards { rows.landmark_after(from) } else { rows.landmark_before(from) })
-        {
-            Some(row) => self.scroll.cursor = Some(row),
-            None => self.tell(if forwards { "No later signal" } else { "No earlier signal" }, now),
+        if key.code != KeyCode::Enter {
+            self.overlay = Overlay::Query;
+        }
+        match (key.code, key.modifiers - KeyModifiers::SHIFT) {
+            (KeyCode::Backspace, _) => {
+                self.change_query(|query| query.truncate(query.floor_char_boundary(query.len().saturating_sub(1))))
+            }
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.change_query(String::clear),
+            (KeyCode::Char(c), KeyModifiers::NONE) => {
+                self.change_query(|query| query.extend((query.len() < QUERY_LIMIT).then_some(c)))
+            }
+            _ => Vec::new(),
         }
     }
 
-    fn inspect(&mut self, index: usize) -> Option<Intent> {
-        let row = *self.transcript()?.rows.get(index)?;
-        self.show(Page::Row { index, whole: Vec::new() });
-        Some(Intent::Inspect(row))
-    }
-
-    fn on_card(&mut self, action: Action, now: Millis) -> Vec<Intent> {
-        let Some(request) = self.card().map(|waiting| waiting.request.clone()) else {
-            self.tell("Nothing is waiting for you", now);
+    fn change_query(&mut self, change: impl FnOnce(&mut String)) -> Vec<Intent> {
+        if self.open.is_none() {
+            change(&mut self.list.query);
             return Vec::new();
-        };
-        // It stays in front when the order of the requests changes.
-        self.chosen_request = Some(request.id.clone());
-        match (action, request.ask.decision(action == Action::Allow)) {
-            (Action::NextRequest, _) => {
-                let mut ids = self.waiting().iter().map(|waiting| &waiting.request.id);
-                self.chosen_request = ids.find(|id| **id == request.id).and(ids.next()).cloned();
-            }
-            (Action::ReadRequest, _) => self.show(Page::Request(request.id)),
-            (Action::Answer, _) => {
-                match self.open.clone().and_then(|root| AnswerForm::new(root, request.ask.questions())) {
-                    Some(form) => {
-                        self.forms.entry(request.id.clone()).or_insert(form);
-                        self.overlay = Overlay::Answer { request: request.id.clone() };
-                        return self.order(Order::Typing { request: request.id, is_typing: true });
-                    }
-                    None => self.tell(
-                        format!(
-                            "This is an approval: {} allows, {} denies",
-                            self.keys.name(Action::Allow),
-                            self.keys.name(Action::Deny)
-                        ),
-                        now,
-                    ),
-                }
-            }
-            _ if !self.was_seen(&request.id, now) => {
-                self.tell("That key came as the request appeared, so it was ignored", now)
-            }
-            (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
-            (_, Some(Settlement::Allow)) if self.card_is_cut => {
-                self.show(Page::Request(request.id));
-                self.tell(
-                    format!("Part of it was out of view. {} again allows it", self.keys.name(Action::Allow)),
-                    now,
-                );
-            }
-            (_, Some(with)) => self.decide(Order::Settle { request: request.id, with }, now),
-            (_, None) => self.tell(format!("This is a question: {} answers it", self.keys.name(Action::Answer)), now),
         }
-        Vec::new()
+        change(&mut self.search.query);
+        self.search_anew();
+        vec![Intent::Search]
     }
 
     fn in_steer(&mut self, key: KeyEvent) -> Vec<Intent> {
@@ -262,32 +209,12 @@ impl App {
             KeyCode::Char('o') if key.modifiers == KeyModifiers::CONTROL => Some(None),
             _ => {
                 self.outbox_of(&root).draft.press(key);
+                self.overlay = Overlay::Steer;
                 return Vec::new();
             }
         };
-        self.overlay = Overlay::None;
         let Some(outgoing) = lane.and_then(|lane| self.outbox_of(&root).send(lane)) else { return Vec::new() };
         self.scroll.cursor = None;
         self.order(Order::Say(outgoing))
-    }
-
-    fn in_answer(&mut self, request: String, key: KeyEvent, now: Millis) -> Vec<Intent> {
-        let pressed = self.forms.get_mut(&request).filter(|_| !is_escape(key)).map(|form| form.press(key));
-        let pressed = pressed.map(|pressed| if self.was_seen(&request, now) { pressed } else { Pressed::Editing });
-        let is_typing = matches!(pressed, Some(Pressed::Editing | Pressed::NothingChosen));
-        let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });
-        match pressed {
-            Some(Pressed::NothingChosen) => {
-                self.tell("Pick an option or type an answer first; Tab skips the question", now)
-            }
-            Some(Pressed::Done(answers)) => {
-                intents.extend(self.order(Order::Settle { request, with: Settlement::Answers(answers) }))
-            }
-            _ => {}
-        }
-        if !is_typing {
-            self.overlay = Overlay::None;
-        }
-        intents
     }
 }

@@ -1,11 +1,17 @@
 //! What the operator sees and is doing. It decides nothing about a run, and touches nothing outside.
 
 pub mod answer_form;
+pub mod away;
 pub mod board;
+pub mod browse;
+pub mod diff;
 pub mod editor;
 mod input;
+mod inspector;
 pub mod keys;
+pub mod menus;
 pub mod outbox;
+mod requests;
 pub mod scroll;
 pub mod sessions;
 pub mod transcript;
@@ -16,16 +22,24 @@ use std::collections::HashMap;
 use jiff::tz::TimeZone;
 
 use self::answer_form::AnswerForm;
+use self::away::Away;
 use self::board::{Board, Watched};
+use self::browse::{Filter, Search};
+use self::editor::Editor;
 use self::keys::Keys;
+use self::menus::{Menu, MenuKind};
 use self::outbox::{Outbox, Outgoing};
 use self::scroll::Scroll;
 use self::transcript::{Row, Transcript};
+use crate::domain::catalog::PluginRow;
+use crate::domain::command::Command;
 use crate::domain::event::Event;
 use crate::domain::request::Settlement;
 use crate::domain::text::one_line;
+use crate::domain::ui::{Language, UiSettings};
+use crate::domain::usage::Route;
 use crate::domain::wakeup::{NotifySettings, Wakeup};
-use crate::domain::{Millis, SECOND, SessionId};
+use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::{Engine, Waiting};
 
 const FLASH_FOR: Millis = 5 * SECOND;
@@ -34,9 +48,19 @@ const FLASH_FOR: Millis = 5 * SECOND;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     Say(Outgoing),
-    Settle { request: String, with: Settlement },
-    TimeOut { request: String },
-    Typing { request: String, is_typing: bool },
+    /// A command that no gate has a say in.
+    Send(Command),
+    Settle {
+        request: String,
+        with: Settlement,
+    },
+    TimeOut {
+        request: String,
+    },
+    Typing {
+        request: String,
+        is_typing: bool,
+    },
     Release,
     Stop,
     ToggleArmed,
@@ -48,6 +72,15 @@ pub enum Intent {
     Open(SessionId),
     /// Fetch this row's events whole.
     Inspect(Row),
+    /// Read the logs for the search.
+    Search,
+    /// Fetch what this menu lists.
+    Ask(MenuKind),
+    /// Write a setting to the config; with no value, take it out.
+    Save {
+        key: String,
+        value: Option<String>,
+    },
     Suspend,
     Quit,
 }
@@ -61,6 +94,14 @@ pub enum Overlay {
     Answer {
         request: String,
     },
+    /// The search, or the filter of the sessions, is being typed.
+    Query,
+    Menu(Menu),
+    /// The text of what is selected in the menu.
+    Edit {
+        menu: Menu,
+        editor: Editor,
+    },
     ConfirmStop,
     ConfirmQuit,
     Page {
@@ -73,7 +114,6 @@ pub enum Overlay {
 #[derive(Debug)]
 pub enum Page {
     Help,
-    Settings,
     Request(String),
     /// The stream's own excerpts stand in until `whole` is fetched.
     Row {
@@ -98,6 +138,22 @@ pub struct App {
     pub is_demo: bool,
     /// Stays up until the settings load cleanly.
     pub settings_problem: Option<String>,
+    pub ui: UiSettings,
+    pub language: Language,
+    /// A fault in the theme or the key file; the defaults stand in.
+    pub looks_problems: Vec<String>,
+    /// The words that a setting takes, where it is a choice.
+    pub setting_choices: HashMap<String, Vec<String>>,
+    /// As the harness last gave them.
+    pub models: Option<Result<Vec<Route>, String>>,
+    pub plugins: Option<Result<Vec<PluginRow>, String>>,
+    pub filter: Filter,
+    pub search: Search,
+    pub away: Away,
+    /// For the terminal to copy.
+    pub clipboard: Option<String>,
+    /// The first line of each row or session in the last frame, for the mouse.
+    pub places: Vec<(u16, usize)>,
     /// For the terminal to ring and announce.
     pub alerts: Vec<Wakeup>,
     pub notify: NotifySettings,
@@ -130,6 +186,17 @@ impl App {
             zone,
             is_demo: false,
             settings_problem: None,
+            ui: UiSettings::default(),
+            language: Language::default(),
+            looks_problems: Vec::new(),
+            setting_choices: HashMap::new(),
+            models: None,
+            plugins: None,
+            filter: Filter::default(),
+            search: Search::default(),
+            away: Away::default(),
+            clipboard: None,
+            places: Vec::new(),
             alerts: Vec::new(),
             notify: NotifySettings::default(),
             open: None,
@@ -249,6 +316,13 @@ impl App {
         }
     }
 
+    /// What happened since the last key, once that is long enough ago.
+    pub fn news(&self, now: Millis) -> Vec<String> {
+        let is_away =
+            self.ui.away_after_ms > 0 && self.away.last_key > 0 && now - self.away.last_key >= self.ui.away_after_ms;
+        if is_away { self.away.news(&self.board) } else { Vec::new() }
+    }
+
     /// Whether quitting would leave a running turn without its gates, or a stop without its latch.
     pub fn is_needed(&self) -> bool {
         let needs = |engine: &Engine| engine.hold().is_some() || (engine.is_armed() && engine.run().is_running());
@@ -265,6 +339,7 @@ impl App {
                 || run.meter.burn_rate(now).0 > 0
         };
         let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);
-        has_flash || self.board.outage.is_some() || self.board.runs.values().any(is_busy)
+        let is_about_to_sum_up = now - self.away.last_key < self.ui.away_after_ms.min(MINUTE);
+        has_flash || is_about_to_sum_up || self.board.outage.is_some() || self.board.runs.values().any(is_busy)
     }
 }

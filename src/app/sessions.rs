@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::board::Board;
+use super::keys::Action;
 use super::scroll::Scroll;
+use super::{App, Intent};
 use crate::domain::text::one_line;
 use crate::domain::{Listing, Millis, SessionId};
 
@@ -55,6 +57,66 @@ pub fn ranked(board: &Board, now: Millis) -> Vec<(Activity, &Listing)> {
 pub struct Selection {
     pub id: Option<SessionId>,
     pub scroll: Scroll,
+    /// Only sessions whose title, folder or id holds it are listed.
+    pub query: String,
+}
+
+impl App {
+    pub fn listed(&self, now: Millis) -> Vec<(Activity, &Listing)> {
+        let (mut rows, query) = (ranked(&self.board, now), self.list.query.to_lowercase());
+        let texts =
+            |listing: &Listing| [self.board.title(&listing.id), listing.cwd.clone(), listing.id.bare().to_owned()];
+        rows.retain(|(_, listing)| {
+            query.is_empty() || texts(listing).iter().any(|text| text.to_lowercase().contains(&query))
+        });
+        rows
+    }
+
+    pub(super) fn in_list(&mut self, action: Action, now: Millis) -> Vec<Intent> {
+        let (rows, mut scroll) = (self.listed(now), self.list.scroll.clone());
+        scroll.cursor = Some(self.list.position(&rows));
+        self.list.id = rows.get(scroll.apply_within(action, rows.len())).map(|(_, listing)| listing.id.clone());
+        match (action, self.list.id.clone()) {
+            (Action::Inspect, Some(root)) => {
+                self.came_from_list = true;
+                return self.open_run(root);
+            }
+            (Action::Back, _) => self.list.query.clear(),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn open_run(&mut self, root: SessionId) -> Vec<Intent> {
+        (self.scroll, self.filter, self.search) = Default::default();
+        (self.open, self.list.id) = (Some(root.clone()), Some(root.clone()));
+        vec![Intent::Open(root)]
+    }
+
+    /// The runs that need a person, the one on screen aside.
+    pub fn needing_attention(&self, now: Millis) -> usize {
+        ranked(&self.board, now)
+            .iter()
+            .filter(|(activity, listing)| activity.needs_person() && Some(&listing.id) != self.open.as_ref())
+            .count()
+    }
+
+    /// It goes round them, from the worst.
+    pub(super) fn open_next_in_need(&mut self, now: Millis) -> Vec<Intent> {
+        let rows = ranked(&self.board, now).into_iter().filter(|(activity, _)| activity.needs_person());
+        let roots: Vec<_> = rows.map(|(_, listing)| listing.id.clone()).collect();
+        let after = roots.iter().position(|root| Some(root) == self.open.as_ref()).map_or(0, |at| at + 1);
+        match roots.iter().cycle().nth(after).filter(|root| Some(*root) != self.open.as_ref()) {
+            Some(root) => {
+                self.came_from_list = true;
+                self.open_run(root.clone())
+            }
+            None => {
+                self.tell("No other session needs you", now);
+                Vec::new()
+            }
+        }
+    }
 }
 
 impl Selection {

@@ -31,6 +31,9 @@ struct Told {
 pub struct Wakeups {
     told: HashMap<SessionId, Told>,
     outage_told: bool,
+    /// Since when the judge is away, and whether that was told.
+    judge_away: Option<(Millis, bool)>,
+    had_plugin: bool,
     last_sent: HashMap<Topic, Millis>,
     /// With the request that each is about.
     put_off: Vec<(Topic, Wakeup, Option<String>)>,
@@ -39,6 +42,12 @@ pub struct Wakeups {
 impl Wakeups {
     /// A new entry of a run.
     pub fn note(&mut self, root: &SessionId, entry: &Entry) {
+        if matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }) {
+            // What was put off is out of date now.
+            self.put_off.retain(|(Topic(of, kind, _), ..)| {
+                of.as_ref() != Some(root) || !matches!(kind, Kind::Gate | Kind::Warning)
+            });
+        }
         let (kind, is_hold) = match &entry.action {
             Action::Held { finding: Finding::OperatorStop, .. } => return,
             Action::Held { .. } => (Kind::Gate, true),
@@ -61,6 +70,7 @@ impl Wakeups {
             Some(_) => {}
             None => {
                 self.outage_told = false;
+                self.scan_judge(board, now);
                 for (root, watched) in &board.runs {
                     self.scan_requests(root, watched, settings, now, &mut due);
                     self.scan_run(root, watched, now);
@@ -89,6 +99,26 @@ impl Wakeups {
         let topic = Topic(wakeup.session.clone(), wakeup.kind, is_hold);
         self.put_off.retain(|(earlier, ..)| *earlier != topic);
         self.put_off.push((topic, wakeup, request));
+    }
+
+    fn scan_judge(&mut self, board: &Board, now: Millis) {
+        if std::mem::replace(&mut self.had_plugin, board.plugin.guards()) && !self.had_plugin {
+            self.queue(
+                wakeup(
+                    None,
+                    Kind::Link,
+                    now,
+                    "The plugin is gone: the gates act after the fact, and no plan gate asks",
+                ),
+                true,
+                None,
+            );
+        }
+        let Some(why) = board.plugin.trouble() else { return self.judge_away = None };
+        let (since, told) = self.judge_away.get_or_insert((now, false));
+        if now - *since >= OUTAGE && !std::mem::replace(told, true) {
+            self.queue(wakeup(None, Kind::Link, now, &format!("The plugin's judge is away: {why}")), true, None);
+        }
     }
 
     fn scan_requests(

@@ -40,13 +40,20 @@ pub async fn run(mut errand: Errand, session: Option<&str>, act: Act) -> Result<
         Act::Answer { text, which } => {
             let (root, waiting) =
                 only_request(&errand, "question", which.request.as_deref(), |ask| !ask.questions().is_empty())?;
-            let with = Settlement::Answers(answers(waiting.request.ask.questions(), &text)?);
-            settle(errand, root, waiting, with, "Answered").await
+            let answers = answers(waiting.request.ask.questions(), &text)?;
+            let words = |answer: &Answer| {
+                answer
+                    .custom
+                    .as_ref()
+                    .map_or_else(|| format!("[{}]", answer.selected.join(", ")), |text| format!("\"{text}\""))
+            };
+            let done = format!("Answered {}", answers.iter().map(words).collect::<Vec<_>>().join(" "));
+            settle(errand, root, waiting, Settlement::Answers(answers), &done).await
         }
         Act::Approve { ref which } | Act::Deny { ref which } => {
             let allows = matches!(act, Act::Approve { .. });
             let (root, waiting) = only_request(&errand, "approval or plan review", which.request.as_deref(), |ask| {
-                ask.decision(true).is_some()
+                ask.decision(allows).is_some()
             })?;
             let with = waiting.request.ask.decision(allows).unwrap_or(Settlement::Refuse);
             settle(errand, root, waiting, with, if allows { "Approved" } else { "Denied" }).await
@@ -61,9 +68,20 @@ fn only_run(errand: &Errand, what: &str, fits: fn(&Engine) -> bool) -> Result<Se
         [root] => Ok(root.clone()),
         [] => bail!("no session {what}.\nName one with --session; `dsh-watch status --json` lists them."),
         _ => {
-            let lines = roots
-                .iter()
-                .map(|root| format!("\n  --session {}  {}", root.short(), one_line(&errand.board.title(root), 60)));
+            let lines = roots.iter().map(|root| {
+                let hold = errand
+                    .board
+                    .runs
+                    .get(*root)
+                    .and_then(|watched| watched.engine.hold())
+                    .map(|hold| format!(": {}", hold.finding));
+                format!(
+                    "\n  --session {}  {}{}",
+                    root.short(),
+                    one_line(&errand.board.title(root), 40),
+                    hold.unwrap_or_default()
+                )
+            });
             bail!(WrongCall(format!("more than one session {what}. Which one?{}", lines.collect::<String>())))
         }
     }
@@ -74,7 +92,7 @@ fn only_request(
     errand: &Errand,
     what: &str,
     wanted: Option<&str>,
-    fits: fn(&Ask) -> bool,
+    fits: impl Fn(&Ask) -> bool,
 ) -> Result<(SessionId, Waiting)> {
     let all = errand
         .board
@@ -126,7 +144,12 @@ async fn steer(mut errand: Errand, root: SessionId, text: String, lane: Option<L
     let request_id = if lane.is_some() { Purpose::Say } else { Purpose::Inject }.request_id(uuid::Uuid::new_v4());
     errand.supervisor.order(&mut errand.board, &root, Order::Say(Outgoing { request_id, lane, text }));
     errand.confirm(|errand| Ok(errand.notes.iter().any(|note| matches!(note, Note::Executed(_, _, Ok(())))))).await?;
-    Ok(format!("Sent to {}", errand.board.title(&root)))
+    let waits = !errand.run(&root)?.engine.waiting().is_empty();
+    Ok(format!(
+        "Sent to {}{}",
+        errand.board.title(&root),
+        if waits { ". The model reads it once the waiting request is settled" } else { "" }
+    ))
 }
 
 async fn release(mut errand: Errand, root: SessionId) -> Result<String> {
@@ -136,7 +159,12 @@ async fn release(mut errand: Errand, root: SessionId) -> Result<String> {
     };
     let hold = engine.hold().cloned();
     errand.supervisor.order(&mut errand.board, &root, Order::Release);
-    errand.confirm(|errand| Ok(errand.run(&root)?.engine.hold().is_none_or(|now| Some(now) != hold.as_ref()))).await?;
+    errand
+        .confirm(|errand| {
+            Ok(errand.run(&root)?.engine.hold().is_none_or(|now| Some(now) != hold.as_ref())
+                && errand.supervisor.is_confirmed())
+        })
+        .await?;
     let mut done = format!("Released {} ({})", errand.board.title(&root), gate.name());
     if !errand.supervisor.is_guarded(&root) {
         // An enforcer would have done this on seeing the release.
@@ -151,7 +179,9 @@ async fn release(mut errand: Errand, root: SessionId) -> Result<String> {
 async fn stop(mut errand: Errand, root: SessionId) -> Result<String> {
     errand.supervisor.order(&mut errand.board, &root, Order::Stop);
     errand.supervisor.keep_stopping(&root);
-    let is_at_rest = |errand: &Errand| Ok(errand.run(&root)?.engine.is_at_rest(errand.supervisor.now()));
+    let is_at_rest = |errand: &Errand| {
+        Ok(errand.run(&root)?.engine.is_at_rest(errand.supervisor.now()) && errand.supervisor.is_confirmed())
+    };
     errand.confirm(is_at_rest).await?;
     let latch = if errand.supervisor.is_guarded(&root) {
         ""

@@ -32,7 +32,7 @@ pub async fn run(action: PluginAction, given: Option<Endpoint>, sources: &Source
             match before {
                 Installed::No => format!("The plugin was not installed in {place}."),
                 _ => format!(
-                    "Removed the plugin from {place}. A running harness unloads it within seconds, and turns that it held go on."
+                    "Removed the plugin from {place}. A running harness unloads it within seconds, and turns that it held go on unless a console or a guard stops them."
                 ),
             }
         }

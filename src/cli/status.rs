@@ -20,7 +20,7 @@ pub async fn run(mut errand: Errand, session: Option<&str>, as_json: bool) -> Re
     let (board, now) = (&errand.board, errand.supervisor.now());
     let mut rows = sessions::ranked(board, now);
     rows.retain(|(_, listing)| named.as_ref().is_none_or(|root| listing.id == *root));
-    let is_guarded = |listing: &Listing| errand.supervisor.is_guarded(&listing.id);
+    let is_guarded = |listing: &Listing| errand.supervisor.is_guarded(&listing.id) && board.plugin.trouble().is_none();
     if as_json {
         let sessions: Vec<_> = rows
             .iter()
@@ -43,6 +43,7 @@ pub async fn run(mut errand: Errand, session: Option<&str>, as_json: bool) -> Re
     if parts.is_empty() {
         parts.push("idle".to_owned());
     }
+    parts.extend(board.plugin.trouble().map(|_| "JUDGE AWAY".to_owned()));
     let unguarded =
         rows.iter().filter(|(activity, listing)| *activity != Activity::Idle && !is_guarded(listing)).count();
     parts.extend((unguarded > 0).then(|| format!("{unguarded} UNGUARDED")));

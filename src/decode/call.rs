@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::content::Content;
 use super::mend_surrogates;
-use crate::domain::event::{Call, Outcome, is_shell};
+use crate::domain::event::{Body, Call, Change, Event, Outcome, is_shell};
 use crate::domain::text::clipped;
 
 /// Arguments that name what a call is about, the most telling first.
@@ -19,12 +19,14 @@ pub fn call(id: String, tool: String, arguments: &str) -> Call {
     let mut hasher = Xxh3Default::new();
     hasher.update(tool.as_bytes());
     hasher.update(b"\0");
+    let mut changes = Vec::new();
     let subject = match serde_json::from_str::<Value>(&mend_surrogates(arguments)) {
         Ok(mut value) => {
             if let (true, Some(fields)) = (is_shell(&tool), value.as_object_mut()) {
                 // Free text that a looping model rewords each time.
                 fields.remove("description");
             }
+            changes.extend(asked_change(&value));
             value.sort_all_objects();
             let canonical = value.to_string();
             hasher.update(canonical.as_bytes());
@@ -35,20 +37,79 @@ pub fn call(id: String, tool: String, arguments: &str) -> Call {
             clipped(arguments)
         }
     };
-    Call { id, tool, fingerprint: hasher.digest(), subject, arguments: clipped(arguments), nested: false }
+    Call { id, tool, fingerprint: hasher.digest(), subject, arguments: clipped(arguments), nested: false, changes }
+}
+
+/// The file tools differ only in what they call their arguments.
+fn asked_change(arguments: &Value) -> Option<Change> {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| arguments[key].as_str()).map(clipped);
+    let (path, new) = (first(&["file_path", "path"])?, first(&["content", "new_string", "new_str", "file_text"])?);
+    Some(Change { path, old: first(&["old_string", "old_str"]).unwrap_or_default(), new })
+}
+
+/// A result's `meta`, or a view of it that the harness made for its own page.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Diffs {
+    card: Option<String>,
+    diffs: Vec<DiffData>,
+    view: Option<Box<Diffs>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DiffData {
+    path: String,
+    old_text: Option<String>,
+    new_text: Option<String>,
+}
+
+impl Diffs {
+    /// Each tool has a `meta` of its own, and one that is no diff must not cost the result.
+    fn of(json: &RawValue) -> Self {
+        json.get().contains("\"diffs\"").then(|| serde_json::from_str(json.get()).ok()).flatten().unwrap_or_default()
+    }
+
+    fn changes(self) -> Vec<Change> {
+        let text = |text: Option<String>| clipped(&text.unwrap_or_default());
+        self.diffs
+            .into_iter()
+            .map(|diff| Change { path: diff.path, old: text(diff.old_text), new: text(diff.new_text) })
+            .collect()
+    }
+}
+
+/// A `card: "diff"` view beside an event wins over what the event itself tells.
+pub fn apply_view(event: &mut Event, view: &RawValue) {
+    let mut view = Diffs::of(view);
+    let view = view.view.take().map_or(view, |inner| *inner);
+    if let Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) = &mut event.body
+        && view.card.as_deref() == Some("diff")
+        && !view.diffs.is_empty()
+    {
+        *changes = view.changes();
+    }
 }
 
 fn subject(arguments: &Value) -> Option<&str> {
     let question = || arguments.pointer("/questions/0/question")?.as_str();
     let todo = || arguments["todos"].as_array()?.iter().find(|todo| todo["status"] != "completed")?["content"].as_str();
     let plan = || arguments["plan"].as_str()?.lines().next();
-    SUBJECT_KEYS.iter().find_map(|key| arguments[key].as_str()).or_else(question).or_else(todo).or_else(plan)
+    SUBJECT_KEYS
+        .iter()
+        .find_map(|key| arguments[key].as_str())
+        .or_else(question)
+        .or_else(todo)
+        .or_else(plan)
+        .or_else(|| arguments["meta"]["description"].as_str())
 }
 
 #[derive(Deserialize)]
 pub(super) struct ResultData<'a> {
     #[serde(borrow)]
     message: ResultMessage<'a>,
+    #[serde(borrow)]
+    meta: Option<&'a RawValue>,
     error: Option<ErrorData>,
 }
 
@@ -68,8 +129,8 @@ struct ErrorData {
 }
 
 impl From<ResultData<'_>> for Outcome {
-    fn from(ResultData { message, error }: ResultData<'_>) -> Self {
-        outcome(message, error)
+    fn from(ResultData { message, meta, error }: ResultData<'_>) -> Self {
+        Self { changes: meta.map(|meta| Diffs::of(meta).changes()).unwrap_or_default(), ..outcome(message, error) }
     }
 }
 
@@ -83,6 +144,7 @@ fn outcome(message: ResultMessage, error: Option<ErrorData>) -> Outcome {
         code: error.and_then(|error| error.code),
         exit: exit_status(&text),
         text: clipped(&text),
+        changes: Vec::new(),
     }
 }
 

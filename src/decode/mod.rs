@@ -6,7 +6,7 @@ mod event;
 mod request;
 mod surrogates;
 
-pub use call::call;
+pub use call::{apply_view, call};
 pub use event::{Detail, event};
 pub use request::{questions, request};
 pub use surrogates::mend_surrogates;

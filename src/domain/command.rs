@@ -3,6 +3,7 @@
 use super::SessionId;
 use super::message::Lane;
 use super::request::Settlement;
+use super::usage::Route;
 
 /// An agent, with what the harness needs to reach it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +40,28 @@ pub enum Command {
     Settle {
         request: String,
         with: Settlement,
+    },
+    /// Gives a waiting message new words.
+    Rewrite {
+        root: SessionId,
+        message_id: String,
+        text: String,
+    },
+    /// Makes a queued message a steer.
+    Promote {
+        root: SessionId,
+        message_id: String,
+    },
+    /// This also changes the harness's default model.
+    SelectModel {
+        root: SessionId,
+        route: Route,
+    },
+    /// This also ends the goal's running turn.
+    PauseGoal {
+        root: SessionId,
+        id: String,
+        revision: u64,
     },
     ResumeGoal {
         root: SessionId,

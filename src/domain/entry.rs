@@ -116,7 +116,7 @@ impl fmt::Display for Action {
             Self::Lifted { by: Lift::Release, .. } => f.write_str("Released: the run goes on"),
             Self::Lifted { by: Lift::Message, .. } => f.write_str("A person spoke: a fresh, guarded turn begins"),
             Self::Lifted { gate, by: Lift::GateOff } => {
-                write!(f, "{} is off: its hold is lifted. A stopped turn needs a steer to go on", gate.name())
+                write!(f, "{} is off: a paused turn goes on, a stopped one needs a steer", gate.name())
             }
             Self::Disarmed => f.write_str("Disarmed: no gate or timer acts on this run"),
             Self::Gap(Gap { millis, steps, calls, cost, currency, unguarded }) => {

@@ -19,8 +19,43 @@ pub struct Event {
 }
 
 impl Event {
-    /// Cuts each text to about `limit` bytes. Returns the bytes of text that are left.
+    /// The text that says most.
+    pub fn text(&self) -> &str {
+        match &self.body {
+            Body::Delivered(message) => &message.text,
+            Body::Reply(reply) => &reply.text,
+            Body::Compaction(compaction) => &compaction.summary,
+            Body::Call(call) => &call.subject,
+            Body::Outcome(outcome) => &outcome.text,
+            Body::TurnEnd(ending) => &ending.detail,
+            Body::Goal(Some(goal)) => &goal.objective,
+            Body::Retry(text) | Body::Unknown(text) => text,
+            _ => "",
+        }
+    }
+
+    /// `query` is in lower case.
+    pub fn mentions(&self, query: &str) -> bool {
+        let more = match &self.body {
+            Body::Reply(reply) => [&*reply.reasoning, ""],
+            Body::Call(call) => [&*call.tool, &call.arguments],
+            _ => ["", ""],
+        };
+        [self.text()].into_iter().chain(more).any(|text| text.to_lowercase().contains(query))
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        match &self.body {
+            Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) => changes,
+            _ => &[],
+        }
+    }
+
+    /// Cuts each text to about `limit` bytes, and drops file contents. Returns the bytes of text that are left.
     pub fn abridge(&mut self, limit: usize) -> usize {
+        if let Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) = &mut self.body {
+            *changes = Vec::new();
+        }
         let texts = match &mut self.body {
             Body::Delivered(message) => vec![&mut message.text],
             Body::Reply(reply) => vec![&mut reply.text, &mut reply.reasoning],
@@ -138,6 +173,8 @@ pub struct Call {
     pub arguments: String,
     /// Made by code inside another call.
     pub nested: bool,
+    /// What it asks to change.
+    pub changes: Vec<Change>,
 }
 
 impl Call {
@@ -170,6 +207,16 @@ pub struct Outcome {
     pub is_error: bool,
     pub code: Option<String>,
     pub exit: Option<i32>,
+    /// What it changed, where the harness says so.
+    pub changes: Vec<Change>,
+}
+
+/// A file, or a piece of one, before and after.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    pub path: String,
+    pub old: String,
+    pub new: String,
 }
 
 impl Outcome {

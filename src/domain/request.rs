@@ -25,9 +25,9 @@ impl Request {
         self.is_own_question("hold")
     }
 
-    /// The plugin's card that says why a run waits for its judge. No timer ends it.
-    pub fn is_judge_away_card(&self) -> bool {
-        self.is_own_question("judge-away")
+    /// No timer ends the card that says why a run waits for its judge, or a package, which blocks no turn.
+    pub fn is_untimed(&self) -> bool {
+        self.is_own_question("judge-away") || matches!(self.ask, Ask::Package { .. })
     }
 
     pub fn is_plan_gate(&self) -> bool {
@@ -47,6 +47,11 @@ pub enum Ask {
         tool: String,
         reason: String,
     },
+    /// The agent wants to run a package that it wrote. Part of it runs in a browser, so only a browser can allow it.
+    Package {
+        name: String,
+        purpose: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +67,7 @@ impl Ask {
         match self {
             Self::Questions(_) => AskKind::Question,
             Self::PlanReview { .. } => AskKind::PlanReview,
-            Self::Approval { .. } => AskKind::Approval,
+            Self::Approval { .. } | Self::Package { .. } => AskKind::Approval,
         }
     }
 
@@ -70,7 +75,7 @@ impl Ask {
         match self {
             Self::Questions(questions) => questions,
             Self::PlanReview { question, .. } => std::slice::from_ref(question),
-            Self::Approval { .. } => &[],
+            Self::Approval { .. } | Self::Package { .. } => &[],
         }
     }
 
@@ -78,6 +83,7 @@ impl Ask {
     pub fn decision(&self, yes: bool) -> Option<Settlement> {
         match self {
             Self::Questions(_) => None,
+            Self::Package { .. } => (!yes).then_some(Settlement::DeclinePackage),
             Self::Approval { .. } => Some(if yes { Settlement::Allow } else { Settlement::Refuse }),
             Self::PlanReview { question, approve } => {
                 let label =
@@ -150,6 +156,7 @@ pub enum Settlement {
     TimeOut(String),
     Allow,
     Refuse,
+    DeclinePackage,
 }
 
 #[cfg(test)]

@@ -19,6 +19,12 @@ impl Usage {
         self.uncached.saturating_add(self.cache_read)
     }
 
+    pub fn words(&self) -> String {
+        let Self { uncached, cache_read, cache_write, output } = self;
+        let written = if *cache_write > 0 { format!(", {cache_write} written to the cache") } else { String::new() };
+        format!("Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}")
+    }
+
     /// The share of the context that came from the cache, rounded down.
     pub fn hit_pct(&self) -> u64 {
         percent(self.cache_read, self.context())

@@ -146,6 +146,9 @@ impl Engine {
             self.record_on_root(time, Action::Lifted { gate, by });
         } else {
             self.lift(gate, by);
+            let action = Action::Lifted { gate, by };
+            self.unrecorded_lift =
+                held.as_ref().map(|_| Entry { time, after: time, agent: self.run.id.clone(), action });
         }
         if held.is_some() {
             self.lifting = Some(Lifting { by, message: Some(message.id.clone()) });

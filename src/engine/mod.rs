@@ -30,6 +30,7 @@ use crate::guards::plan_gate::PlanGate;
 use crate::guards::route_watcher::RouteWatcher;
 use crate::guards::settings::Settings;
 use crate::session::Run;
+use crate::session::meter::Bill;
 use crate::signals::{STALL_AFTER, Tracer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +66,7 @@ pub struct Effects {
     pub marks: Vec<Mark>,
     /// The event ended a stall of this length.
     pub stalled_for: Option<Millis>,
+    pub bill: Option<Bill>,
     /// Applied already; to be shown and kept.
     pub entries: Vec<Entry>,
     pub commands: Vec<Command>,
@@ -105,6 +107,8 @@ pub struct Engine {
     hold: Option<Hold>,
     /// How the last hold ended.
     lifting: Option<Lifting>,
+    /// A message ended a hold while no enforcer looked. The next one records that, for the journal's readers.
+    unrecorded_lift: Option<Entry>,
     disarmed: bool,
     /// When a person last spoke.
     spoken: Millis,
@@ -124,6 +128,7 @@ impl Engine {
             plan: PlanGate::default(),
             hold: None,
             lifting: None,
+            unrecorded_lift: None,
             disarmed: false,
             spoken: 0,
             release_message: None,
@@ -208,6 +213,7 @@ impl Engine {
 
     /// Follows an entry, whoever made it and whenever.
     pub fn apply(&mut self, entry: &Entry) {
+        self.unrecorded_lift.take_if(|_| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
         match &entry.action {
             Action::Warned { finding } if finding.gate() == Gate::Cost => self.fuse.told(finding),
             Action::Recounted { finding } => self.fuse.recount(finding),
@@ -228,6 +234,7 @@ impl Engine {
     pub fn poll(&mut self, now: Millis) -> Effects {
         self.poll_waiting(now);
         if self.present.enforcing {
+            self.effects.entries.extend(self.unrecorded_lift.take());
             self.lift_if_gate_is_off(now);
             // Inside the harness, hooks carry the notices and the pauses.
             if self.present.reach == Reach::Wire || self.hold.as_ref().is_some_and(|hold| !hold.paused) {

@@ -46,10 +46,16 @@ impl Engine {
         }
         match event.body {
             Body::TurnStart if is_root => self.plan = PlanGate::default(),
-            Body::TurnEnd(_) => self.present.notices.retain(|(to, _)| to != agent),
+            Body::TurnEnd(ref ending) => {
+                self.present.notices.retain(|(to, _)| to != agent);
+                // Only the plugin's removal lets a paused turn run to its end, and then nothing is held any more.
+                self.hold.take_if(|hold| {
+                    hold.paused && hold.agent == *agent && is_root && ending.is_completed() && event.time > hold.since
+                });
+            }
             _ => {}
         }
-        self.take_effects()
+        Effects { bill: folded.bill, ..self.take_effects() }
     }
 
     fn trace(&mut self, agent: &SessionId, event: &Event) {

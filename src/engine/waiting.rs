@@ -35,7 +35,7 @@ impl Waiting {
     pub fn subject(&self) -> String {
         let text = match (&self.request.ask, &self.call) {
             (Ask::Approval { .. }, Some(call)) => return call.name(),
-            (Ask::Approval { tool, .. }, None) => tool.clone(),
+            (Ask::Approval { tool: name, .. }, None) | (Ask::Package { name, .. }, _) => name.clone(),
             (ask, _) => ask.questions().first().map(|question| question.text.clone()).unwrap_or_default(),
         };
         one_line(&text, 160)
@@ -46,6 +46,7 @@ impl Waiting {
         let open = match &self.request.call_id {
             // The plan gate raises a sub-agent's card on the root.
             Some(id) => run.agents().find_map(|agent| agent.open_call(id)),
+            None if self.request.ask.questions().is_empty() => None,
             None => run
                 .agent(&self.request.agent)
                 .and_then(|agent| agent.open_calls.iter().find(|open| open.call.asks_person())),
@@ -78,10 +79,7 @@ impl Engine {
     }
 
     pub fn deadline(&self, waiting: &Waiting, now: Millis) -> Option<Millis> {
-        waiting
-            .timer
-            .deadline(self.timeout(waiting.request.ask.kind()), now)
-            .filter(|_| !waiting.request.is_judge_away_card())
+        waiting.timer.deadline(self.timeout(waiting.request.ask.kind()), now).filter(|_| !waiting.request.is_untimed())
     }
 
     pub fn soonest_deadline(&self, now: Millis) -> Option<Millis> {
@@ -133,7 +131,7 @@ impl Engine {
             Settlement::Answers(_) => Settled::Answered,
             Settlement::TimeOut(_) => Settled::TimedOut,
             Settlement::Allow => Settled::Allowed,
-            Settlement::Refuse => Settled::Refused,
+            Settlement::Refuse | Settlement::DeclinePackage => Settled::Refused,
         };
         self.send_settlement(id, with, how);
         self.take_effects()
@@ -188,6 +186,9 @@ impl Engine {
     fn expire(&mut self, id: &str, how: Settled, now: Millis) {
         let Some(waiting) = self.find_waiting(id).filter(|waiting| waiting.settling.is_none()) else { return };
         let waited = now - waiting.timer.asked;
+        if let Ask::Package { .. } = waiting.request.ask {
+            return self.send_settlement(id, Settlement::DeclinePackage, how);
+        }
         if waiting.request.ask.kind() != AskKind::Approval {
             return self.send_settlement(id, Settlement::TimeOut(notices::question_timeout(waited)), how);
         }

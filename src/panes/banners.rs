@@ -9,6 +9,7 @@ use crate::app::board::{History, Plugin};
 use crate::app::keys::Action;
 use crate::domain::prices::STAND_IN_MODEL;
 use crate::domain::text::span;
+use crate::domain::usage::Route;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
     let (app, theme) = (view.app, view.theme);
@@ -30,7 +31,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         Plugin::Gone => Some("The plugin is gone: the gates act over the wire, after the fact".to_owned()),
         Plugin::Failed(why) => Some(format!("The plugin has no judge, so the gates act over the wire: {why}")),
         Plugin::Away(why) if !why.is_empty() => {
-            Some(format!("The judge is away; an armed fuse makes steps wait: {why}"))
+            Some(format!("The judge is away. Steps wait, unless their card lets them go on unguarded: {why}"))
         }
         _ => app
             .watched()
@@ -42,7 +43,20 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     if let Some(problem) = &app.settings_problem {
         banners.push((format!("{problem} (the last good settings stay in force)"), theme.caution_banner));
     }
+    banners.extend(
+        app.looks_problems.iter().map(|problem| (format!("{problem} (the defaults stand in)"), theme.caution_banner)),
+    );
     if let Some(watched) = app.watched() {
+        if app.filter.is_on() {
+            banners.push((
+                format!(
+                    "A filter hides rows. {} changes it, {} clears it",
+                    view.key(Action::Filter),
+                    view.key(Action::Back)
+                ),
+                theme.warning,
+            ));
+        }
         let engine = &watched.engine;
         if engine.is_armed() && engine.policy().settings.plan_enabled && !app.board.plugin.guards() {
             banners.push(("The plan gate is not enforced: it needs the plugin".into(), theme.caution_banner));
@@ -52,7 +66,9 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
             History::Loading { pct } => banners.push((format!("Loading history, {pct}%. Totals follow"), theme.muted)),
             History::Incomplete(why) => banners.push((format!("Totals are incomplete: {why}"), theme.caution_banner)),
         }
-        if let Some((model, _)) = engine.run().meter.by_model.iter().find(|(_, spend)| spend.unpriced_calls > 0) {
+        if let Some((Route { model, .. }, _)) =
+            engine.run().meter.by_route.iter().find(|(_, spend)| spend.unpriced_calls > 0)
+        {
             banners.push((
                 format!("No price for {model}; the unattended budget assumes {STAND_IN_MODEL}'s"),
                 theme.warning,

@@ -6,9 +6,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Widget};
 
-use super::layout::{Lines, bar, fit, hanging, paint, paragraph, take_bottom};
-use super::{Drawn, View};
+use super::layout::{Lines, bar, fit, hanging, paint, paragraph, take_bottom, take_top};
+use super::{Drawn, View, calls, markdown};
 use crate::app::board::Watched;
+use crate::app::diff::Diff;
 use crate::app::keys::Action;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
@@ -36,7 +37,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
         let inner = frame(buffer, take_bottom(area, lines.len().min(room) + 2), view.theme.danger, &title, since);
         return paint(buffer, inner, lines);
     };
-    let mut lines: Lines = request_lines(view, waiting, width).take(room + 1).collect();
+    let mut lines: Lines = request_lines(view, waiting, width, room + 1);
     drawn.card_is_cut = lines.len() > room;
     if drawn.card_is_cut {
         lines.truncate(room.saturating_sub(1).max(1));
@@ -92,25 +93,51 @@ pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize
     Span::styled(format!(" {text} "), if left.is_some_and(|left| left < MINUTE) { theme.danger } else { theme.warning })
 }
 
-pub(super) fn request_lines<'a>(
-    view: View<'a>,
-    waiting: &'a Waiting,
-    width: usize,
-) -> Box<dyn Iterator<Item = Line<'static>> + 'a> {
+/// It stops soon after `limit` lines.
+pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: usize) -> Lines {
     let theme = view.theme;
-    match &waiting.request.ask {
-        Ask::Approval { tool, reason } => {
-            let what = waiting.call.as_ref().map_or(format!("{tool} (its arguments are not loaded yet)"), call_in_full);
-            let lines: Lines = paragraph(&what, width, theme.title).collect();
-            Box::new(paragraph(reason, width, theme.text).chain(lines))
+    let words = |text: &str, style| paragraph(text, width, style).take(limit).collect::<Lines>();
+    match (&waiting.request.ask, &waiting.call) {
+        (Ask::Approval { reason, .. }, Some(call)) => match Diff::of(&call.changes) {
+            Some(diff) => [
+                words(reason, theme.text),
+                words(&call.name(), theme.title),
+                calls::whole_diff(view, &diff, width, limit),
+            ]
+            .concat(),
+            None => [words(reason, theme.text), words(&call_in_full(call), theme.title)].concat(),
+        },
+        (Ask::Approval { tool, reason }, None) => {
+            [words(reason, theme.text), words(&format!("{tool} (its arguments are not loaded yet)"), theme.title)]
+                .concat()
         }
-        Ask::PlanReview { question, .. } => Box::new(paragraph(&question.detail, width, theme.text)),
-        Ask::Questions(questions) => Box::new(questions.iter().enumerate().flat_map(move |(number, question)| {
-            let place =
-                (questions.len() > 1).then(|| view.muted(format!("{} of {}", number + 1, questions.len())).into());
-            let options = (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
-            place.into_iter().chain(question_lines(view, question, width)).chain(options)
-        })),
+        (Ask::Package { name, purpose }, _) => {
+            let note = "Allowing it needs the harness's web page, where part of it runs. It can be declined here.";
+            [words(&format!("Run the package {name}: {purpose}"), theme.title), words(note, theme.text)].concat()
+        }
+        (Ask::PlanReview { question, .. }, _) => markdown::render(&question.detail, width, limit, theme),
+        (Ask::Questions(questions), _) => {
+            let lines = questions.iter().enumerate().flat_map(|(number, question)| {
+                let place =
+                    (questions.len() > 1).then(|| view.muted(format!("{} of {}", number + 1, questions.len())).into());
+                let options =
+                    (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
+                place.into_iter().chain(question_lines(view, question, width)).chain(options)
+            });
+            lines.take(limit).collect()
+        }
+    }
+}
+
+/// Takes its room from the top of `area`. Any key dismisses it, and acts as usual.
+pub(super) fn away(view: View, buffer: &mut Buffer, area: &mut Rect) {
+    let (news, width) = (view.app.news(view.now), usize::from(area.width).saturating_sub(FRAME_WIDTH));
+    let room = usize::from(area.height / 3).saturating_sub(1);
+    let lines: Lines = news.iter().flat_map(|line| paragraph(line, width, view.theme.text)).take(room).collect();
+    if !lines.is_empty() {
+        let since = view.muted(format!(" since {} ", view.clock(view.app.away.last_key, "%H:%M")));
+        let inner = frame(buffer, take_top(area, lines.len() + 2), view.theme.person, "While you were away", since);
+        paint(buffer, inner, lines);
     }
 }
 

@@ -3,10 +3,12 @@
 use ratatui::text::{Line, Span};
 
 use super::View;
-use super::layout::{Lines, join, wrap};
+use super::layout::{Lines, join, spread, wrap};
 use crate::app::keys::Action;
+use crate::app::menus::{Menu, Target};
 use crate::app::{Overlay, Page};
-use crate::domain::request::AskKind;
+use crate::domain::request::{Ask, AskKind};
+use crate::domain::text::safe;
 
 type Hint = (String, &'static str);
 
@@ -18,14 +20,66 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
             wrap(&flash.text, width.saturating_sub(2)).take(2).map(|line| Line::styled(format!(" {line}"), style)),
         );
     }
+    lines.extend(query_line(view, width));
     let spans = |(key, word): Hint| vec![Span::styled(format!(" {key}"), view.theme.key), format!(" {word}").into()];
     let mut hints = hints(view);
+    hints.retain(|(key, _)| !key.trim().is_empty());
     // The last hint is the way to all the others, so room is kept for it.
     let last = hints.pop().map(spans).unwrap_or_default();
     let room = width.saturating_sub(super::layout::width_of(&last) + 1);
     let first = join(hints.into_iter().map(spans), &" ".into(), room);
     lines.push(join([first, last], &" ".into(), width).into());
     lines
+}
+
+fn query_line(view: View, width: usize) -> Option<Line<'static>> {
+    let (app, search) = (view.app, &view.app.search);
+    let (query, is_typing) =
+        (if app.open.is_some() { &search.query } else { &app.list.query }, matches!(app.overlay, Overlay::Query));
+    let place =
+        search.matches.iter().position(|row| app.scroll.cursor == Some(*row)).map(|at| format!("{} of ", at + 1));
+    let found = match () {
+        () if app.open.is_none() || query.is_empty() => String::new(),
+        () if search.is_reading => format!("{}{}, reading… ", place.unwrap_or_default(), search.matches.len()),
+        () => format!("{}{} found ", place.unwrap_or_default(), search.matches.len()),
+    };
+    let typed = vec![
+        Span::styled(" /", view.theme.key),
+        safe(query).into_owned().into(),
+        if is_typing { "▌" } else { "" }.into(),
+    ];
+    (is_typing || !query.is_empty()).then(|| spread(typed, vec![view.muted(found)], width))
+}
+
+fn menu_hints(view: View, menu: &Menu) -> Vec<Hint> {
+    let (items, worded) = (view.app.menu_items(menu.kind, view.now), |action, word| (view.key(action), word));
+    let is_active = view
+        .app
+        .watched()
+        .and_then(|watched| watched.engine.run().goal.as_ref())
+        .is_some_and(|goal| goal.phase == "active");
+    let mut hints = match menu.position(&items).and_then(|at| items[at].target.as_ref()) {
+        Some(Target::Filter(..) | Target::Model(_)) => vec![worded(Action::Inspect, "choose")],
+        Some(Target::Turn(_)) => vec![worded(Action::Inspect, "go there")],
+        Some(Target::Setting(_)) => vec![worded(Action::Inspect, "change"), worded(Action::Deny, "reset")],
+        Some(Target::Queued(_)) => vec![
+            worded(Action::Inspect, "edit"),
+            worded(Action::Deny, "withdraw"),
+            worded(Action::Pause, "promote to steer"),
+        ],
+        Some(Target::Child(_)) => vec![hint(view, Action::Steer), hint(view, Action::Stop)],
+        Some(Target::Goal) => vec![worded(Action::Pause, if is_active { "pause, ending its turn" } else { "resume" })],
+        Some(Target::Line(_)) | None => Vec::new(),
+    };
+    hints.extend([
+        (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "move"),
+        worded(Action::Back, "close"),
+    ]);
+    hints
+}
+
+fn attention_hint(view: View) -> Option<Hint> {
+    (view.app.needing_attention(view.now) > 0).then(|| (view.key(Action::NextAttention), "next that needs you"))
 }
 
 fn hints(view: View) -> Vec<Hint> {
@@ -53,10 +107,17 @@ fn hints(view: View) -> Vec<Hint> {
             hints.push(("Esc", "later"));
             fixed(&hints)
         }
+        Overlay::Query => fixed(&[("Enter", "keep"), ("Esc", "clear")]),
+        Overlay::Edit { .. } => fixed(&[("Enter", "done"), ("Esc", "cancel")]),
+        Overlay::Menu(menu) => menu_hints(view, menu),
         Overlay::ConfirmStop => fixed(&[("y", "stop"), ("Esc", "leave it")]),
         Overlay::ConfirmQuit => fixed(&[("y", "quit"), ("Esc", "stay")]),
         Overlay::Page { page, .. } => {
-            let mut hints = if matches!(page, Page::Request(_)) { card_hints(view) } else { Vec::new() };
+            let mut hints = match page {
+                Page::Request(_) => card_hints(view),
+                Page::Row { .. } => vec![hint(view, Action::Copy), hint(view, Action::CopyJson)],
+                Page::Help => Vec::new(),
+            };
             hints.extend([
                 (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "scroll"),
                 worded(Action::Back, "close"),
@@ -65,7 +126,14 @@ fn hints(view: View) -> Vec<Hint> {
         }
         Overlay::None if app.open.is_none() => {
             let moves = (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "move");
-            vec![worded(Action::Inspect, "open"), moves, hint(view, Action::Quit), hint(view, Action::Help)]
+            let rest = [
+                moves,
+                worded(Action::Search, "filter"),
+                hint(view, Action::Settings),
+                hint(view, Action::Quit),
+                hint(view, Action::Help),
+            ];
+            [worded(Action::Inspect, "open")].into_iter().chain(attention_hint(view)).chain(rest).collect()
         }
         Overlay::None => run_hints(view),
     }
@@ -77,7 +145,13 @@ fn hint(view: View, action: Action) -> Hint {
 
 fn card_hints(view: View) -> Vec<Hint> {
     let hint = |action| hint(view, action);
+    if view.app.card().is_some_and(|waiting| matches!(waiting.request.ask, Ask::Package { .. })) {
+        return vec![(view.key(Action::Deny), "decline")];
+    }
     match view.app.card().map(|waiting| waiting.request.ask.kind()) {
+        Some(AskKind::Question) if view.app.card().is_some_and(|waiting| waiting.request.is_untimed()) => {
+            vec![hint(Action::Answer)]
+        }
         Some(AskKind::Question) => vec![hint(Action::Answer), hint(Action::TimeOut)],
         Some(AskKind::Approval) => vec![hint(Action::Allow), hint(Action::Deny), hint(Action::TimeOut)],
         Some(AskKind::PlanReview) => {
@@ -99,13 +173,18 @@ fn run_hints(view: View) -> Vec<Hint> {
     let mut hints = card_hints(view);
     hints.extend((app.waiting().len() > 1).then(|| hint(Action::NextRequest)));
     hints.extend(engine.releasable().map(|_| hint(Action::Release)));
+    hints.extend(
+        (!app.search.matches.is_empty())
+            .then(|| (format!("{} {}", view.key(Action::NextMatch), view.key(Action::PreviousMatch)), "matches")),
+    );
     hints.extend(app.scroll.cursor.map(|_| hint(Action::Follow)));
     let has_draft = app.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
     hints.push(if has_draft { (view.key(Action::Steer), "edit draft") } else { hint(Action::Steer) });
     hints.extend((engine.hold().is_none() || engine.is_paused()).then(|| hint(Action::Stop)));
+    hints.extend(attention_hint(view));
     hints.push((format!("{} {}", view.key(Action::PreviousSignal), view.key(Action::NextSignal)), "signals"));
-    hints.push(hint(Action::Inspect));
+    hints.extend([Action::Search, Action::Inspect, Action::Manage].map(hint));
     hints.extend(app.came_from_list.then(|| (view.key(Action::Back), "sessions")));
-    hints.extend([hint(Action::Quit), hint(Action::Help)]);
+    hints.extend([Action::Timeline, Action::Filter, Action::Quit, Action::Help].map(hint));
     hints
 }

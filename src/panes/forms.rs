@@ -11,6 +11,7 @@ use super::layout::{Lines, paint, paragraph, take_bottom, wrap};
 use crate::app::Overlay;
 use crate::app::answer_form::AnswerForm;
 use crate::app::editor::Editor;
+use crate::app::menus::Target;
 
 const EDITOR_LINES: usize = 8;
 
@@ -33,14 +34,17 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
         ),
         Overlay::Steer => {
             let blank = Editor::default();
-            let draft = view.app.outbox().map_or(&blank, |outbox| &outbox.draft);
-            let height = editor_height(draft, width).min(usize::from(area.height / 2).max(1));
             let title =
                 if view.app.watched()?.engine.run().root.running { "Steer the running turn" } else { "Start a turn" };
-            draft.0.render(
-                frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()),
-                buffer,
-            );
+            edit(view, buffer, area, view.app.outbox().map_or(&blank, |outbox| &outbox.draft), title);
+        }
+        Overlay::Edit { menu, editor } => {
+            let title = match &menu.selected {
+                Some(Target::Setting(key)) => key,
+                Some(Target::Child(_)) => "Steer the sub-agent",
+                _ => "Edit the queued message",
+            };
+            edit(view, buffer, area, editor, title);
         }
         Overlay::Answer { request } => {
             let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request)?;
@@ -49,9 +53,15 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
             answer(view, buffer, area, form, &title, cards::clock(view, &view.app.watched()?.engine, waiting, width));
             return Some(request.clone());
         }
-        Overlay::None | Overlay::Page { .. } => {}
+        Overlay::None | Overlay::Query | Overlay::Menu(_) | Overlay::Page { .. } => {}
     }
     None
+}
+
+fn edit(view: View, buffer: &mut Buffer, area: &mut Rect, editor: &Editor, title: &str) {
+    let height = editor_height(editor, usize::from(area.width).saturating_sub(FRAME_WIDTH))
+        .min(usize::from(area.height / 2).max(1));
+    editor.0.render(frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()), buffer);
 }
 
 fn editor_height(editor: &Editor, width: usize) -> usize {

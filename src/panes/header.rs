@@ -2,23 +2,49 @@
 
 use ratatui::text::{Line, Span};
 
-use super::layout::{Lines, bar, fit, join, spread, width_of};
+use super::layout::{Lines, bar, fit, join, level, spread, width_of};
 use super::{View, money};
-use crate::app::board::{History, Watched};
+use crate::app::board::Watched;
 use crate::domain::finding::Gate;
+use crate::domain::money::Money;
 use crate::domain::text::{counted, span, tokens};
 use crate::domain::usage::percent;
 use crate::guards::settings::Settings;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
-    let Some(watched) = view.app.watched() else {
-        let title = Span::styled(format!(" {}", counted(view.app.board.roots().count(), "session")), view.theme.title);
-        let left = vec![title, view.muted(format!(" on {}", fit(&view.app.board.address, width)))];
-        return vec![spread(left, vec![link(view), " ".into()], width)];
-    };
+    let Some(watched) = view.app.watched() else { return all_sessions(view, width) };
     let right = vec![link(view), "  ".into(), strength(view, watched, width), " ".into()];
     let left = identity(view, watched, width.saturating_sub(width_of(&right) + 2));
     vec![spread([" ".into()].into_iter().chain(left).collect(), right, width), meter(view, watched, width)]
+}
+
+fn all_sessions(view: View, width: usize) -> Lines {
+    let (board, theme) = (&view.app.board, view.theme);
+    let title = Span::styled(format!(" {}", counted(board.roots().count(), "session")), theme.title);
+    let first = spread(
+        vec![title, view.muted(format!(" on {}", fit(&board.address, width)))],
+        vec![link(view), " ".into()],
+        width,
+    );
+
+    let runs = || board.runs.values();
+    let guarded = runs()
+        .filter(|watched| {
+            watched.engine.is_armed()
+                && board.plugin.trouble().is_none()
+                && (board.outage.is_none() || board.plugin.guards())
+        })
+        .count();
+    let how = if board.plugin.guards() { "plugin" } else { "wire" };
+    let guard = match guarded == board.runs.len() {
+        true => Span::styled(format!(" All {guarded} loaded guarded ({how})"), theme.good),
+        false => Span::styled(format!(" Only {guarded} of {} loaded guarded", board.runs.len()), theme.danger),
+    };
+    let sum = |of: &dyn Fn(&Watched) -> Money| runs().next().map(|first| money(first, runs().map(of).sum()));
+    let cost = sum(&|watched| watched.engine.run().meter.total.cost).map(|cost| vec![format!("≥{cost}").into()]);
+    let rate =
+        sum(&|watched| watched.engine.run().meter.burn_rate(view.now)).map(|rate| vec![format!("{rate}/h").into()]);
+    vec![first, join([Some(vec![guard]), cost, rate].into_iter().flatten(), &view.muted(" │ "), width).into()]
 }
 
 fn link(view: View) -> Span<'static> {
@@ -34,6 +60,7 @@ fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
     let (word, how, style) = match () {
         () if view.app.board.outage.is_some() && plugin.guards() => ("PLUGIN UNSEEN", "", theme.warning),
         () if view.app.board.outage.is_some() => ("UNGUARDED", "", theme.danger),
+        () if plugin.trouble().is_some() => ("JUDGE AWAY", "", theme.danger),
         () if engine.is_disarmed() => ("DISARMED", "", theme.danger),
         () if ![Gate::Loop, Gate::Cost, Gate::Route].into_iter().any(|gate| engine.is_on(gate)) => {
             ("GATES OFF", "", theme.danger)
@@ -70,21 +97,9 @@ fn identity(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {
     join(parts, &view.muted(" · "), width)
 }
 
-/// The total, which is never shown as more certain than it is.
-pub(super) fn total_cost(watched: &Watched) -> String {
-    let total = watched.engine.run().meter.total;
-    let known = money(watched, total.cost);
-    match (total.unpriced_calls, total.cost.0) {
-        (0, _) if watched.history == History::Whole => known,
-        (0, _) => format!("≥{known}"),
-        (_, 0) => "cost unknown".to_owned(),
-        _ => format!("{known} + unknown"),
-    }
-}
-
 fn meter(view: View, watched: &Watched, width: usize) -> Line<'static> {
     let run = watched.engine.run();
-    let mut cost = vec![Span::styled(format!(" {}", total_cost(watched)), view.theme.title)];
+    let mut cost = vec![Span::styled(format!(" {}", watched.total_cost()), view.theme.title)];
     let rate = run.meter.burn_rate(view.now);
     cost.extend((rate.0 > 0).then(|| format!("  {}/h", money(watched, rate)).into()));
 
@@ -126,8 +141,7 @@ fn cache(view: View, watched: &Watched, cells: usize) -> Option<Vec<Span<'static
     let meter = &watched.engine.run().meter;
     let pct = meter.recent_hit_pct()?;
     let levels = meter.recent_steps.iter().skip(meter.recent_steps.len().saturating_sub(cells));
-    let chart: String =
-        levels.filter_map(|usage| "▁▂▃▄▅▆▇█".chars().nth((usage.hit_pct() * 7 / 100) as usize)).collect();
+    let chart: String = levels.map(|usage| level(1 + usage.hit_pct() * 7 / 100)).collect();
     let is_low = pct < watched.engine.policy().settings.cost_cache_floor_pct;
     let style = if is_low { view.theme.warning } else { view.theme.text };
     Some(vec![view.muted("cache "), Span::styled(format!("{pct}% {chart}").trim_end().to_owned(), style)])

@@ -14,11 +14,14 @@ pub type Lines = Vec<Line<'static>>;
 /// One line of at most `width` columns, with an ellipsis where it was cut.
 pub fn fit(text: &str, width: usize) -> String {
     // Some graphemes take several characters for their columns.
-    let line = one_line(text, width * 4 + 8);
-    if line.width() <= width { line } else { cut(&line, width) }
+    cut(&one_line(text, width * 4 + 8), width)
 }
 
-fn cut(line: &str, width: usize) -> String {
+/// As [`fit`], for a line that is safe already and whose indent matters.
+pub fn cut(line: &str, width: usize) -> String {
+    if line.width() <= width {
+        return line.to_owned();
+    }
     let mut used = 0;
     let fits = |grapheme: &&str| {
         used += grapheme.width();
@@ -98,6 +101,11 @@ pub fn bar(part: u64, whole: u64, cells: usize) -> String {
     let eighths = (u128::from(part.min(whole)) * cells as u128 * 8 / u128::from(whole.max(1))) as usize;
     let edge = " ▏▎▍▌▋▊▉".chars().nth(eighths % 8).filter(|edge| *edge != ' ');
     std::iter::repeat_n('█', eighths / 8).chain(edge).chain(std::iter::repeat('░')).take(cells).collect()
+}
+
+/// A cell filled from below, in eighths.
+pub fn level(eighths: u64) -> char {
+    " ▁▂▃▄▅▆▇".chars().nth(eighths.min(8) as usize).unwrap_or('█')
 }
 
 pub fn paint(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {

@@ -2,12 +2,16 @@
 
 pub mod ascii;
 mod banners;
+mod calls;
 mod cards;
 mod footer;
 mod forms;
 mod header;
 mod layout;
+mod markdown;
+mod menus;
 mod pages;
+mod plot;
 mod rows;
 mod sessions;
 mod side;
@@ -42,6 +46,8 @@ pub struct Drawn {
     pub card: Option<String>,
     /// Part of that card did not fit.
     pub card_is_cut: bool,
+    /// The first line of each row or session in view.
+    pub places: Vec<(u16, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +60,12 @@ struct View<'a> {
 impl View<'_> {
     fn muted(&self, text: impl Into<String>) -> Span<'static> {
         Span::styled(text.into(), self.theme.muted)
+    }
+
+    /// In one style throughout: reversed colours would make a patchwork of it.
+    fn selected(&self, mut line: Line<'static>) -> Line<'static> {
+        line.spans.iter_mut().for_each(|span| span.style = Default::default());
+        line.style(self.theme.selected)
     }
 
     fn key(&self, action: Action) -> String {
@@ -85,11 +97,16 @@ pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn
     let bottom = footer::lines(view, width);
     paint(buffer, take_bottom(&mut area, bottom.len()), bottom);
 
+    cards::away(view, buffer, &mut area);
     drawn.card = forms::draw(view, buffer, &mut area);
     match (&app.overlay, app.watched()) {
         (Overlay::Page { page, scroll }, _) => pages::draw(view, buffer, area, page, scroll, &mut drawn),
+        (Overlay::Menu(menu) | Overlay::Edit { menu, .. }, _) => menus::draw(view, buffer, area, menu, &mut drawn),
         (_, Some(watched)) => draw_run(view, buffer, area, watched, &mut drawn),
         (_, None) => sessions::draw(view, buffer, area, &mut drawn),
+    }
+    if app.ui.ascii {
+        ascii::apply(buffer);
     }
     drawn
 }
@@ -108,13 +125,14 @@ fn draw_run(view: View, buffer: &mut Buffer, mut area: Rect, watched: &Watched, 
 impl Drawn {
     /// Keeps the scroll position that this frame settled on.
     pub fn settle(&self, app: &mut App) {
-        app.card_is_cut = self.card_is_cut;
+        (app.card_is_cut, app.places) = (self.card_is_cut, self.places.clone());
         let Some((top, page)) = self.window else { return };
         let scroll = match (&mut app.overlay, &app.open) {
             (Overlay::Page { scroll, .. }, _) => {
                 scroll.cursor = Some(top);
                 scroll
             }
+            (Overlay::Menu(menu) | Overlay::Edit { menu, .. }, _) => &mut menu.scroll,
             (_, Some(_)) => &mut app.scroll,
             (_, None) => &mut app.list.scroll,
         };

@@ -1,20 +1,19 @@
-//! Texts that fill the screen: the help, the settings, a whole request, a whole row.
+//! Texts that fill the screen: the help, a whole request, a whole row.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use serde_json::Value;
 
 use super::cards::{self, FRAME_WIDTH, frame};
 use super::layout::{Lines, column, fit, hanging, paint, paragraph};
-use super::{Drawn, View, header, money, rows};
+use super::{Drawn, View, calls, markdown, money, rows};
 use crate::app::Page;
 use crate::app::board::Watched;
+use crate::app::diff::Diff;
 use crate::app::scroll::Scroll;
-use crate::app::transcript::RowKind;
+use crate::app::transcript::{RowKind, Transcript};
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
-use crate::domain::usage::Usage;
 
 struct Text<'a> {
     view: View<'a>,
@@ -31,12 +30,11 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
     let mut corner = Span::default();
     let title = match (page, view.app.watched()) {
         (Page::Help, _) => text.help(),
-        (Page::Settings, watched) => text.settings(watched),
-        (Page::Row { index, whole }, Some(watched)) => text.row(watched, *index, whole),
+        (Page::Row { index, whole }, Some(watched)) => text.row(watched, *index, whole).unwrap_or_default(),
         (Page::Request(id), Some(watched)) => {
             let Some(waiting) = view.app.waiting().iter().find(|waiting| waiting.request.id == *id) else { return };
             (corner, drawn.card) = (cards::clock(view, &watched.engine, waiting, width), Some(id.clone()));
-            text.lines.extend(cards::request_lines(view, waiting, width).take(text.limit));
+            text.lines = cards::request_lines(view, waiting, width, text.limit);
             cards::title(view, waiting)
         }
         (_, None) => return,
@@ -49,20 +47,19 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
 }
 
 impl Text<'_> {
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.lines.len())
+    }
+
     fn heading(&mut self, text: &str) {
         self.lines.extend((!self.lines.is_empty()).then(Line::default));
         self.lines.push(Line::styled(fit(text, self.width), self.view.theme.title));
     }
 
-    fn words(&mut self, text: &str) {
-        let room = self.limit.saturating_sub(self.lines.len());
-        self.lines.extend(paragraph(text, self.width, self.view.theme.text).take(room));
-    }
-
     fn section(&mut self, heading: &str, text: &str) {
         if !text.trim().is_empty() {
             self.heading(heading);
-            self.words(text);
+            self.lines.extend(paragraph(text, self.width, self.view.theme.text).take(self.room()));
         }
     }
 
@@ -105,85 +102,64 @@ impl Text<'_> {
         "Help".into()
     }
 
-    fn settings(&mut self, watched: Option<&Watched>) -> String {
-        if let Some(watched) = watched {
-            let (meter, prices) = (&watched.engine.run().meter, &watched.engine.policy().prices);
-            let unreported = if meter.unreported > 0 {
-                format!("; {} replies came without usage", meter.unreported)
-            } else {
-                String::new()
-            };
-            let totals = format!(
-                "{}\nAt least {}, by the {}{unreported}",
-                usage_words(meter.total.usage),
-                header::total_cost(watched),
-                prices.source
-            );
-            self.section("This run, sub-agents included", &totals);
-        }
-        let judges = watched.and_then(|watched| watched.judges_rules.as_ref());
-        self.heading(if judges.is_some() { "The judge's settings" } else { "Settings in force" });
-        self.words("Edit config.toml; a saved change acts within 2 s.");
-        if judges.is_none() {
-            self.words("The plan gate and routeHold need the plugin.");
-        }
-        let rules = judges.unwrap_or(&self.view.app.board.rules);
-        for (key, value) in &rules.settings {
-            let origin = rules.origins.get(key).map_or("", String::as_str);
-            self.item(self.view.muted(column(key, 22.min(self.width / 2))), &format!("{} ({origin})", spelled(value)));
-        }
-        "Totals and settings".into()
-    }
-
-    fn row(&mut self, watched: &Watched, index: usize, whole: &[Event]) -> String {
-        let Some((transcript, row)) = watched.transcript.as_ref().and_then(|rows| Some((rows, rows.rows.get(index)?)))
-        else {
-            return String::new();
-        };
+    fn row(&mut self, watched: &Watched, index: usize, whole: &[Event]) -> Option<String> {
+        let (view, transcript) = (self.view, watched.transcript.as_ref()?);
+        let row = transcript.rows.get(index)?;
         for signal in row.signals.iter() {
             self.signal(signal, if row.confirmed.contains(signal) { " (given by the harness)" } else { "" });
         }
-        let event = |seq| whole.iter().find(|event| event.seq == seq).or_else(|| transcript.bodies.get(row.agent, seq));
-        let events: Vec<_> = row.seqs().filter_map(event).collect();
-        events.iter().for_each(|event| self.event(watched, event));
-        if matches!(row.kind, RowKind::Entry | RowKind::Stall) {
-            self.words(&rows::content(self.view, watched, transcript, index).unwrap_or_default().text);
+        let entry = watched.entries.get(row.key as usize).filter(|_| row.kind == RowKind::Entry);
+        entry.iter().for_each(|entry| self.section("Why", &entry.action.to_string()));
+        self.earlier_calls(transcript, index);
+
+        let events = view.app.events_of(index, whole);
+        events.iter().for_each(|event| self.event(event));
+        if let Some(diff) = events.iter().rev().find_map(|event| Diff::of(event.changes())) {
+            self.heading("Change");
+            self.lines.extend(calls::whole_diff(view, &diff, self.width, self.room()));
+        }
+        let is_from_step =
+            events.iter().any(|event| matches!(event.body, Body::Reply(_) | Body::Call(_) | Body::Compaction(_)));
+        if let Some(step) = transcript.step_of(index).filter(|_| is_from_step) {
+            let cost = if step.is_priced { money(watched, step.cost) } else { "no known price".to_owned() };
+            self.section(
+                "Its step",
+                &format!("{}\n{cost}, by the {}", step.usage().words(), watched.engine.policy().prices.source),
+            );
         }
         events.iter().for_each(|event| self.section(&format!("Event {} as logged", event.seq), &event.raw));
+        entry
+            .iter()
+            .for_each(|entry| self.section("As in the journal", &serde_json::to_string(entry).unwrap_or_default()));
+
         let agent = watched.engine.run().children.get(&transcript.agents[row.agent as usize]);
         let by = agent.map(|child| format!(" · sub-agent {}", child.name())).unwrap_or_default();
-        format!("{}{by}", self.view.clock(row.time, "%a %Y-%m-%d %H:%M:%S"))
+        Some(format!("{}{by}", view.clock(row.time, "%Y-%m-%d %H:%M:%S")))
     }
 
-    fn event(&mut self, watched: &Watched, event: &Event) {
-        match &event.body {
-            Body::Delivered(message) => self.section("Message", &message.text),
-            Body::Reply(reply) => {
-                self.section("Reasoning", &reply.reasoning);
-                self.section("Reply", &reply.text);
-                if let Some(usage) = reply.usage {
-                    let cost = watched.engine.policy().prices.cost(&reply.route, usage, Some(event.time));
-                    let cost = cost.map_or("no known price".to_owned(), |cost| money(watched, cost));
-                    self.section("Usage", &format!("{}\n{cost} on {}", usage_words(usage), reply.route));
-                }
-            }
-            Body::Call(call) => self.section("Call", &cards::call_in_full(call)),
-            Body::Outcome(outcome) => self.section("Result", &outcome.text),
-            Body::Compaction(compaction) => self.section("Summary", &compaction.summary),
-            _ => {}
+    fn earlier_calls(&mut self, transcript: &Transcript, index: usize) {
+        let earlier = transcript.earlier_calls(index);
+        if !earlier.is_empty() {
+            self.heading("Earlier calls: a digit jumps to one");
+        }
+        for (at, row) in earlier.into_iter().map(|row| &transcript.rows[row]).enumerate() {
+            let subject = transcript.bodies.get(row.agent, row.key.into()).map_or("", Event::text);
+            let text =
+                fit(&format!("{} {subject}", self.view.clock(row.time, "%H:%M:%S")), self.width.saturating_sub(2));
+            self.item(Span::styled(format!("{} ", at + 1), self.view.theme.key), &text);
         }
     }
-}
 
-fn usage_words(Usage { uncached, cache_read, cache_write, output }: Usage) -> String {
-    let written = if cache_write > 0 { format!(", {cache_write} written to the cache") } else { String::new() };
-    format!("Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}")
-}
-
-fn spelled(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
+    fn event(&mut self, event: &Event) {
+        match &event.body {
+            Body::Reply(reply) => {
+                self.section("Reasoning", &reply.reasoning);
+                self.heading("Reply");
+                self.lines.extend(markdown::render(&reply.text, self.width, self.room(), self.view.theme));
+            }
+            Body::Call(call) => self.section("Call", &cards::call_in_full(call)),
+            Body::Outcome(_) => self.section("Result", event.text()),
+            _ => self.section("Text", event.text()),
+        }
     }
 }

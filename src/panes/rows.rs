@@ -3,14 +3,15 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{View, money};
+use super::layout::Lines;
+use super::{View, calls, money};
 use crate::app::board::Watched;
-use crate::app::transcript::{Row, RowKind, Transcript};
+use crate::app::transcript::{RowKind, Transcript};
 use crate::domain::entry::{Action, Settled};
-use crate::domain::event::{Body, Call, Ending, Outcome};
+use crate::domain::event::{Body, Ending};
 use crate::domain::message::{Author, Message, Purpose};
 use crate::domain::signal::{Signal, SignalCounts};
-use crate::domain::text::{counted, span};
+use crate::domain::text::span;
 use crate::domain::{Millis, SECOND};
 
 /// A row before it is fitted to a width.
@@ -21,11 +22,20 @@ pub(super) struct Content {
     pub label: Span<'static>,
     pub text: String,
     pub style: Style,
-    /// Wrapped over several lines; otherwise cut to one.
-    pub wraps: bool,
+    pub flow: Flow,
     pub status: Vec<Span<'static>>,
-    /// A line of a call's result.
-    pub excerpt: Option<String>,
+    /// A card's own lines: output, or a diff.
+    pub below: Lines,
+    /// The card has more lines than those.
+    pub has_more: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Flow {
+    #[default]
+    OneLine,
+    Wrapped,
+    Markdown,
 }
 
 impl Content {
@@ -38,7 +48,7 @@ impl Content {
     }
 
     pub fn wrapped(self) -> Self {
-        Self { wraps: true, ..self }
+        Self { flow: Flow::Wrapped, ..self }
     }
 
     pub fn with_status(mut self, status: Span<'static>) -> Self {
@@ -67,7 +77,13 @@ pub(super) fn chips(view: View, counts: &SignalCounts) -> Vec<Span<'static>> {
 }
 
 /// `None` while its texts are not in memory.
-pub(super) fn content(view: View, watched: &Watched, transcript: &Transcript, index: usize) -> Option<Content> {
+pub(super) fn content(
+    view: View,
+    watched: &Watched,
+    transcript: &Transcript,
+    index: usize,
+    width: usize,
+) -> Option<Content> {
     let row = &transcript.rows[index];
     let body = |seq: u32| transcript.bodies.get(row.agent, seq.into()).map(|event| &event.body);
     let theme = view.theme;
@@ -75,20 +91,16 @@ pub(super) fn content(view: View, watched: &Watched, transcript: &Transcript, in
     Some(match row.kind {
         RowKind::Entry => gate(view, &watched.entries.get(row.key as usize)?.action),
         RowKind::Stall => stall(view, Millis::from(row.key) * SECOND),
-        RowKind::Event | RowKind::Steer | RowKind::Thinking => match body(row.key)? {
+        RowKind::Event(_) | RowKind::Steer | RowKind::Thinking => match body(row.key)? {
             Body::Delivered(message) => delivered(view, message, row.kind, is_root),
             Body::Reply(reply) if row.kind == RowKind::Thinking => {
                 Content::aside(view, "think", format!("▸ {}", reply.reasoning.trim()))
             }
             Body::Reply(reply) => {
-                let content = Content::new("agent", theme.agent, reply.text.trim()).wrapped();
+                let content = Content { flow: Flow::Markdown, ..Content::new("agent", theme.agent, reply.text.trim()) };
                 if reply.interrupted { content.with_status(view.muted("cut short")) } else { content }
             }
-            Body::Call(call) if row.result == 0 => open_call(view, watched, transcript, row, call),
-            Body::Call(call) => match body(row.result)? {
-                Body::Outcome(outcome) => finished_call(view, call, outcome),
-                _ => call_content(view, call),
-            },
+            Body::Call(call) => calls::content(view, watched, transcript, row, call, width)?,
             Body::Outcome(outcome) => Content::aside(view, "result", outcome.text.as_str()),
             Body::TurnEnd(ending) if is_root => turn_end(view, watched, transcript, index, ending),
             Body::TurnEnd(ending) => Content::aside(view, "end", ending.words()),
@@ -141,52 +153,6 @@ fn delivered(view: View, message: &Message, kind: RowKind, is_root: bool) -> Con
     };
     let is_ours = message.request_id.as_deref().and_then(Purpose::of).is_some();
     if is_ours { content.with_status(view.muted("delivered")) } else { content }
-}
-
-fn call_content(view: View, call: &Call) -> Content {
-    let label = match call.tool.as_str() {
-        "ask_user_question" => "ask",
-        "exit_plan_mode" => "plan",
-        "todo_write" => "todo",
-        tool if tool.len() <= 6 => tool,
-        tool => return Content::new("tool", view.theme.tool, format!("{tool} {}", call.subject)),
-    };
-    Content::new(label, view.theme.tool, call.subject.as_str())
-}
-
-fn open_call(view: View, watched: &Watched, transcript: &Transcript, row: &Row, call: &Call) -> Content {
-    let agent = watched.engine.run().agent(&transcript.agents[row.agent as usize]);
-    let status = match agent.and_then(|agent| agent.open_call(&call.id)) {
-        Some(open) if open.call.asks_person() || open.approval_since.is_some() => {
-            Span::styled("waiting", view.theme.warning)
-        }
-        Some(_) if view.app.board.outage.is_none() => view.muted(format!("running {}", span(view.now - row.time))),
-        _ => view.muted("no result"),
-    };
-    call_content(view, call).with_status(status)
-}
-
-fn finished_call(view: View, call: &Call, outcome: &Outcome) -> Content {
-    let status = match (outcome.exit, &outcome.code) {
-        _ if outcome.was_aborted() => "aborted".to_owned(),
-        _ if outcome.was_denied() => "denied".to_owned(),
-        (Some(-1), _) => "killed".to_owned(),
-        (Some(exit), _) => format!("exit {exit}"),
-        (_, Some(code)) => super::layout::fit(code, 20),
-        _ if outcome.is_error => "error".to_owned(),
-        _ if call.is_shell() && outcome.lines > 1 => format!("ok, {}", counted(outcome.lines, "line")),
-        _ => "ok".to_owned(),
-    };
-    let style = if outcome.failed() { view.theme.warning } else { view.theme.muted };
-    let mut lines = outcome.text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let excerpt = match () {
-        () if outcome.was_aborted() || outcome.was_denied() => None,
-        // A command's last words say most; after them comes only the exit status.
-        () if call.is_shell() && !outcome.is_error => lines.nth_back(usize::from(outcome.exit.is_some())),
-        // The file tools wrap their results in tags.
-        () => lines.next().filter(|line| outcome.failed() || !line.starts_with('<')),
-    };
-    Content { excerpt: excerpt.map(str::to_owned), ..call_content(view, call).with_status(Span::styled(status, style)) }
 }
 
 fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize, ending: &Ending) -> Content {

@@ -1,53 +1,119 @@
-//! The list of sessions to pick from.
+//! All sessions on one screen, the worst first.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::layout::{column, fit, paint, paragraph, spread, take_top};
-use super::{Drawn, View};
-use crate::app::sessions::{Activity, ranked};
-use crate::domain::text::span;
-use crate::domain::{Listing, MINUTE};
+use super::layout::{Lines, column, fit, paint, paragraph, spread};
+use super::{Drawn, View, money, rows};
+use crate::app::board::Watched;
+use crate::app::sessions::Activity;
+use crate::domain::text::{countdown, counted, span};
+use crate::domain::{Listing, MINUTE, SessionId};
+use crate::session::agent::Agent;
 
-pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut Drawn) {
-    let (rows, width) = (ranked(&view.app.board, view.now), usize::from(area.width));
-    let note = if rows.is_empty() {
-        " No sessions yet. Start one in the harness; it shows up here."
-    } else {
-        " A session is guarded from when you open it until you quit."
-    };
-    let note: Vec<_> = paragraph(note, width, view.theme.muted).collect();
-    paint(buffer, take_top(&mut area, note.len()), note);
+/// Sub-agents under one session; those at work come first.
+const CHILDREN_SHOWN: usize = 5;
+const STATE_WIDTH: usize = 14;
 
-    let (selected, height) = (view.app.list.position(&rows), usize::from(area.height).max(1));
-    let top = view.app.list.scroll.top.clamp((selected + 1).saturating_sub(height), selected);
-    let lines = rows
-        .iter()
-        .enumerate()
-        .skip(top)
-        .map(|(at, (activity, listing))| line(view, *activity, listing, at == selected, width));
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, drawn: &mut Drawn) {
+    let (rows, width, height) = (view.app.listed(view.now), usize::from(area.width), usize::from(area.height).max(1));
+    if rows.is_empty() {
+        let note = if view.app.list.query.is_empty() {
+            " No sessions yet. Start one in the harness; it shows up here."
+        } else {
+            " No session matches."
+        };
+        return paint(buffer, area, paragraph(note, width, view.theme.muted));
+    }
+    let selected = view.app.list.position(&rows);
+    let block = |at: usize| session(view, rows[at].0, rows[at].1, at == selected, width);
+    let mut top = view.app.list.scroll.top.clamp((selected + 1).saturating_sub(height), selected);
+    while top < selected && (top..=selected).map(|at| block(at).len()).sum::<usize>() > height {
+        top += 1;
+    }
+    let mut lines = Lines::new();
+    for at in (top..rows.len()).take(height) {
+        drawn.places.push((area.y.saturating_add(lines.len() as u16), at));
+        lines.extend(block(at));
+    }
+    drawn.places.retain(|(y, _)| *y < area.bottom());
+    drawn.window = Some((top, drawn.places.len()));
     paint(buffer, area, lines);
-    drawn.window = Some((top, height));
 }
 
-fn line(view: View, activity: Activity, listing: &Listing, is_selected: bool, width: usize) -> Line<'static> {
+fn session(view: View, activity: Activity, listing: &Listing, is_selected: bool, width: usize) -> Lines {
+    let (theme, watched) = (view.theme, view.app.board.runs.get(&listing.id));
     let style = match activity {
-        Activity::Held | Activity::Stalled => view.theme.danger,
-        Activity::Waiting => view.theme.warning,
-        Activity::Running => view.theme.good,
-        Activity::Idle => view.theme.muted,
+        Activity::Held | Activity::Stalled => theme.danger,
+        Activity::Waiting => theme.warning,
+        Activity::Running => theme.good,
+        Activity::Idle => theme.muted,
     };
-    let title = if listing.title.is_empty() { "(no title)" } else { &listing.title };
-    let left = vec![
-        Span::raw(if is_selected { ">" } else { " " }),
-        Span::styled(column(activity.name(), 9), style),
-        view.muted(column(&listing.id.short(), 10)),
-        fit(title, width).into(),
-        view.muted(format!("  {}", fit(&listing.cwd, width))),
-    ];
+    let left =
+        watched.and_then(|watched| watched.engine.soonest_deadline(view.now)).filter(|_| activity == Activity::Waiting);
+    let state = format!("{} {}", activity.name(), left.map(|end| countdown(end - view.now)).unwrap_or_default());
+    let mut spans =
+        vec![Span::raw(if is_selected { ">" } else { " " }), Span::styled(column(&state, STATE_WIDTH), style)];
+    spans.extend((width >= 70).then(|| view.muted(column(&listing.id.short(), 10))));
+    if watched.is_some_and(|watched| watched.engine.is_disarmed()) {
+        spans.push(Span::styled("DISARMED ", theme.danger));
+    }
+    spans.push(fit(&view.app.board.title(&listing.id), width).into());
+    spans.extend((width >= 110).then(|| view.muted(format!("  {}", fit(&listing.cwd, width)))));
+
+    let line =
+        spread(spans, watched.map_or_else(|| vec![age(view, listing)], |watched| figures(view, watched, width)), width);
+    let mut lines = vec![if is_selected { view.selected(line) } else { line }];
+    lines.extend(
+        watched
+            .filter(|_| activity != Activity::Idle || is_selected)
+            .map(|watched| tree(view, watched, width))
+            .unwrap_or_default(),
+    );
+    lines
+}
+
+/// A session that the harness has not loaded isn't read, and needs no guard.
+fn age(view: View, listing: &Listing) -> Span<'static> {
     let age = (view.now - listing.prompted_at) / MINUTE * MINUTE;
-    let age = if age < MINUTE { "just now ".to_owned() } else { format!("{} ago ", span(age)) };
-    let line = spread(left, (width >= 60).then(|| view.muted(age)).into_iter().collect(), width);
-    if is_selected { line.style(view.theme.selected) } else { line }
+    view.muted(if age < MINUTE { "just now ".to_owned() } else { format!("{} ago ", span(age)) })
+}
+
+fn figures(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {
+    let mut spans = if width >= 70 { rows::chips(view, &watched.signals) } else { Vec::new() };
+    let rate = watched.engine.run().meter.burn_rate(view.now);
+    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(format!("{}/h ", money(watched, rate)))));
+    spans.push(format!("{:>8} ", watched.total_cost()).into());
+    spans
+}
+
+fn tree(view: View, watched: &Watched, width: usize) -> Lines {
+    let run = watched.engine.run();
+    let children_of = |parent: &SessionId, depth: usize| {
+        let mut children: Vec<(&Agent, usize)> = run
+            .children
+            .values()
+            .filter(|child| child.address.parent.as_ref() == Some(parent))
+            .map(|child| (child, depth))
+            .collect();
+        children.sort_by_key(|(child, _)| (child.running, child.cost));
+        children
+    };
+    let (mut lines, mut stack) = (Lines::new(), children_of(&run.id, 0));
+    let margin = |depth| " ".repeat(1 + if width >= 70 { STATE_WIDTH + 10 } else { 2 } + 2 * depth);
+    while lines.len() < CHILDREN_SHOWN
+        && let Some((child, depth)) = stack.pop()
+    {
+        let branch = if stack.last().is_some_and(|(_, next)| *next == depth) { '├' } else { '└' };
+        let left = vec![view.muted(format!("{}{branch} ", margin(depth))), fit(&child.name(), width).into()];
+        let state = if child.running { Span::styled("running", view.theme.good) } else { view.muted("ended") };
+        lines.push(spread(left, vec![state, view.muted(format!(" {:>8} ", money(watched, child.cost)))], width));
+        stack.extend(children_of(&child.address.id, depth + 1));
+    }
+    let more = run.children.len() - lines.len();
+    lines.extend(
+        (more > 0).then(|| Line::from(view.muted(format!("{}… {} more", margin(0), counted(more, "sub-agent"))))),
+    );
+    lines
 }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Padding, Widget};
 
 use super::layout::{Lines, fit, paint, spread};
-use super::{View, header, money, rows};
+use super::{View, money, rows};
 use crate::app::board::Watched;
 use crate::domain::finding::Gate;
 use crate::domain::money::Money;
@@ -71,7 +71,7 @@ impl Side<'_> {
     fn totals(&mut self, watched: &Watched) {
         let meter = &watched.engine.run().meter;
         self.heading("Whole run");
-        self.pair("Cost, at least", header::total_cost(watched));
+        self.pair("Cost, at least", watched.total_cost());
         self.pair("Uncached input", tokens(meter.total.usage.uncached));
         self.pair("Cached input", tokens(meter.total.usage.cache_read));
         self.pair("Output", tokens(meter.total.usage.output));

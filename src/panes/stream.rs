@@ -1,24 +1,39 @@
 //! The stream: the rows in view, and below them what is happening now.
 
+use std::collections::VecDeque;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::layout::{Lines, column, fit, paint, spread, width_of, wrap};
-use super::rows::{self, Content};
-use super::{Drawn, View};
+use super::rows::{self, Content, Flow};
+use super::{Drawn, View, markdown};
 use crate::app::board::{History, Watched};
 use crate::app::keys::Action;
 use crate::app::transcript::Transcript;
 use crate::domain::Millis;
 use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
-use crate::domain::text::{counted, span};
+use crate::domain::text::span;
 
 /// A longer text is cut in the stream and read in the inspector.
 const LINES_OF_A_ROW: usize = 20;
 const LABEL_WIDTH: usize = 6;
 const CLOCK_FROM: usize = 60;
+const FETCH_SPAN: u64 = 1_000;
+
+/// The lines in view, by the row that they belong to.
+#[derive(Default)]
+struct Window(VecDeque<(Option<usize>, Lines)>);
+
+impl Window {
+    fn height(&self) -> usize {
+        self.0.iter().map(|(_, lines)| lines.len()).sum()
+    }
+}
 
 struct Stream<'a> {
     view: View<'a>,
@@ -31,20 +46,30 @@ struct Stream<'a> {
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, watched: &Watched, drawn: &mut Drawn) {
     let Some(transcript) = watched.transcript.as_ref().filter(|_| !area.is_empty()) else { return };
     let stream = Stream { view, watched, transcript, width: area.width.into(), height: area.height.into() };
-    let (lines, shown) = match view.app.scroll.cursor.filter(|cursor| *cursor < transcript.rows.len()) {
+    let window = match view.app.scroll.cursor.filter(|cursor| *cursor < transcript.rows.len()) {
         Some(cursor) => stream.around(cursor, view.app.scroll.top),
         None => stream.tail(),
     };
-    paint(buffer, area, lines);
-    drawn.window = Some((shown.start, shown.len()));
+    let (mut lines, hidden) = (
+        Lines::new(),
+        if view.app.scroll.cursor.is_none() { window.height().saturating_sub(stream.height) } else { 0 },
+    );
+    for (row, block) in window.0 {
+        drawn.places.extend(row.map(|row| (area.y.saturating_add(lines.len().saturating_sub(hidden) as u16), row)));
+        lines.extend(block);
+    }
+    paint(buffer, area, lines.into_iter().skip(hidden));
+    highlight(view, buffer, area);
+    drawn.window = Some((drawn.places.first().map_or(0, |(_, row)| *row), drawn.places.len()));
 
-    let rows = &transcript.rows[shown];
+    let rows = drawn.places.iter().map(|(_, row)| &transcript.rows[*row]);
     let mut absent = rows
-        .iter()
         .flat_map(|row| row.seqs().map(|seq| (row.agent, seq)))
         .filter(|(agent, seq)| transcript.bodies.get(*agent, *seq).is_none());
     drawn.missing = absent.next().map(|(agent, first)| {
-        let of_agent = absent.filter(|(other, _)| *other == agent).map(|(_, seq)| seq);
+        // Under a filter the rows in view can lie far apart; the others come with the next frames.
+        let of_agent =
+            absent.filter(|(other, seq)| *other == agent && seq.abs_diff(first) < FETCH_SPAN).map(|(_, seq)| seq);
         (
             transcript.agents[agent as usize].clone(),
             of_agent.fold(first..first + 1, |seqs, seq| seqs.start.min(seq)..seqs.end.max(seq + 1)),
@@ -52,45 +77,66 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, watched: &Watche
     });
 }
 
-impl Stream<'_> {
-    fn tail(&self) -> (Lines, std::ops::Range<usize>) {
-        let (mut lines, count) = (self.present(), self.transcript.rows.len());
-        let mut top = count;
-        while lines.len() < self.height && top > 0 {
-            top -= 1;
-            lines.splice(0..0, self.row(top, false));
+/// Marks the search's words wherever they show.
+fn highlight(view: View, buffer: &mut Buffer, area: Rect) {
+    let query = view.app.search.query.to_lowercase();
+    for y in (area.top()..area.bottom()).filter(|_| !query.is_empty()) {
+        let (mut text, mut columns, mut x) = (String::new(), Vec::new(), area.left());
+        while x < area.right() {
+            let symbol = buffer[(x, y)].symbol();
+            text.push_str(&symbol.to_lowercase());
+            columns.resize(text.len(), x);
+            x += symbol.width().max(1) as u16;
         }
-        (lines.split_off(lines.len().saturating_sub(self.height)), top..count)
+        let found: Vec<_> = text.match_indices(&query).flat_map(|(at, word)| &columns[at..at + word.len()]).collect();
+        for x in found {
+            buffer[(*x, y)].set_style(Style::reset().patch(view.theme.text).patch(view.theme.found));
+        }
+    }
+}
+
+impl Stream<'_> {
+    fn tail(&self) -> Window {
+        let (mut window, mut rows) = (Window([(None, self.present())].into()), self.view.app.rows_before(usize::MAX));
+        while window.height() < self.height
+            && let Some(row) = rows.next()
+        {
+            window.0.push_front((Some(row), self.row(row, false)));
+        }
+        window
     }
 
     /// Stays at `top` as long as that keeps the cursor's row whole in view.
-    fn around(&self, cursor: usize, top: usize) -> (Lines, std::ops::Range<usize>) {
-        let (mut lines, mut shown) = (self.row(cursor, true), cursor..cursor + 1);
-        while shown.start > top {
-            let above = self.row(shown.start - 1, false);
-            if lines.len() + above.len() > self.height {
+    fn around(&self, cursor: usize, top: usize) -> Window {
+        let (app, mut window) = (self.view.app, Window([(Some(cursor), self.row(cursor, true))].into()));
+        for row in app.rows_before(cursor).take_while(|row| *row >= top) {
+            let lines = self.row(row, false);
+            if window.height() + lines.len() > self.height {
                 break;
             }
-            lines.splice(0..0, above);
-            shown.start -= 1;
+            window.0.push_front((Some(row), lines));
         }
-        while lines.len() < self.height && shown.end < self.transcript.rows.len() {
-            lines.extend(self.row(shown.end, false));
-            shown.end += 1;
+        let mut below = app.rows_from(cursor + 1).map(Some).chain([None]);
+        while window.height() < self.height
+            && let Some(row) = below.next()
+        {
+            window.0.push_back((row, row.map_or_else(|| self.present(), |row| self.row(row, false))));
         }
-        if lines.len() < self.height {
-            lines.extend(self.present());
-        }
-        (lines, shown)
+        window
     }
 
     fn row(&self, index: usize, is_selected: bool) -> Lines {
         let (view, row) = (self.view, &self.transcript.rows[index]);
-        let mut content =
-            rows::content(view, self.watched, self.transcript, index).unwrap_or_else(|| Content::aside(view, "", "…"));
+        let content = rows::content(view, self.watched, self.transcript, index, self.text_width());
+        let mut content = content.unwrap_or_else(|| Content::aside(view, "", "…"));
         let agent = self.watched.engine.run().children.get(&self.transcript.agents[row.agent as usize]);
         if let Some(child) = agent {
-            content.text = format!("↳ {}: {}", fit(&child.name(), 16), content.text);
+            content.text = format!(
+                "↳ {}:{}{}",
+                fit(&child.name(), 16),
+                if content.flow == Flow::Markdown { "\n" } else { " " },
+                content.text
+            );
         }
         if let Some(signal) = row.signals.iter().next() {
             content.glyph = Some(rows::glyph(view, signal));
@@ -99,7 +145,7 @@ impl Stream<'_> {
         let mut lines = self.lay_out(Some(row.time), content);
         if let Some(first) = lines.first_mut().filter(|_| is_selected) {
             first.spans[0] = ">".into();
-            first.style = view.theme.selected;
+            *first = view.selected(std::mem::take(first));
         }
         lines
     }
@@ -193,31 +239,33 @@ impl Stream<'_> {
         let view = self.view;
         // In a narrow pane the words matter more than a long status, whose end says most.
         if width_of(&content.status) > self.text_width() * 2 / 3 {
+            // After a call's status comes its duration, which matters less.
+            content.status.pop_if(|last| content.flow == Flow::OneLine && last.content.starts_with("  "));
             content.status.drain(..content.status.len().saturating_sub(1));
         }
         let status_width = if content.status.is_empty() { 0 } else { width_of(&content.status) + 1 };
-        let mut texts: Vec<_> = match content.wraps {
-            true => {
-                wrap(&content.text, self.text_width().saturating_sub(status_width).max(self.text_width() / 2)).collect()
-            }
-            false => vec![fit(&content.text, self.text_width())],
+        let (room, limit) =
+            (self.text_width().saturating_sub(status_width).max(self.text_width() / 2), self.line_limit());
+        let plain = |text: String| Line::from(Span::styled(text, content.style));
+        let mut texts: Lines = match content.flow {
+            Flow::OneLine => vec![plain(fit(&content.text, self.text_width()))],
+            Flow::Wrapped => wrap(&content.text, room).take(limit + 1).map(plain).collect(),
+            Flow::Markdown => markdown::render(&content.text, room, limit, view.theme),
         };
-        let hidden = texts.len().saturating_sub(self.line_limit());
-        texts.truncate(self.line_limit());
-        let mut texts = texts.into_iter().map(|text| Span::styled(text, content.style));
+        texts.extend(content.below);
+        let has_more = content.has_more || texts.len() > limit;
+        let mut texts = texts.into_iter().take(limit).map(|line| line.spans);
 
         let mut first = vec![Span::raw(" ")];
         if self.width >= CLOCK_FROM {
             first.push(view.muted(column(&time.map(|time| view.clock(time, "%H:%M:%S")).unwrap_or_default(), 9)));
         }
         let label = Span::styled(format!(" {} ", column(&content.label.content, LABEL_WIDTH)), content.label.style);
-        first.extend([content.glyph.unwrap_or(" ".into()), label].into_iter().chain(texts.next()));
+        first.extend([content.glyph.unwrap_or(" ".into()), label].into_iter().chain(texts.next().unwrap_or_default()));
 
-        let excerpt = content.excerpt.map(|text| view.muted(fit(&format!("└ {text}"), self.text_width())));
-        let more = (hidden > 0)
-            .then(|| view.muted(format!("… {} more; {} opens it", counted(hidden, "line"), view.key(Action::Inspect))));
+        let more = has_more.then(|| vec![view.muted(format!("… {} opens the rest", view.key(Action::Inspect)))]);
         let below =
-            texts.chain(excerpt).chain(more).map(|text| Line::from(vec![" ".repeat(self.indent()).into(), text]));
+            texts.chain(more).map(|spans| Line::from_iter([" ".repeat(self.indent()).into()].into_iter().chain(spans)));
         [spread(first, content.status, self.width.saturating_sub(1))].into_iter().chain(below).collect()
     }
 }

@@ -15,7 +15,7 @@ const CHUNK: Seq = 2_000;
 
 pub struct LogReader {
     connection: Arc<Connection>,
-    address: Address,
+    pub address: Address,
     unread: Range<Seq>,
     detail: Detail,
     /// The running guess that turns a count of events into one of messages.

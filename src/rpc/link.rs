@@ -11,7 +11,9 @@ use super::feed::Feed;
 use super::slash::{HostStream, Wire};
 use super::{FeedEvent, HostEvent, Http, LogReader, RpcError, Start};
 use crate::decode::Detail;
+use crate::domain::catalog::PluginRow;
 use crate::domain::command::{Address, Command};
+use crate::domain::usage::Route;
 use crate::domain::{Listing, Seq, SessionId};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -146,6 +148,14 @@ impl Link {
             result = connection.wire.execute(command) => result,
             () = self.replaced(&connection) => Err(RpcError::down()),
         }
+    }
+
+    pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
+        self.now_connected()?.wire.models().await
+    }
+
+    pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
+        self.now_connected()?.wire.plugins().await
     }
 
     /// Drops a connection that may only look open.

@@ -70,7 +70,7 @@ impl Errand {
                     bail!(error.clone());
                 }
             }
-            Ok(is_done(errand)? && errand.supervisor.is_confirmed())
+            is_done(errand)
         })
         .await
     }

@@ -64,7 +64,7 @@ pub async fn run(access: Access, session: Option<String>, settings: LiveSettings
 impl Log {
     fn tell(&mut self, mut line: Value, text: &str, time: Millis) {
         (line["time"], line["text"]) = (time.into(), text.into());
-        line["at"] = jiff::Timestamp::from_millisecond(time).map(|time| time.to_string()).ok().into();
+        line["at"] = jiff::Timestamp::from_millisecond(time).map(|time| format!("{time:.3}")).ok().into();
         if self.dropped > 0 {
             line["lines_dropped"] = self.dropped.into();
         }
@@ -89,6 +89,7 @@ impl Log {
         self.roles.retain(|root, _| board.runs.contains_key(root));
         for (root, watched) in board.runs.iter().filter(|_| board.outage.is_none()) {
             let (enforcer, text) = match () {
+                () if board.plugin.trouble().is_some() => ("none", "The plugin's judge is away"),
                 () if board.plugin.guards() => ("plugin", "The plugin enforces this run"),
                 () if watched.engine.is_enforcing() => ("guard", "This guard enforces this run"),
                 () => ("other", "Another dsh-watch enforces this run; this guard takes over if it goes"),

@@ -1,5 +1,7 @@
 //! A loaded config as the engine, the screen and the judge's route want it.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,6 +15,9 @@ pub struct LiveSettings {
     pub config: Config,
     /// What the files alone gave at the start.
     unflagged: Settings,
+    pub sources: Sources,
+    /// Settings that were changed on the screen. They hold even where the change leads back to the start.
+    touched: BTreeSet<String>,
     watcher: Watcher,
     is_rejected: bool,
 }
@@ -24,7 +29,7 @@ impl LiveSettings {
             true => config.settings.clone(),
             false => Sources { flags: Vec::new(), ..sources.clone() }.load().unwrap_or_default().settings,
         };
-        Ok(Self { config, unflagged, watcher, is_rejected: false })
+        Ok(Self { config, unflagged, sources: sources.clone(), touched: BTreeSet::new(), watcher, is_rejected: false })
     }
 
     /// After a save: that the settings changed or are good again, or why the last good ones stay.
@@ -36,12 +41,34 @@ impl LiveSettings {
             .transpose()
     }
 
+    /// Writes one setting to the config, or with no value takes it out. It replaces a flag of this call.
+    pub fn save(&mut self, key: &str, value: Option<&str>) -> Result<(), ConfigError> {
+        let names_key = |flag: &String| {
+            flag.split('=').next().is_some_and(|name| name.trim().replace(['_', '-'], "").eq_ignore_ascii_case(key))
+        };
+        let mut sources = self.sources.clone();
+        sources.flags.retain(|flag| !names_key(flag));
+        match sources.config_file {
+            Some(_) => sources.save(key, value)?,
+            // The demo leaves no file behind.
+            None => sources.flags.extend(value.map(|value| format!("{key}={value}"))),
+        }
+        (self.watcher, self.config, self.sources) = (Watcher::new(sources.clone()), sources.load()?, sources);
+        self.touched.retain(|touched| touched != key);
+        self.touched.extend(value.map(|_| key.to_owned()));
+        Ok(())
+    }
+
     /// What the operator asks of a judge: the flags, and what was edited since the start.
     ///
     /// The rest must not count: merely looking from a laptop would change the judge's settings.
     pub fn overrides(&self) -> Map<String, Value> {
         let (before, mut asked) = (values(&self.unflagged), values(&self.config.settings));
-        asked.retain(|key, value| before.get(key) != Some(value) || self.config.origins.get(key) == Some(&Layer::Flag));
+        asked.retain(|key, value| {
+            self.touched.contains(key)
+                || before.get(key) != Some(value)
+                || self.config.origins.get(key) == Some(&Layer::Flag)
+        });
         asked
     }
 }

@@ -61,7 +61,7 @@ impl Spend {
 #[derive(Clone, Debug, Default)]
 pub struct Meter {
     pub total: Spend,
-    pub by_model: BTreeMap<String, Spend>,
+    pub by_route: BTreeMap<Route, Spend>,
     pub steps: u64,
     pub tool_calls: u64,
     /// Replies that came without usage. They make the totals a lower bound.
@@ -74,7 +74,7 @@ pub struct Meter {
 impl Meter {
     pub(super) fn add(&mut self, bill: &Bill) {
         self.total.add(bill);
-        self.by_model.entry(bill.route.model.clone()).or_default().add(bill);
+        self.by_route.entry(bill.route.clone()).or_default().add(bill);
         if bill.kind == Billed::Step {
             self.steps += 1;
             if self.recent_steps.len() == RECENT_STEPS {

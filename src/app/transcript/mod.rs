@@ -1,13 +1,14 @@
 //! The stream as rows: a fixed-size index of the whole run, and the texts of a small part of it.
 
 mod bodies;
+mod row;
 
 use std::collections::HashMap;
 
 pub use self::bodies::Bodies;
-use crate::domain::event::{Body, Event};
-use crate::domain::money::Money;
-use crate::domain::signal::{Mark, Signal, SignalCounts, SignalSet};
+pub use self::row::{Class, Row, RowKind, Step, Turn};
+use crate::domain::event::{Body, Event, Outcome};
+use crate::domain::signal::{Mark, Signal};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::engine::Effects;
 use crate::session::Run;
@@ -15,59 +16,15 @@ use crate::session::Run;
 /// How far a mark is looked for from the end, and how many may wait for their event.
 const NEARBY: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RowKind {
-    /// The event at `key`, shown by its own type.
-    Event,
-    /// The message at `key`, which reached the model in mid-turn.
-    Steer,
-    /// The reasoning of the reply at `key`.
-    Thinking,
-    /// The run's entry number `key`.
-    Entry,
-    /// A silence of `key` seconds.
-    Stall,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Row {
-    pub time: Millis,
-    pub key: u32,
-    /// Where a call's result stands; 0 until it has one.
-    pub result: u32,
-    /// An index into [`Transcript::agents`].
-    pub agent: u32,
-    pub kind: RowKind,
-    pub signals: SignalSet,
-    /// Those of the signals that the harness gave itself.
-    pub confirmed: SignalSet,
-}
-
-impl Row {
-    /// The events that it shows.
-    pub fn seqs(&self) -> impl Iterator<Item = Seq> + use<> {
-        let own = (!matches!(self.kind, RowKind::Entry | RowKind::Stall)).then_some(self.key);
-        own.into_iter().chain((self.result > 0).then_some(self.result)).map(Seq::from)
-    }
-}
-
-/// A turn of the root, with what its children did until the next one.
-#[derive(Clone, Debug, Default)]
-pub struct Turn {
-    pub number: u32,
-    pub first_row: usize,
-    pub began: Millis,
-    pub signals: SignalCounts,
-    pub cost: Money,
-    cost_before: Money,
-}
-
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub rows: Vec<Row>,
     pub agents: Vec<SessionId>,
     pub turns: Vec<Turn>,
+    pub steps: Vec<Step>,
     pub bodies: Bodies,
+    /// Each agent's last finished call in its turn: its row, and how it ended.
+    last_calls: HashMap<u32, (usize, bool, Option<i32>)>,
     /// The rows that `[` and `]` stop at, ascending.
     landmarks: Vec<usize>,
     open_calls: HashMap<(u32, String), usize>,
@@ -81,14 +38,18 @@ impl Transcript {
     /// `run` and `effects` are those after the engine took `event`.
     pub fn add_event(&mut self, id: &SessionId, event: &Event, effects: &Effects, run: &Run) {
         let agent = self.agent_index(id);
-        self.follow_turn(run, event.time);
+        self.follow_turn(run, event, *id == run.id);
+        if let Some((bill, turn)) = effects.bill.as_ref().zip(self.turns.last_mut()) {
+            turn.cost += bill.cost.unwrap_or_default();
+            self.steps.push(Step::new(self.rows.len(), agent, bill.usage, bill.cost));
+        }
         if let Some(silence) = effects.stalled_for {
             self.push(event.time - silence, agent, RowKind::Stall, (silence / SECOND).unsigned_abs());
             self.mark_row(self.rows.len() - 1, Signal::Stall);
         }
         let is_mid_turn = run.agent(id).is_some_and(|agent| agent.step > 1);
-        for kind in row_kinds(&event.body, is_mid_turn) {
-            self.push(event.time, agent, *kind, event.seq);
+        for kind in RowKind::of(&event.body, is_mid_turn) {
+            self.push(event.time, agent, kind, event.seq);
         }
         if is_shown(&event.body) {
             self.bodies.insert(agent, event);
@@ -121,6 +82,33 @@ impl Transcript {
         self.turns.get(self.turn_index(row)?)
     }
 
+    /// The model call that a row came from.
+    pub fn step_of(&self, row: usize) -> Option<&Step> {
+        let agent = self.rows.get(row)?.agent;
+        self.steps[..self.steps.partition_point(|step| step.row as usize <= row)]
+            .iter()
+            .rfind(|step| step.agent == agent)
+    }
+
+    /// The calls that explain a row's signal or gate action, the nearest first.
+    pub fn earlier_calls(&self, index: usize) -> Vec<usize> {
+        let Some(row) = self.rows.get(index).filter(|row| row.print > 0 || row.kind == RowKind::Entry) else {
+            return Vec::new();
+        };
+        let calls = (0..index)
+            .rev()
+            .filter(|at| self.rows[*at].agent == row.agent && self.rows[*at].print > 0)
+            .take(NEARBY * 8);
+        let mut failure = row.signals.contains(Signal::PlanRestart);
+        let explains = |at: &usize| {
+            let earlier = &self.rows[*at];
+            let is_the_failure =
+                earlier.kind == row.kind && earlier.signals.contains(Signal::ToolError) && std::mem::take(&mut failure);
+            row.kind == RowKind::Entry || earlier.print == row.print || is_the_failure
+        };
+        calls.filter(explains).take(9).collect()
+    }
+
     /// The nearest row with a signal or a gate action before `row`.
     pub fn landmark_before(&self, row: usize) -> Option<usize> {
         self.landmarks[..self.landmarks.partition_point(|landmark| *landmark < row)].last().copied()
@@ -146,14 +134,17 @@ impl Transcript {
         }) as u32
     }
 
-    fn follow_turn(&mut self, run: &Run, time: Millis) {
-        let spent = run.meter.total.cost;
-        match self.turns.last_mut() {
-            Some(turn) if turn.number == run.root.turn => turn.cost = Money(spent.0.saturating_sub(turn.cost_before.0)),
-            _ => {
-                let (number, first_row) = (run.root.turn, self.rows.len());
-                self.turns.push(Turn { number, first_row, began: time, cost_before: spent, ..Turn::default() });
-            }
+    fn follow_turn(&mut self, run: &Run, event: &Event, is_root: bool) {
+        if self.turns.last().is_none_or(|turn| turn.number != run.root.turn) {
+            self.turns.push(Turn {
+                number: run.root.turn,
+                first_row: self.rows.len(),
+                began: event.time,
+                ..Turn::default()
+            });
+        }
+        if let (Body::TurnEnd(ending), Some(turn), true) = (&event.body, self.turns.last_mut(), is_root) {
+            turn.ended = Some((event.time, ending.words()));
         }
     }
 
@@ -163,19 +154,53 @@ impl Transcript {
 
     fn push(&mut self, time: Millis, agent: u32, kind: RowKind, key: u64) {
         let (signals, confirmed) = Default::default();
-        self.rows.push(Row { time, key: key as u32, result: 0, agent, kind, signals, confirmed });
+        self.rows.push(Row {
+            time,
+            key: key as u32,
+            result: 0,
+            agent,
+            print: 0,
+            repeats: 1,
+            is_folded: false,
+            kind,
+            signals,
+            confirmed,
+        });
     }
 
     fn pair_calls(&mut self, agent: u32, event: &Event) {
+        let newest = self.rows.len().saturating_sub(1);
         match &event.body {
-            Body::Call(call) => drop(self.open_calls.insert((agent, call.id.clone()), self.rows.len() - 1)),
+            Body::Call(call) => {
+                self.rows[newest].print = (call.fingerprint as u32).max(1);
+                self.open_calls.insert((agent, call.id.clone()), newest);
+            }
             Body::Outcome(outcome) => match self.open_calls.remove(&(agent, outcome.call_id.clone())) {
-                Some(row) => self.rows[row].result = event.seq as u32,
+                Some(row) => {
+                    self.rows[row].result = event.seq as u32;
+                    self.fold(row, outcome);
+                }
                 // Its call lies before the window that is loaded.
-                None => self.push(event.time, agent, RowKind::Event, event.seq),
+                None => self.push(event.time, agent, RowKind::Event(Class::OtherCall), event.seq),
             },
-            Body::TurnEnd(_) => self.open_calls.retain(|(of, _), _| *of != agent),
+            Body::TurnEnd(_) => {
+                self.open_calls.retain(|(of, _), _| *of != agent);
+                self.last_calls.remove(&agent);
+            }
             _ => {}
+        }
+    }
+
+    /// A call that repeats the last one, and ends as it did, stands for both.
+    fn fold(&mut self, row: usize, outcome: &Outcome) {
+        let last = self.last_calls.insert(self.rows[row].agent, (row, outcome.is_error, outcome.exit));
+        let Some((last, ..)) =
+            last.filter(|(last, is_error, exit)| *last < row && (*is_error, *exit) == (outcome.is_error, outcome.exit))
+        else {
+            return;
+        };
+        if self.rows[last].print == self.rows[row].print && !outcome.was_aborted() {
+            (self.rows[last].is_folded, self.rows[row].repeats) = (true, self.rows[last].repeats.saturating_add(1));
         }
     }
 
@@ -205,26 +230,5 @@ impl Transcript {
 }
 
 fn is_shown(body: &Body) -> bool {
-    matches!(body, Body::Outcome(_)) || !row_kinds(body, false).is_empty()
-}
-
-fn row_kinds(body: &Body, is_mid_turn: bool) -> &'static [RowKind] {
-    match body {
-        Body::Delivered(message) if is_mid_turn && message.is_human(true) => &[RowKind::Steer],
-        Body::Reply(reply) => match (reply.reasoning.trim().is_empty(), reply.text.trim().is_empty()) {
-            (true, true) => &[],
-            (true, false) => &[RowKind::Event],
-            (false, true) => &[RowKind::Thinking],
-            (false, false) => &[RowKind::Thinking, RowKind::Event],
-        },
-        Body::Delivered(_)
-        | Body::Call(_)
-        | Body::TurnEnd(_)
-        | Body::Retry(_)
-        | Body::Compaction(_)
-        | Body::ModelSelected(_)
-        | Body::Goal(_)
-        | Body::Unknown(_) => &[RowKind::Event],
-        _ => &[],
-    }
+    matches!(body, Body::Outcome(_)) || RowKind::of(body, false).next().is_some()
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::SessionId;
 use crate::domain::command::{Address, Command};
 use crate::domain::message::Lane;
 use crate::domain::request::Settlement;
@@ -27,10 +28,22 @@ pub(super) fn encode(command: &Command, client_id: &str) -> Option<(&'static str
                 }
             }
         }
-        Command::Withdraw { from, message_id } => {
-            let request = json!({"sessionId": from, "itemId": message_id, "action": {"kind": "remove"}});
-            ("session/updateQueue", json!({"request": request}))
+        Command::Withdraw { from, message_id } => update_queue(from, message_id, json!({"kind": "remove"})),
+        Command::Promote { root, message_id } => update_queue(root, message_id, json!({"kind": "steer"})),
+        Command::Rewrite { root, message_id, text } => {
+            update_queue(root, message_id, json!({"kind": "edit", "content": [{"type": "text", "text": text}]}))
         }
+        Command::SelectModel { root, route } => (
+            "session/selectModel",
+            json!({"request": {"sessionId": root, "provider": route.provider, "model": route.model}}),
+        ),
+        Command::PauseGoal { root, id, revision } => {
+            ("goals/pause", json!({"agentId": root, "ref": {"id": id, "revision": revision}}))
+        }
+        Command::Settle { request, with: Settlement::DeclinePackage } => (
+            "dynamicCordisRunner/resolveRequestRun",
+            json!({"requestId": request, "resolution": {"ok": false, "reason": "rejected"}}),
+        ),
         Command::Cancel { agent: Address { id, parent: None }, .. } => {
             ("session/cancel", json!({"request": {"sessionId": id}}))
         }
@@ -47,11 +60,15 @@ pub(super) fn encode(command: &Command, client_id: &str) -> Option<(&'static str
     })
 }
 
+fn update_queue(root: &SessionId, message_id: &str, action: Value) -> (&'static str, Value) {
+    ("session/updateQueue", json!({"request": {"sessionId": root, "itemId": message_id, "action": action}}))
+}
+
 fn outcome(settlement: &Settlement) -> Value {
     match settlement {
         Settlement::Answers(answers) => json!({"kind": "result", "value": {"answers": answers}}),
         Settlement::Allow => json!({"kind": "result", "value": "allowed-once"}),
-        Settlement::Refuse => json!({"kind": "result", "value": "rejected"}),
+        Settlement::Refuse | Settlement::DeclinePackage => json!({"kind": "result", "value": "rejected"}),
         Settlement::TimeOut(message) => {
             json!({"kind": "rejected", "error": {"name": "UserQuestionError", "code": "ASK_TIMEOUT", "message": message}})
         }

@@ -5,7 +5,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::decode::{self, Detail};
-use crate::domain::event::Delta;
+use crate::domain::catalog::PluginRow;
+use crate::domain::event::{Delta, Event};
+use crate::domain::request::{Ask, Request};
 use crate::domain::text::clipped;
 use crate::domain::usage::Route;
 use crate::domain::{Listing, Millis, Seq, SessionId};
@@ -64,6 +66,21 @@ pub(super) fn listings(json: &str) -> serde_json::Result<Vec<Listing>> {
     Ok(serde_json::from_str::<List>(json)?.items.into_iter().map(Into::into).collect())
 }
 
+pub(super) fn models(json: &str) -> serde_json::Result<Vec<Route>> {
+    let catalogue: Value = serde_json::from_str(json)?;
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let routes = |group: Value| {
+        list(&group["models"])
+            .into_iter()
+            .map(move |model| Route { provider: text(&group["id"]), model: text(&model["id"]) })
+    };
+    Ok(list(&catalogue["groups"]).into_iter().flat_map(routes).collect())
+}
+
+pub(super) fn plugins(json: &str) -> serde_json::Result<Vec<PluginRow>> {
+    Vec::deserialize(&serde_json::from_str::<Value>(json)?["entries"])
+}
+
 pub(super) fn host_event(json: &str) -> Option<HostEvent> {
     let frame: Value = serde_json::from_str(json).ok()?;
     let args = &frame["args"];
@@ -78,6 +95,13 @@ pub(super) fn host_event(json: &str) -> Option<HostEvent> {
             frame["agentId"].as_str()?.into(),
             &frame["request"],
         )),
+        ("emit", "cordis/request-run") if args[0]["requiresApproval"] != false => HostEvent::RequestOpened(Request {
+            id: text(&args[0]["requestId"]),
+            agent: args[0]["agentId"].as_str()?.into(),
+            call_id: None,
+            ask: Ask::Package { name: text(&args[0]["name"]), purpose: text(&args[0]["purpose"]) },
+        }),
+        ("emit", "cordis/request-run-resolved") => HostEvent::RequestClosed(text(&args[0]["requestId"])),
         ("cancel", _) => HostEvent::RequestClosed(frame["eventId"].as_str()?.to_owned()),
         _ => return None,
     })
@@ -90,6 +114,7 @@ struct Item<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     event: Option<&'a RawValue>,
+    view: Option<&'a RawValue>,
     frame: Option<StreamFrame>,
     records: Vec<Record<'a>>,
     has_more: bool,
@@ -102,6 +127,15 @@ struct Item<'a> {
 struct Record<'a> {
     #[serde(borrow)]
     event: Option<&'a RawValue>,
+    view: Option<&'a RawValue>,
+}
+
+impl Record<'_> {
+    fn event(&self, detail: Detail) -> Option<Event> {
+        let mut event = decode::event(self.event?.get(), detail).ok()?;
+        self.view.into_iter().for_each(|view| decode::apply_view(&mut event, view));
+        Some(event)
+    }
 }
 
 #[derive(Deserialize)]
@@ -119,7 +153,7 @@ struct Chunk {
 
 impl Item<'_> {
     fn page(&self, detail: Detail) -> Page {
-        let events = self.records.iter().filter_map(|record| decode::event(record.event?.get(), detail).ok());
+        let events = self.records.iter().filter_map(|record| record.event(detail));
         Page { events: events.collect(), has_more: self.has_more }
     }
 }
@@ -131,7 +165,7 @@ pub(super) fn page(json: &str, detail: Detail) -> serde_json::Result<Page> {
 pub(super) fn followed(json: &str) -> Option<Followed> {
     let item: Item = serde_json::from_str(json).ok()?;
     Some(match item.kind {
-        "event" => Followed::Event(decode::event(item.event?.get(), Detail::Lean).ok()?),
+        "event" => Followed::Event(Record { event: item.event, view: item.view }.event(Detail::Lean)?),
         "assistant-stream" => Followed::Delta(item.frame?.chunk.map_or(Some(Delta::Reset), delta)?),
         "snapshot" => Followed::Snapshot(Snapshot {
             page: item.page(Detail::Lean),

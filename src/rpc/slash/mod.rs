@@ -14,7 +14,9 @@ use self::mux::{Mux, Stream};
 use super::socket::Socket;
 use super::{Followed, HostEvent, Http, Page, RpcError, Snapshot, without_blocking};
 use crate::decode::{Detail, mend_surrogates};
+use crate::domain::catalog::PluginRow;
 use crate::domain::command::{Address, Command};
+use crate::domain::usage::Route;
 use crate::domain::{Listing, Seq};
 
 /// Messages in a snapshot: enough to fill a tall screen.
@@ -46,6 +48,14 @@ impl Wire {
 
     pub async fn list(&self) -> Result<Vec<Listing>, RpcError> {
         self.call("session/list", json!({"_request": {}}), frames::listings).await
+    }
+
+    pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
+        self.call("session/modelCatalog", json!({}), frames::models).await
+    }
+
+    pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
+        self.call("pluginInventory/list", json!({}), frames::plugins).await
     }
 
     /// This loads a cold root session and writes to its log; [`Self::peek`] doesn't.

@@ -1,14 +1,21 @@
-//! Wake-ups through the terminal: its bell, its title and its desktop notifications.
+//! What goes to the terminal beside the frames: bell, title, notifications, clipboard and mouse mode.
+
+use crossterm::Command;
+use crossterm::clipboard::CopyToClipboard;
 
 use crate::app::App;
 use crate::domain::Millis;
 
 pub(super) const SAVE_TITLE: &str = "\x1b[22;2t";
 pub(super) const RESTORE_TITLE: &str = "\x1b[23;2t";
+/// Buttons and the wheel. Crossterm's own switch also reports every movement, which floods a slow link.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+pub(super) const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
 #[derive(Default)]
 pub(super) struct Alerts {
     title: String,
+    has_mouse: bool,
 }
 
 impl Alerts {
@@ -27,6 +34,12 @@ impl Alerts {
             let notification = format!("\x1b]9;dsh-watch: {}: {}\x07", wakeup.title, wakeup.text);
             let is_in_tmux = std::env::var_os("TMUX").is_some();
             sequences += &if is_in_tmux { format!("\x1bPtmux;\x1b{notification}\x1b\\") } else { notification };
+        }
+        if let Some(text) = app.clipboard.take() {
+            let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut sequences);
+        }
+        if std::mem::replace(&mut self.has_mouse, app.ui.mouse) != self.has_mouse {
+            sequences += if self.has_mouse { MOUSE_ON } else { MOUSE_OFF };
         }
         sequences
     }

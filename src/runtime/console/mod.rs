@@ -15,15 +15,18 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use self::fetch::{Fetched, Fetcher};
+use self::looks::Looks;
 use self::screen::Screen;
 use super::connect::Access;
 use super::pulse::{Beat, Pulse};
 use super::rules::LiveSettings;
 use super::supervisor::{Note, Role, Supervisor, failure_words};
 use crate::app::{App, Intent, sessions};
-use crate::domain::command::Command;
+use crate::config;
+use crate::domain::command::{Address, Command};
 use crate::domain::message::Purpose;
 use crate::domain::{Millis, Seq, SessionId};
+use crate::panes::theme::Theme;
 
 /// What the console's own threads and tasks send its loop.
 enum Message {
@@ -47,13 +50,15 @@ struct Console {
     wake_at: Option<Millis>,
     /// Quit or suspend: what must be done with the state unlocked.
     leaving: Option<Intent>,
+    new_theme: Option<Theme>,
 }
 
 pub async fn run(Options { access, session, settings, is_demo }: Options) -> Result<()> {
     let http = access.http.clone();
     let (supervisor, board, inputs) = Supervisor::start(access, settings, Role::Console).await?;
     let (sender, mut messages) = mpsc::unbounded_channel();
-    let mut console = Console { supervisor, fetcher: Fetcher::new(sender.clone()), wake_at: None, leaving: None };
+    let mut console =
+        Console { supervisor, fetcher: Fetcher::new(sender.clone()), wake_at: None, leaving: None, new_theme: None };
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.is_demo = is_demo;
     app.open = session.map(|wanted| sessions::resolve(&app.board, &wanted)).transpose()?;
@@ -63,14 +68,17 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
         );
     }
     console.take_up_settings(&mut app);
-    if let Some(root) = &app.open {
-        console.supervisor.attach(&mut app.board, root, true);
+    app.away.on_key(&app.board, console.supervisor.now());
+    match &app.open {
+        Some(root) => console.supervisor.attach(&mut app.board, root, true),
+        None => console.supervisor.guard_all(&mut app.board),
     }
 
     let (mut pulse, mut suspensions) = (Pulse::new(inputs)?, signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?);
-    let mut screen = Screen::open(app, http.clone(), sender.clone())?;
+    let mut screen = Screen::open(app, console.new_theme.take().unwrap_or_default(), http.clone(), sender.clone())?;
     keyboard::listen(http, sender);
     loop {
+        console.new_theme.take().into_iter().for_each(|theme| screen.set_theme(theme));
         let wait = console.wake_at.map(|time| time - console.supervisor.now());
         tokio::select! {
             beat = pulse.next(wait) => match beat {
@@ -106,14 +114,20 @@ impl Console {
         }
         let wake_at = self.supervisor.poll(&mut app.board);
         self.supervisor.take_notes().into_iter().for_each(|note| self.on_note(app, note));
+        app.away.note_runs(&app.board);
         app.forget_settled(self.supervisor.now());
         self.wake_at = wake_at.into_iter().chain(app.decision_due_at()).min();
         true
     }
 
-    fn take_up_settings(&self, app: &mut App) {
+    fn take_up_settings(&mut self, app: &mut App) {
         let config = &self.supervisor.settings.config;
         (app.settings_problem, app.notify) = (None, config.notify.clone());
+        let looks = Looks::load(self.supervisor.settings.sources.config_dir(), &config.ui);
+        (app.ui, app.keys, app.looks_problems, app.language) =
+            (config.ui.clone(), looks.keys, looks.problems, looks.language);
+        self.new_theme = Some(looks.theme);
+        app.setting_choices = config.origins.keys().map(|key| (key.clone(), config::choices(key))).collect();
         if !config.warnings.is_empty() {
             app.complain(config.warnings.join(". "));
         }
@@ -125,6 +139,7 @@ impl Console {
                 app.press(key, read_at)
             }
             Message::Terminal(TerminalEvent::Paste(text), read_at) => app.paste(&text, read_at),
+            Message::Terminal(TerminalEvent::Mouse(event), read_at) => app.point(event, read_at),
             Message::Terminal(..) => return,
             Message::TerminalGone => vec![Intent::Quit],
             Message::Missing(agent, seqs) => return self.fetcher.fetch_excerpts(app, &self.supervisor, agent, seqs),
@@ -138,6 +153,13 @@ impl Console {
             Intent::Order(root, order) => self.supervisor.order(&mut app.board, &root, order),
             Intent::Open(root) => self.supervisor.attach(&mut app.board, &root, true),
             Intent::Inspect(row) => self.fetcher.fetch_whole(app, &self.supervisor, row),
+            Intent::Search => self.fetcher.search(app, &self.supervisor),
+            Intent::Ask(kind) => self.fetcher.fetch_menu(&self.supervisor, kind),
+            Intent::Save { key, value } => {
+                if let Err(error) = self.supervisor.save_setting(&mut app.board, &key, value.as_deref()) {
+                    app.complain(format!("Not saved: {}", error.summary()));
+                }
+            }
             Intent::Quit | Intent::Suspend => self.leaving = Some(intent),
         }
     }
@@ -151,9 +173,15 @@ impl Console {
             Note::Executed(_, Command::Settle { request, .. }, Ok(())) => drop(app.forms.remove(&request)),
             Note::Executed(root, command, Err(error)) => {
                 let has_arrived = match &command {
+                    Command::Rewrite { text, .. }
+                    | Command::Prompt { text, to: Address { parent: Some(_), .. }, .. }
+                        if is_operators(&command) =>
+                    {
+                        app.outbox_of(&root).draft.append(text);
+                        false
+                    }
                     Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => {
-                        matches!(Purpose::of(request_id), Some(Purpose::Say | Purpose::Inject))
-                            && !app.outbox_of(&root).failed(request_id)
+                        is_operators(&command) && !app.outbox_of(&root).failed(request_id)
                     }
                     _ => false,
                 };
@@ -170,11 +198,26 @@ impl Console {
                 app.tell("Settings reloaded", self.supervisor.now());
                 self.take_up_settings(app);
             }
-            Note::Replaced(root, earlier) if app.open.as_ref() == Some(&root) => app.transcript_replaced(&earlier),
+            Note::Replaced(root, earlier) if app.open.as_ref() == Some(&root) => {
+                app.transcript_replaced(&earlier);
+                if !app.search.query.is_empty() {
+                    app.search.origin = app.scroll.cursor;
+                    app.search_anew();
+                    self.fetcher.search(app, &self.supervisor);
+                }
+            }
             Note::Failed(root, why) if app.open.as_ref() == Some(&root) => {
                 app.complain(format!("The harness reports: {why}"))
             }
             _ => {}
         }
+    }
+}
+
+/// Whether a command carries words that the operator typed.
+fn is_operators(command: &Command) -> bool {
+    match command {
+        Command::Prompt { request_id, .. } => Purpose::of(request_id) == Some(Purpose::Say),
+        command => matches!(command, Command::Inject { .. } | Command::Rewrite { .. }),
     }
 }

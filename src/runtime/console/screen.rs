@@ -31,6 +31,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 struct State {
     app: App,
+    theme: Theme,
     is_dirty: bool,
     /// A drawing thread ends when this is no longer the number that it started with.
     shift: u64,
@@ -56,7 +57,7 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub fn open(app: App, clock: Arc<Http>, messages: UnboundedSender<Message>) -> io::Result<Self> {
+    pub fn open(app: App, theme: Theme, clock: Arc<Http>, messages: UnboundedSender<Message>) -> io::Result<Self> {
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore_terminal();
@@ -64,7 +65,7 @@ impl Screen {
             // With one of its threads dead, the console would look alive and guard nothing.
             std::process::exit(1);
         }));
-        let state = Mutex::new(State { app, is_dirty: true, shift: 0 });
+        let state = Mutex::new(State { app, theme, is_dirty: true, shift: 0 });
         let shared = Arc::new(Shared { state, changed: Condvar::new(), clock, messages });
         Ok(Self { restored: take_terminal(&shared)?, shared })
     }
@@ -76,6 +77,11 @@ impl Screen {
             state.is_dirty = true;
             self.shared.changed.notify_all();
         }
+    }
+
+    pub fn set_theme(&self, theme: Theme) {
+        self.shared.lock().theme = theme;
+        self.change(|_| true);
     }
 
     /// Gives the terminal back, stops the process, and returns when it is continued.
@@ -122,12 +128,18 @@ fn take_terminal(shared: &Arc<Shared>) -> io::Result<Receiver<()>> {
 /// A dead terminal takes nothing, and there is nobody left to tell.
 fn restore_terminal() {
     let _ = terminal::disable_raw_mode();
-    let _ =
-        execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show, Print(alerts::RESTORE_TITLE));
+    let _ = execute!(
+        io::stdout(),
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show,
+        Print(alerts::MOUSE_OFF),
+        Print(alerts::RESTORE_TITLE)
+    );
 }
 
 fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
-    let (theme, Shared { clock, messages, .. }, mut alerts) = (Theme::built_in(), shared, Alerts::default());
+    let (Shared { clock, messages, .. }, mut alerts) = (shared, Alerts::default());
     let mut backend = CrosstermBackend::new(BufWriter::new(io::stdout()));
     execute!(backend, Print(alerts::SAVE_TITLE), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
     let (mut shown, mut tick) = (Buffer::default(), Duration::ZERO);
@@ -140,7 +152,7 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
         }
         let (began, now, size) = (Instant::now(), clock.now(), backend.size()?);
         let mut frame = Buffer::empty(Rect::new(0, 0, size.width, size.height));
-        let drawn = panes::draw(&mut frame, &state.app, &theme, now);
+        let drawn = panes::draw(&mut frame, &state.app, &state.theme, now);
         drawn.settle(&mut state.app);
         state.is_dirty = false;
         tick = if state.app.is_ticking(now) {
@@ -186,7 +198,7 @@ mod tests {
         if std::env::var_os("IN_TERMINAL").is_some() {
             let clock = Arc::new(Http::new(Endpoint::parse(Endpoint::DEFAULT).unwrap(), None).unwrap());
             let app = App::new(Default::default(), jiff::tz::TimeZone::UTC);
-            let _screen = Screen::open(app, clock, tokio::sync::mpsc::unbounded_channel().0).unwrap();
+            let _screen = Screen::open(app, Theme::default(), clock, tokio::sync::mpsc::unbounded_channel().0).unwrap();
             std::thread::sleep(Duration::from_millis(500));
             panic!("on purpose");
         }

@@ -209,7 +209,8 @@ impl JudgedRun {
                     words: if let Settlement::TimeOut(words) = with { words } else { String::new() },
                 });
             }
-            Command::Prompt { .. } | Command::Inject { .. } => {}
+            // Only an operator asks for the others.
+            _ => {}
         }
     }
 }

@@ -23,6 +23,7 @@ use super::rules::{self, LiveSettings};
 use crate::app::board::{Board, Plugin, Watched};
 use crate::app::transcript::Transcript;
 use crate::app::wakeups::Wakeups;
+use crate::config::ConfigError;
 use crate::domain::command::Command;
 use crate::domain::entry::Entry;
 use crate::domain::wakeup::Wakeup;
@@ -253,15 +254,23 @@ impl Supervisor {
         match self.settings.poll() {
             None => {}
             Some(Err(error)) => self.notes.push(Note::SettingsRejected(error.summary())),
-            Some(Ok(())) => {
-                (board.rules, self.judge.overrides) = (rules::rules(&self.settings.config), self.settings.overrides());
-                for root in board.runs.keys().cloned().collect::<Vec<_>>() {
-                    self.apply_rules(board, &root);
-                    self.watch_at_judge(board, &root);
-                }
-                self.notes.push(Note::SettingsReloaded);
-            }
+            Some(Ok(())) => self.take_up_settings(board),
         }
+    }
+
+    pub fn save_setting(&mut self, board: &mut Board, key: &str, value: Option<&str>) -> Result<(), ConfigError> {
+        self.settings.save(key, value)?;
+        self.take_up_settings(board);
+        Ok(())
+    }
+
+    fn take_up_settings(&mut self, board: &mut Board) {
+        (board.rules, self.judge.overrides) = (rules::rules(&self.settings.config), self.settings.overrides());
+        for root in board.runs.keys().cloned().collect::<Vec<_>>() {
+            self.apply_rules(board, &root);
+            self.watch_at_judge(board, &root);
+        }
+        self.notes.push(Note::SettingsReloaded);
     }
 
     fn wake(&mut self, board: &Board) {

@@ -29,6 +29,10 @@ pub fn failure_words(command: &Command, error: &RpcError) -> Option<String> {
         }
         Command::Cancel { .. } => "Could not stop the run, trying again",
         Command::Settle { .. } => "Not sent; the request still waits",
+        Command::Rewrite { .. } => "Not changed; your text is kept in the draft",
+        Command::Promote { .. } => "Not promoted",
+        Command::SelectModel { .. } => "The model was not changed",
+        Command::PauseGoal { .. } => "The goal was not paused",
         Command::ResumeGoal { .. } => "The goal was not resumed",
     };
     Some(format!("{what}: {}", error.brief()))
@@ -44,6 +48,7 @@ impl Supervisor {
                 let command = Command::Prompt { to: engine.run().root.address.clone(), request_id, lane, text };
                 Effects { commands: vec![command], ..Effects::default() }
             }
+            Order::Send(command) => Effects { commands: vec![command], ..Effects::default() },
             Order::Settle { request, with } => engine.settle(&request, with),
             Order::TimeOut { request } => engine.time_out(&request, now),
             Order::Typing { request, is_typing } => {

@@ -2,16 +2,22 @@
 
 use super::feeds::Tracked;
 use super::{Note, Role, Supervisor};
-use crate::app::board::{Board, Watched};
+use crate::app::board::{Board, History, Watched};
+use crate::app::transcript::Transcript;
+use crate::decode::Detail;
 use crate::domain::{MINUTE, SessionId};
-use crate::rpc::{HostEvent, Start};
+use crate::rpc::{HostEvent, LogReader, Start};
 use crate::runtime::rules;
 use crate::store::journal::Journal;
 
 impl Supervisor {
     /// Follows and guards the run of `root`.
     pub fn attach(&mut self, board: &mut Board, root: &SessionId, on_screen: bool) {
-        if board.runs.contains_key(root) {
+        if let Some((watched, tracked)) = board.runs.get_mut(root).zip(self.tracked.get_mut(root)) {
+            if on_screen && watched.transcript.is_none() {
+                (watched.transcript, watched.history) = (Some(Transcript::default()), History::Loading { pct: 0 });
+                tracked.want_rebuild();
+            }
             return;
         }
         let mut watched = Watched::new(root.clone(), rules::policy(&board.rules).into(), on_screen);
@@ -36,6 +42,14 @@ impl Supervisor {
     pub fn guard_all(&mut self, board: &mut Board) {
         self.guards_all = true;
         self.attach_loaded(board);
+    }
+
+    /// Where the logs of a run stand, for a reader of its own.
+    pub fn logs(&self, root: &SessionId) -> Vec<LogReader> {
+        let members = self.tracked.get(root).into_iter().flat_map(|tracked| tracked.members.values());
+        members
+            .filter_map(|member| self.link.read(member.address.clone(), member.extent.clone()?.seqs, Detail::Lean).ok())
+            .collect()
     }
 
     /// The runs that are loaded, and the cold ones that may be held.

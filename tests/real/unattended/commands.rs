@@ -31,7 +31,7 @@ fn a_run_is_directed_by_single_commands() {
     browser.wait_request();
     let line = done(night.ask(&["status"]));
     assert!(line.starts_with("dsh: 1 waiting ") && line.contains("1 UNGUARDED"), "{line}");
-    assert_eq!(done(night.ask(&["answer", "banker's"])), "Answered: Which rounding rule?\n");
+    assert_eq!(done(night.ask(&["answer", "banker's"])), "Answered [Banker's]: Which rounding rule?\n");
     assert_eq!(night.events("tool/result").len(), 1);
     for (command, decided) in [("approve", 1), ("deny", 2)] {
         browser.wait_request();

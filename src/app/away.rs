@@ -1,0 +1,63 @@
+//! "While you were away": what changed since the last key.
+
+use std::collections::HashMap;
+
+use super::board::{Board, History, Watched};
+use crate::domain::entry::{Action, Settled};
+use crate::domain::money::Money;
+use crate::domain::text::{counted, one_line};
+use crate::domain::{Millis, SessionId};
+
+#[derive(Debug, Default)]
+pub struct Away {
+    pub last_key: Millis,
+    /// Each run's ended turns and cost, at that key or when its history was first known.
+    before: HashMap<SessionId, (u32, Money)>,
+}
+
+fn standing(watched: &Watched) -> (u32, Money) {
+    let run = watched.engine.run();
+    (run.root.turn.saturating_sub(run.root.running.into()), run.meter.total.cost)
+}
+
+impl Away {
+    pub fn on_key(&mut self, board: &Board, now: Millis) {
+        *self = Self { last_key: now, ..Self::default() };
+        self.note_runs(board);
+    }
+
+    pub fn note_runs(&mut self, board: &Board) {
+        for (root, watched) in board.runs.iter().filter(|(_, watched)| watched.history == History::Whole) {
+            if !self.before.contains_key(root) {
+                self.before.insert(root.clone(), standing(watched));
+            }
+        }
+    }
+
+    /// A line for each run in which something finished, stopped, timed out or was spent.
+    pub fn news(&self, board: &Board) -> Vec<String> {
+        let line = |(root, watched): (&SessionId, &Watched)| {
+            let (before, now, run) = (self.before.get(root)?, standing(watched), watched.engine.run());
+            let since = || watched.entries.iter().filter(|entry| entry.time > self.last_key).map(|entry| &entry.action);
+            let mut parts = Vec::new();
+            if let Some(ending) = run.root.last_ending.as_ref().filter(|_| now.0 > before.0) {
+                parts.push(format!(
+                    "{} ended (the last: {})",
+                    counted((now.0 - before.0) as usize, "turn"),
+                    one_line(&ending.words(), 60)
+                ));
+            }
+            parts.extend(since().rfind(|action| matches!(action, Action::Held { .. })).map(ToString::to_string));
+            let denied = since().filter(|action| matches!(action, Action::Denied { .. })).count();
+            parts.extend((denied > 0).then(|| format!("{} denied", counted(denied, "call"))));
+            let expired =
+                since().filter(|action| matches!(action, Action::Settled { how: Settled::Expired, .. })).count();
+            parts.extend((expired > 0).then(|| format!("{} timed out", counted(expired, "request"))));
+            parts.extend((now.1 > before.1).then(|| {
+                format!("{} spent", Money(now.1.0 - before.1.0).show(watched.engine.policy().prices.currency))
+            }));
+            (!parts.is_empty()).then(|| format!("{}: {}", one_line(&board.title(root), 30), parts.join("; ")))
+        };
+        board.runs.iter().filter_map(line).collect()
+    }
+}

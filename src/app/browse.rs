@@ -1,0 +1,154 @@
+//! Finding one's way in a transcript: the filter, the search, and moving over the rows that show.
+
+use super::App;
+use super::keys::Action;
+use super::transcript::{Class, Row, RowKind, Transcript};
+use crate::domain::signal::Signal;
+use crate::domain::{Millis, Seq, SessionId};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub class: Option<Class>,
+    /// `Some(None)` is any signal.
+    pub signal: Option<Option<Signal>>,
+    pub agent: Option<SessionId>,
+}
+
+impl Filter {
+    pub fn is_on(&self) -> bool {
+        *self != Self::default()
+    }
+
+    fn takes(&self, row: &Row, transcript: &Transcript) -> bool {
+        self.class.is_none_or(|class| class == row.kind.class())
+            && self
+                .signal
+                .is_none_or(|signal| signal.map_or(!row.signals.is_empty(), |signal| row.signals.contains(signal)))
+            && self.agent.as_ref().is_none_or(|agent| *agent == transcript.agents[row.agent as usize])
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Search {
+    pub query: String,
+    /// Rows, ascending.
+    pub matches: Vec<usize>,
+    /// The logs are still being read for it.
+    pub is_reading: bool,
+    /// Where the operator was when the search began.
+    pub origin: Option<usize>,
+}
+
+impl App {
+    /// The row under the cursor shows even if it is folded or filtered out, so that any row can be jumped to.
+    pub fn shows(&self, index: usize) -> bool {
+        let is_taken = |transcript: &Transcript| {
+            transcript.rows.get(index).is_some_and(|row| !row.is_folded && self.filter.takes(row, transcript))
+        };
+        self.scroll.cursor == Some(index) || self.transcript().is_some_and(is_taken)
+    }
+
+    /// The nearest first.
+    pub fn rows_before(&self, index: usize) -> impl Iterator<Item = usize> {
+        (0..index.min(self.row_count())).rev().filter(|index| self.shows(*index))
+    }
+
+    pub fn rows_from(&self, index: usize) -> impl Iterator<Item = usize> {
+        (index..self.row_count()).filter(|index| self.shows(*index))
+    }
+
+    fn row_count(&self) -> usize {
+        self.transcript().map_or(0, |transcript| transcript.rows.len())
+    }
+
+    /// Past the last row is the tail.
+    pub(super) fn move_cursor(&mut self, action: Action) {
+        let (from, page) = (self.scroll.cursor.unwrap_or(self.row_count()), self.scroll.page.max(1));
+        let back = |from, rows| self.rows_before(from).take(rows).last();
+        let (cursor, top) = match action {
+            Action::Up => (back(from, 1).or(self.scroll.cursor), None),
+            Action::PageUp => (back(from, page).or(self.scroll.cursor), back(self.scroll.top, page)),
+            Action::Down => (self.rows_from(from + 1).next(), None),
+            Action::PageDown => (self.rows_from(from + 1).nth(page - 1), self.rows_from(self.scroll.top).nth(page)),
+            Action::Top => (self.rows_from(0).next(), None),
+            Action::Follow => (None, None),
+            _ => return,
+        };
+        (self.scroll.cursor, self.scroll.top) = (cursor, top.unwrap_or(self.scroll.top));
+    }
+
+    /// Puts the cursor on a row, with a few before it in view.
+    pub(super) fn jump_to(&mut self, row: usize) {
+        (self.scroll.cursor, self.scroll.top) = (Some(row), self.rows_before(row).take(3).last().unwrap_or(row));
+    }
+
+    pub(super) fn jump_to_signal(&mut self, forwards: bool, now: Millis) {
+        let Some(transcript) = self.transcript() else { return };
+        let next =
+            |row: &usize| if forwards { transcript.landmark_after(*row) } else { transcript.landmark_before(*row) };
+        let from = self.scroll.cursor.unwrap_or(usize::MAX);
+        match std::iter::successors(next(&from), next).find(|row| self.shows(*row)) {
+            Some(row) => self.jump_to(row),
+            None => self.tell(if forwards { "No later signal" } else { "No earlier signal" }, now),
+        }
+    }
+
+    /// Matches what is in memory at once. The logs are then read for the rest.
+    pub fn search_anew(&mut self) {
+        let query = self.search.query.to_lowercase();
+        let found = self.watched().filter(|_| !query.is_empty()).and_then(|watched| {
+            let transcript = watched.transcript.as_ref()?;
+            let is_match = |row: &Row| match row.kind {
+                RowKind::Entry => watched
+                    .entries
+                    .get(row.key as usize)
+                    .is_some_and(|entry| entry.action.to_string().to_lowercase().contains(&query)),
+                _ => row
+                    .seqs()
+                    .filter_map(|seq| transcript.bodies.get(row.agent, seq))
+                    .any(|event| event.mentions(&query)),
+            };
+            Some(transcript.rows.iter().enumerate().filter(|(_, row)| is_match(row)).map(|(index, _)| index).collect())
+        });
+        (self.search.matches, self.search.is_reading) = (found.unwrap_or_default(), !query.is_empty());
+        self.show_nearest_match();
+    }
+
+    /// Takes the events of one agent's log that match, ascending.
+    pub fn search_found(&mut self, agent: &SessionId, seqs: &[Seq]) {
+        let Some(transcript) = self.transcript() else { return };
+        let is_match = |row: &Row| {
+            transcript.agents[row.agent as usize] == *agent && row.seqs().any(|seq| seqs.binary_search(&seq).is_ok())
+        };
+        let found: Vec<_> =
+            transcript.rows.iter().enumerate().filter(|(_, row)| is_match(row)).map(|(index, _)| index).collect();
+        let had_none = self.search.matches.is_empty();
+        self.search.matches.extend(found);
+        self.search.matches.sort_unstable();
+        self.search.matches.dedup();
+        if had_none {
+            self.show_nearest_match();
+        }
+    }
+
+    fn show_nearest_match(&mut self) {
+        let (matches, origin) = (&self.search.matches, self.search.origin.unwrap_or(usize::MAX));
+        match matches.iter().rfind(|row| **row <= origin).or(matches.first()) {
+            Some(row) => self.jump_to(*row),
+            None => self.scroll.cursor = self.search.origin,
+        }
+    }
+
+    /// It goes round at either end.
+    pub(super) fn next_match(&mut self, forwards: bool, now: Millis) {
+        let (matches, from) = (&self.search.matches, self.scroll.cursor.unwrap_or(usize::MAX));
+        let next = match forwards {
+            true => matches.iter().find(|row| **row > from).or(matches.first()),
+            false => matches.iter().rfind(|row| **row < from).or(matches.last()),
+        };
+        match next {
+            Some(row) => self.jump_to(*row),
+            None => self.tell("No match", now),
+        }
+    }
+}

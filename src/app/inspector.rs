@@ -1,0 +1,77 @@
+//! Keys on a text that fills the screen, and what the inspector offers of a row.
+
+use crossterm::event::KeyEvent;
+
+use super::keys::Action;
+use super::scroll::Scroll;
+use super::transcript::RowKind;
+use super::{App, Intent, Overlay, Page};
+use crate::domain::Millis;
+use crate::domain::event::Event;
+use crate::domain::text::safe;
+
+impl App {
+    pub(super) fn inspect(&mut self, index: usize) -> Option<Intent> {
+        let row = *self.transcript()?.rows.get(index)?;
+        self.show(Page::Row { index, whole: Vec::new() });
+        Some(Intent::Inspect(row))
+    }
+
+    /// The row's events: whole where they were fetched, and otherwise as the stream has them.
+    pub fn events_of<'a>(&'a self, index: usize, whole: &'a [Event]) -> Vec<&'a Event> {
+        let Some((transcript, row)) =
+            self.transcript().and_then(|transcript| Some((transcript, transcript.rows.get(index)?)))
+        else {
+            return Vec::new();
+        };
+        row.seqs()
+            .filter_map(|seq| {
+                whole.iter().find(|event| event.seq == seq).or_else(|| transcript.bodies.get(row.agent, seq))
+            })
+            .collect()
+    }
+
+    pub(super) fn in_page(&mut self, page: Page, mut scroll: Scroll, key: KeyEvent, now: Millis) -> Vec<Intent> {
+        let digit = key.code.as_char().and_then(|c| c.to_digit(10)?.checked_sub(1));
+        if let (Page::Row { index, .. }, Some(digit)) = (&page, digit)
+            && let Some(earlier) =
+                self.transcript().and_then(|transcript| transcript.earlier_calls(*index).get(digit as usize).copied())
+        {
+            self.jump_to(earlier);
+            return Vec::new();
+        }
+        match (self.keys.action(key), &page) {
+            (Some(action @ (Action::Allow | Action::Deny | Action::Answer | Action::TimeOut)), Page::Request(_)) => {
+                return self.on_card(action, now);
+            }
+            (Some(Action::Back | Action::Quit | Action::Inspect | Action::Help | Action::ReadRequest), _) => {
+                return Vec::new();
+            }
+            (Some(action @ (Action::Steer | Action::Stop | Action::Release)), _) if self.open.is_some() => {
+                return self.in_run(action, now);
+            }
+            (Some(action @ (Action::Copy | Action::CopyJson)), Page::Row { index, whole }) => {
+                self.clipboard = Some(safe(&self.row_text(*index, whole, action == Action::CopyJson)).into_owned());
+                self.tell("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)", now);
+            }
+            // The drawing knows where the text ends, and pulls the cursor back.
+            (Some(action), _) => drop(scroll.apply_within(action, usize::MAX / 2)),
+            (None, _) => {}
+        }
+        self.overlay = Overlay::Page { page, scroll };
+        Vec::new()
+    }
+
+    fn row_text(&self, index: usize, whole: &[Event], as_json: bool) -> String {
+        let row = self
+            .transcript()
+            .and_then(|transcript| transcript.rows.get(index))
+            .filter(|row| row.kind == RowKind::Entry);
+        if let Some(entry) = row.and_then(|row| self.watched()?.entries.get(row.key as usize)) {
+            return if as_json { serde_json::to_string(entry).unwrap_or_default() } else { entry.action.to_string() };
+        }
+        let texts =
+            self.events_of(index, whole).into_iter().map(|event| if as_json { &event.raw } else { event.text() });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,137 @@
+//! Keys in a menu, and in the editor that one of its items opened.
+
+use crossterm::event::KeyEvent;
+use serde_json::Value;
+
+use super::items::spelled;
+use super::{Menu, MenuKind, Target};
+use crate::app::editor::{Editor, is_escape, is_plain_enter};
+use crate::app::keys::Action;
+use crate::app::scroll::Scroll;
+use crate::app::{App, Intent, Order, Overlay};
+use crate::domain::Millis;
+use crate::domain::command::Command;
+use crate::domain::message::{Lane, Purpose};
+
+impl App {
+    pub(in crate::app) fn open_menu(&mut self, kind: MenuKind) -> Vec<Intent> {
+        self.overlay = Overlay::Menu(Menu { kind, selected: None, scroll: Scroll::default() });
+        matches!(kind, MenuKind::Models | MenuKind::Plugins).then_some(Intent::Ask(kind)).into_iter().collect()
+    }
+
+    pub(in crate::app) fn in_menu(&mut self, mut menu: Menu, action: Option<Action>, now: Millis) -> Vec<Intent> {
+        let items = self.menu_items(menu.kind, now);
+        let target = menu.position(&items).and_then(|at| items[at].target.clone());
+        let Some(action) = action else { return self.keep_open(menu, Vec::new()) };
+        let root = self.open.clone().unwrap_or_default();
+        let command = match (action, target) {
+            (Action::Back | Action::Quit, _) => return Vec::new(),
+            (Action::Up | Action::Down | Action::PageUp | Action::PageDown | Action::Top | Action::Follow, target) => {
+                let targets: Vec<_> = items.into_iter().filter_map(|item| item.target).collect();
+                menu.scroll.cursor = targets.iter().position(|other| Some(other) == target.as_ref());
+                menu.selected = targets.get(menu.scroll.apply_within(action, targets.len())).cloned();
+                return self.keep_open(menu, Vec::new());
+            }
+            (Action::Inspect, Some(Target::Filter(filter, _))) => {
+                (self.filter, self.scroll.cursor) = (filter, None);
+                return Vec::new();
+            }
+            (Action::Inspect, Some(Target::Turn(row))) => {
+                (self.scroll.cursor, self.scroll.top) = (self.rows_from(row).next(), row);
+                return Vec::new();
+            }
+            (Action::Inspect, Some(Target::Model(route))) => {
+                return self.order(Order::Send(Command::SelectModel { root, route }));
+            }
+            (Action::Inspect, Some(Target::Setting(key))) => return self.change_setting(menu, key),
+            (Action::Deny, Some(Target::Setting(key))) => {
+                return self.keep_open(menu, vec![Intent::Save { key, value: None }]);
+            }
+            (Action::Inspect, Some(Target::Queued(id))) => {
+                let waiting = self.watched().and_then(|watched| {
+                    watched.engine.run().root.inbox.waiting().find(|(_, message)| message.id == id)
+                });
+                let text = waiting.map(|(_, message)| message.text.clone()).unwrap_or_default();
+                return self.edit(menu, Target::Queued(id), &text);
+            }
+            (Action::Inspect | Action::Steer, Some(child @ Target::Child(_))) => return self.edit(menu, child, ""),
+            (Action::Deny, Some(Target::Queued(message_id))) => Some(Command::Withdraw { from: root, message_id }),
+            (Action::Pause, Some(Target::Queued(message_id))) => Some(Command::Promote { root, message_id }),
+            (Action::Stop, Some(Target::Child(id))) => {
+                let child = self.watched().and_then(|watched| watched.engine.run().agent(&id));
+                child.map(|child| Command::Cancel { agent: child.address.clone(), turn: child.turn })
+            }
+            (Action::Pause, Some(Target::Goal)) => {
+                self.watched().and_then(|watched| watched.engine.run().goal.clone()).map(|goal| {
+                    let (id, revision) = (goal.id, goal.revision);
+                    if goal.phase == "active" {
+                        Command::PauseGoal { root, id, revision }
+                    } else {
+                        Command::ResumeGoal { root, id, revision }
+                    }
+                })
+            }
+            _ => None,
+        };
+        let intents = command.map(|command| self.order(Order::Send(command))).unwrap_or_default();
+        self.keep_open(menu, intents)
+    }
+
+    fn keep_open(&mut self, menu: Menu, intents: Vec<Intent>) -> Vec<Intent> {
+        self.overlay = Overlay::Menu(menu);
+        intents
+    }
+
+    fn edit(&mut self, mut menu: Menu, target: Target, text: &str) -> Vec<Intent> {
+        let mut editor = Editor::default();
+        editor.paste(text);
+        if matches!(target, Target::Setting(_)) {
+            // Typing replaces a value; an arrow keeps it.
+            editor.0.select_all();
+        }
+        menu.selected = Some(target);
+        self.overlay = Overlay::Edit { menu, editor };
+        Vec::new()
+    }
+
+    /// A switch flips and a choice goes round; anything else is typed.
+    fn change_setting(&mut self, menu: Menu, key: String) -> Vec<Intent> {
+        let value = self.rules().settings.get(&key).cloned().unwrap_or_default();
+        let choices = self.setting_choices.get(&key).map_or(&[][..], Vec::as_slice);
+        let next = match &value {
+            Value::Bool(on) => Some((!on).to_string()),
+            _ => {
+                choices.iter().position(|choice| value == **choice).map(|at| choices[(at + 1) % choices.len()].clone())
+            }
+        };
+        match next {
+            Some(next) => self.keep_open(menu, vec![Intent::Save { key, value: Some(next) }]),
+            None => self.edit(menu, Target::Setting(key), &spelled(&value)),
+        }
+    }
+
+    pub(in crate::app) fn in_edit(&mut self, menu: Menu, mut editor: Editor, key: KeyEvent) -> Vec<Intent> {
+        if !is_escape(key) && !is_plain_enter(key) {
+            editor.press(key);
+            self.overlay = Overlay::Edit { menu, editor };
+            return Vec::new();
+        }
+        let (text, root) = (editor.text(), self.open.clone().unwrap_or_default());
+        let intents = match menu.selected.clone().filter(|_| !is_escape(key)) {
+            Some(Target::Setting(key)) => vec![Intent::Save { key, value: Some(text) }],
+            _ if text.is_empty() => Vec::new(),
+            Some(Target::Queued(message_id)) => self.order(Order::Send(Command::Rewrite { root, message_id, text })),
+            Some(Target::Child(id)) => {
+                let to = self
+                    .watched()
+                    .and_then(|watched| watched.engine.run().agent(&id))
+                    .map(|child| child.address.clone());
+                let request_id = Purpose::Say.request_id(uuid::Uuid::new_v4());
+                to.map(|to| self.order(Order::Send(Command::Prompt { to, request_id, lane: Lane::NextStep, text })))
+                    .unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        self.keep_open(menu, intents)
+    }
+}

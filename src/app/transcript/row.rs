@@ -1,0 +1,129 @@
+//! The fixed-size records of a transcript.
+
+use crate::domain::event::Body;
+use crate::domain::money::Money;
+use crate::domain::signal::{SignalCounts, SignalSet};
+use crate::domain::usage::Usage;
+use crate::domain::{Millis, Seq};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    /// The event at `key`, shown by its own type.
+    Event(Class),
+    /// The message at `key`, which reached the model in mid-turn.
+    Steer,
+    /// The reasoning of the reply at `key`.
+    Thinking,
+    /// The run's entry number `key`.
+    Entry,
+    /// A silence of `key` seconds.
+    Stall,
+}
+
+/// What a filter chooses by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Message,
+    Shell,
+    Edit,
+    OtherCall,
+    Gate,
+    Model,
+    Other,
+}
+
+impl RowKind {
+    pub fn class(self) -> Class {
+        match self {
+            Self::Event(class) => class,
+            Self::Steer => Class::Message,
+            Self::Entry => Class::Gate,
+            Self::Thinking | Self::Stall => Class::Other,
+        }
+    }
+
+    /// The rows that an event makes.
+    pub(super) fn of(body: &Body, is_mid_turn: bool) -> impl Iterator<Item = Self> + use<> {
+        let event = |class| Some(Self::Event(class));
+        let thinking =
+            matches!(body, Body::Reply(reply) if !reply.reasoning.trim().is_empty()).then_some(Self::Thinking);
+        thinking.into_iter().chain(match body {
+            Body::Delivered(message) if message.is_human(true) && is_mid_turn => Some(Self::Steer),
+            Body::Delivered(message) if message.is_human(true) => event(Class::Message),
+            Body::Reply(reply) if !reply.text.trim().is_empty() => event(Class::Message),
+            Body::Call(call) if call.is_shell() => event(Class::Shell),
+            Body::Call(call) if !call.changes.is_empty() => event(Class::Edit),
+            Body::Call(_) => event(Class::OtherCall),
+            Body::ModelSelected(_) => event(Class::Model),
+            Body::Delivered(_)
+            | Body::TurnEnd(_)
+            | Body::Retry(_)
+            | Body::Compaction(_)
+            | Body::Goal(_)
+            | Body::Unknown(_) => event(Class::Other),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub time: Millis,
+    pub key: u32,
+    /// Where a call's result stands; 0 until it has one.
+    pub result: u32,
+    /// An index into the transcript's agents.
+    pub agent: u32,
+    /// Equal for identical calls; 0 for what is no call.
+    pub print: u32,
+    /// The identical calls in a row, with the same kind of result, that it stands for.
+    pub repeats: u16,
+    /// A later row stands for it.
+    pub is_folded: bool,
+    pub kind: RowKind,
+    pub signals: SignalSet,
+    /// Those of the signals that the harness gave itself.
+    pub confirmed: SignalSet,
+}
+
+impl Row {
+    /// The events that it shows.
+    pub fn seqs(&self) -> impl Iterator<Item = Seq> + use<> {
+        let own = (!matches!(self.kind, RowKind::Entry | RowKind::Stall)).then_some(self.key);
+        own.into_iter().chain((self.result > 0).then_some(self.result)).map(Seq::from)
+    }
+}
+
+/// A turn of the root, with what its children did until the next one.
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    pub number: u32,
+    pub first_row: usize,
+    pub began: Millis,
+    pub ended: Option<(Millis, String)>,
+    pub signals: SignalCounts,
+    pub cost: Money,
+}
+
+/// One billed model call.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    /// Its rows begin here.
+    pub row: u32,
+    pub agent: u32,
+    pub cost: Money,
+    tokens: [u32; 3],
+    pub is_priced: bool,
+}
+
+impl Step {
+    pub(super) fn new(row: usize, agent: u32, usage: Usage, cost: Option<Money>) -> Self {
+        let tokens = [usage.uncached, usage.cache_read, usage.output].map(|count| count.try_into().unwrap_or(u32::MAX));
+        Self { row: row as u32, agent, cost: cost.unwrap_or_default(), tokens, is_priced: cost.is_some() }
+    }
+
+    pub fn usage(&self) -> Usage {
+        let [uncached, cache_read, output] = self.tokens.map(u64::from);
+        Usage { uncached, cache_read, output, cache_write: 0 }
+    }
+}

@@ -1,0 +1,132 @@
+//! Tool calls as cards: a terminal for a command, a diff for an edit.
+
+use ratatui::text::{Line, Span};
+
+use super::View;
+use super::layout::{Lines, cut, fit};
+use super::rows::Content;
+use crate::app::board::Watched;
+use crate::app::diff::Diff;
+use crate::app::transcript::{Row, Transcript};
+use crate::domain::event::{Body, Call, Outcome};
+use crate::domain::text::{counted, safe, span};
+use crate::domain::{Millis, SECOND};
+
+const OUTPUT_LINES: usize = 3;
+const DIFF_LINES: usize = 8;
+
+/// `None` while its result is not in memory.
+pub(super) fn content(
+    view: View,
+    watched: &Watched,
+    transcript: &Transcript,
+    row: &Row,
+    call: &Call,
+    width: usize,
+) -> Option<Content> {
+    let mut content = heading(view, call);
+    let result = if row.result == 0 { None } else { Some(transcript.bodies.get(row.agent, row.result.into())?) };
+    let Some((Body::Outcome(outcome), ended)) = result.map(|event| (&event.body, event.time)) else {
+        return Some(content.with_status(progress(view, watched, transcript, row, call)));
+    };
+    if row.repeats > 1 {
+        content.status.push(Span::styled(format!("×{}, ", row.repeats), view.theme.warning));
+    }
+    // The result knows what really changed; a new file has only the call's arguments.
+    let diff = [row.result, row.key].into_iter().find_map(|seq| transcript.bodies.diff(row.agent, seq.into()));
+    if let Some(diff) = diff.filter(|_| !outcome.failed()) {
+        content.status.extend([
+            Span::styled(format!("+{}", diff.added), view.theme.added),
+            Span::styled(format!(" -{}", diff.removed), view.theme.removed),
+        ]);
+        content.below =
+            diff.text.lines().take(DIFF_LINES).map(|line| diff_line(view, &cut(&safe(line), width))).collect();
+        content.has_more = diff.text.lines().count() > DIFF_LINES;
+        return Some(content);
+    }
+    let style = if outcome.failed() { view.theme.warning } else { view.theme.muted };
+    content.status.push(Span::styled(status(call, outcome), style));
+    content.status.extend(call.is_shell().then(|| view.muted(format!("  {}", duration(ended - row.time)))));
+    content.below = output(view, call, outcome, width);
+    Some(content)
+}
+
+fn heading(view: View, call: &Call) -> Content {
+    let (label, text) = match call.tool.as_str() {
+        "ask_user_question" => ("ask", call.subject.clone()),
+        "exit_plan_mode" => ("plan", call.subject.clone()),
+        "todo_write" => ("todo", call.subject.clone()),
+        tool if call.is_shell() => (tool, format!("$ {}", call.subject)),
+        tool if tool.len() <= 6 => (tool, call.subject.clone()),
+        tool => ("tool", format!("{tool} {}", call.subject)),
+    };
+    Content::new(label, view.theme.tool, text)
+}
+
+fn progress(view: View, watched: &Watched, transcript: &Transcript, row: &Row, call: &Call) -> Span<'static> {
+    let agent = watched.engine.run().agent(&transcript.agents[row.agent as usize]);
+    let has_card = watched.engine.waiting().iter().any(|waiting| waiting.request.call_id.as_ref() == Some(&call.id));
+    match agent.and_then(|agent| agent.open_call(&call.id)) {
+        Some(open) if has_card || open.call.asks_person() || open.approval_since.is_some() => {
+            Span::styled("waiting", view.theme.warning)
+        }
+        Some(_) if view.app.board.outage.is_none() => view.muted(format!("running {}", span(view.now - row.time))),
+        _ => view.muted("no result"),
+    }
+}
+
+fn status(call: &Call, outcome: &Outcome) -> String {
+    match (outcome.exit, &outcome.code) {
+        _ if outcome.was_aborted() => "aborted".to_owned(),
+        _ if outcome.was_denied() => "denied".to_owned(),
+        (Some(-1), _) => "killed".to_owned(),
+        (Some(exit), _) => format!("exit {exit}"),
+        (_, Some(code)) => fit(code, 20),
+        _ if outcome.is_error => "error".to_owned(),
+        _ if call.is_shell() && outcome.lines > OUTPUT_LINES => format!("ok, {}", counted(outcome.lines, "line")),
+        _ => "ok".to_owned(),
+    }
+}
+
+fn duration(millis: Millis) -> String {
+    if millis < 10 * SECOND { format!("{:.1}s", millis.max(0) as f64 / 1e3) } else { span(millis) }
+}
+
+fn output(view: View, call: &Call, outcome: &Outcome, width: usize) -> Lines {
+    let mut lines = outcome.text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let shown: Vec<_> = match () {
+        () if outcome.was_aborted() || outcome.was_denied() => Vec::new(),
+        // A command's last words say most; after them comes only the exit status.
+        () if call.is_shell() && !outcome.is_error => {
+            let mut last: Vec<_> = lines.rev().skip(usize::from(outcome.exit.is_some())).take(OUTPUT_LINES).collect();
+            last.reverse();
+            last
+        }
+        // The file tools wrap their results in tags.
+        () => lines.next().filter(|line| outcome.failed() || !line.starts_with('<')).into_iter().collect(),
+    };
+    let line = |(at, text): (usize, &&str)| {
+        view.muted(cut(&format!("{} {}", if at + 1 == shown.len() { '└' } else { '│' }, safe(text)), width)).into()
+    };
+    shown.iter().enumerate().map(line).collect()
+}
+
+fn diff_line(view: View, line: &str) -> Line<'static> {
+    let style = match line.chars().next() {
+        Some('+') => view.theme.added,
+        Some('-') => view.theme.removed,
+        _ => view.theme.muted,
+    };
+    Span::styled(line.to_owned(), style).into()
+}
+
+/// All of it, wrapped, since an approval must hide nothing.
+pub(super) fn whole_diff(view: View, diff: &Diff, width: usize, limit: usize) -> Lines {
+    let wrapped = diff.text.lines().flat_map(|line| {
+        let (sign, code) = line.split_at_checked(1).unwrap_or((" ", line));
+        let pieces: Vec<_> = super::layout::wrap(code, width.saturating_sub(1)).collect();
+        let pieces = if pieces.is_empty() { vec![String::new()] } else { pieces };
+        pieces.into_iter().map(move |piece| diff_line(view, &format!("{sign}{piece}")))
+    });
+    wrapped.take(limit).collect()
+}

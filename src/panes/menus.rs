@@ -1,0 +1,64 @@
+//! A menu over the stream.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::cards::frame;
+use super::layout::{Lines, fit, paint, paragraph, spread, take_top};
+use super::{Drawn, View, plot, rows};
+use crate::app::menus::{Item, Menu, MenuKind, Tone};
+
+const PLOT_HEIGHT: usize = 10;
+
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, drawn: &mut Drawn) {
+    let title = match menu.kind {
+        MenuKind::Filter => "Show only",
+        MenuKind::Timeline => "Timeline",
+        MenuKind::Settings => "Totals and settings",
+        MenuKind::Manage => "Manage the run",
+        MenuKind::Models => "Model",
+        MenuKind::Plugins => "The harness's plugins",
+    };
+    let mut inner = frame(buffer, area, view.theme.muted, title, Span::default());
+    let width = usize::from(inner.width);
+    if let Some(watched) = view.app.watched().filter(|_| menu.kind == MenuKind::Timeline) {
+        let plot = plot::lines(view, watched, width, PLOT_HEIGHT.min(usize::from(inner.height) * 2 / 3));
+        paint(buffer, take_top(&mut inner, plot.len()), plot);
+    }
+
+    let items = view.app.menu_items(menu.kind, view.now);
+    let (selected, height) = (menu.position(&items), usize::from(inner.height).max(1));
+    let lines = |at: usize| lines(view, &items[at], Some(at) == selected, width);
+    // The first choice brings the words above it into view, as far as they fit.
+    let is_first = items.iter().position(|item| item.target.is_some()) == selected;
+    let mut top = selected.map_or(0, |selected| {
+        if is_first { 0 } else { menu.scroll.top.clamp((selected + 1).saturating_sub(height), selected) }
+    });
+    while selected
+        .is_some_and(|selected| top < selected && (top..=selected).map(|at| lines(at).len()).sum::<usize>() > height)
+    {
+        top += 1;
+    }
+    paint(buffer, inner, (top..items.len()).flat_map(lines));
+    drawn.window = Some((top, height));
+}
+
+fn lines(view: View, item: &Item, is_selected: bool, width: usize) -> Lines {
+    let theme = view.theme;
+    let style = match item.tone {
+        Tone::Plain => theme.text,
+        Tone::Heading => theme.title,
+        Tone::Note => theme.muted,
+        Tone::Warning => theme.warning,
+        Tone::Danger => theme.danger,
+    };
+    if item.target.is_none() {
+        return paragraph(&item.text, width, style).collect();
+    }
+    let mut right = if width >= 56 { rows::chips(view, &item.signals) } else { Vec::new() };
+    right.push(Span::styled(fit(&item.detail, width / 2), style));
+    let left = vec![if is_selected { "> " } else { "  " }.into(), Span::styled(fit(&item.text, width), style)];
+    let line: Line = spread(left, right, width);
+    vec![if is_selected { view.selected(line) } else { line }]
+}
