@@ -3,8 +3,6 @@
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::config::{ConfigError, Patch, PatchLayout};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Steer,
@@ -115,36 +113,36 @@ impl Default for Keys {
 }
 
 impl Keys {
-    pub fn layout() -> PatchLayout {
-        let names = TABLE.iter().map(|(action, ..)| file_name(*action)).collect();
-        PatchLayout { table: "keys", noun: "an action", names, bases: Vec::new() }
+    /// As `keys.toml` spells them.
+    pub fn action_names() -> Vec<String> {
+        TABLE.iter().map(|(action, ..)| file_name(*action)).collect()
     }
 
-    /// The defaults, with each action that `keys.toml` names on the keys that it gives.
-    pub fn patched(patch: &Patch) -> Result<Self, ConfigError> {
+    /// The defaults, with these actions (by their place among the names) on these keys.
+    /// A fault names the change that it is in.
+    pub fn patched(changes: &[(usize, Vec<&str>)]) -> Result<Self, (usize, String)> {
         let mut keys = Self::default();
         // All are freed first, so that two actions can swap keys.
-        for entry in &patch.entries {
-            keys.0[entry.index].keys.clear();
-        }
-        for entry in &patch.entries {
-            let expected = r#"must be a key in quotes or a list of them, like ["j", "ctrl-n"]"#;
-            for name in entry.texts().ok_or_else(|| entry.error(expected))? {
+        changes.iter().for_each(|(index, _)| keys.0[*index].keys.clear());
+        for (at, (index, names)) in changes.iter().enumerate() {
+            let action = keys.0[*index].action;
+            for name in names {
                 let advice = "write it like x, X, ctrl-x, alt-enter, space or f5";
-                let key = parse_key(name).ok_or_else(|| entry.error(format!("`{name}` is no key; {advice}")))?;
-                let action = keys.0[entry.index].action;
+                let key = parse_key(name).ok_or_else(|| (at, format!("`{name}` is no key; {advice}")))?;
                 match keys.0.iter().find(|binding| binding.keys.contains(&key)).map(|binding| binding.action) {
-                    None => keys.0[entry.index].keys.push(key),
+                    None => keys.0[*index].keys.push(key),
                     Some(other) if other == action => {}
                     Some(other) => {
                         let (this, other) = (file_name(action), file_name(other));
-                        return Err(entry
-                            .error(format!("`{name}` is on both {this} and {other}; give one of them another key")));
+                        return Err((
+                            at,
+                            format!("`{name}` is on both {this} and {other}; give one of them another key"),
+                        ));
                     }
                 }
             }
-            if keys.binding(Action::Quit).keys.is_empty() && entry.index == Action::Quit as usize {
-                return Err(entry.error("needs a key, or nothing would leave the console"));
+            if action == Action::Quit && names.is_empty() {
+                return Err((at, "needs a key, or nothing would leave the console".into()));
             }
         }
         Ok(keys)
@@ -226,7 +224,7 @@ mod tests {
 
     #[test]
     fn the_manual_names_every_action() {
-        for name in Keys::layout().names {
+        for name in Keys::action_names() {
             assert!(include_str!("../../docs/looks.md").contains(&format!("`{name}`")), "{name}");
         }
     }

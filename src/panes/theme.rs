@@ -1,12 +1,8 @@
 //! Styles by role. Nothing is told by colour alone.
 
-use std::path::Path;
-
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::config::{ConfigError, Patch, PatchLayout};
-
-const BUILT_IN: [(&str, &str); 4] = [
+pub const BUILT_IN: [(&str, &str); 4] = [
     ("default", include_str!("../../themes/default.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
@@ -20,7 +16,7 @@ macro_rules! roles {
             $(pub $role: Style,)*
         }
 
-        const ROLES: &[&str] = &[$(stringify!($role)),*];
+        pub const ROLES: &[&str] = &[$(stringify!($role)),*];
 
         impl Theme {
             /// In the order of [`ROLES`].
@@ -56,32 +52,21 @@ impl Theme {
         Self::named("default").unwrap_or_default()
     }
 
-    /// One of the built-in themes.
+    /// One of the built-in themes, by its exact name.
     pub fn named(name: &str) -> Option<Self> {
-        let layout = Self::layout();
-        let name = layout.base(name)?;
-        let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
-        Self::default().with(&layout.parse(text, Path::new(name)).ok()?).ok()
-    }
-
-    pub fn layout() -> PatchLayout {
-        let names = ROLES.iter().map(ToString::to_string).collect();
-        PatchLayout { table: "styles", noun: "a role", names, bases: BUILT_IN.map(|(name, _)| name).into() }
-    }
-
-    /// A user's theme, over its `base` or else over this one.
-    pub fn patched(self, patch: &Patch) -> Result<Self, ConfigError> {
-        patch.base.and_then(Self::named).unwrap_or(self).with(patch)
-    }
-
-    fn with(mut self, patch: &Patch) -> Result<Self, ConfigError> {
-        for entry in &patch.entries {
-            let words = entry.text().ok_or_else(|| entry.error(r#"must be words in quotes, like "red bold""#))?;
-            if let Some(role) = self.styles_mut().into_iter().nth(entry.index) {
-                *role = style(words).map_err(|message| entry.error(message))?;
-            }
+        let file: toml::Table = BUILT_IN.iter().find(|(known, _)| *known == name)?.1.parse().ok()?;
+        let mut theme = Self::default();
+        for (index, role) in ROLES.iter().enumerate() {
+            theme.set(index, file.get("styles")?.get(role)?.as_str()?).ok()?;
         }
-        Ok(self)
+        Some(theme)
+    }
+
+    /// Gives the role at `index` of [`ROLES`] the style that `words` describe.
+    pub fn set(&mut self, index: usize, words: &str) -> Result<(), String> {
+        let style = style(words)?;
+        self.styles_mut().into_iter().skip(index).take(1).for_each(|role| *role = style);
+        Ok(())
     }
 
     /// For `NO_COLOR`. What stood out by its background is reversed instead.

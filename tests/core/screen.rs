@@ -1,7 +1,11 @@
 use dsh_watch::app::App;
 use dsh_watch::app::board::Board;
+use dsh_watch::config::Config;
+use dsh_watch::domain::catalog::PluginRow;
+use dsh_watch::domain::ui::Language;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
+use dsh_watch::runtime::rules::rules;
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -68,23 +72,62 @@ fn scene(then: fn(&mut Story) -> &mut Story, keys: &str) -> App {
     app
 }
 
-fn scenes() -> [(&'static str, App); 6] {
-    let mut list = scene(Story::question, "");
-    list.open = None;
-    [
+fn edit(story: &mut Story) -> &mut Story {
+    let arguments = json!({"file_path": "src/税.rs", "old_string": "let rate = 0.2;", "new_string": "// 税率🧾\nlet rate = table();"});
+    story.run(("edit", arguments), "done").reply("## Done\n- **one** `thing`\n- 第二件🎉", WARM, true)
+}
+
+fn managed(story: &mut Story) -> &mut Story {
+    story.emit("todo/write", json!({"todos": [{"content": "迁移发票🎉", "status": "in_progress"}]}));
+    story.emit("goal/change", json!({"goal": {"id": "g", "revision": 1, "objective": "Ship it", "phase": "active"}}));
+    story.send("next-turn", person(), "然后跑测试🧪").spawn("检查员")
+}
+
+fn scenes() -> Vec<(&'static str, App)> {
+    let with = |mut app: App, change: fn(&mut App)| {
+        change(&mut app);
+        app
+    };
+    let hold: fn(&mut Story) -> &mut Story = |story| story.spend(COLD).spend(COLD).end("aborted");
+    let row = |module: &str, phase: Option<&str>| PluginRow {
+        module: module.into(),
+        enabled: true,
+        phase: phase.map(Into::into),
+    };
+    let mut plugins = scene(edit, "P");
+    plugins.plugins =
+        Some(Ok(vec![row("时钟🕒", Some("active")), row("dsh-discipline-guard", Some("active")), row("broken", None)]));
+    let mut away = app(busy());
+    away.away.on_key(&away.board, START - 9 * MINUTE);
+    let mut later = busy();
+    hold(&mut later);
+    away.board.runs.insert(ROOT.into(), later.watched);
+    vec![
         ("question", scene(Story::question, "")),
-        ("hold", scene(|s| s.spend(COLD).spend(COLD).end("aborted"), "")),
+        ("hold", scene(hold, "")),
         ("approval", scene(Story::approval, "")),
         ("answer", scene(Story::question, "a2")),
         ("help", scene(Story::question, "?")),
-        ("list", list),
+        ("list", with(scene(|story| managed(story).on(ROOT).question(), ""), |app| app.open = None)),
+        ("cards", scene(edit, "")),
+        ("inspector", scene(edit, "[[[\n")),
+        ("search", scene(edit, "/发票")),
+        ("filter", scene(edit, "f")),
+        ("timeline", scene(hold, "T")),
+        ("away", away),
+        ("settings", with(scene(edit, ","), |app| app.board.rules = rules(&Config::default()))),
+        ("manage", scene(managed, "m")),
+        ("models", scene(edit, "M")),
+        ("plugins", plugins),
+        ("ascii", with(scene(hold, ""), |app| app.ui.ascii = true)),
+        ("chinese", with(scene(Story::question, ""), |app| app.language = Language::Chinese)),
     ]
 }
 
 #[test]
 fn scenes_look_as_recorded() {
     for (name, app) in scenes() {
-        for size in [(40, 12), (80, 24), (140, 40)] {
+        for size in [(40, 12), (80, 24), (200, 50)] {
             insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), frame(&app, size, NOW).join("\n"));
         }
     }
@@ -92,9 +135,9 @@ fn scenes_look_as_recorded() {
 
 #[test]
 fn every_overlay_fits_every_small_size() {
-    let overlays = ["s发票🎉", "x", "q", ",", "v", "\n"].map(|keys| scene(Story::question, keys));
-    for app in scenes().map(|(_, app)| app).iter().chain(&overlays) {
-        for size in (1..=50).flat_map(|width| (1..=16).map(move |height| (width, height))) {
+    let overlays = ["s发票🎉", "x", "q", "v"].map(|keys| scene(Story::question, keys));
+    for app in scenes().iter().map(|(_, app)| app).chain(&overlays) {
+        for size in (1..=50).chain([59, 60, 120]).flat_map(|width| (1..=16).map(move |height| (width, height))) {
             assert_eq!(frame(app, size, NOW).len(), usize::from(size.1));
         }
     }

@@ -5,6 +5,7 @@ mod support;
 
 mod attach;
 mod bad_input;
+mod console;
 mod cost_fuse;
 mod demo;
 mod loops;

@@ -125,9 +125,9 @@ fn a_plan_is_readable_and_can_be_sent_back_or_approved() {
     screen.press("vG");
     screen.wait_for("Step number 60");
     screen.press("aShorter, please\r");
-    read_card(&screen, "│ # Second plan");
+    read_card(&screen, "│ Second plan");
     screen.press("d");
-    read_card(&screen, "│ # Third plan");
+    read_card(&screen, "│ Third plan");
     screen.press("y");
 
     assert_eq!(night.endings(1), ["completed"]);

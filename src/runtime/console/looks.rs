@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::app::keys::Keys;
-use crate::config::ConfigError;
+use crate::config::{ConfigError, Patch, PatchLayout};
 use crate::domain::text::one_line;
 use crate::domain::ui::{Language, UiSettings};
-use crate::panes::theme::Theme;
+use crate::panes::theme::{self, Theme};
 
 const NAME_LIMIT: usize = 80;
 
@@ -41,10 +41,12 @@ impl Looks {
 
 /// A user's file named like a built-in theme patches that one.
 fn theme(config_dir: Option<&Path>, name: &str) -> Result<Theme, String> {
-    let layout = Theme::layout();
+    let names = theme::ROLES.iter().map(ToString::to_string).collect();
+    let layout =
+        PatchLayout { table: "styles", noun: "a role", names, bases: theme::BUILT_IN.map(|(name, _)| name).into() };
     let file = config_dir.map_or(Ok(None), |dir| layout.read(&dir.join("themes").join(format!("{name}.toml"))));
-    match (file.map_err(|error| error.summary())?, Theme::named(name)) {
-        (Some(patch), named) => named.unwrap_or_else(Theme::built_in).patched(&patch).map_err(|error| error.summary()),
+    match (file.map_err(|error| error.summary())?, layout.base(name).and_then(Theme::named)) {
+        (Some(patch), named) => patched(named, &patch).map_err(|error| error.summary()),
         (None, Some(named)) => Ok(named),
         (None, None) => {
             let (advice, name) = (layout.base_advice(name), one_line(name, NAME_LIMIT));
@@ -53,9 +55,23 @@ fn theme(config_dir: Option<&Path>, name: &str) -> Result<Theme, String> {
     }
 }
 
+/// A user's theme lies over its `base`, or else over `under`.
+fn patched(under: Option<Theme>, patch: &Patch) -> Result<Theme, ConfigError> {
+    let mut theme = patch.base.and_then(Theme::named).or(under).unwrap_or_else(Theme::built_in);
+    for entry in &patch.entries {
+        let words = entry.text().ok_or_else(|| entry.error(r#"must be words in quotes, like "red bold""#))?;
+        theme.set(entry.index, words).map_err(|message| entry.error(message))?;
+    }
+    Ok(theme)
+}
+
 fn keys(config_dir: Option<&Path>) -> Result<Keys, ConfigError> {
-    let patch = config_dir.map_or(Ok(None), |dir| Keys::layout().read(&dir.join("keys.toml")))?;
-    Keys::patched(&patch.unwrap_or_default())
+    let layout = PatchLayout { table: "keys", noun: "an action", names: Keys::action_names(), bases: Vec::new() };
+    let entries = config_dir.map_or(Ok(None), |dir| layout.read(&dir.join("keys.toml")))?.unwrap_or_default().entries;
+    let expected = r#"must be a key in quotes or a list of them, like ["j", "ctrl-n"]"#;
+    let changes = entries.iter().map(|entry| Ok((entry.index, entry.texts().ok_or_else(|| entry.error(expected))?)));
+    Keys::patched(&changes.collect::<Result<Vec<_>, ConfigError>>()?)
+        .map_err(|(at, message)| entries[at].error(message))
 }
 
 #[cfg(test)]

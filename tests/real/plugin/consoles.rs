@@ -35,7 +35,7 @@ fn disarming_stopping_and_a_consoles_settings_act_on_the_judge() {
         night.endings(turn);
         night.ran() - before
     };
-    screen.press(",G");
+    screen.press(",");
     screen.wait_for("3 (a console)");
     assert_eq!(counted_in_turn(1), 2);
     judges_operator.write_config("[guards]\nloopHoldAfter = 77\n");

@@ -1,0 +1,38 @@
+//! Themes, keys, ASCII and language.
+
+use std::fs;
+
+use crate::night::*;
+use crate::support::*;
+
+#[test]
+fn themes_keys_and_ascii_are_the_users_and_a_bad_file_leaves_the_defaults() {
+    let night = Night::with([]);
+    night.operator.write_config("[ui]\ntheme = \"mine\"\nascii = true\n");
+    let folder = night.operator.config_path().with_file_name("");
+    fs::create_dir(folder.join("themes")).unwrap();
+    fs::write(folder.join("themes/mine.toml"), "version = 1\n[styles]\ngood = \"#010203\"\n").unwrap();
+    fs::write(folder.join("keys.toml"), "version = 1\n[keys]\nsteer = \"i\"\n").unwrap();
+    let screen = night.operator.console(&["--url", &night.dsh.url(), "--session", &night.session]);
+    assert!(screen.wait_for("i writes the first message").contains(" i steer") && screen.text().is_ascii());
+    assert!(String::from_utf8_lossy(&screen.raw()).contains("38;2;1;2;3"));
+    screen.press("i");
+    screen.wait_for("Start a turn");
+
+    fs::write(folder.join("themes/mine.toml"), "version = 1\n[styles]\ngood = \"greenish\"\n").unwrap();
+    fs::write(folder.join("keys.toml"), "version = 1\n\n[keys]\nstear = \"i\"\n").unwrap();
+    let screen = night.operator.console(&["--session", &night.session]);
+    let text = screen.wait_for("mine.toml, line 3");
+    assert!(text.contains("keys.toml, line 4") && text.contains(" s steer"), "{text}");
+}
+
+#[test]
+fn no_color_sends_no_colour() {
+    let mut night = Night::with([question()]);
+    night.operator = Operator::new().env("NO_COLOR", "1");
+    let screen = night.attach(&[]);
+    night.start();
+    screen.wait_for("times out in");
+    let raw = String::from_utf8_lossy(&screen.raw()).into_owned();
+    assert!(!raw.contains("38;") && !raw.contains("48;") && raw.contains("\x1b[1m"));
+}

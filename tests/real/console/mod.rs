@@ -1,0 +1,41 @@
+//! The fuller console, by keyboard and mouse.
+
+mod browsing;
+mod directing;
+mod looks;
+mod sessions;
+
+use crate::support::*;
+
+/// Waits until the selected line holds all these words.
+#[track_caller]
+fn wait_selected(screen: &Screen, words: &[&str]) {
+    let is_it = |line: &str| {
+        line.trim_start_matches(['│', ' ']).starts_with('>') && words.iter().all(|word| line.contains(word))
+    };
+    screen.wait(&format!("{words:?} to be selected"), || screen.text().lines().any(is_it));
+}
+
+/// Moves down to the line with these words.
+#[track_caller]
+fn select(screen: &Screen, words: &str) {
+    let selected = || {
+        screen
+            .text()
+            .lines()
+            .find(|line| line.starts_with("│ >"))
+            .map(|line| line.split("   ").next().unwrap().to_owned())
+    };
+    loop {
+        let before = screen.wait("a selection", selected);
+        if before.contains(words) {
+            return;
+        }
+        screen.press("j");
+        screen.wait(&format!("a line below, on the way to {words}"), || selected().is_some_and(|now| now != before));
+    }
+}
+
+fn wait_for_go() -> Step {
+    bash("while [ ! -e go ]; do sleep 0.05; done")
+}
