@@ -6,6 +6,7 @@ use super::board::{Board, History, Watched};
 use crate::domain::entry::{Action, Settled};
 use crate::domain::money::Money;
 use crate::domain::text::{counted, one_line};
+use crate::domain::words::tr;
 use crate::domain::{Millis, SessionId};
 
 #[derive(Debug, Default)]
@@ -41,20 +42,21 @@ impl Away {
             let since = || watched.entries.iter().filter(|entry| entry.time > self.last_key).map(|entry| &entry.action);
             let mut parts = Vec::new();
             if let Some(ending) = run.root.last_ending.as_ref().filter(|_| now.0 > before.0) {
-                parts.push(format!(
-                    "{} ended (the last: {})",
-                    counted((now.0 - before.0) as usize, "turn"),
-                    one_line(&ending.words(), 60)
+                parts.push(tr!(
+                    "{turns} ended (the last: {ending})",
+                    turns = counted((now.0 - before.0) as usize, tr("turn")),
+                    ending = one_line(&ending.words(), 60)
                 ));
             }
             parts.extend(since().rfind(|action| matches!(action, Action::Held { .. })).map(ToString::to_string));
             let denied = since().filter(|action| matches!(action, Action::Denied { .. })).count();
-            parts.extend((denied > 0).then(|| format!("{} denied", counted(denied, "call"))));
+            parts.extend((denied > 0).then(|| tr!("{calls} denied", calls = counted(denied, tr("call")))));
             let expired =
                 since().filter(|action| matches!(action, Action::Settled { how: Settled::Expired, .. })).count();
-            parts.extend((expired > 0).then(|| format!("{} timed out", counted(expired, "request"))));
+            parts
+                .extend((expired > 0).then(|| tr!("{requests} timed out", requests = counted(expired, tr("request")))));
             parts.extend((now.1 > before.1).then(|| {
-                format!("{} spent", Money(now.1.0 - before.1.0).show(watched.engine.policy().prices.currency))
+                tr!("{cost} spent", cost = Money(now.1.0 - before.1.0).show(watched.engine.policy().prices.currency))
             }));
             (!parts.is_empty()).then(|| format!("{}: {}", one_line(&board.title(root), 30), parts.join("; ")))
         };

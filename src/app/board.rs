@@ -9,6 +9,7 @@ use crate::domain::event::{Body, Delta, Event};
 use crate::domain::judge::Rules;
 use crate::domain::request::Request;
 use crate::domain::signal::SignalCounts;
+use crate::domain::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policy};
 
@@ -160,8 +161,8 @@ impl Watched {
         match (total.unpriced_calls, total.cost.0) {
             (0, _) if self.history == History::Whole => known,
             (0, _) => format!("≥{known}"),
-            (_, 0) => "cost unknown".to_owned(),
-            _ => format!("{known} + unknown"),
+            (_, 0) => tr("cost unknown").to_owned(),
+            _ => tr!("{known} + unknown", known),
         }
     }
 

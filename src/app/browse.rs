@@ -4,6 +4,7 @@ use super::App;
 use super::keys::Action;
 use super::transcript::{Class, Row, RowKind, Transcript};
 use crate::domain::signal::Signal;
+use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,7 +90,7 @@ impl App {
         let from = self.scroll.cursor.unwrap_or(usize::MAX);
         match std::iter::successors(next(&from), next).find(|row| self.shows(*row)) {
             Some(row) => self.jump_to(row),
-            None => self.tell(if forwards { "No later signal" } else { "No earlier signal" }, now),
+            None => self.tell(if forwards { tr("No later signal") } else { tr("No earlier signal") }, now),
         }
     }
 
@@ -99,10 +100,9 @@ impl App {
         let found = self.watched().filter(|_| !query.is_empty()).and_then(|watched| {
             let transcript = watched.transcript.as_ref()?;
             let is_match = |row: &Row| match row.kind {
-                RowKind::Entry => watched
-                    .entries
-                    .get(row.key as usize)
-                    .is_some_and(|entry| entry.action.to_string().to_lowercase().contains(&query)),
+                RowKind::Entry => watched.entries.get(row.key as usize).is_some_and(|entry| {
+                    speaking(self.language, || entry.action.to_string()).to_lowercase().contains(&query)
+                }),
                 _ => row
                     .seqs()
                     .filter_map(|seq| transcript.bodies.get(row.agent, seq))
@@ -148,7 +148,7 @@ impl App {
         };
         match next {
             Some(row) => self.jump_to(*row),
-            None => self.tell("No match", now),
+            None => self.tell(tr("No match"), now),
         }
     }
 }

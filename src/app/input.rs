@@ -11,12 +11,17 @@ use super::{App, Intent, Order, Overlay, Page};
 use crate::domain::Millis;
 use crate::domain::message::Lane;
 use crate::domain::text::{TEXT_LIMIT, one_line};
+use crate::domain::words::{speaking, tr};
 
 const QUERY_LIMIT: usize = 200;
 
 impl App {
     /// `now` is when the key was read.
     pub fn press(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
+        speaking(self.language, || self.on_key(key, now))
+    }
+
+    fn on_key(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
         self.flash = None;
         self.away.on_key(&self.board, now);
         let action = self.keys.action(key);
@@ -26,7 +31,7 @@ impl App {
         if self.was_typing(key, now) {
             // The rest of the sentence must land in an editor, not on other keys.
             self.overlay = Overlay::Steer;
-            self.tell("That looked like typing, so nothing was decided. Esc closes this editor", now);
+            self.tell(tr("That looked like typing, so nothing was decided. Esc closes this editor"), now);
             return Vec::new();
         }
         // Whatever is to stay open puts itself back.
@@ -48,6 +53,10 @@ impl App {
 
     /// The wheel moves. A click selects, and on what is selected it opens. No click decides anything.
     pub fn point(&mut self, event: MouseEvent, now: Millis) -> Vec<Intent> {
+        speaking(self.language, || self.on_mouse(event, now))
+    }
+
+    fn on_mouse(&mut self, event: MouseEvent, now: Millis) -> Vec<Intent> {
         let is_browsing = matches!(self.overlay, Overlay::None | Overlay::Menu(_) | Overlay::Page { .. });
         let place = self.places.iter().rfind(|(top, _)| *top <= event.row).map(|(_, place)| *place);
         let action = match (event.kind, place, &self.open) {
@@ -77,6 +86,10 @@ impl App {
 
     /// Pasted text is text, never keys. With no editor open it begins a steer.
     pub fn paste(&mut self, text: &str, now: Millis) -> Vec<Intent> {
+        speaking(self.language, || self.on_paste(text, now))
+    }
+
+    fn on_paste(&mut self, text: &str, now: Millis) -> Vec<Intent> {
         let (fits, intents) = match (&mut self.overlay, self.open.clone()) {
             (Overlay::Answer { request }, _) => {
                 let request = request.clone();
@@ -92,14 +105,14 @@ impl App {
                 (self.outbox_of(&root).draft.paste(text), Vec::new())
             }
             (_, None) => {
-                self.tell("Open a session to paste into a steer", now);
+                self.tell(tr("Open a session to paste into a steer"), now);
                 (true, Vec::new())
             }
         };
         if !fits {
-            self.complain(format!(
-                "Not pasted: a message holds {} KiB at most. Name a file instead",
-                TEXT_LIMIT / 1024
+            self.complain(tr!(
+                "Not pasted: a message holds {limit} KiB at most. Name a file instead",
+                limit = TEXT_LIMIT / 1024
             ));
         }
         intents
@@ -146,7 +159,7 @@ impl App {
             Action::Release if self.watched().is_some_and(|watched| watched.engine.releasable().is_some()) => {
                 return self.order(Order::Release);
             }
-            Action::Release => self.tell("Nothing to release: no hold or cost warning is in force", now),
+            Action::Release => self.tell(tr("Nothing to release: no hold or cost warning is in force"), now),
             Action::Stop => self.overlay = Overlay::ConfirmStop,
             Action::ToggleArmed => return self.order(Order::ToggleArmed),
             Action::PreviousSignal | Action::NextSignal => self.jump_to_signal(action == Action::NextSignal, now),

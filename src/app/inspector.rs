@@ -9,6 +9,7 @@ use super::{App, Intent, Overlay, Page};
 use crate::domain::Millis;
 use crate::domain::event::Event;
 use crate::domain::text::safe;
+use crate::domain::words::tr;
 
 impl App {
     pub(super) fn inspect(&mut self, index: usize) -> Option<Intent> {
@@ -52,7 +53,7 @@ impl App {
             }
             (Some(action @ (Action::Copy | Action::CopyJson)), Page::Row { index, whole }) => {
                 self.clipboard = Some(safe(&self.row_text(*index, whole, action == Action::CopyJson)).into_owned());
-                self.tell("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)", now);
+                self.tell(tr("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)"), now);
             }
             // The drawing knows where the text ends, and pulls the cursor back.
             (Some(action), _) => drop(scroll.apply_within(action, usize::MAX / 2)),

@@ -4,6 +4,7 @@ use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::config::{ConfigError, Patch, PatchLayout};
+use crate::domain::words::{phrase, tr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -47,53 +48,61 @@ pub enum Action {
 
 /// The action, its default keys, its word in the footer and its line in the help.
 const TABLE: [(Action, &[&str], &str, &str); 36] = [
-    (Action::Steer, &["s"], "steer", "Write to the agent"),
-    (Action::Answer, &["a"], "answer", "Answer the question or the plan review"),
-    (Action::TimeOut, &["t"], "time out", "Time the request out now"),
-    (Action::Allow, &["y"], "allow", "Allow the approval, approve the plan"),
-    (Action::Deny, &["d"], "deny", "Deny the approval, send the plan back"),
-    (Action::ReadRequest, &["v"], "view", "Read the whole request"),
-    (Action::NextRequest, &["tab"], "next", "Show the next waiting request"),
-    (Action::Release, &["r"], "release", "Release the turn"),
-    (Action::Stop, &["x"], "stop", "Stop the run, sub-agents included"),
-    (Action::ToggleArmed, &["!"], "disarm", "Disarm the gates for this run, or arm them"),
-    (Action::Down, &["j", "down"], "down", "Down a row"),
-    (Action::Up, &["k", "up"], "up", "Up a row"),
-    (Action::PageDown, &["pagedown", "ctrl-f", "space"], "page down", "Down a page"),
-    (Action::PageUp, &["pageup", "ctrl-b"], "page up", "Up a page"),
-    (Action::Top, &["g", "home"], "top", "To the first row"),
-    (Action::Follow, &["shift-g", "end"], "follow", "Follow the tail"),
-    (Action::PreviousSignal, &["["], "signal", "To the previous signal or gate action"),
-    (Action::NextSignal, &["]"], "next signal", "To the next signal or gate action"),
-    (Action::Inspect, &["enter"], "inspect", "Open the row, or the session"),
-    (Action::Search, &["/"], "search", "Search the whole history, or filter the sessions"),
-    (Action::NextMatch, &["n"], "next match", "To the next match"),
-    (Action::PreviousMatch, &["shift-n"], "previous match", "To the previous match"),
-    (Action::Filter, &["f"], "filter", "Show only one kind of row, signal or agent"),
-    (Action::NextAttention, &["w"], "needs you", "To the next session that needs a person"),
-    (Action::Timeline, &["shift-t"], "timeline", "The turns, and a plot of cost and cache hits"),
-    (Action::Manage, &["m"], "manage", "Queued messages, sub-agents, the goal and the todos"),
-    (Action::Pause, &["p"], "pause", "There: promote a message, pause or resume the goal"),
-    (Action::Model, &["shift-m"], "model", "Pick the model"),
-    (Action::Plugins, &["shift-p"], "plugins", "The harness's plugins"),
-    (Action::Copy, &["c"], "copy", "Copy the opened row's text"),
-    (Action::CopyJson, &["shift-c"], "copy JSON", "Copy the opened row's JSON"),
-    (Action::Settings, &[","], "settings", "The gates' settings"),
-    (Action::Help, &["?"], "help", "This help"),
-    (Action::Back, &["esc"], "back", "Close what is open"),
-    (Action::Suspend, &["ctrl-z"], "suspend", "Suspend; this console guards nothing meanwhile"),
-    (Action::Quit, &["q", "ctrl-c"], "quit", "Quit"),
+    (Action::Steer, &["s"], phrase("steer"), phrase("Write to the agent")),
+    (Action::Answer, &["a"], phrase("answer"), phrase("Answer the question or the plan review")),
+    (Action::TimeOut, &["t"], phrase("time out"), phrase("Time the request out now")),
+    (Action::Allow, &["y"], phrase("allow"), phrase("Allow the approval, approve the plan")),
+    (Action::Deny, &["d"], phrase("deny"), phrase("Deny the approval, send the plan back")),
+    (Action::ReadRequest, &["v"], phrase("view"), phrase("Read the whole request")),
+    (Action::NextRequest, &["tab"], phrase("next"), phrase("Show the next waiting request")),
+    (Action::Release, &["r"], phrase("release"), phrase("Release the turn")),
+    (Action::Stop, &["x"], phrase("stop"), phrase("Stop the run, sub-agents included")),
+    (Action::ToggleArmed, &["!"], phrase("disarm"), phrase("Disarm the gates for this run, or arm them")),
+    (Action::Down, &["j", "down"], phrase("down"), phrase("Down a row")),
+    (Action::Up, &["k", "up"], phrase("up"), phrase("Up a row")),
+    (Action::PageDown, &["pagedown", "ctrl-f", "space"], phrase("page down"), phrase("Down a page")),
+    (Action::PageUp, &["pageup", "ctrl-b"], phrase("page up"), phrase("Up a page")),
+    (Action::Top, &["g", "home"], phrase("top"), phrase("To the first row")),
+    (Action::Follow, &["shift-g", "end"], phrase("follow"), phrase("Follow the tail")),
+    (Action::PreviousSignal, &["["], phrase("signal"), phrase("To the previous signal or gate action")),
+    (Action::NextSignal, &["]"], phrase("next signal"), phrase("To the next signal or gate action")),
+    (Action::Inspect, &["enter"], phrase("inspect"), phrase("Open the row, or the session")),
+    (Action::Search, &["/"], phrase("search"), phrase("Search the whole history, or filter the sessions")),
+    (Action::NextMatch, &["n"], phrase("next match"), phrase("To the next match")),
+    (Action::PreviousMatch, &["shift-n"], phrase("previous match"), phrase("To the previous match")),
+    (Action::Filter, &["f"], phrase("filter"), phrase("Show only one kind of row, signal or agent")),
+    (Action::NextAttention, &["w"], phrase("needs you"), phrase("To the next session that needs a person")),
+    (Action::Timeline, &["shift-t"], phrase("timeline"), phrase("The turns, and a plot of cost and cache hits")),
+    (Action::Manage, &["m"], phrase("manage"), phrase("Queued messages, sub-agents, the goal and the todos")),
+    (Action::Pause, &["p"], phrase("pause"), phrase("There: promote a message, pause or resume the goal")),
+    (Action::Model, &["shift-m"], phrase("model"), phrase("Pick the model")),
+    (Action::Plugins, &["shift-p"], phrase("plugins"), phrase("The harness's plugins")),
+    (Action::Copy, &["c"], phrase("copy"), phrase("Copy the opened row's text")),
+    (Action::CopyJson, &["shift-c"], phrase("copy JSON"), phrase("Copy the opened row's JSON")),
+    (Action::Settings, &[","], phrase("settings"), phrase("The gates' settings")),
+    (Action::Help, &["?"], phrase("help"), phrase("This help")),
+    (Action::Back, &["esc"], phrase("back"), phrase("Close what is open")),
+    (Action::Suspend, &["ctrl-z"], phrase("suspend"), phrase("Suspend; this console guards nothing meanwhile")),
+    (Action::Quit, &["q", "ctrl-c"], phrase("quit"), phrase("Quit")),
 ];
 
 #[derive(Clone, Debug)]
 pub struct Binding {
     pub action: Action,
     keys: Vec<KeyCombination>,
-    pub word: &'static str,
-    pub help: &'static str,
+    word: &'static str,
+    help: &'static str,
 }
 
 impl Binding {
+    pub fn word(&self) -> &'static str {
+        tr(self.word)
+    }
+
+    pub fn help(&self) -> &'static str {
+        tr(self.help)
+    }
+
     pub fn key_names(&self) -> impl Iterator<Item = String> {
         self.keys.iter().map(|key| match key.codes.first() {
             KeyCode::Char(c) if *c != ' ' && (key.modifiers - KeyModifiers::SHIFT).is_empty() => c.to_string(),

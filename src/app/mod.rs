@@ -39,6 +39,7 @@ use crate::domain::text::one_line;
 use crate::domain::ui::{Language, UiSettings};
 use crate::domain::usage::Route;
 use crate::domain::wakeup::{NotifySettings, Wakeup};
+use crate::domain::words::{speaking, tr};
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::{Engine, Waiting};
 
@@ -232,7 +233,7 @@ impl App {
 
     pub fn message_arrived(&mut self, root: &SessionId, request_id: &str, now: Millis) {
         if self.outbox_of(root).arrived(request_id) {
-            self.tell("The message that seemed to fail did arrive", now);
+            self.tell(tr("The message that seemed to fail did arrive"), now);
         }
     }
 
@@ -292,21 +293,25 @@ impl App {
             if was_open {
                 // An editor stays open, or the rest of the sentence would be taken for keys.
                 self.overlay = if typed.is_empty() { Overlay::None } else { Overlay::Steer };
-                self.tell("That request no longer waits", now);
+                self.tell(tr("That request no longer waits"), now);
             }
             if !typed.is_empty() {
                 self.outbox_of(&form.root).draft.append(&typed);
-                self.complain("That request no longer waits. What you typed for it is now a draft steer");
+                self.complain(tr("That request no longer waits. What you typed for it is now a draft steer"));
             }
         }
     }
 
     /// For the terminal's title: the worst that is going on.
     pub fn headline(&self, now: Millis) -> String {
+        speaking(self.language, || self.worst_news(now))
+    }
+
+    fn worst_news(&self, now: Millis) -> String {
         let rows = sessions::ranked(&self.board, now);
         let worst = rows.iter().find(|(_, listing)| self.board.runs.contains_key(&listing.id));
         match worst {
-            _ if self.board.outage.is_some() => "DISCONNECTED - dsh-watch".to_owned(),
+            _ if self.board.outage.is_some() => tr("DISCONNECTED - dsh-watch").to_owned(),
             Some((activity, listing)) => {
                 let state =
                     if activity.needs_person() { activity.name().to_uppercase() } else { activity.name().to_owned() };

@@ -8,6 +8,7 @@ use super::keys::Action;
 use super::{App, Intent, Order, Overlay, Page};
 use crate::domain::Millis;
 use crate::domain::request::{Ask, Settlement};
+use crate::domain::words::tr;
 
 /// A key this soon after a card appeared was meant for something else.
 const KEYS_IN_FLIGHT: Millis = 300;
@@ -41,7 +42,7 @@ impl App {
 
     pub(super) fn on_card(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(request) = self.card().map(|waiting| waiting.request.clone()) else {
-            self.tell("Nothing is waiting for you", now);
+            self.tell(tr("Nothing is waiting for you"), now);
             return Vec::new();
         };
         // It stays in front when the order of the requests changes.
@@ -60,32 +61,34 @@ impl App {
                         return self.order(Order::Typing { request: request.id, is_typing: true });
                     }
                     None => self.tell(
-                        format!(
-                            "This is an approval: {} allows, {} denies",
-                            self.keys.name(Action::Allow),
-                            self.keys.name(Action::Deny)
+                        tr!(
+                            "This is an approval: {allow} allows, {deny} denies",
+                            allow = self.keys.name(Action::Allow),
+                            deny = self.keys.name(Action::Deny)
                         ),
                         now,
                     ),
                 }
             }
             _ if !self.was_seen(&request.id, now) => {
-                self.tell("That key came as the request appeared, so it was ignored", now)
+                self.tell(tr("That key came as the request appeared, so it was ignored"), now)
             }
-            (Action::TimeOut, _) if request.is_untimed() => self.tell("This one has no timer", now),
+            (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("This one has no timer"), now),
             (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
             (_, Some(Settlement::Allow)) if self.card_is_cut => {
                 self.show(Page::Request(request.id));
                 self.tell(
-                    format!("Part of it was out of view. {} again allows it", self.keys.name(Action::Allow)),
+                    tr!("Part of it was out of view. {key} again allows it", key = self.keys.name(Action::Allow)),
                     now,
                 );
             }
             (_, Some(with)) => self.decide(Order::Settle { request: request.id, with }, now),
             (_, None) if matches!(request.ask, Ask::Package { .. }) => {
-                self.tell("Only the harness's web page can allow this", now)
+                self.tell(tr("Only the harness's web page can allow this"), now)
             }
-            (_, None) => self.tell(format!("This is a question: {} answers it", self.keys.name(Action::Answer)), now),
+            (_, None) => {
+                self.tell(tr!("This is a question: {key} answers it", key = self.keys.name(Action::Answer)), now)
+            }
         }
         Vec::new()
     }
@@ -97,7 +100,7 @@ impl App {
         let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });
         match pressed {
             Some(Pressed::NothingChosen) => {
-                self.tell("Pick an option or type an answer first; Tab skips the question", now)
+                self.tell(tr("Pick an option or type an answer first; Tab skips the question"), now)
             }
             Some(Pressed::Done(answers)) => intents
                 .extend(self.order(Order::Settle { request: request.clone(), with: Settlement::Answers(answers) })),

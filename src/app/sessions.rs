@@ -8,6 +8,7 @@ use super::keys::Action;
 use super::scroll::Scroll;
 use super::{App, Intent};
 use crate::domain::text::one_line;
+use crate::domain::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 
 /// The most urgent first.
@@ -23,11 +24,11 @@ pub enum Activity {
 impl Activity {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Held => "held",
-            Self::Waiting => "waiting",
-            Self::Stalled => "stalled",
-            Self::Running => "running",
-            Self::Idle => "idle",
+            Self::Held => tr("held"),
+            Self::Waiting => tr("waiting"),
+            Self::Stalled => tr("stalled"),
+            Self::Running => tr("running"),
+            Self::Idle => tr("idle"),
         }
     }
 
@@ -112,7 +113,7 @@ impl App {
                 self.open_run(root.clone())
             }
             None => {
-                self.tell("No other session needs you", now);
+                self.tell(tr("No other session needs you"), now);
                 Vec::new()
             }
         }

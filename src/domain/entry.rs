@@ -10,6 +10,7 @@ use super::finding::{Finding, Gate};
 use super::money::{Currency, Money};
 use super::request::AskKind;
 use super::text::{counted, span};
+use super::words::tr;
 use super::{Millis, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,50 +100,69 @@ pub enum Settled {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Warned { finding } => write!(f, "{} warned: {finding}", finding.gate().name()),
+            Self::Warned { finding } => {
+                f.write_str(&tr!("{gate} warned: {finding}", gate = finding.gate().name(), finding))
+            }
             Self::Recounted { finding } => {
-                write!(f, "Over budget before the gates looked: {finding}. Counting again from here")
+                f.write_str(&tr!("Over budget before the gates looked: {finding}. Counting again from here", finding))
             }
-            Self::Held { finding: Finding::OperatorStop, .. } => f.write_str("Stopped by the operator"),
-            Self::Held { finding, paused } => {
-                write!(f, "{} {} the run: {finding}", finding.gate().name(), if *paused { "paused" } else { "stopped" })
+            Self::Held { finding: Finding::OperatorStop, .. } => f.write_str(tr("Stopped by the operator")),
+            Self::Held { finding, paused } => f.write_str(&tr!(
+                "{gate} {verb} the run: {finding}",
+                gate = finding.gate().name(),
+                verb = if *paused { tr("paused") } else { tr("stopped") },
+                finding
+            )),
+            Self::Denied { finding, .. } => {
+                f.write_str(&tr!("{gate} denied a call: {finding}", gate = finding.gate().name(), finding))
             }
-            Self::Denied { finding, .. } => write!(f, "{} denied a call: {finding}", finding.gate().name()),
-            Self::PlanDecided { call, allowed: true } => write!(f, "Plan gate: approved for this turn, at {call}"),
-            Self::PlanDecided { call, allowed: false } => write!(f, "Plan gate: denied {call}"),
+            Self::PlanDecided { call, allowed: true } => {
+                f.write_str(&tr!("Plan gate: approved for this turn, at {call}", call))
+            }
+            Self::PlanDecided { call, allowed: false } => f.write_str(&tr!("Plan gate: denied {call}", call)),
             Self::Lifted { gate: Gate::Cost, by: Lift::Release } => {
-                f.write_str("Released: resends and the turn budget are waived for this turn")
+                f.write_str(tr("Released: resends and the turn budget are waived for this turn"))
             }
-            Self::Lifted { by: Lift::Release, .. } => f.write_str("Released: the run goes on"),
-            Self::Lifted { by: Lift::Message, .. } => f.write_str("A person spoke: a fresh, guarded turn begins"),
-            Self::Lifted { gate, by: Lift::GateOff } => {
-                write!(f, "{} is off: a paused turn goes on, a stopped one needs a steer", gate.name())
-            }
-            Self::Disarmed => f.write_str("Disarmed: no gate or timer acts on this run"),
+            Self::Lifted { by: Lift::Release, .. } => f.write_str(tr("Released: the run goes on")),
+            Self::Lifted { by: Lift::Message, .. } => f.write_str(tr("A person spoke: a fresh, guarded turn begins")),
+            Self::Lifted { gate, by: Lift::GateOff } => f.write_str(&tr!(
+                "{gate} is off: a paused turn goes on, a stopped one needs a steer",
+                gate = gate.name()
+            )),
+            Self::Disarmed => f.write_str(tr("Disarmed: no gate or timer acts on this run")),
             Self::Gap(Gap { millis, steps, calls, cost, currency, unguarded }) => {
-                write!(f, "Disconnected{} for {}: ", if *unguarded { " and unguarded" } else { "" }, span(*millis))?;
+                f.write_str(&tr!(
+                    "Disconnected{unguarded} for {span}: ",
+                    unguarded = if *unguarded { tr(" and unguarded") } else { "" },
+                    span = span(*millis)
+                ))?;
                 match (*steps as usize, *calls as usize) {
-                    (0, 0) => f.write_str("no step or call was made meanwhile"),
-                    (steps, calls) => write!(
-                        f,
-                        "{}, {} and {} meanwhile",
-                        counted(steps, "step"),
-                        counted(calls, "call"),
-                        cost.show(*currency)
-                    ),
+                    (0, 0) => f.write_str(tr("no step or call was made meanwhile")),
+                    (steps, calls) => f.write_str(&tr!(
+                        "{steps}, {calls} and {cost} meanwhile",
+                        steps = counted(steps, tr("step")),
+                        calls = counted(calls, tr("call")),
+                        cost = cost.show(*currency)
+                    )),
                 }
             }
-            Self::Armed => f.write_str("Armed again"),
+            Self::Armed => f.write_str(tr("Armed again")),
             Self::Settled { ask, subject, how, waited } => {
                 let how = match (how, ask) {
-                    (Settled::Answered, _) => "answered",
-                    (Settled::Allowed, _) => "allowed",
-                    (Settled::Refused, _) => "denied",
-                    (Settled::TimedOut, _) => "timed out by the operator",
-                    (Settled::Expired, AskKind::Approval) => "expired and was refused",
-                    (Settled::Expired, _) => "timed out",
+                    (Settled::Answered, _) => tr("answered"),
+                    (Settled::Allowed, _) => tr("allowed"),
+                    (Settled::Refused, _) => tr("denied"),
+                    (Settled::TimedOut, _) => tr("timed out by the operator"),
+                    (Settled::Expired, AskKind::Approval) => tr("expired and was refused"),
+                    (Settled::Expired, _) => tr("timed out"),
                 };
-                write!(f, "{} {how} after {}: {subject}", ask.name(), span(*waited))
+                f.write_str(&tr!(
+                    "{ask} {how} after {waited}: {subject}",
+                    ask = ask.name(),
+                    how,
+                    waited = span(*waited),
+                    subject
+                ))
             }
         }
     }

@@ -4,6 +4,7 @@ use super::message::{Lane, Message, SIGNATURE};
 use super::signal::Mark;
 use super::text::{abridge, one_line};
 use super::usage::{Route, Usage};
+use super::words::tr;
 use super::{Millis, Seq, SessionId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,12 +121,20 @@ pub struct Ending {
 
 impl Ending {
     pub fn words(&self) -> String {
+        let kind = match self.kind.as_str() {
+            "completed" => tr("completed"),
+            "aborted" => tr("aborted"),
+            "blocked" => tr("blocked"),
+            "error" => tr("error"),
+            "max-tokens" => tr("max-tokens"),
+            kind => kind,
+        };
         match (self.kind.as_str(), self.detail.as_str()) {
-            ("aborted", detail) if detail.starts_with("hook: ") => detail.replacen("hook: ", "cancelled: ", 1),
-            ("aborted", "user") => "cancelled".to_owned(),
-            ("interrupted", _) => "interrupted: the harness died".to_owned(),
-            (kind, "") => kind.to_owned(),
-            (kind, detail) => format!("{kind}: {detail}"),
+            ("aborted", detail) if detail.starts_with("hook: ") => detail.replacen("hook: ", tr("cancelled: "), 1),
+            ("aborted", "user") => tr("cancelled").to_owned(),
+            ("interrupted", _) => tr("interrupted: the harness died").to_owned(),
+            (_, "") => kind.to_owned(),
+            (_, detail) => format!("{kind}: {detail}"),
         }
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::money::{Currency, Money};
 use super::text::tokens;
 use super::usage::{Route, percent};
+use super::words::tr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -21,10 +22,10 @@ pub enum Gate {
 impl Gate {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Loop => "Loop breaker",
-            Self::Cost => "Cost fuse",
-            Self::Route => "Route watcher",
-            Self::Operator => "Operator",
+            Self::Loop => tr("Loop breaker"),
+            Self::Cost => tr("Cost fuse"),
+            Self::Route => tr("Route watcher"),
+            Self::Operator => tr("Operator"),
         }
     }
 }
@@ -97,38 +98,75 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Repeats { call, period: 1, laps } => write!(f, "{laps} identical calls in a row: {call}"),
-            Self::Repeats { call, period, laps } => {
-                write!(f, "lap {laps} of a circle of {period} calls with unchanged results: {call}")
+            Self::Repeats { call, period: 1, laps } => {
+                f.write_str(&tr!("{laps} identical calls in a row: {call}", laps, call))
             }
-            Self::Failures { call, count } => write!(f, "the same call again after it failed {count} times: {call}"),
-            Self::Polling { call, period: 1, laps } => write!(f, "polled {laps} times in a row: {call}"),
-            Self::Polling { call, period, laps } => write!(f, "lap {laps} of a circle of {period} calls: {call}"),
-            Self::Denials { call, count } => write!(f, "{count} calls in a row were denied, the last: {call}"),
+            Self::Repeats { call, period, laps } => f.write_str(&tr!(
+                "lap {laps} of a circle of {period} calls with unchanged results: {call}",
+                laps,
+                period,
+                call
+            )),
+            Self::Failures { call, count } => {
+                f.write_str(&tr!("the same call again after it failed {count} times: {call}", count, call))
+            }
+            Self::Polling { call, period: 1, laps } => {
+                f.write_str(&tr!("polled {laps} times in a row: {call}", laps, call))
+            }
+            Self::Polling { call, period, laps } => {
+                f.write_str(&tr!("lap {laps} of a circle of {period} calls: {call}", laps, period, call))
+            }
+            Self::Denials { call, count } => {
+                f.write_str(&tr!("{count} calls in a row were denied, the last: {call}", count, call))
+            }
             Self::Resend { uncached, hit_pct, count } => {
-                write!(f, "the context was billed in full ({} uncached, {hit_pct}% cache hits)", tokens(*uncached))?;
-                if *count > 1 { write!(f, " {count} times in a row") } else { Ok(()) }
+                f.write_str(&tr!(
+                    "the context was billed in full ({uncached} uncached, {hit_pct}% cache hits)",
+                    uncached = tokens(*uncached),
+                    hit_pct
+                ))?;
+                if *count > 1 { f.write_str(&tr!(" {count} times in a row", count)) } else { Ok(()) }
             }
             Self::TurnBudget { spent, budget } => {
                 let (share, spent, budget) = (percent(*spent, *budget), tokens(*spent), tokens(*budget));
-                write!(f, "this turn used {spent} of uncached input, {share}% of its {budget} budget")
+                f.write_str(&tr!(
+                    "this turn used {spent} of uncached input, {share}% of its {budget} budget",
+                    spent,
+                    share,
+                    budget
+                ))
             }
             Self::LookAhead { spent, next, budget } => {
                 let [spent, next, budget] = [*spent, *next, *budget].map(tokens);
-                write!(f, "this route doesn't cache: {next} more on top of {spent} would pass the {budget} turn budget")
+                f.write_str(&tr!(
+                    "this route doesn't cache: {next} more on top of {spent} would pass the {budget} turn budget",
+                    next,
+                    spent,
+                    budget
+                ))
             }
             Self::Unattended { spent, budget, currency, estimated } => {
                 let [spent, budget] = [spent, budget].map(|money| money.show(*currency));
-                write!(f, "{spent} spent since a person last spoke, against a budget of {budget}")?;
-                if *estimated { write!(f, " (estimated: a model has no price)") } else { Ok(()) }
+                f.write_str(&tr!(
+                    "{spent} spent since a person last spoke, against a budget of {budget}",
+                    spent,
+                    budget
+                ))?;
+                if *estimated { f.write_str(tr(" (estimated: a model has no price)")) } else { Ok(()) }
             }
             Self::RouteSwitch { from, to, context, cost, currency } => {
                 let [from, to] = [from, to]
                     .map(|route| if from.provider == to.provider { route.model.clone() } else { route.to_string() });
-                let cost = cost.map_or("an unknown amount".to_owned(), |cost| cost.show(*currency));
-                write!(f, "{from} changed to {to}; resending {} of context costs {cost}", tokens(*context))
+                let cost = cost.map_or(tr("an unknown amount").to_owned(), |cost| cost.show(*currency));
+                f.write_str(&tr!(
+                    "{from} changed to {to}; resending {context} of context costs {cost}",
+                    from,
+                    to,
+                    context = tokens(*context),
+                    cost
+                ))
             }
-            Self::OperatorStop => f.write_str("a person stopped this run"),
+            Self::OperatorStop => f.write_str(tr("a person stopped this run")),
         }
     }
 }

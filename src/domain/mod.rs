@@ -15,6 +15,7 @@ pub mod text;
 pub mod ui;
 pub mod usage;
 pub mod wakeup;
+pub mod words;
 
 use std::fmt;
 use std::sync::Arc;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SessionId;
 use super::message::SIGNATURE;
+use super::words::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
@@ -98,9 +99,9 @@ impl Ask {
 impl AskKind {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Question => "Question",
-            Self::PlanReview => "Plan review",
-            Self::Approval => "Approval",
+            Self::Question => tr("Question"),
+            Self::PlanReview => tr("Plan review"),
+            Self::Approval => tr("Approval"),
         }
     }
 }

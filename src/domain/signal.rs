@@ -1,6 +1,7 @@
 //! The markers in the gutter.
 
 use super::Seq;
+use super::words::tr;
 
 /// In order of weight: where a row has several, the gutter shows the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,12 +35,12 @@ impl Signal {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Stall => "a running turn was silent for 5 minutes",
-            Self::LoopDetected => "the third or a later identical call in a row",
-            Self::RedundantCall => "the same call again within the last 8",
-            Self::ToolError => "a failed result or a non-zero exit",
-            Self::PlanRestart => "the same tool again after it failed",
-            Self::PlanUpdate => "a new plan, or a changed todo list",
+            Self::Stall => tr("a running turn was silent for 5 minutes"),
+            Self::LoopDetected => tr("the third or a later identical call in a row"),
+            Self::RedundantCall => tr("the same call again within the last 8"),
+            Self::ToolError => tr("a failed result or a non-zero exit"),
+            Self::PlanRestart => tr("the same tool again after it failed"),
+            Self::PlanUpdate => tr("a new plan, or a changed todo list"),
         }
     }
 }

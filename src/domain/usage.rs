@@ -5,6 +5,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::words::tr;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub uncached: u64,
@@ -21,8 +23,15 @@ impl Usage {
 
     pub fn words(&self) -> String {
         let Self { uncached, cache_read, cache_write, output } = self;
-        let written = if *cache_write > 0 { format!(", {cache_write} written to the cache") } else { String::new() };
-        format!("Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}")
+        let written =
+            if *cache_write > 0 { tr!(", {cache_write} written to the cache", cache_write) } else { String::new() };
+        tr!(
+            "Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}",
+            uncached,
+            cache_read,
+            output,
+            written
+        )
     }
 
     /// The share of the context that came from the cache, rounded down.

@@ -5,6 +5,7 @@ use crate::domain::command::Command;
 use crate::domain::entry::{Action, Entry, Lift};
 use crate::domain::finding::{Finding, Gate};
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
+use crate::domain::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::guards::notices;
 use crate::session::agent::Agent;
@@ -32,10 +33,10 @@ impl Hold {
     /// What a release would allow.
     pub fn release_words(&self) -> &'static str {
         match self.finding.gate() {
-            Gate::Cost => "resumes the work; resends and the turn budget are waived for that one turn",
-            Gate::Loop => "resumes the work; the breaker counts from nothing again",
-            Gate::Route => "sends the request on the new route",
-            Gate::Operator => "resumes the work",
+            Gate::Cost => tr("resumes the work; resends and the turn budget are waived for that one turn"),
+            Gate::Loop => tr("resumes the work; the breaker counts from nothing again"),
+            Gate::Route => tr("sends the request on the new route"),
+            Gate::Operator => tr("resumes the work"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Tool calls as cards: a terminal for a command, a diff for an edit.
 
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::View;
 use super::layout::{Lines, cut, fit};
@@ -10,6 +11,7 @@ use crate::app::diff::Diff;
 use crate::app::transcript::{Row, Transcript};
 use crate::domain::event::{Body, Call, Outcome};
 use crate::domain::text::{counted, safe, span};
+use crate::domain::words::tr;
 use crate::domain::{Millis, SECOND};
 
 const OUTPUT_LINES: usize = 3;
@@ -53,12 +55,12 @@ pub(super) fn content(
 
 fn heading(view: View, call: &Call) -> Content {
     let (label, text) = match call.tool.as_str() {
-        "ask_user_question" => ("ask", call.subject.clone()),
-        "exit_plan_mode" => ("plan", call.subject.clone()),
-        "todo_write" => ("todo", call.subject.clone()),
+        "ask_user_question" => (tr("ask"), call.subject.clone()),
+        "exit_plan_mode" => (tr("plan"), call.subject.clone()),
+        "todo_write" => (tr("todo"), call.subject.clone()),
         tool if call.is_shell() => (tool, format!("$ {}", call.subject)),
-        tool if tool.len() <= 6 => (tool, call.subject.clone()),
-        tool => ("tool", format!("{tool} {}", call.subject)),
+        tool if tool.width() <= 6 => (tool, call.subject.clone()),
+        tool => (tr("tool"), format!("{tool} {}", call.subject)),
     };
     Content::new(label, view.theme.tool, text)
 }
@@ -68,23 +70,27 @@ fn progress(view: View, watched: &Watched, transcript: &Transcript, row: &Row, c
     let has_card = watched.engine.waiting().iter().any(|waiting| waiting.request.call_id.as_ref() == Some(&call.id));
     match agent.and_then(|agent| agent.open_call(&call.id)) {
         Some(open) if has_card || open.call.asks_person() || open.approval_since.is_some() => {
-            Span::styled("waiting", view.theme.warning)
+            Span::styled(tr("waiting"), view.theme.warning)
         }
-        Some(_) if view.app.board.outage.is_none() => view.muted(format!("running {}", span(view.now - row.time))),
-        _ => view.muted("no result"),
+        Some(_) if view.app.board.outage.is_none() => {
+            view.muted(tr!("running {span}", span = span(view.now - row.time)))
+        }
+        _ => view.muted(tr("no result")),
     }
 }
 
 fn status(call: &Call, outcome: &Outcome) -> String {
     match (outcome.exit, &outcome.code) {
-        _ if outcome.was_aborted() => "aborted".to_owned(),
-        _ if outcome.was_denied() => "denied".to_owned(),
-        (Some(-1), _) => "killed".to_owned(),
-        (Some(exit), _) => format!("exit {exit}"),
+        _ if outcome.was_aborted() => tr("aborted").to_owned(),
+        _ if outcome.was_denied() => tr("denied").to_owned(),
+        (Some(-1), _) => tr("killed").to_owned(),
+        (Some(exit), _) => tr!("exit {exit}", exit),
         (_, Some(code)) => fit(code, 20),
-        _ if outcome.is_error => "error".to_owned(),
-        _ if call.is_shell() && outcome.lines > OUTPUT_LINES => format!("ok, {}", counted(outcome.lines, "line")),
-        _ => "ok".to_owned(),
+        _ if outcome.is_error => tr("error").to_owned(),
+        _ if call.is_shell() && outcome.lines > OUTPUT_LINES => {
+            tr!("ok, {lines}", lines = counted(outcome.lines, tr("line")))
+        }
+        _ => tr("ok").to_owned(),
     }
 }
 

@@ -14,6 +14,7 @@ use crate::app::keys::Action;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{countdown, span};
+use crate::domain::words::tr;
 use crate::domain::{MINUTE, Millis};
 use crate::engine::{Engine, Hold, Waiting};
 
@@ -28,12 +29,12 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
     let Some(waiting) = view.app.card() else {
         let Some(hold) = watched.engine.hold() else { return };
         let lines = hold_lines(view, watched, hold, width);
-        let title = format!(
-            "{}: run {}",
-            hold.finding.gate().name(),
-            if watched.engine.is_paused() { "paused" } else { "stopped" }
+        let title = tr!(
+            "{gate}: run {state}",
+            gate = hold.finding.gate().name(),
+            state = if watched.engine.is_paused() { tr("paused") } else { tr("stopped") }
         );
-        let since = view.muted(format!(" {} ago ", span(view.now - hold.since)));
+        let since = view.muted(tr!(" {span} ago ", span = span(view.now - hold.since)));
         let inner = frame(buffer, take_bottom(area, lines.len().min(room) + 2), view.theme.danger, &title, since);
         return paint(buffer, inner, lines);
     };
@@ -42,7 +43,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, watched: &W
     if drawn.card_is_cut {
         lines.truncate(room.saturating_sub(1).max(1));
         lines.push(Line::styled(
-            format!("… there is more: {} shows it all", view.key(Action::ReadRequest)),
+            tr!("… there is more: {key} shows it all", key = view.key(Action::ReadRequest)),
             view.theme.warning,
         ));
     }
@@ -67,27 +68,33 @@ pub(super) fn frame(buffer: &mut Buffer, area: Rect, style: Style, title: &str, 
 pub(super) fn title(view: View, waiting: &Waiting) -> String {
     let (all, name) = (
         view.app.waiting(),
-        if waiting.request.is_plan_gate() { "Plan gate" } else { waiting.request.ask.kind().name() },
+        if waiting.request.is_plan_gate() { tr("Plan gate") } else { waiting.request.ask.kind().name() },
     );
     match all.iter().position(|other| other.request.id == waiting.request.id).filter(|_| all.len() > 1) {
-        Some(at) => format!("{name} ({} of {} waiting)", at + 1, all.len()),
+        Some(at) => tr!("{name} ({at} of {count} waiting)", name, at = at + 1, count = all.len()),
         None => name.to_owned(),
     }
 }
 
 pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize) -> Span<'static> {
     let (now, theme) = (view.now, view.theme);
-    let age = if width >= 70 { format!("asked {} ago · ", span(now - waiting.timer.asked)) } else { String::new() };
+    let age =
+        if width >= 70 { tr!("asked {span} ago · ", span = span(now - waiting.timer.asked)) } else { String::new() };
     let left: Option<Millis> = engine.deadline(waiting, now).map(|deadline| (deadline - now).max(0));
     let text = match left {
-        _ if waiting.settling.is_some() => "sending…".to_owned(),
-        _ if view.app.board.outage.is_some() => "disconnected".to_owned(),
-        None => format!("{age}no time limit"),
-        Some(left) if waiting.timer.is_paused(now) => format!("clock waits at {}", countdown(left)),
-        Some(left) if width < 50 => format!("{} left", countdown(left)),
+        _ if waiting.settling.is_some() => tr("sending…").to_owned(),
+        _ if view.app.board.outage.is_some() => tr("disconnected").to_owned(),
+        None => tr!("{age}no time limit", age),
+        Some(left) if waiting.timer.is_paused(now) => tr!("clock waits at {left}", left = countdown(left)),
+        Some(left) if width < 50 => tr!("{left} left", left = countdown(left)),
         Some(left) => {
             let whole = engine.timeout(waiting.request.ask.kind());
-            format!("{age}times out in {} {}", countdown(left), bar(left.unsigned_abs(), whole.unsigned_abs(), 8))
+            tr!(
+                "{age}times out in {left} {bar}",
+                age,
+                left = countdown(left),
+                bar = bar(left.unsigned_abs(), whole.unsigned_abs(), 8)
+            )
         }
     };
     Span::styled(format!(" {text} "), if left.is_some_and(|left| left < MINUTE) { theme.danger } else { theme.warning })
@@ -108,18 +115,19 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
             None => [words(reason, theme.text), words(&call_in_full(call), theme.title)].concat(),
         },
         (Ask::Approval { tool, reason }, None) => {
-            [words(reason, theme.text), words(&format!("{tool} (its arguments are not loaded yet)"), theme.title)]
+            [words(reason, theme.text), words(&tr!("{tool} (its arguments are not loaded yet)", tool), theme.title)]
                 .concat()
         }
         (Ask::Package { name, purpose }, _) => {
-            let note = "Allowing it needs the harness's web page, where part of it runs. It can be declined here.";
-            [words(&format!("Run the package {name}: {purpose}"), theme.title), words(note, theme.text)].concat()
+            let note = tr("Allowing it needs the harness's web page, where part of it runs. It can be declined here.");
+            [words(&tr!("Run the package {name}: {purpose}", name, purpose), theme.title), words(note, theme.text)]
+                .concat()
         }
         (Ask::PlanReview { question, .. }, _) => markdown::render(&question.detail, width, limit, theme),
         (Ask::Questions(questions), _) => {
             let lines = questions.iter().enumerate().flat_map(|(number, question)| {
-                let place =
-                    (questions.len() > 1).then(|| view.muted(format!("{} of {}", number + 1, questions.len())).into());
+                let place = (questions.len() > 1)
+                    .then(|| view.muted(tr!("{at} of {count}", at = number + 1, count = questions.len())).into());
                 let options =
                     (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
                 place.into_iter().chain(question_lines(view, question, width)).chain(options)
@@ -135,8 +143,8 @@ pub(super) fn away(view: View, buffer: &mut Buffer, area: &mut Rect) {
     let room = usize::from(area.height / 3).saturating_sub(1);
     let lines: Lines = news.iter().flat_map(|line| paragraph(line, width, view.theme.text)).take(room).collect();
     if !lines.is_empty() {
-        let since = view.muted(format!(" since {} ", view.clock(view.app.away.last_key, "%H:%M")));
-        let inner = frame(buffer, take_top(area, lines.len() + 2), view.theme.person, "While you were away", since);
+        let since = view.muted(tr!(" since {time} ", time = view.clock(view.app.away.last_key, "%H:%M")));
+        let inner = frame(buffer, take_top(area, lines.len() + 2), view.theme.person, tr("While you were away"), since);
         paint(buffer, inner, lines);
     }
 }
@@ -145,7 +153,7 @@ pub(super) fn away(view: View, buffer: &mut Buffer, area: &mut Rect) {
 pub(super) fn call_in_full(call: &Call) -> String {
     let arguments = serde_json::from_str::<serde_json::Value>(&call.arguments).unwrap_or_default();
     if call.is_shell() {
-        let place = arguments["workdir"].as_str().map(|dir| format!("\n(in {dir})")).unwrap_or_default();
+        let place = arguments["workdir"].as_str().map(|dir| tr!("\n(in {dir})", dir)).unwrap_or_default();
         return format!("$ {}{place}", call.subject);
     }
     let Some(fields) = arguments.as_object() else { return format!("{} {}", call.tool, call.arguments) };
@@ -183,16 +191,24 @@ pub(super) fn option_lines(view: View, question: &Question, at: usize, mark: &st
 fn hold_lines(view: View, watched: &Watched, hold: &Hold, width: usize) -> Lines {
     let child = watched.engine.run().children.get(&hold.agent);
     let evidence = match child {
-        Some(child) => format!("Sub-agent {}: {}", child.name(), hold.finding),
+        Some(child) => tr!("Sub-agent {name}: {finding}", name = child.name(), finding = hold.finding),
         None => capitalized(&hold.finding.to_string()),
     };
     let allows = hold.release_words();
-    let ways =
-        format!("{} {allows}. {} gives new directions instead.", view.key(Action::Release), view.key(Action::Steer));
+    let ways = tr!(
+        "{release} {allows}. {steer} gives new directions instead.",
+        release = view.key(Action::Release),
+        allows,
+        steer = view.key(Action::Steer)
+    );
     let mut lines: Lines =
         paragraph(&evidence, width, view.theme.title).chain(paragraph(&ways, width, view.theme.text)).collect();
     if !hold.interrupted.is_empty() {
-        lines.extend(paragraph(&format!("Interrupted: {}", hold.interrupted.join(", ")), width, view.theme.muted));
+        lines.extend(paragraph(
+            &tr!("Interrupted: {agents}", agents = hold.interrupted.join(", ")),
+            width,
+            view.theme.muted,
+        ));
     }
     lines
 }

@@ -9,6 +9,7 @@ use crate::app::menus::{Menu, Target};
 use crate::app::{Overlay, Page};
 use crate::domain::request::{Ask, AskKind};
 use crate::domain::text::safe;
+use crate::domain::words::tr;
 
 type Hint = (String, &'static str);
 
@@ -36,12 +37,17 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
     let (app, search) = (view.app, &view.app.search);
     let (query, is_typing) =
         (if app.open.is_some() { &search.query } else { &app.list.query }, matches!(app.overlay, Overlay::Query));
-    let place =
-        search.matches.iter().position(|row| app.scroll.cursor == Some(*row)).map(|at| format!("{} of ", at + 1));
+    let place = search
+        .matches
+        .iter()
+        .position(|row| app.scroll.cursor == Some(*row))
+        .map(|at| tr!("{place} of ", place = at + 1));
     let found = match () {
         () if app.open.is_none() || query.is_empty() => String::new(),
-        () if search.is_reading => format!("{}{}, reading… ", place.unwrap_or_default(), search.matches.len()),
-        () => format!("{}{} found ", place.unwrap_or_default(), search.matches.len()),
+        () if search.is_reading => {
+            tr!("{place}{count}, reading… ", place = place.unwrap_or_default(), count = search.matches.len())
+        }
+        () => tr!("{place}{count} found ", place = place.unwrap_or_default(), count = search.matches.len()),
     };
     let typed = vec![
         Span::styled(" /", view.theme.key),
@@ -59,27 +65,29 @@ fn menu_hints(view: View, menu: &Menu) -> Vec<Hint> {
         .and_then(|watched| watched.engine.run().goal.as_ref())
         .is_some_and(|goal| goal.phase == "active");
     let mut hints = match menu.position(&items).and_then(|at| items[at].target.as_ref()) {
-        Some(Target::Filter(..) | Target::Model(_)) => vec![worded(Action::Inspect, "choose")],
-        Some(Target::Turn(_)) => vec![worded(Action::Inspect, "go there")],
-        Some(Target::Setting(_)) => vec![worded(Action::Inspect, "change"), worded(Action::Deny, "reset")],
+        Some(Target::Filter(..) | Target::Model(_)) => vec![worded(Action::Inspect, tr("choose"))],
+        Some(Target::Turn(_)) => vec![worded(Action::Inspect, tr("go there"))],
+        Some(Target::Setting(_)) => vec![worded(Action::Inspect, tr("change")), worded(Action::Deny, tr("reset"))],
         Some(Target::Queued(_)) => vec![
-            worded(Action::Inspect, "edit"),
-            worded(Action::Deny, "withdraw"),
-            worded(Action::Pause, "promote to steer"),
+            worded(Action::Inspect, tr("edit")),
+            worded(Action::Deny, tr("withdraw")),
+            worded(Action::Pause, tr("promote to steer")),
         ],
         Some(Target::Child(_)) => vec![hint(view, Action::Steer), hint(view, Action::Stop)],
-        Some(Target::Goal) => vec![worded(Action::Pause, if is_active { "pause, ending its turn" } else { "resume" })],
+        Some(Target::Goal) => {
+            vec![worded(Action::Pause, if is_active { tr("pause, ending its turn") } else { tr("resume") })]
+        }
         Some(Target::Line(_)) | None => Vec::new(),
     };
     hints.extend([
-        (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "move"),
-        worded(Action::Back, "close"),
+        (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), tr("move")),
+        worded(Action::Back, tr("close")),
     ]);
     hints
 }
 
 fn attention_hint(view: View) -> Option<Hint> {
-    (view.app.needing_attention(view.now) > 0).then(|| (view.key(Action::NextAttention), "next that needs you"))
+    (view.app.needing_attention(view.now) > 0).then(|| (view.key(Action::NextAttention), tr("next that needs you")))
 }
 
 fn hints(view: View) -> Vec<Hint> {
@@ -89,29 +97,30 @@ fn hints(view: View) -> Vec<Hint> {
     match &app.overlay {
         Overlay::Steer => {
             let is_running = app.watched().is_some_and(|watched| watched.engine.run().root.running);
-            let send = if is_running { "steer now" } else { "send" };
-            let inject = app.board.plugin.guards().then_some(("Ctrl-o", "inject"));
-            let hints = [("Enter", send), ("Tab", "next turn")].into_iter().chain(inject);
-            fixed(&hints.chain([("Ctrl-j", "new line"), ("Esc", "keep draft")]).collect::<Vec<_>>())
+            let send = if is_running { tr("steer now") } else { tr("send") };
+            let inject = app.board.plugin.guards().then_some(("Ctrl-o", tr("inject")));
+            let hints = [("Enter", send), ("Tab", tr("next turn"))].into_iter().chain(inject);
+            fixed(&hints.chain([("Ctrl-j", tr("new line")), ("Esc", tr("keep draft"))]).collect::<Vec<_>>())
         }
         Overlay::Answer { request } => {
             let Some(form) = app.forms.get(request) else { return Vec::new() };
             let (question, field) = form.current();
             let choose = match () {
-                () if field.is_typing(question) => ("Ctrl-j", "new line"),
-                () if question.multi_select => ("1-9", "toggle"),
-                () => ("1-9", "pick"),
+                () if field.is_typing(question) => ("Ctrl-j", tr("new line")),
+                () if question.multi_select => ("1-9", tr("toggle")),
+                () => ("1-9", tr("pick")),
             };
-            let mut hints = vec![("Enter", if form.is_last() { "send" } else { "next" }), choose, ("Tab", "skip")];
-            hints.extend((form.at > 0).then_some(("Shift-Tab", "back")));
-            hints.push(("Esc", "later"));
+            let mut hints =
+                vec![("Enter", if form.is_last() { tr("send") } else { tr("next") }), choose, ("Tab", tr("skip"))];
+            hints.extend((form.at > 0).then_some(("Shift-Tab", tr("back"))));
+            hints.push(("Esc", tr("later")));
             fixed(&hints)
         }
-        Overlay::Query => fixed(&[("Enter", "keep"), ("Esc", "clear")]),
-        Overlay::Edit { .. } => fixed(&[("Enter", "done"), ("Esc", "cancel")]),
+        Overlay::Query => fixed(&[("Enter", tr("keep")), ("Esc", tr("clear"))]),
+        Overlay::Edit { .. } => fixed(&[("Enter", tr("done")), ("Esc", tr("cancel"))]),
         Overlay::Menu(menu) => menu_hints(view, menu),
-        Overlay::ConfirmStop => fixed(&[("y", "stop"), ("Esc", "leave it")]),
-        Overlay::ConfirmQuit => fixed(&[("y", "quit"), ("Esc", "stay")]),
+        Overlay::ConfirmStop => fixed(&[("y", tr("stop")), ("Esc", tr("leave it"))]),
+        Overlay::ConfirmQuit => fixed(&[("y", tr("quit")), ("Esc", tr("stay"))]),
         Overlay::Page { page, .. } => {
             let mut hints = match page {
                 Page::Request(_) => card_hints(view),
@@ -119,34 +128,34 @@ fn hints(view: View) -> Vec<Hint> {
                 Page::Help => Vec::new(),
             };
             hints.extend([
-                (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "scroll"),
-                worded(Action::Back, "close"),
+                (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), tr("scroll")),
+                worded(Action::Back, tr("close")),
             ]);
             hints
         }
         Overlay::None if app.open.is_none() => {
-            let moves = (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), "move");
+            let moves = (format!("{} {}", view.key(Action::Down), view.key(Action::Up)), tr("move"));
             let rest = [
                 moves,
-                worded(Action::Search, "filter"),
+                worded(Action::Search, tr("filter")),
                 hint(view, Action::Settings),
                 hint(view, Action::Quit),
                 hint(view, Action::Help),
             ];
-            [worded(Action::Inspect, "open")].into_iter().chain(attention_hint(view)).chain(rest).collect()
+            [worded(Action::Inspect, tr("open"))].into_iter().chain(attention_hint(view)).chain(rest).collect()
         }
         Overlay::None => run_hints(view),
     }
 }
 
 fn hint(view: View, action: Action) -> Hint {
-    (view.key(action), view.app.keys.binding(action).word)
+    (view.key(action), view.app.keys.binding(action).word())
 }
 
 fn card_hints(view: View) -> Vec<Hint> {
     let hint = |action| hint(view, action);
     if view.app.card().is_some_and(|waiting| matches!(waiting.request.ask, Ask::Package { .. })) {
-        return vec![(view.key(Action::Deny), "decline")];
+        return vec![(view.key(Action::Deny), tr("decline"))];
     }
     match view.app.card().map(|waiting| waiting.request.ask.kind()) {
         Some(AskKind::Question) if view.app.card().is_some_and(|waiting| waiting.request.is_untimed()) => {
@@ -157,8 +166,8 @@ fn card_hints(view: View) -> Vec<Hint> {
         Some(AskKind::PlanReview) => {
             let worded = |action, word| (view.key(action), word);
             vec![
-                worded(Action::Allow, "approve"),
-                worded(Action::Deny, "keep planning"),
+                worded(Action::Allow, tr("approve")),
+                worded(Action::Deny, tr("keep planning")),
                 hint(Action::Answer),
                 hint(Action::TimeOut),
             ]
@@ -175,16 +184,16 @@ fn run_hints(view: View) -> Vec<Hint> {
     hints.extend(engine.releasable().map(|_| hint(Action::Release)));
     hints.extend(
         (!app.search.matches.is_empty())
-            .then(|| (format!("{} {}", view.key(Action::NextMatch), view.key(Action::PreviousMatch)), "matches")),
+            .then(|| (format!("{} {}", view.key(Action::NextMatch), view.key(Action::PreviousMatch)), tr("matches"))),
     );
     hints.extend(app.scroll.cursor.map(|_| hint(Action::Follow)));
     let has_draft = app.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
-    hints.push(if has_draft { (view.key(Action::Steer), "edit draft") } else { hint(Action::Steer) });
+    hints.push(if has_draft { (view.key(Action::Steer), tr("edit draft")) } else { hint(Action::Steer) });
     hints.extend((engine.hold().is_none() || engine.is_paused()).then(|| hint(Action::Stop)));
     hints.extend(attention_hint(view));
-    hints.push((format!("{} {}", view.key(Action::PreviousSignal), view.key(Action::NextSignal)), "signals"));
+    hints.push((format!("{} {}", view.key(Action::PreviousSignal), view.key(Action::NextSignal)), tr("signals")));
     hints.extend([Action::Search, Action::Inspect, Action::Manage].map(hint));
-    hints.extend(app.came_from_list.then(|| (view.key(Action::Back), "sessions")));
+    hints.extend(app.came_from_list.then(|| (view.key(Action::Back), tr("sessions"))));
     hints.extend([Action::Timeline, Action::Filter, Action::Quit, Action::Help].map(hint));
     hints
 }

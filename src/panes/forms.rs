@@ -12,6 +12,7 @@ use crate::app::Overlay;
 use crate::app::answer_form::AnswerForm;
 use crate::app::editor::Editor;
 use crate::app::menus::Target;
+use crate::domain::words::tr;
 
 const EDITOR_LINES: usize = 8;
 
@@ -25,31 +26,40 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
     };
     match &view.app.overlay {
         Overlay::ConfirmStop => confirm(
-            "Stop the run?",
-            "Its turn and sub-agents are cancelled, and it stays stopped until you release or steer it.",
+            tr("Stop the run?"),
+            tr("Its turn and sub-agents are cancelled, and it stays stopped until you release or steer it."),
         ),
         Overlay::ConfirmQuit => confirm(
-            "Quit?",
-            "This console is all that guards a run, unless another dsh-watch here takes over. Without one a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
+            tr("Quit?"),
+            tr(
+                "This console is all that guards a run, unless another dsh-watch here takes over. Without one a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
+            ),
         ),
         Overlay::Steer => {
             let blank = Editor::default();
-            let title =
-                if view.app.watched()?.engine.run().root.running { "Steer the running turn" } else { "Start a turn" };
+            let title = if view.app.watched()?.engine.run().root.running {
+                tr("Steer the running turn")
+            } else {
+                tr("Start a turn")
+            };
             edit(view, buffer, area, view.app.outbox().map_or(&blank, |outbox| &outbox.draft), title);
         }
         Overlay::Edit { menu, editor } => {
             let title = match &menu.selected {
                 Some(Target::Setting(key)) => key,
-                Some(Target::Child(_)) => "Steer the sub-agent",
-                _ => "Edit the queued message",
+                Some(Target::Child(_)) => tr("Steer the sub-agent"),
+                _ => tr("Edit the queued message"),
             };
             edit(view, buffer, area, editor, title);
         }
         Overlay::Answer { request } => {
             let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request)?;
             let (form, count) = (view.app.forms.get(request)?, waiting.request.ask.questions().len());
-            let title = if count > 1 { format!("Answer {} of {count}", form.at + 1) } else { "Answer".to_owned() };
+            let title = if count > 1 {
+                tr!("Answer {at} of {count}", at = form.at + 1, count)
+            } else {
+                tr("Answer").to_owned()
+            };
             answer(view, buffer, area, form, &title, cards::clock(view, &view.app.watched()?.engine, waiting, width));
             return Some(request.clone());
         }
@@ -93,7 +103,7 @@ fn answer(view: View, buffer: &mut Buffer, area: &mut Rect, form: &AnswerForm, t
         let is_picked = is_typing || (question.multi_select && !field.text.is_blank());
         options.push(Line::from(vec![
             Span::styled(format!("{}{} ", mark(at, is_picked), at + 1), view.theme.key),
-            "Type an answer".into(),
+            tr("Type an answer").into(),
         ]));
         cursor_line += usize::from(is_typing);
     }

@@ -8,17 +8,18 @@ use super::cards::frame;
 use super::layout::{Lines, fit, paint, paragraph, spread, take_top};
 use super::{Drawn, View, plot, rows};
 use crate::app::menus::{Item, Menu, MenuKind, Tone};
+use crate::domain::words::tr;
 
 const PLOT_HEIGHT: usize = 10;
 
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, drawn: &mut Drawn) {
     let title = match menu.kind {
-        MenuKind::Filter => "Show only",
-        MenuKind::Timeline => "Timeline",
-        MenuKind::Settings => "Totals and settings",
-        MenuKind::Manage => "Manage the run",
-        MenuKind::Models => "Model",
-        MenuKind::Plugins => "The harness's plugins",
+        MenuKind::Filter => tr("Show only"),
+        MenuKind::Timeline => tr("Timeline"),
+        MenuKind::Settings => tr("Totals and settings"),
+        MenuKind::Manage => tr("Manage the run"),
+        MenuKind::Models => tr("Model"),
+        MenuKind::Plugins => tr("The harness's plugins"),
     };
     let mut inner = frame(buffer, area, view.theme.muted, title, Span::default());
     let width = usize::from(inner.width);

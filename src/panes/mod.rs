@@ -30,6 +30,7 @@ use crate::app::board::Watched;
 use crate::app::keys::Action;
 use crate::app::{App, Overlay};
 use crate::domain::money::Money;
+use crate::domain::words::speaking;
 use crate::domain::{Millis, Seq, SessionId};
 
 const SIDE_PANE_FROM: u16 = 120;
@@ -83,7 +84,11 @@ fn money(watched: &Watched, amount: Money) -> String {
 }
 
 pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn {
-    let view = View { app, theme, now };
+    speaking(app.language, || draw_frame(View { app, theme, now }, buffer))
+}
+
+fn draw_frame(view: View, buffer: &mut Buffer) -> Drawn {
+    let View { app, theme, .. } = view;
     let (mut area, mut drawn) = (buffer.area, Drawn::default());
     let width = usize::from(area.width);
     buffer.set_style(area, theme.text);

@@ -14,6 +14,7 @@ use crate::app::scroll::Scroll;
 use crate::app::transcript::{RowKind, Transcript};
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
+use crate::domain::words::tr;
 
 struct Text<'a> {
     view: View<'a>,
@@ -40,7 +41,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
         (_, None) => return,
     };
     let top = wanted.min(text.lines.len().saturating_sub(height));
-    let title = if text.lines.len() > top + height { format!("{title} · more below") } else { title };
+    let title = if text.lines.len() > top + height { tr!("{title} · more below", title) } else { title };
     let inner = frame(buffer, area, view.theme.muted, &title, corner);
     paint(buffer, inner, text.lines.into_iter().skip(top));
     drawn.window = Some((top, height));
@@ -77,70 +78,75 @@ impl Text<'_> {
 
     fn help(&mut self) -> String {
         let view = self.view;
-        self.heading("Keys");
+        self.heading(tr("Keys"));
         for binding in view.app.keys.bindings() {
             let keys = binding.key_names().take(2).collect::<Vec<_>>().join(" ");
-            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), binding.help);
+            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), binding.help());
         }
-        self.heading("Signals");
+        self.heading(tr("Signals"));
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
         self.section(
-            "The turn's budget",
-            "It counts uncached input. A step that the cache served well counts only beyond a small allowance, so a \
-             healthy turn stays near 0.",
+            tr("The turn's budget"),
+            tr("It counts uncached input. A step that the cache served well counts only beyond a small allowance, so a \
+             healthy turn stays near 0."),
         );
         self.section(
-            "ARMED (wire)",
-            "The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
-             already on its way may still run. They act only while this console runs and is connected.",
+            tr("ARMED (wire)"),
+            tr("The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
+             already on its way may still run. They act only while this console runs and is connected."),
         );
         self.section(
-            "ARMED (plugin)",
-            "The gates act inside the harness, with or without a console: a call is denied before it runs, and a hold \
-             pauses the turn. `dsh-watch plugin install` sets it up.",
+            tr("ARMED (plugin)"),
+            tr("The gates act inside the harness, with or without a console: a call is denied before it runs, and a hold \
+             pauses the turn. `dsh-watch plugin install` sets it up."),
         );
-        "Help".into()
+        tr("Help").into()
     }
 
     fn row(&mut self, watched: &Watched, index: usize, whole: &[Event]) -> Option<String> {
         let (view, transcript) = (self.view, watched.transcript.as_ref()?);
         let row = transcript.rows.get(index)?;
         for signal in row.signals.iter() {
-            self.signal(signal, if row.confirmed.contains(signal) { " (given by the harness)" } else { "" });
+            self.signal(signal, if row.confirmed.contains(signal) { tr(" (given by the harness)") } else { "" });
         }
         let entry = watched.entries.get(row.key as usize).filter(|_| row.kind == RowKind::Entry);
-        entry.iter().for_each(|entry| self.section("Why", &entry.action.to_string()));
+        entry.iter().for_each(|entry| self.section(tr("Why"), &entry.action.to_string()));
         self.earlier_calls(transcript, index);
 
         let events = view.app.events_of(index, whole);
         events.iter().for_each(|event| self.event(event));
         if let Some(diff) = events.iter().rev().find_map(|event| Diff::of(event.changes())) {
-            self.heading("Change");
+            self.heading(tr("Change"));
             self.lines.extend(calls::whole_diff(view, &diff, self.width, self.room()));
         }
         let is_from_step =
             events.iter().any(|event| matches!(event.body, Body::Reply(_) | Body::Call(_) | Body::Compaction(_)));
         if let Some(step) = transcript.step_of(index).filter(|_| is_from_step) {
-            let cost = if step.is_priced { money(watched, step.cost) } else { "no known price".to_owned() };
+            let cost = if step.is_priced { money(watched, step.cost) } else { tr("no known price").to_owned() };
             self.section(
-                "Its step",
-                &format!("{}\n{cost}, by the {}", step.usage().words(), watched.engine.policy().prices.source),
+                tr("Its step"),
+                &tr!(
+                    "{usage}\n{cost}, by the {source}",
+                    usage = step.usage().words(),
+                    cost,
+                    source = watched.engine.policy().prices.source
+                ),
             );
         }
-        events.iter().for_each(|event| self.section(&format!("Event {} as logged", event.seq), &event.raw));
+        events.iter().for_each(|event| self.section(&tr!("Event {seq} as logged", seq = event.seq), &event.raw));
         entry
             .iter()
-            .for_each(|entry| self.section("As in the journal", &serde_json::to_string(entry).unwrap_or_default()));
+            .for_each(|entry| self.section(tr("As in the journal"), &serde_json::to_string(entry).unwrap_or_default()));
 
         let agent = watched.engine.run().children.get(&transcript.agents[row.agent as usize]);
-        let by = agent.map(|child| format!(" · sub-agent {}", child.name())).unwrap_or_default();
+        let by = agent.map(|child| tr!(" · sub-agent {name}", name = child.name())).unwrap_or_default();
         Some(format!("{}{by}", view.clock(row.time, "%Y-%m-%d %H:%M:%S")))
     }
 
     fn earlier_calls(&mut self, transcript: &Transcript, index: usize) {
         let earlier = transcript.earlier_calls(index);
         if !earlier.is_empty() {
-            self.heading("Earlier calls: a digit jumps to one");
+            self.heading(tr("Earlier calls: a digit jumps to one"));
         }
         for (at, row) in earlier.into_iter().map(|row| &transcript.rows[row]).enumerate() {
             let subject = transcript.bodies.get(row.agent, row.key.into()).map_or("", Event::text);
@@ -153,13 +159,13 @@ impl Text<'_> {
     fn event(&mut self, event: &Event) {
         match &event.body {
             Body::Reply(reply) => {
-                self.section("Reasoning", &reply.reasoning);
-                self.heading("Reply");
+                self.section(tr("Reasoning"), &reply.reasoning);
+                self.heading(tr("Reply"));
                 self.lines.extend(markdown::render(&reply.text, self.width, self.room(), self.view.theme));
             }
-            Body::Call(call) => self.section("Call", &cards::call_in_full(call)),
-            Body::Outcome(_) => self.section("Result", event.text()),
-            _ => self.section("Text", event.text()),
+            Body::Call(call) => self.section(tr("Call"), &cards::call_in_full(call)),
+            Body::Outcome(_) => self.section(tr("Result"), event.text()),
+            _ => self.section(tr("Text"), event.text()),
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::domain::entry::Action;
 use crate::domain::finding::Gate;
 use crate::domain::money::Money;
 use crate::domain::text::counted;
+use crate::domain::words::tr;
 
 const LABEL_WIDTH: usize = 9;
 /// The cache's line, the marks' and the legend's.
@@ -47,7 +48,7 @@ pub(super) fn lines(view: View, watched: &Watched, width: usize, height: usize) 
         let is_low = pct < watched.engine.policy().settings.cost_cache_floor_pct;
         Span::styled(level(1 + pct * 7 / 100).to_string(), if is_low { view.theme.warning } else { view.theme.good })
     };
-    lines.push(line("cache", columns.iter().map(hits).collect()));
+    lines.push(line(tr("cache"), columns.iter().map(hits).collect()));
 
     let starts = columns.iter().map(|steps| steps[0].row as usize);
     let spans = starts.clone().zip(starts.skip(1).chain([transcript.rows.len()]));
@@ -56,8 +57,11 @@ pub(super) fn lines(view: View, watched: &Watched, width: usize, height: usize) 
     let styled = |rank: usize| {
         Span::styled(["⊘", "⇄", "!", " "][rank], if rank == 0 { view.theme.danger } else { view.theme.warning })
     };
-    lines.push(line("gates", marks.map(styled).collect()));
-    let legend = format!("{} a column   ⊘ hold or denial   ⇄ route switch   ! warning", counted(per_column, "step"));
+    lines.push(line(tr("gates"), marks.map(styled).collect()));
+    let legend = tr!(
+        "{steps} a column   ⊘ hold or denial   ⇄ route switch   ! warning",
+        steps = counted(per_column, tr("step"))
+    );
     lines.push(view.muted(fit(&legend, width)).into());
     lines
 }

@@ -12,6 +12,7 @@ use crate::domain::event::{Body, Ending};
 use crate::domain::message::{Author, Message, Purpose};
 use crate::domain::signal::{Signal, SignalCounts};
 use crate::domain::text::span;
+use crate::domain::words::tr;
 use crate::domain::{Millis, SECOND};
 
 /// A row before it is fitted to a width.
@@ -94,42 +95,49 @@ pub(super) fn content(
         RowKind::Event(_) | RowKind::Steer | RowKind::Thinking => match body(row.key)? {
             Body::Delivered(message) => delivered(view, message, row.kind, is_root),
             Body::Reply(reply) if row.kind == RowKind::Thinking => {
-                Content::aside(view, "think", format!("▸ {}", reply.reasoning.trim()))
+                Content::aside(view, tr("think"), format!("▸ {}", reply.reasoning.trim()))
             }
             Body::Reply(reply) => {
-                let content = Content { flow: Flow::Markdown, ..Content::new("agent", theme.agent, reply.text.trim()) };
-                if reply.interrupted { content.with_status(view.muted("cut short")) } else { content }
+                let content =
+                    Content { flow: Flow::Markdown, ..Content::new(tr("agent"), theme.agent, reply.text.trim()) };
+                if reply.interrupted { content.with_status(view.muted(tr("cut short"))) } else { content }
             }
             Body::Call(call) => calls::content(view, watched, transcript, row, call, width)?,
-            Body::Outcome(outcome) => Content::aside(view, "result", outcome.text.as_str()),
+            Body::Outcome(outcome) => Content::aside(view, tr("result"), outcome.text.as_str()),
             Body::TurnEnd(ending) if is_root => turn_end(view, watched, transcript, index, ending),
-            Body::TurnEnd(ending) => Content::aside(view, "end", ending.words()),
-            Body::Retry(why) => Content::new("retry", theme.warning, why.as_str()),
-            Body::Compaction(compaction) => Content::aside(view, "ctx", format!("compacted: {}", compaction.summary)),
-            Body::ModelSelected(route) => Content::new("model", theme.warning, format!("{route} from the next step")),
-            Body::Goal(Some(goal)) => Content::new("goal", theme.agent, format!("{}: {}", goal.phase, goal.objective)),
-            Body::Goal(None) => Content::aside(view, "goal", "cleared"),
-            Body::Unknown(kind) => Content::aside(view, "event", kind.as_str()),
+            Body::TurnEnd(ending) => Content::aside(view, tr("end"), ending.words()),
+            Body::Retry(why) => Content::new(tr("retry"), theme.warning, why.as_str()),
+            Body::Compaction(compaction) => {
+                Content::aside(view, tr("ctx"), tr!("compacted: {summary}", summary = compaction.summary))
+            }
+            Body::ModelSelected(route) => {
+                Content::new(tr("model"), theme.warning, tr!("{route} from the next step", route))
+            }
+            Body::Goal(Some(goal)) => {
+                Content::new(tr("goal"), theme.agent, format!("{}: {}", goal.phase, goal.objective))
+            }
+            Body::Goal(None) => Content::aside(view, tr("goal"), tr("cleared")),
+            Body::Unknown(kind) => Content::aside(view, tr("event"), kind.as_str()),
             _ => Content::default(),
         },
     })
 }
 
 pub(super) fn stall(view: View, silence: Millis) -> Content {
-    Content::new("stall", view.theme.danger, format!("Nothing arrived for {}", span(silence)))
+    Content::new(tr("stall"), view.theme.danger, tr!("Nothing arrived for {span}", span = span(silence)))
 }
 
 fn gate(view: View, action: &Action) -> Content {
     let theme = view.theme;
     let (glyph, label, style) = match action {
         Action::Held { .. } | Action::Denied { .. } | Action::PlanDecided { allowed: false, .. } | Action::Disarmed => {
-            ("⊘", "gate", theme.danger)
+            ("⊘", tr("gate"), theme.danger)
         }
-        Action::Warned { .. } | Action::Recounted { .. } => ("!", "gate", theme.warning),
-        Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", "gate", theme.good),
-        Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", "timer", theme.warning),
-        Action::Gap(_) => ("✕", "link", theme.warning),
-        Action::Settled { .. } => ("▸", "you", theme.good),
+        Action::Warned { .. } | Action::Recounted { .. } => ("!", tr("gate"), theme.warning),
+        Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", tr("gate"), theme.good),
+        Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", tr("timer"), theme.warning),
+        Action::Gap(_) => ("✕", tr("link"), theme.warning),
+        Action::Settled { .. } => ("▸", tr("you"), theme.good),
     };
     Content {
         glyph: Some(Span::styled(glyph, style)),
@@ -141,18 +149,18 @@ fn gate(view: View, action: &Action) -> Content {
 fn delivered(view: View, message: &Message, kind: RowKind, is_root: bool) -> Content {
     let (theme, text) = (view.theme, message.text.trim());
     let content = match &message.author {
-        Author::Release => Content::aside(view, "notice", "The model is told of the release"),
-        Author::Notice => Content::aside(view, "notice", text),
-        Author::Context => Content::new("inject", theme.person, text).wrapped(),
-        Author::Goal => Content::aside(view, "goal", "the next round"),
-        Author::Injected(kind) => Content::aside(view, "ctx", format!("{kind}: {text}")),
-        Author::Task if !is_root => Content::new("task", theme.agent, text),
+        Author::Release => Content::aside(view, tr("notice"), tr("The model is told of the release")),
+        Author::Notice => Content::aside(view, tr("notice"), text),
+        Author::Context => Content::new(tr("inject"), theme.person, text).wrapped(),
+        Author::Goal => Content::aside(view, tr("goal"), tr("the next round")),
+        Author::Injected(kind) => Content::aside(view, tr("ctx"), format!("{kind}: {text}")),
+        Author::Task if !is_root => Content::new(tr("task"), theme.agent, text),
         Author::Person | Author::Task => {
-            Content::new(if kind == RowKind::Steer { "steer" } else { "you" }, theme.person, text).wrapped()
+            Content::new(if kind == RowKind::Steer { tr("steer") } else { tr("you") }, theme.person, text).wrapped()
         }
     };
     let is_ours = message.request_id.as_deref().and_then(Purpose::of).is_some();
-    if is_ours { content.with_status(view.muted("delivered")) } else { content }
+    if is_ours { content.with_status(view.muted(tr("delivered"))) } else { content }
 }
 
 fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize, ending: &Ending) -> Content {
@@ -164,6 +172,7 @@ fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize
     Content {
         style,
         status,
-        ..Content::new("end", style, format!("Turn {} {}", turn.number, ending.words())).wrapped()
+        ..Content::new(tr("end"), style, tr!("Turn {turn} {ending}", turn = turn.number, ending = ending.words()))
+            .wrapped()
     }
 }

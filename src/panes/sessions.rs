@@ -3,12 +3,14 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::layout::{Lines, column, fit, paint, paragraph, spread};
 use super::{Drawn, View, money, rows};
 use crate::app::board::Watched;
 use crate::app::sessions::Activity;
 use crate::domain::text::{countdown, counted, span};
+use crate::domain::words::tr;
 use crate::domain::{Listing, MINUTE, SessionId};
 use crate::session::agent::Agent;
 
@@ -20,9 +22,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, drawn: &mut Draw
     let (rows, width, height) = (view.app.listed(view.now), usize::from(area.width), usize::from(area.height).max(1));
     if rows.is_empty() {
         let note = if view.app.list.query.is_empty() {
-            " No sessions yet. Start one in the harness; it shows up here."
+            tr(" No sessions yet. Start one in the harness; it shows up here.")
         } else {
-            " No session matches."
+            tr(" No session matches.")
         };
         return paint(buffer, area, paragraph(note, width, view.theme.muted));
     }
@@ -57,7 +59,7 @@ fn session(view: View, activity: Activity, listing: &Listing, is_selected: bool,
         vec![Span::raw(if is_selected { ">" } else { " " }), Span::styled(column(&state, STATE_WIDTH), style)];
     spans.extend((width >= 70).then(|| view.muted(column(&listing.id.short(), 10))));
     if watched.is_some_and(|watched| watched.engine.is_disarmed()) {
-        spans.push(Span::styled("DISARMED ", theme.danger));
+        spans.push(Span::styled(tr("DISARMED "), theme.danger));
     }
     spans.push(fit(&view.app.board.title(&listing.id), width).into());
     spans.extend((width >= 110).then(|| view.muted(format!("  {}", fit(&listing.cwd, width)))));
@@ -77,14 +79,15 @@ fn session(view: View, activity: Activity, listing: &Listing, is_selected: bool,
 /// A session that the harness has not loaded isn't read, and needs no guard.
 fn age(view: View, listing: &Listing) -> Span<'static> {
     let age = (view.now - listing.prompted_at) / MINUTE * MINUTE;
-    view.muted(if age < MINUTE { "just now ".to_owned() } else { format!("{} ago ", span(age)) })
+    view.muted(if age < MINUTE { tr("just now ").to_owned() } else { tr!("{span} ago ", span = span(age)) })
 }
 
 fn figures(view: View, watched: &Watched, width: usize) -> Vec<Span<'static>> {
     let mut spans = if width >= 70 { rows::chips(view, &watched.signals) } else { Vec::new() };
     let rate = watched.engine.run().meter.burn_rate(view.now);
-    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(format!("{}/h ", money(watched, rate)))));
-    spans.push(format!("{:>8} ", watched.total_cost()).into());
+    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("{rate}/h ", rate = money(watched, rate)))));
+    let cost = watched.total_cost();
+    spans.push(format!("{}{cost} ", " ".repeat(8_usize.saturating_sub(cost.width()))).into());
     spans
 }
 
@@ -107,13 +110,17 @@ fn tree(view: View, watched: &Watched, width: usize) -> Lines {
     {
         let branch = if stack.last().is_some_and(|(_, next)| *next == depth) { '├' } else { '└' };
         let left = vec![view.muted(format!("{}{branch} ", margin(depth))), fit(&child.name(), width).into()];
-        let state = if child.running { Span::styled("running", view.theme.good) } else { view.muted("ended") };
+        let state = if child.running { Span::styled(tr("running"), view.theme.good) } else { view.muted(tr("ended")) };
         lines.push(spread(left, vec![state, view.muted(format!(" {:>8} ", money(watched, child.cost)))], width));
         stack.extend(children_of(&child.address.id, depth + 1));
     }
     let more = run.children.len() - lines.len();
-    lines.extend(
-        (more > 0).then(|| Line::from(view.muted(format!("{}… {} more", margin(0), counted(more, "sub-agent"))))),
-    );
+    lines.extend((more > 0).then(|| {
+        Line::from(view.muted(tr!(
+            "{margin}… {agents} more",
+            margin = margin(0),
+            agents = counted(more, tr("sub-agent"))
+        )))
+    }));
     lines
 }

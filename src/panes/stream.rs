@@ -18,6 +18,7 @@ use crate::domain::Millis;
 use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::text::span;
+use crate::domain::words::tr;
 
 /// A longer text is cut in the stream and read in the inspector.
 const LINES_OF_A_ROW: usize = 20;
@@ -154,10 +155,12 @@ impl Stream<'_> {
     fn signal_words(&self, signals: SignalSet, confirmed: SignalSet) -> Vec<Span<'static>> {
         let word = |signal| {
             let word = match signal {
-                _ if confirmed.contains(signal) => return Some(format!("{} (harness)  ", Signal::name(signal))),
-                Signal::LoopDetected => "loop",
-                Signal::RedundantCall => "repeat",
-                Signal::PlanRestart => "retry",
+                _ if confirmed.contains(signal) => {
+                    return Some(tr!("{signal} (harness)  ", signal = Signal::name(signal)));
+                }
+                Signal::LoopDetected => tr("loop"),
+                Signal::RedundantCall => tr("repeat"),
+                Signal::PlanRestart => tr("retry"),
                 _ => return None,
             };
             Some(format!("{word}  "))
@@ -173,18 +176,18 @@ impl Stream<'_> {
         let mut lines = Lines::new();
         if streaming.text.trim().is_empty() && !streaming.reasoning.trim().is_empty() {
             let newest = wrap(&streaming.reasoning, self.text_width()).last().unwrap_or_default();
-            lines.extend(self.lay_out(None, Content::aside(view, "think", newest)));
+            lines.extend(self.lay_out(None, Content::aside(view, tr("think"), newest)));
         }
         if !streaming.text.trim().is_empty() {
             let mut text: Vec<_> = wrap(&format!("{}▌", streaming.text.trim()), self.text_width()).collect();
             let newest = text.split_off(text.len().saturating_sub(self.line_limit()));
-            lines.extend(self.lay_out(None, Content::new("agent", theme.agent, newest.join("\n")).wrapped()));
+            lines.extend(self.lay_out(None, Content::new(tr("agent"), theme.agent, newest.join("\n")).wrapped()));
         }
 
         let pending = |text: &str, state| {
             self.lay_out(
                 None,
-                Content::new("steer", theme.person, text).with_status(Span::styled(state, theme.warning)),
+                Content::new(tr("steer"), theme.person, text).with_status(Span::styled(state, theme.warning)),
             )
         };
         let waiting = run.root.inbox.waiting().chain(run.root.inbox.claimed().map(|message| (Lane::NextStep, message)));
@@ -194,10 +197,13 @@ impl Stream<'_> {
             })
             .take(self.height)
         {
-            lines.extend(pending(&message.text, if lane == Lane::NextStep { "pending" } else { "pending, next turn" }));
+            lines.extend(pending(
+                &message.text,
+                if lane == Lane::NextStep { tr("pending") } else { tr("pending, next turn") },
+            ));
         }
         for outgoing in view.app.outbox().iter().flat_map(|outbox| &outbox.sending) {
-            lines.extend(pending(&outgoing.text, "sending"));
+            lines.extend(pending(&outgoing.text, tr("sending")));
         }
 
         let turn = self.transcript.turns.last();
@@ -210,14 +216,13 @@ impl Stream<'_> {
         if let Some(turn) = turn.filter(|_| run.is_running()) {
             let mut status = rows::chips(view, &turn.signals);
             status.push(view.muted(span(view.now - turn.began)));
-            lines.extend(
-                self.lay_out(
-                    None,
-                    Content { status, ..Content::aside(view, "", format!("Turn {} so far", turn.number)) },
-                ),
-            );
+            lines.extend(self.lay_out(
+                None,
+                Content { status, ..Content::aside(view, "", tr!("Turn {turn} so far", turn = turn.number)) },
+            ));
         } else if self.transcript.rows.is_empty() && self.watched.history == History::Whole {
-            let text = format!("Nothing has happened here yet. {} writes the first message", view.key(Action::Steer));
+            let text =
+                tr!("Nothing has happened here yet. {key} writes the first message", key = view.key(Action::Steer));
             lines.extend(self.lay_out(None, Content::aside(view, "", text).wrapped()));
         }
         lines
@@ -263,7 +268,7 @@ impl Stream<'_> {
         let label = Span::styled(format!(" {} ", column(&content.label.content, LABEL_WIDTH)), content.label.style);
         first.extend([content.glyph.unwrap_or(" ".into()), label].into_iter().chain(texts.next().unwrap_or_default()));
 
-        let more = has_more.then(|| vec![view.muted(format!("… {} opens the rest", view.key(Action::Inspect)))]);
+        let more = has_more.then(|| vec![view.muted(tr!("… {key} opens the rest", key = view.key(Action::Inspect)))]);
         let below =
             texts.chain(more).map(|spans| Line::from_iter([" ".repeat(self.indent()).into()].into_iter().chain(spans)));
         [spread(first, content.status, self.width.saturating_sub(1))].into_iter().chain(below).collect()

@@ -14,17 +14,18 @@ use crate::domain::message::Lane;
 use crate::domain::signal::Signal;
 use crate::domain::text::{span, tokens};
 use crate::domain::usage::{Route, Usage};
+use crate::domain::words::{phrase, tr};
 
 /// Plugins whose gates or timers would act beside ours.
 const OTHER_GUARDS: [&str; 2] = ["discipline-guard", "ask-user-timeout"];
 /// The start of the keys of each group of settings, in the order shown.
 const SETTING_GROUPS: [(&str, &[&str]); 6] = [
-    ("All gates", &["preset", "enabled"]),
-    ("Loop breaker", &["loopEnabled", "loop"]),
-    ("Cost fuse", &["costEnabled", "cost", "routeCacheMode"]),
-    ("Route watcher", &["route"]),
-    ("Plan gate", &["plan"]),
-    ("Timers, in milliseconds", &[""]),
+    (phrase("All gates"), &["preset", "enabled"]),
+    (phrase("Loop breaker"), &["loopEnabled", "loop"]),
+    (phrase("Cost fuse"), &["costEnabled", "cost", "routeCacheMode"]),
+    (phrase("Route watcher"), &["route"]),
+    (phrase("Plan gate"), &["plan"]),
+    (phrase("Timers, in milliseconds"), &[""]),
 ];
 
 impl App {
@@ -53,23 +54,23 @@ impl App {
             let mark = if filter == *now { "(•)" } else { "( )" };
             items.push(Item::new(Target::Filter(filter, items.len()), format!("{mark} {text}"), ""));
         };
-        choice(None, "Everything", Filter::default());
-        choice(Some("Kind"), "Any kind", Filter { class: None, ..now.clone() });
+        choice(None, tr("Everything"), Filter::default());
+        choice(Some(tr("Kind")), tr("Any kind"), Filter { class: None, ..now.clone() });
         let classes = [
-            ("Messages", Class::Message),
-            ("Shell calls", Class::Shell),
-            ("File edits", Class::Edit),
-            ("Other calls", Class::OtherCall),
-            ("Gate actions", Class::Gate),
+            (tr("Messages"), Class::Message),
+            (tr("Shell calls"), Class::Shell),
+            (tr("File edits"), Class::Edit),
+            (tr("Other calls"), Class::OtherCall),
+            (tr("Gate actions"), Class::Gate),
         ];
         classes.into_iter().for_each(|(text, class)| choice(None, text, Filter { class: Some(class), ..now.clone() }));
-        choice(Some("Signal"), "With or without one", Filter { signal: None, ..now.clone() });
-        choice(None, "Any signal", Filter { signal: Some(None), ..now.clone() });
+        choice(Some(tr("Signal")), tr("With or without one"), Filter { signal: None, ..now.clone() });
+        choice(None, tr("Any signal"), Filter { signal: Some(None), ..now.clone() });
         Signal::ALL
             .into_iter()
             .for_each(|signal| choice(None, signal.name(), Filter { signal: Some(Some(signal)), ..now.clone() }));
-        choice(Some("Agent"), "Any agent", Filter { agent: None, ..now.clone() });
-        choice(None, "The root", Filter { agent: Some(run.id.clone()), ..now.clone() });
+        choice(Some(tr("Agent")), tr("Any agent"), Filter { agent: None, ..now.clone() });
+        choice(None, tr("The root"), Filter { agent: Some(run.id.clone()), ..now.clone() });
         run.children
             .iter()
             .for_each(|(id, child)| choice(None, &child.name(), Filter { agent: Some(id.clone()), ..now.clone() }));
@@ -81,24 +82,31 @@ impl App {
         if let Some(watched) = watched {
             let meter = &watched.engine.run().meter;
             let unreported = if meter.unreported > 0 {
-                format!("; {} replies came without usage", meter.unreported)
+                tr!("; {count} replies came without usage", count = meter.unreported)
             } else {
                 String::new()
             };
             items.push(Item::words(Tone::Plain, meter.total.usage.words()));
             items.push(Item::words(
                 Tone::Note,
-                format!("At least {}, by the {}{unreported}", watched.total_cost(), rules.prices.source),
+                tr!(
+                    "At least {cost}, by the {source}{unreported}",
+                    cost = watched.total_cost(),
+                    source = rules.prices.source,
+                    unreported
+                ),
             ));
         }
         let note = match self.board.plugin.guards() {
-            true => "These are the judge's. A change is saved in this machine's config.toml, and sent to the judge.",
-            false => "A change is saved in config.toml. The plan gate and routeHold need the plugin.",
+            true => {
+                tr("These are the judge's. A change is saved in this machine's config.toml, and sent to the judge.")
+            }
+            false => tr("A change is saved in config.toml. The plan gate and routeHold need the plugin."),
         };
         items.push(Item::words(Tone::Note, note));
         let mut left: Vec<_> = rules.settings.iter().collect();
         for (heading, starts) in SETTING_GROUPS {
-            items.push(Item::words(Tone::Heading, heading));
+            items.push(Item::words(Tone::Heading, tr(heading)));
             for (key, value) in starts
                 .iter()
                 .flat_map(|start| left.extract_if(.., |(key, _)| key.starts_with(start)).collect::<Vec<_>>())
@@ -113,16 +121,16 @@ impl App {
     fn models(&self, watched: &Watched, now: Millis) -> Vec<Item> {
         let (run, prices) = (watched.engine.run(), &watched.engine.policy().prices);
         let mut items =
-            vec![Item::words(Tone::Warning, "This also changes the harness's default model, for new sessions.")];
+            vec![Item::words(Tone::Warning, tr("This also changes the harness's default model, for new sessions."))];
         let routes: Vec<&Route> = match &self.models {
             Some(Ok(routes)) if !routes.is_empty() => routes.iter().collect(),
             catalogue => {
                 let why = if catalogue.is_none() {
-                    "Asking the harness for its catalogue…"
+                    tr("Asking the harness for its catalogue…")
                 } else {
-                    "The harness has no catalogue to give."
+                    tr("The harness has no catalogue to give.")
                 };
-                items.push(Item::words(Tone::Note, format!("{why} These are the routes in the log.")));
+                items.push(Item::words(Tone::Note, tr!("{why} These are the routes in the log.", why)));
                 run.meter.by_route.keys().collect()
             }
         };
@@ -130,11 +138,11 @@ impl App {
         items.extend(routes.into_iter().map(|route| {
             let cost = prices
                 .cost(route, resend, Some(now))
-                .map_or("an unknown amount".to_owned(), |cost| cost.show(prices.currency));
+                .map_or(tr("an unknown amount").to_owned(), |cost| cost.show(prices.currency));
             let detail = if *route == run.root.route {
-                "in use".to_owned()
+                tr("in use").to_owned()
             } else {
-                format!("resending {} costs {cost}", tokens(resend.uncached))
+                tr!("resending {tokens} costs {cost}", tokens = tokens(resend.uncached), cost)
             };
             Item::new(Target::Model(route.clone()), route.to_string(), detail)
         }));
@@ -143,17 +151,17 @@ impl App {
 
     fn plugins(&self) -> Vec<Item> {
         let rows = match &self.plugins {
-            None => return vec![Item::words(Tone::Note, "Asking the harness…")],
+            None => return vec![Item::words(Tone::Note, tr("Asking the harness…"))],
             Some(Err(why)) => return vec![Item::words(Tone::Danger, why)],
             Some(Ok(rows)) => rows,
         };
         let state = |row: &PluginRow| match (row.enabled, row.phase.as_deref()) {
-            (false, _) => (4, Tone::Note, "off".to_owned()),
+            (false, _) => (4, Tone::Note, tr("off").to_owned()),
             (true, Some("active")) if OTHER_GUARDS.iter().any(|name| row.module.contains(name)) => {
-                (1, Tone::Warning, "doubles our gates: turn one off".to_owned())
+                (1, Tone::Warning, tr("doubles our gates: turn one off").to_owned())
             }
-            (true, Some("active")) => (3, Tone::Plain, "active".to_owned()),
-            (true, None | Some("failed")) => (0, Tone::Danger, "failed".to_owned()),
+            (true, Some("active")) => (3, Tone::Plain, tr("active").to_owned()),
+            (true, None | Some("failed")) => (0, Tone::Danger, tr("failed").to_owned()),
             (true, Some(phase)) => (2, Tone::Warning, phase.to_owned()),
         };
         let mut rows: Vec<_> = rows.iter().map(|row| (state(row), row)).collect();
@@ -169,11 +177,12 @@ impl App {
 fn turns(watched: &Watched, now: Millis) -> Vec<Item> {
     let turns = watched.transcript.iter().flat_map(|transcript| &transcript.turns).filter(|turn| turn.number > 0);
     let items = turns.rev().map(|turn| {
-        let (end, outcome) = turn.ended.clone().unwrap_or((now, "running".to_owned()));
+        let (end, outcome) =
+            turn.ended.as_ref().map_or((now, tr("running").to_owned()), |(end, ending)| (*end, ending.words()));
         let detail = format!("{}  {}", span(end - turn.began), turn.cost.show(watched.engine.policy().prices.currency));
         Item {
             signals: turn.signals,
-            ..Item::new(Target::Turn(turn.first_row), format!("Turn {} {outcome}", turn.number), detail)
+            ..Item::new(Target::Turn(turn.first_row), tr!("Turn {turn} {outcome}", turn = turn.number, outcome), detail)
         }
     });
     items.collect()
@@ -185,13 +194,14 @@ fn manage(watched: &Watched) -> Vec<Item> {
         Item::new(
             Target::Queued(message.id.clone()),
             &message.text,
-            if lane == Lane::NextStep { "next step" } else { "next turn" },
+            if lane == Lane::NextStep { tr("next step") } else { tr("next turn") },
         )
     });
     let mut children: Vec<_> = run.children.values().collect();
     children.sort_by_key(|child| !child.running);
     let children = children.into_iter().map(|child| {
-        let detail = format!("{} {}", if child.running { "running" } else { "ended" }, child.cost.show(currency));
+        let detail =
+            format!("{} {}", if child.running { tr("running") } else { tr("ended") }, child.cost.show(currency));
         Item::new(Target::Child(child.address.id.clone()), child.name(), detail)
     });
     let goal = run.goal.iter().map(|goal| Item::new(Target::Goal, &goal.objective, &goal.phase));
@@ -204,13 +214,13 @@ fn manage(watched: &Watched) -> Vec<Item> {
         Item::new(Target::Line(at), format!("{tick} {}", todo.content), "")
     });
     let sections: [(_, Vec<_>); 4] = [
-        ("Queued messages", queued.collect()),
-        ("Sub-agents", children.collect()),
-        ("Goal", goal.collect()),
-        ("Todos", todos.collect()),
+        (tr("Queued messages"), queued.collect()),
+        (tr("Sub-agents"), children.collect()),
+        (tr("Goal"), goal.collect()),
+        (tr("Todos"), todos.collect()),
     ];
     let section = |(heading, items): (&str, Vec<Item>)| {
-        let none = items.is_empty().then(|| Item::words(Tone::Note, "none"));
+        let none = items.is_empty().then(|| Item::words(Tone::Note, tr("none")));
         [Item::words(Tone::Heading, heading)].into_iter().chain(items).chain(none)
     };
     sections.into_iter().flat_map(section).collect()

@@ -144,7 +144,7 @@ impl Transcript {
             });
         }
         if let (Body::TurnEnd(ending), Some(turn), true) = (&event.body, self.turns.last_mut(), is_root) {
-            turn.ended = Some((event.time, ending.words()));
+            turn.ended = Some((event.time, ending.clone()));
         }
     }
 

@@ -1,6 +1,6 @@
 //! The fixed-size records of a transcript.
 
-use crate::domain::event::Body;
+use crate::domain::event::{Body, Ending};
 use crate::domain::money::Money;
 use crate::domain::signal::{SignalCounts, SignalSet};
 use crate::domain::usage::Usage;
@@ -100,7 +100,7 @@ pub struct Turn {
     pub number: u32,
     pub first_row: usize,
     pub began: Millis,
-    pub ended: Option<(Millis, String)>,
+    pub ended: Option<(Millis, Ending)>,
     pub signals: SignalCounts,
     pub cost: Money,
 }

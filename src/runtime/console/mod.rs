@@ -25,6 +25,7 @@ use crate::app::{App, Intent, sessions};
 use crate::config;
 use crate::domain::command::{Address, Command};
 use crate::domain::message::Purpose;
+use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 use crate::panes::theme::Theme;
 
@@ -113,9 +114,9 @@ impl Console {
             self.carry_out(app, intent);
         }
         let wake_at = self.supervisor.poll(&mut app.board);
-        self.supervisor.take_notes().into_iter().for_each(|note| self.on_note(app, note));
+        self.supervisor.take_notes().into_iter().for_each(|note| speaking(app.language, || self.on_note(app, note)));
         app.away.note_runs(&app.board);
-        app.forget_settled(self.supervisor.now());
+        speaking(app.language, || app.forget_settled(self.supervisor.now()));
         self.wake_at = wake_at.into_iter().chain(app.decision_due_at()).min();
         true
     }
@@ -157,7 +158,7 @@ impl Console {
             Intent::Ask(kind) => self.fetcher.fetch_menu(&self.supervisor, kind),
             Intent::Save { key, value } => {
                 if let Err(error) = self.supervisor.save_setting(&mut app.board, &key, value.as_deref()) {
-                    app.complain(format!("Not saved: {}", error.summary()));
+                    app.complain(speaking(app.language, || tr!("Not saved: {why}", why = error.summary())));
                 }
             }
             Intent::Quit | Intent::Suspend => self.leaving = Some(intent),
@@ -195,8 +196,11 @@ impl Console {
             Note::Problem(text) => app.complain(text),
             Note::SettingsRejected(problem) => app.settings_problem = Some(problem),
             Note::SettingsReloaded => {
-                app.tell("Settings reloaded", self.supervisor.now());
                 self.take_up_settings(app);
+                // The language may just have changed, and a warning matters more.
+                if self.supervisor.settings.config.warnings.is_empty() {
+                    app.tell(speaking(app.language, || tr("Settings reloaded")), self.supervisor.now());
+                }
             }
             Note::Replaced(root, earlier) if app.open.as_ref() == Some(&root) => {
                 app.transcript_replaced(&earlier);
@@ -207,7 +211,7 @@ impl Console {
                 }
             }
             Note::Failed(root, why) if app.open.as_ref() == Some(&root) => {
-                app.complain(format!("The harness reports: {why}"))
+                app.complain(tr!("The harness reports: {why}", why))
             }
             _ => {}
         }

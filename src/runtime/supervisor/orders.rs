@@ -10,6 +10,7 @@ use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::judge::ToJudge;
 use crate::domain::message::Purpose;
+use crate::domain::words::tr;
 use crate::engine::Effects;
 use crate::rpc::RpcError;
 use crate::store::locks::Typing;
@@ -18,22 +19,22 @@ use crate::store::locks::Typing;
 pub fn failure_words(command: &Command, error: &RpcError) -> Option<String> {
     let what = match command {
         Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
-            Some(Purpose::Release) => "Not released",
-            Some(Purpose::Notice) => "A warning did not reach the model",
-            _ => "Not sent; your text is kept in the draft",
+            Some(Purpose::Release) => tr("Not released"),
+            Some(Purpose::Notice) => tr("A warning did not reach the model"),
+            _ => tr("Not sent; your text is kept in the draft"),
         },
         // The notice was delivered first, or the sub-agent had just ended.
         Command::Withdraw { .. } => return None,
         Command::Cancel { agent, .. } if agent.parent.is_some() && matches!(error, RpcError::Refused { .. }) => {
             return None;
         }
-        Command::Cancel { .. } => "Could not stop the run, trying again",
-        Command::Settle { .. } => "Not sent; the request still waits",
-        Command::Rewrite { .. } => "Not changed; your text is kept in the draft",
-        Command::Promote { .. } => "Not promoted",
-        Command::SelectModel { .. } => "The model was not changed",
-        Command::PauseGoal { .. } => "The goal was not paused",
-        Command::ResumeGoal { .. } => "The goal was not resumed",
+        Command::Cancel { .. } => tr("Could not stop the run, trying again"),
+        Command::Settle { .. } => tr("Not sent; the request still waits"),
+        Command::Rewrite { .. } => tr("Not changed; your text is kept in the draft"),
+        Command::Promote { .. } => tr("Not promoted"),
+        Command::SelectModel { .. } => tr("The model was not changed"),
+        Command::PauseGoal { .. } => tr("The goal was not paused"),
+        Command::ResumeGoal { .. } => tr("The goal was not resumed"),
     };
     Some(format!("{what}: {}", error.brief()))
 }
