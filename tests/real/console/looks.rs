@@ -36,3 +36,16 @@ fn no_color_sends_no_colour() {
     let raw = String::from_utf8_lossy(&screen.raw()).into_owned();
     assert!(!raw.contains("38;") && !raw.contains("48;") && raw.contains("\x1b[1m"));
 }
+
+#[test]
+fn a_chinese_locale_changes_the_screen_and_not_what_the_model_is_told() {
+    let mut night = Night::with(vec![tally(); 6]);
+    night.operator = Operator::new().env("LANG", "zh_CN.UTF-8");
+    let screen = night.operator.console(&["--url", &night.dsh.url(), "--session", &night.session]);
+    screen.wait_for("● 实时");
+    night.start();
+    screen.wait_for("r 放行");
+    screen.press("r");
+    night.endings(2);
+    assert!(night.model_read().contains("4 identical calls in a row"));
+}
