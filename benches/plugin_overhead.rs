@@ -11,7 +11,7 @@ use std::sync::Barrier;
 use support::*;
 
 const STEPS: usize = 300;
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 6;
 
 fn main() {
     let mut ratios = Vec::new();

@@ -10,6 +10,7 @@ pub mod engine;
 pub mod guards;
 pub mod install;
 pub mod panes;
+pub mod report;
 pub mod rpc;
 pub mod runtime;
 pub mod session;

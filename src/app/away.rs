@@ -60,6 +60,9 @@ impl Away {
             }));
             (!parts.is_empty()).then(|| format!("{}: {}", one_line(&board.title(root), 30), parts.join("; ")))
         };
-        board.runs.iter().filter_map(line).collect()
+        // What is held comes first, since a small screen shows only the start.
+        let mut runs: Vec<_> = board.runs.iter().collect();
+        runs.sort_by_key(|(_, watched)| watched.engine.hold().is_none());
+        runs.into_iter().filter_map(line).collect()
     }
 }

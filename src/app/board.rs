@@ -9,7 +9,6 @@ use crate::domain::event::{Body, Delta, Event};
 use crate::domain::judge::Rules;
 use crate::domain::request::Request;
 use crate::domain::signal::SignalCounts;
-use crate::domain::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policy};
 
@@ -139,6 +138,16 @@ impl Watched {
     /// The caller passes the effects' entries to [`Self::keep`].
     pub fn observe(&mut self, agent: &SessionId, event: &Event, phase: Phase) -> Effects {
         let effects = self.engine.observe(agent, event, phase);
+        self.show(agent, event, phase, effects)
+    }
+
+    /// Takes an event of a stored log, with what the gates would have done.
+    pub fn reenact(&mut self, agent: &SessionId, event: &Event) {
+        let effects = self.engine.reenact(agent, event);
+        self.show(agent, event, Phase::History, effects).entries.into_iter().for_each(|entry| self.keep(entry));
+    }
+
+    fn show(&mut self, agent: &SessionId, event: &Event, phase: Phase, effects: Effects) -> Effects {
         let is_root = *agent == self.engine.run().id;
         if is_root && matches!(event.body, Body::Reply(_) | Body::TurnEnd(_)) {
             self.streaming = Streaming::default();
@@ -157,13 +166,8 @@ impl Watched {
     /// The total, which is never shown as more certain than it is.
     pub fn total_cost(&self) -> String {
         let total = self.engine.run().meter.total;
-        let known = total.cost.show(self.engine.policy().prices.currency);
-        match (total.unpriced_calls, total.cost.0) {
-            (0, _) if self.history == History::Whole => known,
-            (0, _) => format!("≥{known}"),
-            (_, 0) => tr("cost unknown").to_owned(),
-            _ => tr!("{known} + unknown", known),
-        }
+        let is_partial = total.unpriced_calls == 0 && self.history != History::Whole;
+        format!("{}{}", if is_partial { "≥" } else { "" }, total.shown(self.engine.policy().prices.currency))
     }
 
     /// Keeps an entry that this run's engine has applied.

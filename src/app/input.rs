@@ -100,6 +100,7 @@ impl App {
             }
             (Overlay::Edit { editor, .. }, _) => (editor.paste(text), Vec::new()),
             (Overlay::Query, _) => (true, self.change_query(|query| query.push_str(&one_line(text, QUERY_LIMIT)))),
+            _ if self.playback.is_some() => (true, Vec::new()),
             (_, Some(root)) => {
                 self.overlay = Overlay::Steer;
                 (self.outbox_of(&root).draft.paste(text), Vec::new())
@@ -130,7 +131,7 @@ impl App {
         match action {
             Action::Help => self.show(Page::Help),
             Action::Settings => return self.open_menu(MenuKind::Settings),
-            Action::Plugins => return self.open_menu(MenuKind::Plugins),
+            Action::Plugins if self.playback.is_none() => return self.open_menu(MenuKind::Plugins),
             Action::NextAttention => return self.open_next_in_need(now),
             Action::Search => {
                 (self.overlay, self.search) =
@@ -147,6 +148,11 @@ impl App {
 
     pub(super) fn in_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         match action {
+            Action::Steer | Action::Release | Action::Stop | Action::ToggleArmed | Action::Model
+                if self.playback.is_some() =>
+            {
+                self.tell(tr("A replay can act on nothing"), now);
+            }
             Action::Steer => self.overlay = Overlay::Steer,
             Action::Answer
             | Action::TimeOut

@@ -123,6 +123,13 @@ pub enum Page {
     },
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Playback {
+    pub is_playing: bool,
+    pub speed: u32,
+    pub is_over: bool,
+}
+
 /// A line that answers a key, for a few seconds.
 #[derive(Clone, Debug)]
 pub struct Flash {
@@ -137,6 +144,8 @@ pub struct App {
     pub keys: Keys,
     pub zone: TimeZone,
     pub is_demo: bool,
+    /// Set where the run is a stored log.
+    pub playback: Option<Playback>,
     /// Stays up until the settings load cleanly.
     pub settings_problem: Option<String>,
     pub ui: UiSettings,
@@ -145,6 +154,8 @@ pub struct App {
     pub looks_problems: Vec<String>,
     /// The words that a setting takes, where it is a choice.
     pub setting_choices: HashMap<String, Vec<String>>,
+    /// The setting whose words are listed.
+    pub choosing: String,
     /// As the harness last gave them.
     pub models: Option<Result<Vec<Route>, String>>,
     pub plugins: Option<Result<Vec<PluginRow>, String>>,
@@ -186,11 +197,13 @@ impl App {
             keys: Keys::default(),
             zone,
             is_demo: false,
+            playback: None,
             settings_problem: None,
             ui: UiSettings::default(),
             language: Language::default(),
             looks_problems: Vec::new(),
             setting_choices: HashMap::new(),
+            choosing: String::new(),
             models: None,
             plugins: None,
             filter: Filter::default(),
@@ -331,7 +344,9 @@ impl App {
     /// Whether quitting would leave a running turn without its gates, or a stop without its latch.
     pub fn is_needed(&self) -> bool {
         let needs = |engine: &Engine| engine.hold().is_some() || (engine.is_armed() && engine.run().is_running());
-        !self.is_demo && self.board.runs.values().any(|watched| watched.engine.is_enforcing() && needs(&watched.engine))
+        !self.is_demo
+            && self.playback.is_none()
+            && self.board.runs.values().any(|watched| watched.engine.is_enforcing() && needs(&watched.engine))
     }
 
     /// Whether the screen changes with the time alone.

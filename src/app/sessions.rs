@@ -58,15 +58,25 @@ pub fn ranked(board: &Board, now: Millis) -> Vec<(Activity, &Listing)> {
 pub struct Selection {
     pub id: Option<SessionId>,
     pub scroll: Scroll,
-    /// Only sessions whose title, folder or id holds it are listed.
+    /// Only sessions whose title, folder, id or sub-agent holds it are listed.
     pub query: String,
 }
 
 impl App {
     pub fn listed(&self, now: Millis) -> Vec<(Activity, &Listing)> {
         let (mut rows, query) = (ranked(&self.board, now), self.list.query.to_lowercase());
-        let texts =
-            |listing: &Listing| [self.board.title(&listing.id), listing.cwd.clone(), listing.id.bare().to_owned()];
+        let texts = |listing: &Listing| {
+            let children = self
+                .board
+                .runs
+                .get(&listing.id)
+                .into_iter()
+                .flat_map(|watched| watched.engine.run().children.values().map(|child| child.name()));
+            [self.board.title(&listing.id), listing.cwd.clone(), listing.id.bare().to_owned()]
+                .into_iter()
+                .chain(children)
+                .collect::<Vec<_>>()
+        };
         rows.retain(|(_, listing)| {
             query.is_empty() || texts(listing).iter().any(|text| text.to_lowercase().contains(&query))
         });
@@ -128,7 +138,7 @@ impl Selection {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unresolved {
-    #[error("the harness has no session `{0}`.\nRun `dsh-watch` without --session to pick one from the list.")]
+    #[error("there is no session `{0}`.\nRun it without --session to see which there are.")]
     Unknown(String),
     #[error("`{wanted}` matches {count} sessions, such as {examples}.\nGive more of the id.")]
     Ambiguous { wanted: String, count: usize, examples: String },

@@ -1,5 +1,7 @@
 //! Commands and flags.
 
+use std::path::PathBuf;
+
 use clap::Parser;
 
 /// Watch and guard DeepSeek Harness runs from a terminal.
@@ -43,6 +45,13 @@ pub enum Subcommand {
     Act(Act),
     /// Print each setting in force, and where it comes from. Needs no harness
     Config,
+    /// What stored runs did and cost, and what the gates would have done. Needs no harness running
+    Report(ReportArgs),
+    /// Play a stored log in the console
+    Replay {
+        /// A log, a session's folder or an exported ZIP. Without it, --session in $DSH_HOME/sessions
+        path: Option<PathBuf>,
+    },
     /// Check the harness, the login, the plugin, the config, the prices and the clock
     Doctor,
     /// Save a login. Reads the URL from standard input, which keeps the token out of `ps`
@@ -109,4 +118,19 @@ pub struct Which {
     /// Which one, when several wait: the start of its id
     #[arg(long, value_name = "ID")]
     pub request: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ReportArgs {
+    /// Logs, folders or exported ZIPs; - is standard input. Without any, all of $DSH_HOME/sessions
+    pub paths: Vec<PathBuf>,
+    /// Count only from then on: a span like 12h, or a date
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<String>,
+    /// As JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Every run in full, as Markdown
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
 }

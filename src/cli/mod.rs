@@ -5,6 +5,7 @@ mod args;
 mod config;
 mod doctor;
 mod plugin;
+mod report;
 mod status;
 
 use std::io::{BufRead, IsTerminal, Read, Write};
@@ -81,6 +82,8 @@ async fn run(args: Args) -> Result<()> {
             print(&format!("{done}\n"))
         }
         Some(Subcommand::Config) => print(&config::report(&sources)?),
+        Some(Subcommand::Report(asked)) => report::report(asked, args.session.as_deref(), &sources),
+        Some(Subcommand::Replay { path }) => report::replay(path, args.session.as_deref(), &sources).await,
         Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
         Some(Subcommand::Login) => login(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,

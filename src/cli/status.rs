@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use crate::app::board::{Board, History, Watched};
 use crate::app::sessions::{self, Activity};
-use crate::domain::money::Money;
 use crate::domain::request::Ask;
 use crate::domain::text::countdown;
 use crate::domain::{Listing, Millis};
 use crate::engine::Waiting;
 use crate::runtime::errand::Errand;
 use crate::runtime::json_line;
+use crate::session::meter::Spend;
 
 pub async fn run(mut errand: Errand, session: Option<&str>, as_json: bool) -> Result<String> {
     let named = session.map(|wanted| sessions::resolve(&errand.board, wanted)).transpose()?;
@@ -48,12 +48,8 @@ pub async fn run(mut errand: Errand, session: Option<&str>, as_json: bool) -> Re
         rows.iter().filter(|(activity, listing)| *activity != Activity::Idle && !is_guarded(listing)).count();
     parts.extend((unguarded > 0).then(|| format!("{unguarded} UNGUARDED")));
     if let Some(first) = board.runs.values().next() {
-        let totals = || board.runs.values().map(|watched| watched.engine.run().meter.total);
-        let unknown = if totals().any(|total| total.unpriced_calls > 0) { " + unknown" } else { "" };
-        parts.push(format!(
-            "{}{unknown}",
-            totals().map(|total| total.cost).sum::<Money>().show(first.engine.policy().prices.currency)
-        ));
+        let total: Spend = board.runs.values().map(|watched| watched.engine.run().meter.total).sum();
+        parts.push(total.shown(first.engine.policy().prices.currency));
     }
     Ok(format!("dsh: {}\n", parts.join(" · ")))
 }

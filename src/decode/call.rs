@@ -116,7 +116,7 @@ pub(super) struct ResultData<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ResultMessage<'a> {
-    tool_call_id: String,
+    tool_call_id: Option<String>,
     #[serde(default)]
     is_error: bool,
     #[serde(borrow, default)]
@@ -135,12 +135,16 @@ impl From<ResultData<'_>> for Outcome {
 }
 
 fn outcome(message: ResultMessage, error: Option<ErrorData>) -> Outcome {
-    let text = message.content.text();
+    let (call_id, is_error, content) = match message.tool_call_id {
+        Some(call_id) => (call_id, message.is_error, message.content),
+        None => message.content.nested_result().unwrap_or_default(),
+    };
+    let text = content.text();
     Outcome {
-        call_id: message.tool_call_id,
+        call_id,
         digest: xxh3_64(text.as_bytes()),
         lines: text.lines().count(),
-        is_error: message.is_error,
+        is_error,
         code: error.and_then(|error| error.code),
         exit: exit_status(&text),
         text: clipped(&text),
@@ -170,7 +174,7 @@ impl NestedData<'_> {
 
     pub fn outcome(self) -> Outcome {
         outcome(
-            ResultMessage { tool_call_id: self.sub_call_id, is_error: self.is_error, content: self.content },
+            ResultMessage { tool_call_id: Some(self.sub_call_id), is_error: self.is_error, content: self.content },
             self.error,
         )
     }

@@ -17,9 +17,21 @@ struct Block<'a> {
     kind: Cow<'a, str>,
     #[serde(borrow, default)]
     text: Cow<'a, str>,
+    /// Up to format 3 a tool's result is a block of its own, inside the message.
+    #[serde(rename = "toolCallId")]
+    call_id: Option<String>,
+    #[serde(rename = "isError", default)]
+    is_error: bool,
+    #[serde(borrow, default)]
+    content: Content<'a>,
 }
 
 impl Content<'_> {
+    /// The call, the error flag and the content of a result that is nested in it.
+    pub fn nested_result(self) -> Option<(String, bool, Self)> {
+        self.0.into_iter().find_map(|block| Some((block.call_id?, block.is_error, block.content)))
+    }
+
     /// The text blocks, with a placeholder for each attachment.
     pub fn text(&self) -> String {
         let shown = self.0.iter().filter_map(|block| match &*block.kind {

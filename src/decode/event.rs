@@ -23,7 +23,7 @@ pub enum Detail {
 }
 
 /// Types, or families of them, that say nothing to an operator.
-const BOOKKEEPING: [&str; 26] = [
+const BOOKKEEPING: [&str; 27] = [
     "step/end",
     "system/",
     "request/",
@@ -37,6 +37,7 @@ const BOOKKEEPING: [&str; 26] = [
     "workspace/",
     "working-directory/",
     "compaction/",
+    "compact/",
     "command/",
     "tool-workflow/",
     "llm/",
@@ -57,7 +58,9 @@ const BOOKKEEPING: [&str; 26] = [
 struct Envelope<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
-    seq: Seq,
+    /// Format 0 may lack it, and calls it `seq0` on a row of packed chunks.
+    #[serde(alias = "seq0")]
+    seq: Option<Seq>,
     #[serde(default)]
     time: f64,
     #[serde(borrow)]
@@ -69,8 +72,29 @@ struct Envelope<'a> {
 /// Fails only where `json` is no event at all. Its surrogates must be mended already.
 pub fn event(json: &str, detail: Detail) -> serde_json::Result<Event> {
     let envelope: Envelope = serde_json::from_str(json)?;
+    let seq = envelope.seq.ok_or_else(|| serde::de::Error::missing_field("seq"))?;
+    Ok(opened(envelope, seq, json, detail))
+}
+
+/// A line of a stored log, which takes `next_seq` if it has no number; and how many events it stands for.
+pub fn stored_event(json: &str, next_seq: Seq, detail: Detail) -> serde_json::Result<(Event, u64)> {
+    #[derive(Default, Deserialize)]
+    struct Packed {
+        #[serde(alias = "args")]
+        texts: Vec<serde::de::IgnoredAny>,
+    }
+    let envelope: Envelope = serde_json::from_str(json)?;
+    let packed = envelope
+        .data
+        .filter(|_| envelope.kind.ends_with("-chunks"))
+        .and_then(|data| serde_json::from_str::<Packed>(data.get()).ok());
+    let seq = envelope.seq.unwrap_or(next_seq);
+    Ok((opened(envelope, seq, json, detail), packed.map_or(1, |packed| packed.texts.len() as u64)))
+}
+
+fn opened(envelope: Envelope, seq: Seq, json: &str, detail: Detail) -> Event {
     let data = envelope.data.map_or("{}", RawValue::get);
-    let body = body(&envelope, data).unwrap_or_else(|_| Body::Unknown(envelope.kind.to_string()));
+    let body = body(&envelope, seq, data).unwrap_or_else(|_| Body::Unknown(envelope.kind.to_string()));
 
     #[derive(Default, Deserialize)]
     struct Place {
@@ -82,10 +106,10 @@ pub fn event(json: &str, detail: Detail) -> serde_json::Result<Event> {
     let raw = if detail == Detail::Lean { String::new() } else { clipped(json) };
     // Far from the integer's ends, so that sums and differences of times can't overflow.
     let time = envelope.time.clamp(0.0, 1e15) as Millis;
-    Ok(Event { seq: envelope.seq, time, turn: place.turn, step: place.step, body, raw })
+    Event { seq, time, turn: place.turn, step: place.step, body, raw }
 }
 
-fn body(envelope: &Envelope, data: &str) -> serde_json::Result<Body> {
+fn body(envelope: &Envelope, seq: Seq, data: &str) -> serde_json::Result<Body> {
     let loose = || serde_json::from_str::<Value>(data);
     let text = |value: &Value| clipped(value.as_str().unwrap_or_default());
     let replaces = envelope.surface_op.is_some_and(|op| op.get().starts_with('{'));
@@ -99,15 +123,30 @@ fn body(envelope: &Envelope, data: &str) -> serde_json::Result<Body> {
         "agent/inbox/spliced" => Body::Inbox(serde_json::from_str::<SpliceData>(data)?.into()),
         "assistant/message" => Body::Reply(serde_json::from_str::<ReplyData>(data)?.into()),
         "assistant/attempt" => Body::Attempt(serde_json::from_str::<AttemptData>(data)?.usage()),
+        "assistant/chunk" => serde_json::from_str::<StreamItem>(data)?
+            .chunk
+            .and_then(|chunk| chunk.usage)
+            .map_or(Body::Bookkeeping, |usage| Body::UsageChunk(usage.into())),
+        "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => Body::Bookkeeping,
+        "steering/message" => {
+            let data = loose()?;
+            Body::Delivered(MessageData::deserialize(data.get("message").unwrap_or(&data))?.into())
+        }
         "llm/retry" => Body::Retry(retry(&loose()?)),
-        "compaction/summary" => Body::Compaction(serde_json::from_str::<CompactionData>(data)?.into()),
+        "compaction/summary" | "compact/summary" => {
+            Body::Compaction(serde_json::from_str::<CompactionData>(data)?.into())
+        }
         "tool/call" => {
             let CallData { call_id, name, arguments } = serde_json::from_str(data)?;
             Body::Call(call(call_id, name, &arguments))
         }
         "tool/result" => Body::Outcome(serde_json::from_str::<ResultData>(data)?.into()),
-        "tool/ptc-dispatch-start" => Body::Call(serde_json::from_str::<NestedData>(data)?.call()),
-        "tool/ptc-dispatch" => Body::Outcome(serde_json::from_str::<NestedData>(data)?.outcome()),
+        "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => {
+            Body::Call(serde_json::from_str::<NestedData>(data)?.call())
+        }
+        "tool/ptc-dispatch" | "tool/code-dispatch" => {
+            Body::Outcome(serde_json::from_str::<NestedData>(data)?.outcome())
+        }
         "approval/asked" => Body::ApprovalAsked { call_id: text(&loose()?["callId"]) },
         "approval/decided" => Body::ApprovalDecided,
         "request/context" => {
@@ -122,7 +161,7 @@ fn body(envelope: &Envelope, data: &str) -> serde_json::Result<Body> {
             Body::Child { id: SessionId::deserialize(&data["childId"])?, label: text(&data["label"]) }
         }
         "session/end-seed" if loose()?["inherited"] == true => Body::InheritedEnd,
-        "trace/signal" => trace(&loose()?, envelope.seq).map_or(Body::Unknown("trace/signal".into()), Body::Trace),
+        "trace/signal" => trace(&loose()?, seq).map_or(Body::Unknown("trace/signal".into()), Body::Trace),
         kind if BOOKKEEPING.iter().any(|family| kind.starts_with(family)) => Body::Bookkeeping,
         kind => Body::Unknown(kind.to_owned()),
     })
@@ -200,14 +239,14 @@ impl From<UsageData> for Usage {
 /// Its `stream` is a second copy of the reply, and is never read.
 #[derive(Deserialize)]
 struct ReplyData<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, default)]
     message: ReplyMessage<'a>,
     usage: Option<UsageData>,
     #[serde(default)]
     interrupted: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct ReplyMessage<'a> {
     #[serde(borrow, default)]
     content: Content<'a>,

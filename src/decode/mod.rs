@@ -7,6 +7,6 @@ mod request;
 mod surrogates;
 
 pub use call::{apply_view, call};
-pub use event::{Detail, event};
+pub use event::{Detail, event, stored_event};
 pub use request::{questions, request};
 pub use surrogates::mend_surrogates;

@@ -82,6 +82,8 @@ pub enum Body {
     Reply(Reply),
     /// A model request that failed or is retried.
     Attempt(Option<Usage>),
+    /// Format 0 logs a reply's usage as it streams, and again on its message.
+    UsageChunk(Usage),
     Retry(String),
     Compaction(Compaction),
     Call(Call),

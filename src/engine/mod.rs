@@ -8,6 +8,7 @@ mod hold;
 mod observe;
 mod pipeline;
 mod waiting;
+mod what_if;
 mod wire;
 
 use std::collections::HashMap;

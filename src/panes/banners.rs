@@ -62,7 +62,11 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
             ));
         }
         let engine = &watched.engine;
-        if engine.is_armed() && engine.policy().settings.plan_enabled && !app.board.plugin.guards() {
+        if engine.is_armed()
+            && engine.policy().settings.plan_enabled
+            && !app.board.plugin.guards()
+            && app.playback.is_none()
+        {
             banners.push((tr("The plan gate is not enforced: it needs the plugin").into(), theme.caution_banner));
         }
         match &watched.history {

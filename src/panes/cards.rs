@@ -201,6 +201,11 @@ fn hold_lines(view: View, watched: &Watched, hold: &Hold, width: usize) -> Lines
         allows,
         steer = view.key(Action::Steer)
     );
+    let ways = if view.app.playback.is_some() {
+        tr("These settings would have held the run here. The log goes on.").to_owned()
+    } else {
+        ways
+    };
     let mut lines: Lines =
         paragraph(&evidence, width, view.theme.title).chain(paragraph(&ways, width, view.theme.text)).collect();
     if !hold.interrupted.is_empty() {

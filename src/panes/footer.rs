@@ -65,7 +65,7 @@ fn menu_hints(view: View, menu: &Menu) -> Vec<Hint> {
         .and_then(|watched| watched.engine.run().goal.as_ref())
         .is_some_and(|goal| goal.phase == "active");
     let mut hints = match menu.position(&items).and_then(|at| items[at].target.as_ref()) {
-        Some(Target::Filter(..) | Target::Model(_)) => vec![worded(Action::Inspect, tr("choose"))],
+        Some(Target::Filter(..) | Target::Choice(_) | Target::Model(_)) => vec![worded(Action::Inspect, tr("choose"))],
         Some(Target::Turn(_)) => vec![worded(Action::Inspect, tr("go there"))],
         Some(Target::Setting(_)) => vec![worded(Action::Inspect, tr("change")), worded(Action::Deny, tr("reset"))],
         Some(Target::Queued(_)) => vec![
@@ -179,6 +179,14 @@ fn card_hints(view: View) -> Vec<Hint> {
 fn run_hints(view: View) -> Vec<Hint> {
     let (app, hint) = (view.app, |action| hint(view, action));
     let Some(engine) = app.watched().map(|watched| &watched.engine) else { return Vec::new() };
+    if app.playback.is_some() {
+        let own = [("Space", tr("play")), ("+ -", tr("speed")), (".", tr("one row")), ("e", tr("to the end"))]
+            .map(|(key, word)| (key.to_owned(), word));
+        return own
+            .into_iter()
+            .chain([Action::NextSignal, Action::Search, Action::Timeline, Action::Quit, Action::Help].map(hint))
+            .collect();
+    }
     let mut hints = card_hints(view);
     hints.extend((app.waiting().len() > 1).then(|| hint(Action::NextRequest)));
     hints.extend(engine.releasable().map(|_| hint(Action::Release)));
@@ -189,7 +197,9 @@ fn run_hints(view: View) -> Vec<Hint> {
     hints.extend(app.scroll.cursor.map(|_| hint(Action::Follow)));
     let has_draft = app.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
     hints.push(if has_draft { (view.key(Action::Steer), tr("edit draft")) } else { hint(Action::Steer) });
-    hints.extend((engine.hold().is_none() || engine.is_paused()).then(|| hint(Action::Stop)));
+    hints.extend(
+        (engine.run().is_running() && (engine.hold().is_none() || engine.is_paused())).then(|| hint(Action::Stop)),
+    );
     hints.extend(attention_hint(view));
     hints.push((format!("{} {}", view.key(Action::PreviousSignal), view.key(Action::NextSignal)), tr("signals")));
     hints.extend([Action::Search, Action::Inspect, Action::Manage].map(hint));

@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::layout::{Lines, bar, fit, join, level, spread, width_of};
 use super::{View, money};
+use crate::app::Playback;
 use crate::app::board::Watched;
 use crate::domain::finding::Gate;
 use crate::domain::money::Money;
@@ -53,6 +54,16 @@ fn all_sessions(view: View, width: usize) -> Lines {
 }
 
 fn link(view: View) -> Span<'static> {
+    if let Some(Playback { is_playing, speed, is_over }) = view.app.playback {
+        let state = if is_over {
+            tr("replay: the end").to_owned()
+        } else if is_playing {
+            tr!("replay ×{speed}", speed)
+        } else {
+            tr("replay: paused").to_owned()
+        };
+        return Span::styled(state, view.theme.person);
+    }
     match &view.app.board.outage {
         None => Span::styled(tr("● live"), view.theme.good),
         Some(outage) => {
@@ -65,6 +76,7 @@ fn link(view: View) -> Span<'static> {
 fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
     let (engine, theme, plugin) = (&watched.engine, view.theme, &view.app.board.plugin);
     let (word, how, style) = match () {
+        () if view.app.playback.is_some() => (tr("WHAT IF"), "", theme.person),
         () if view.app.board.outage.is_some() && plugin.guards() => (tr("PLUGIN UNSEEN"), "", theme.warning),
         () if view.app.board.outage.is_some() => (tr("UNGUARDED"), "", theme.danger),
         () if plugin.trouble().is_some() => (tr("JUDGE AWAY"), "", theme.danger),

@@ -3,11 +3,12 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::cards::frame;
-use super::layout::{Lines, fit, paint, paragraph, spread, take_top};
+use super::layout::{Lines, fit, hanging, paint, paragraph, spread, take_top};
 use super::{Drawn, View, plot, rows};
-use crate::app::menus::{Item, Menu, MenuKind, Tone};
+use crate::app::menus::{Item, Menu, MenuKind, Target, Tone};
 use crate::domain::words::tr;
 
 const PLOT_HEIGHT: usize = 10;
@@ -17,6 +18,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, dra
         MenuKind::Filter => tr("Show only"),
         MenuKind::Timeline => tr("Timeline"),
         MenuKind::Settings => tr("Totals and settings"),
+        MenuKind::Choices => &view.app.choosing,
         MenuKind::Manage => tr("Manage the run"),
         MenuKind::Models => tr("Model"),
         MenuKind::Plugins => tr("The harness's plugins"),
@@ -56,6 +58,11 @@ fn lines(view: View, item: &Item, is_selected: bool, width: usize) -> Lines {
     };
     if item.target.is_none() {
         return paragraph(&item.text, width, style).collect();
+    }
+    // A price that doesn't fit beside its model gets a line of its own.
+    if matches!(item.target, Some(Target::Model(_))) && item.detail.width() > width / 2 {
+        let name = lines(view, &Item { detail: String::new(), ..item.clone() }, is_selected, width);
+        return name.into_iter().chain(hanging("    ".into(), &item.detail, width)).collect();
     }
     let mut right = if width >= 56 { rows::chips(view, &item.signals) } else { Vec::new() };
     right.push(Span::styled(fit(&item.detail, width / 2), style));

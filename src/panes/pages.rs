@@ -164,6 +164,7 @@ impl Text<'_> {
                 self.lines.extend(markdown::render(&reply.text, self.width, self.room(), self.view.theme));
             }
             Body::Call(call) => self.section(tr("Call"), &cards::call_in_full(call)),
+            Body::TurnEnd(ending) => self.section(tr("Text"), &ending.words()),
             Body::Outcome(_) => self.section(tr("Result"), event.text()),
             _ => self.section(tr("Text"), event.text()),
         }

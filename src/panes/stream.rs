@@ -202,6 +202,13 @@ impl Stream<'_> {
                 if lane == Lane::NextStep { tr("pending") } else { tr("pending, next turn") },
             ));
         }
+        for child in run.children.values() {
+            let steers = child.inbox.waiting().filter(|(_, message)| message.is_human(false));
+            lines.extend(
+                steers
+                    .flat_map(|(_, message)| pending(&format!("↳ {}: {}", child.name(), message.text), tr("pending"))),
+            );
+        }
         for outgoing in view.app.outbox().iter().flat_map(|outbox| &outbox.sending) {
             lines.extend(pending(&outgoing.text, tr("sending")));
         }

@@ -1,10 +1,13 @@
 //! A run's totals, and the recent steps that give its rates.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::iter::Sum;
+use std::ops::AddAssign;
 
-use crate::domain::money::Money;
+use crate::domain::money::{Currency, Money};
 use crate::domain::prices::Prices;
 use crate::domain::usage::{Route, Usage};
+use crate::domain::words::tr;
 use crate::domain::{HOUR, MINUTE, Millis, SECOND};
 
 /// The burn rate looks this far back.
@@ -50,11 +53,35 @@ pub struct Spend {
     pub unpriced_calls: u64,
 }
 
+impl AddAssign for Spend {
+    fn add_assign(&mut self, more: Self) {
+        self.usage += more.usage;
+        self.cost += more.cost;
+        self.unpriced_calls += more.unpriced_calls;
+    }
+}
+
+impl Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
+        let mut sum = Self::default();
+        spends.for_each(|spend| sum += spend);
+        sum
+    }
+}
+
 impl Spend {
+    /// An unknown price is never shown as zero.
+    pub fn shown(&self, currency: Currency) -> String {
+        match (self.unpriced_calls, self.cost.show(currency)) {
+            (0, known) => known,
+            _ if self.cost == Money::ZERO => tr("cost unknown").to_owned(),
+            (_, known) => tr!("{known} + unknown", known),
+        }
+    }
+
     pub fn add(&mut self, bill: &Bill) {
-        self.usage += bill.usage;
-        self.cost += bill.cost.unwrap_or_default();
-        self.unpriced_calls += u64::from(bill.cost.is_none());
+        *self +=
+            Self { usage: bill.usage, cost: bill.cost.unwrap_or_default(), unpriced_calls: bill.cost.is_none().into() };
     }
 }
 

@@ -4,6 +4,7 @@ pub mod discovery;
 pub mod journal;
 pub mod locks;
 pub mod logins;
+pub mod logs;
 
 use std::fs::DirBuilder;
 use std::io::{self, Write};

@@ -36,6 +36,7 @@ fn modules_import_only_downwards() {
         ("signals", "domain session"),
         ("guards", "domain session"),
         ("engine", "domain session signals guards"),
+        ("report", "domain session engine store"),
         ("app", "domain session signals guards engine"),
         ("panes", "domain session signals guards engine app"),
     ] {

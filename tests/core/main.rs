@@ -10,5 +10,7 @@ mod properties;
 mod route_watcher;
 mod screen;
 mod signals;
+mod stored;
 mod story;
 mod timers;
+mod words;

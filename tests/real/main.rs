@@ -11,6 +11,7 @@ mod demo;
 mod loops;
 mod night;
 mod plugin;
+mod report;
 mod requests;
 mod rig;
 mod settings;

@@ -161,6 +161,11 @@ impl Harness {
         command.args(["plugin", "--profile", "web"]).args(args).output().expect("run the harness")
     }
 
+    /// The ZIP that its web page offers, sub-agents included.
+    pub fn export(&self, session: &str) -> Vec<u8> {
+        self.wire.download(&format!("api/session.export?sessionId={session}&includeDescendants=true"))
+    }
+
     /// All that it has printed.
     pub fn output(&self) -> String {
         fs::read_to_string(self.site.log()).unwrap_or_default()

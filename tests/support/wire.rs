@@ -54,6 +54,14 @@ impl Wire {
         if result["ok"] == true { Ok(result["value"].take()) } else { Err(result["error"].take()) }
     }
 
+    pub fn download(&self, path: &str) -> Vec<u8> {
+        let reply = self.http.get(format!("http://127.0.0.1:{}/{path}", self.port)).header(COOKIE, &self.cookie).send();
+        reply
+            .and_then(|reply| reply.error_for_status()?.bytes())
+            .unwrap_or_else(|error| panic!("{path}: {error:?}"))
+            .to_vec()
+    }
+
     #[track_caller]
     pub fn call(&self, method: &str, args: Value) -> Value {
         match self.try_call(method, args) {

@@ -25,6 +25,12 @@ impl App {
         let Some(action) = action else { return self.keep_open(menu, Vec::new()) };
         let root = self.open.clone().unwrap_or_default();
         let command = match (action, target) {
+            (Action::Inspect | Action::Back | Action::Quit, Some(Target::Choice(word))) => {
+                let (key, selected) = (self.choosing.clone(), Some(Target::Setting(self.choosing.clone())));
+                let saved = (action == Action::Inspect).then_some(Intent::Save { key, value: Some(word) });
+                return self
+                    .keep_open(Menu { kind: MenuKind::Settings, selected, ..menu }, saved.into_iter().collect());
+            }
             (Action::Back | Action::Quit, _) => return Vec::new(),
             (Action::Up | Action::Down | Action::PageUp | Action::PageDown | Action::Top | Action::Follow, target) => {
                 let targets: Vec<_> = items.into_iter().filter_map(|item| item.target).collect();
@@ -94,19 +100,18 @@ impl App {
         Vec::new()
     }
 
-    /// A switch flips and a choice goes round; anything else is typed.
+    /// A switch flips. A choice is picked, as going round would pass through `off` and lift every hold.
     fn change_setting(&mut self, menu: Menu, key: String) -> Vec<Intent> {
-        let value = self.rules().settings.get(&key).cloned().unwrap_or_default();
-        let choices = self.setting_choices.get(&key).map_or(&[][..], Vec::as_slice);
-        let next = match &value {
-            Value::Bool(on) => Some((!on).to_string()),
-            _ => {
-                choices.iter().position(|choice| value == **choice).map(|at| choices[(at + 1) % choices.len()].clone())
+        match self.rules().settings.get(&key).cloned().unwrap_or_default() {
+            Value::Bool(on) => self.keep_open(menu, vec![Intent::Save { key, value: Some((!on).to_string()) }]),
+            Value::String(word) => {
+                self.choosing = key;
+                self.keep_open(
+                    Menu { kind: MenuKind::Choices, selected: Some(Target::Choice(word)), ..menu },
+                    Vec::new(),
+                )
             }
-        };
-        match next {
-            Some(next) => self.keep_open(menu, vec![Intent::Save { key, value: Some(next) }]),
-            None => self.edit(menu, Target::Setting(key), &spelled(&value)),
+            value => self.edit(menu, Target::Setting(key), &spelled(&value)),
         }
     }
 

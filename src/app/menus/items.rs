@@ -32,6 +32,13 @@ impl App {
     pub fn menu_items(&self, kind: MenuKind, now: Millis) -> Vec<Item> {
         match (kind, self.watched()) {
             (MenuKind::Settings, watched) => self.settings(watched),
+            (MenuKind::Choices, _) => self
+                .setting_choices
+                .get(&self.choosing)
+                .into_iter()
+                .flatten()
+                .map(|word| Item::new(Target::Choice(word.clone()), word, ""))
+                .collect(),
             (MenuKind::Plugins, _) => self.plugins(),
             (MenuKind::Filter, Some(watched)) => self.filters(watched),
             (MenuKind::Timeline, Some(watched)) => turns(watched, now),
@@ -144,7 +151,7 @@ impl App {
             } else {
                 tr!("resending {tokens} costs {cost}", tokens = tokens(resend.uncached), cost)
             };
-            Item::new(Target::Model(route.clone()), route.to_string(), detail)
+            Item::new(Target::Model(route.clone()), format!("{} ({})", route.model, route.provider), detail)
         }));
         items
     }

@@ -14,6 +14,8 @@ pub enum MenuKind {
     Filter,
     Timeline,
     Settings,
+    /// The words that [`App::choosing`](crate::app::App::choosing) takes.
+    Choices,
     Manage,
     Models,
     Plugins,
@@ -34,6 +36,7 @@ pub enum Target {
     /// By its first row.
     Turn(usize),
     Setting(String),
+    Choice(String),
     Queued(String),
     Child(SessionId),
     Goal,

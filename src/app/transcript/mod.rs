@@ -95,7 +95,7 @@ impl Transcript {
         let Some(row) = self.rows.get(index).filter(|row| row.print > 0 || row.kind == RowKind::Entry) else {
             return Vec::new();
         };
-        let calls = (0..index)
+        let calls = (self.turn_of(index).map_or(0, |turn| turn.first_row)..index)
             .rev()
             .filter(|at| self.rows[*at].agent == row.agent && self.rows[*at].print > 0)
             .take(NEARBY * 8);

@@ -4,7 +4,7 @@
 
 #[cfg(test)]
 mod tests;
-mod zh;
+pub mod zh;
 
 use std::cell::Cell;
 use std::collections::HashMap;

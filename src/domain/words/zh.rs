@@ -1,7 +1,18 @@
 //! Simplified Chinese, keyed by the English text.
 
 #[rustfmt::skip]
-pub(super) const CATALOGUE: &[(&str, &str)] = &[
+pub const CATALOGUE: &[(&str, &str)] = &[
+    // Replay.
+    ("A replay can act on nothing", "回放不能执行任何操作"),
+    ("replay: the end", "回放：已结束"),
+    ("replay ×{speed}", "回放 ×{speed}"),
+    ("replay: paused", "回放：已暂停"),
+    ("WHAT IF", "推演"),
+    ("play", "播放"),
+    ("speed", "速度"),
+    ("one row", "下一行"),
+    ("to the end", "到结尾"),
+    ("These settings would have held the run here. The log goes on.", "按当前设置，运行会在此处被拦下。日志继续。"),
     // Header and banners.
     ("session", "个会话"),
     ("sub-agent", "个子代理"),
@@ -329,7 +340,7 @@ pub(super) const CATALOGUE: &[(&str, &str)] = &[
     // Side pane.
     ("off", "关闭"),
     ("warns", "警告"),
-    ("stops", "停止"),
+    ("stops", "会叫停"),
     ("denies", "拒绝"),
     ("pauses", "暂停"),
     ("asks", "询问"),

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Message;
+use super::archive::Archive;
 use crate::app::menus::MenuKind;
 use crate::app::transcript::Row;
-use crate::app::{App, Overlay, Page};
+use crate::app::{App, Intent, Overlay, Page};
 use crate::decode::Detail;
 use crate::domain::catalog::PluginRow;
 use crate::domain::event::Event;
@@ -47,17 +49,39 @@ impl Fetcher {
         Self { messages, excerpts: None, whole: None, search: None, menu: None }
     }
 
-    pub fn fetch_excerpts(&mut self, app: &App, supervisor: &Supervisor, agent: SessionId, seqs: Range<Seq>) {
-        let address =
-            app.watched().and_then(|watched| watched.engine.run().agent(&agent)).map(|agent| agent.address.clone());
-        let Some(address) = address.filter(|_| self.excerpts.as_ref().is_none_or(Task::is_finished)) else { return };
-        let Ok(mut reader) = supervisor.link.read(address, seqs.start.saturating_sub(MARGIN)..seqs.end, Detail::Lean)
-        else {
-            return;
-        };
+    /// Returns what the operator's input asks for.
+    pub fn on_message(&mut self, app: &mut App, archive: Archive, message: Message) -> Vec<Intent> {
+        match message {
+            Message::Terminal(TerminalEvent::Key(key), read_at) if key.kind != KeyEventKind::Release => {
+                return app.press(key, read_at);
+            }
+            Message::Terminal(TerminalEvent::Paste(text), read_at) => return app.paste(&text, read_at),
+            Message::Terminal(TerminalEvent::Mouse(event), read_at) => return app.point(event, read_at),
+            Message::Terminal(..) => {}
+            Message::TerminalGone => return vec![Intent::Quit],
+            Message::Missing(agent, seqs) => self.fetch_excerpts(app, archive, agent, seqs),
+            Message::Fetched(fetched) => fetched.store(app),
+        }
+        Vec::new()
+    }
+
+    /// Gives back an intent that is not for reading the logs.
+    pub fn on_intent(&mut self, app: &App, archive: Archive, intent: Intent) -> Option<Intent> {
+        match intent {
+            Intent::Inspect(row) => self.fetch_whole(app, archive, row),
+            Intent::Search => self.search(app, archive),
+            other => return Some(other),
+        }
+        None
+    }
+
+    fn fetch_excerpts(&mut self, app: &App, archive: Archive, agent: SessionId, seqs: Range<Seq>) {
+        let seqs = seqs.start.saturating_sub(MARGIN)..seqs.end;
+        let is_free = self.excerpts.as_ref().is_none_or(Task::is_finished);
+        let Some(mut reader) = archive.read(app, &agent, seqs, Detail::Lean).filter(|_| is_free) else { return };
         let messages = self.messages.clone();
         self.excerpts = Some(Task::spawn(async move {
-            while let Ok(Some(events)) = reader.next_chunk().await {
+            while let Some(events) = reader.next_chunk().await {
                 let _ = messages.send(Message::Fetched(Fetched::Excerpts(agent.clone(), events)));
             }
             tokio::time::sleep(PAUSE).await;
@@ -65,21 +89,21 @@ impl Fetcher {
     }
 
     /// Ends the search before it.
-    pub fn search(&mut self, app: &App, supervisor: &Supervisor) {
+    pub fn search(&mut self, app: &App, archive: Archive) {
         let (query, messages) = (app.search.query.clone(), self.messages.clone());
-        let logs = app.open.as_ref().filter(|_| !query.is_empty()).map(|root| supervisor.logs(root));
+        let logs = app.open.as_ref().filter(|_| !query.is_empty()).map(|root| archive.logs(root));
         self.search = logs.map(|logs| {
             Task::spawn(async move {
                 tokio::time::sleep(NEXT_KEY).await;
                 let (lowered, tell) = (query.to_lowercase(), |found| {
                     drop(messages.send(Message::Fetched(Fetched::Found(query.clone(), found))))
                 });
-                for mut log in logs {
+                for (agent, mut log) in logs {
                     let mut seqs = Vec::new();
-                    while let Ok(Some(events)) = log.next_chunk().await {
+                    while let Some(events) = log.next_chunk().await {
                         seqs.extend(events.iter().filter(|event| event.mentions(&lowered)).map(|event| event.seq));
                     }
-                    tell(Some((log.address.id.clone(), seqs)));
+                    tell(Some((agent, seqs)));
                 }
                 tell(None);
             })
@@ -98,16 +122,14 @@ impl Fetcher {
         }));
     }
 
-    pub fn fetch_whole(&mut self, app: &App, supervisor: &Supervisor, row: Row) {
-        let agent = app
-            .transcript()
-            .and_then(|transcript| app.watched()?.engine.run().agent(&transcript.agents[row.agent as usize]));
-        let read = |seq: Seq| supervisor.link.read(agent?.address.clone(), seq..seq + 1, Detail::WithJson).ok();
+    fn fetch_whole(&mut self, app: &App, archive: Archive, row: Row) {
+        let read =
+            |seq: Seq| archive.read(app, &app.transcript()?.agents[row.agent as usize], seq..seq + 1, Detail::WithJson);
         let (readers, messages): (Vec<_>, _) = (row.seqs().filter_map(read).collect(), self.messages.clone());
         self.whole = Some(Task::spawn(async move {
             let mut events = Vec::new();
             for mut reader in readers {
-                events.extend(reader.next_chunk().await.into_iter().flatten().flatten());
+                events.extend(reader.next_chunk().await.into_iter().flatten());
             }
             let _ = messages.send(Message::Fetched(Fetched::Whole(row, events)));
         }));

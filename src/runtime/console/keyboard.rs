@@ -1,14 +1,11 @@
 //! Reads the terminal on threads that nobody waits for: crossterm spins once its terminal has vanished.
 
-use std::sync::Arc;
-
 use rustix::event::{PollFd, PollFlags, poll};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Message;
-use crate::rpc::Http;
+use super::{Clock, Message};
 
-pub(super) fn listen(clock: Arc<Http>, messages: UnboundedSender<Message>) {
+pub(super) fn listen(clock: Clock, messages: UnboundedSender<Message>) {
     let on_hangup = messages.clone();
     std::thread::spawn(move || {
         // With no event asked for, this wakes only for a hang-up, which is not always signalled.
@@ -18,7 +15,7 @@ pub(super) fn listen(clock: Arc<Http>, messages: UnboundedSender<Message>) {
     });
     std::thread::spawn(move || {
         while let Ok(event) = crossterm::event::read() {
-            let _ = messages.send(Message::Terminal(event, clock.now()));
+            let _ = messages.send(Message::Terminal(event, clock()));
         }
         let _ = messages.send(Message::TerminalGone);
     });

@@ -1,19 +1,23 @@
 //! The console: one loop that owns the supervisor, with the keyboard and the drawing on threads of their own.
 
 mod alerts;
+mod archive;
 mod fetch;
 mod keyboard;
 mod looks;
+pub mod replay;
 mod screen;
 
 use std::io::IsTerminal;
+use std::sync::Arc;
 
 use color_eyre::eyre::{Result, bail};
-use crossterm::event::{Event as TerminalEvent, KeyEventKind};
+use crossterm::event::Event as TerminalEvent;
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+use self::archive::Archive;
 use self::fetch::{Fetched, Fetcher};
 use self::looks::Looks;
 use self::screen::Screen;
@@ -28,6 +32,9 @@ use crate::domain::message::Purpose;
 use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 use crate::panes::theme::Theme;
+
+/// The time that the screen goes by.
+type Clock = Arc<dyn Fn() -> Millis + Send + Sync>;
 
 /// What the console's own threads and tasks send its loop.
 enum Message {
@@ -56,6 +63,7 @@ struct Console {
 
 pub async fn run(Options { access, session, settings, is_demo }: Options) -> Result<()> {
     let http = access.http.clone();
+    let clock: Clock = Arc::new(move || http.now());
     let (supervisor, board, inputs) = Supervisor::start(access, settings, Role::Console).await?;
     let (sender, mut messages) = mpsc::unbounded_channel();
     let mut console =
@@ -63,11 +71,7 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.is_demo = is_demo;
     app.open = session.map(|wanted| sessions::resolve(&app.board, &wanted)).transpose()?;
-    if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
-        bail!(
-            "the console needs a terminal, and its input or output is not one.\nRun it in a terminal (over SSH: `ssh -t`), or run `dsh-watch guard`, which needs none."
-        );
-    }
+    require_terminal()?;
     console.take_up_settings(&mut app);
     app.away.on_key(&app.board, console.supervisor.now());
     match &app.open {
@@ -76,8 +80,8 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
     }
 
     let (mut pulse, mut suspensions) = (Pulse::new(inputs)?, signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?);
-    let mut screen = Screen::open(app, console.new_theme.take().unwrap_or_default(), http.clone(), sender.clone())?;
-    keyboard::listen(http, sender);
+    let mut screen = Screen::open(app, console.new_theme.take().unwrap_or_default(), clock.clone(), sender.clone())?;
+    keyboard::listen(clock, sender);
     loop {
         console.new_theme.take().into_iter().for_each(|theme| screen.set_theme(theme));
         let wait = console.wake_at.map(|time| time - console.supervisor.now());
@@ -107,6 +111,28 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
     }
 }
 
+fn require_terminal() -> Result<()> {
+    if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        bail!(
+            "the console needs a terminal, and its input or output is not one.\nRun it in a terminal (over SSH: `ssh -t`), or run `dsh-watch guard`, which needs none."
+        );
+    }
+    Ok(())
+}
+
+/// Gives the screen the operator's keys, language and other settings. Returns the theme.
+fn dress(app: &mut App, settings: &LiveSettings) -> Theme {
+    let config = &settings.config;
+    let looks = Looks::load(settings.sources.config_dir(), &config.ui);
+    (app.settings_problem, app.notify, app.ui) = (None, config.notify.clone(), config.ui.clone());
+    (app.keys, app.looks_problems, app.language) = (looks.keys, looks.problems, looks.language);
+    app.setting_choices = config.origins.keys().map(|key| (key.clone(), config::choices(key))).collect();
+    if !config.warnings.is_empty() {
+        app.complain(config.warnings.join(". "));
+    }
+    looks.theme
+}
+
 impl Console {
     /// Follows each change of state. Returns that the screen is to be drawn.
     fn step(&mut self, app: &mut App) -> bool {
@@ -122,46 +148,27 @@ impl Console {
     }
 
     fn take_up_settings(&mut self, app: &mut App) {
-        let config = &self.supervisor.settings.config;
-        (app.settings_problem, app.notify) = (None, config.notify.clone());
-        let looks = Looks::load(self.supervisor.settings.sources.config_dir(), &config.ui);
-        (app.ui, app.keys, app.looks_problems, app.language) =
-            (config.ui.clone(), looks.keys, looks.problems, looks.language);
-        self.new_theme = Some(looks.theme);
-        app.setting_choices = config.origins.keys().map(|key| (key.clone(), config::choices(key))).collect();
-        if !config.warnings.is_empty() {
-            app.complain(config.warnings.join(". "));
-        }
+        self.new_theme = Some(dress(app, &self.supervisor.settings));
     }
 
     fn on_message(&mut self, app: &mut App, message: Message) {
-        let intents = match message {
-            Message::Terminal(TerminalEvent::Key(key), read_at) if key.kind != KeyEventKind::Release => {
-                app.press(key, read_at)
-            }
-            Message::Terminal(TerminalEvent::Paste(text), read_at) => app.paste(&text, read_at),
-            Message::Terminal(TerminalEvent::Mouse(event), read_at) => app.point(event, read_at),
-            Message::Terminal(..) => return,
-            Message::TerminalGone => vec![Intent::Quit],
-            Message::Missing(agent, seqs) => return self.fetcher.fetch_excerpts(app, &self.supervisor, agent, seqs),
-            Message::Fetched(fetched) => return fetched.store(app),
-        };
-        intents.into_iter().for_each(|intent| self.carry_out(app, intent));
+        for intent in self.fetcher.on_message(app, Archive::Live(&self.supervisor), message) {
+            self.carry_out(app, intent);
+        }
     }
 
     fn carry_out(&mut self, app: &mut App, intent: Intent) {
-        match intent {
-            Intent::Order(root, order) => self.supervisor.order(&mut app.board, &root, order),
-            Intent::Open(root) => self.supervisor.attach(&mut app.board, &root, true),
-            Intent::Inspect(row) => self.fetcher.fetch_whole(app, &self.supervisor, row),
-            Intent::Search => self.fetcher.search(app, &self.supervisor),
-            Intent::Ask(kind) => self.fetcher.fetch_menu(&self.supervisor, kind),
-            Intent::Save { key, value } => {
+        match self.fetcher.on_intent(app, Archive::Live(&self.supervisor), intent) {
+            Some(Intent::Order(root, order)) => self.supervisor.order(&mut app.board, &root, order),
+            Some(Intent::Open(root)) => self.supervisor.attach(&mut app.board, &root, true),
+            Some(Intent::Ask(kind)) => self.fetcher.fetch_menu(&self.supervisor, kind),
+            Some(Intent::Save { key, value }) => {
                 if let Err(error) = self.supervisor.save_setting(&mut app.board, &key, value.as_deref()) {
                     app.complain(speaking(app.language, || tr!("Not saved: {why}", why = error.summary())));
                 }
             }
-            Intent::Quit | Intent::Suspend => self.leaving = Some(intent),
+            Some(leaving) => self.leaving = Some(leaving),
+            None => {}
         }
     }
 
@@ -207,7 +214,7 @@ impl Console {
                 if !app.search.query.is_empty() {
                     app.search.origin = app.scroll.cursor;
                     app.search_anew();
-                    self.fetcher.search(app, &self.supervisor);
+                    self.fetcher.search(app, Archive::Live(&self.supervisor));
                 }
             }
             Note::Failed(root, why) if app.open.as_ref() == Some(&root) => {

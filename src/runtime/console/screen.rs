@@ -17,11 +17,10 @@ use ratatui::layout::Rect;
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Message;
 use super::alerts::{self, Alerts};
+use super::{Clock, Message};
 use crate::app::App;
 use crate::panes::{self, theme::Theme};
-use crate::rpc::Http;
 
 const FRAME_GAP: Duration = Duration::from_millis(50);
 /// Ages in the list are shown in minutes.
@@ -40,7 +39,7 @@ struct State {
 struct Shared {
     state: Mutex<State>,
     changed: Condvar,
-    clock: Arc<Http>,
+    clock: Clock,
     messages: UnboundedSender<Message>,
 }
 
@@ -57,7 +56,7 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub fn open(app: App, theme: Theme, clock: Arc<Http>, messages: UnboundedSender<Message>) -> io::Result<Self> {
+    pub fn open(app: App, theme: Theme, clock: Clock, messages: UnboundedSender<Message>) -> io::Result<Self> {
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore_terminal();
@@ -150,7 +149,7 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
         if state.shift != shift {
             return Ok(());
         }
-        let (began, now, size) = (Instant::now(), clock.now(), backend.size()?);
+        let (began, now, size) = (Instant::now(), clock(), backend.size()?);
         let mut frame = Buffer::empty(Rect::new(0, 0, size.width, size.height));
         let drawn = panes::draw(&mut frame, &state.app, &state.theme, now);
         drawn.settle(&mut state.app);
@@ -175,7 +174,7 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
         backend.write_all(announcements.as_bytes())?;
         Write::flush(&mut backend)?;
         shown = frame;
-        shared.lock().app.note_card_shown(drawn.card, clock.now());
+        shared.lock().app.note_card_shown(drawn.card, clock());
         if let Some((agent, seqs)) = missing {
             let _ = messages.send(Message::Missing(agent, seqs));
         }
@@ -190,13 +189,12 @@ mod tests {
     use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
     use super::*;
-    use crate::rpc::Endpoint;
 
     /// The test runs itself in a pseudo-terminal, where it opens a screen and panics.
     #[test]
     fn a_panic_leaves_the_terminal_usable() {
         if std::env::var_os("IN_TERMINAL").is_some() {
-            let clock = Arc::new(Http::new(Endpoint::parse(Endpoint::DEFAULT).unwrap(), None).unwrap());
+            let clock = Arc::new(|| 0);
             let app = App::new(Default::default(), jiff::tz::TimeZone::UTC);
             let _screen = Screen::open(app, Theme::default(), clock, tokio::sync::mpsc::unbounded_channel().0).unwrap();
             std::thread::sleep(Duration::from_millis(500));

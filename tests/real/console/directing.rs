@@ -85,7 +85,7 @@ fn the_settings_pane_saves_with_the_comments_kept_and_config_prints_the_same() {
     let night = Night::with([]);
     night.operator.write_config("# My settings\n[guards]\ncostTurnBudget = 600000 # roomy\n");
     let screen = night.attach(&[]);
-    screen.press(",\r");
+    screen.press(",\rj\r");
     wait_selected(&screen, &["preset", "wild (config.toml)"]);
     screen.wait_for("WARN ONLY");
     screen.press("d");
@@ -96,7 +96,7 @@ fn the_settings_pane_saves_with_the_comments_kept_and_config_prints_the_same() {
     screen.press("\r750000\r");
     screen.wait_for("turn 0/750K");
     select(&screen, "routeCacheMode");
-    screen.enter();
+    screen.press("\rj\r");
     wait_selected(&screen, &["cached (config.toml)"]);
 
     let saved = fs::read_to_string(night.operator.config_path()).unwrap();

@@ -1,0 +1,28 @@
+//! The gates on a stored log: the hooks that the plugin would have called, inferred from the events.
+
+use super::{CallVerdict, Effects, Engine, Phase, Reach};
+use crate::domain::SessionId;
+use crate::domain::event::{Body, Event};
+
+impl Engine {
+    /// The log goes on where a gate would have held it, so a hold lasts until a person speaks, and hides further ones.
+    pub fn reenact(&mut self, agent: &SessionId, event: &Event) -> Effects {
+        (self.present.enforcing, self.present.reach) = (true, Reach::Pipeline { can_pause: false });
+        let mut effects = self.observe(agent, event, Phase::Live);
+        let hooked = match &event.body {
+            _ if self.hold.is_some() => return effects,
+            // Where a gate did hold the next step, that step is in no log.
+            Body::Reply(reply) if reply.asks_for_calls => self.before_step(agent, event.time).1,
+            Body::StepStart => self.before_step(agent, event.time).1,
+            Body::Routed { route, .. } => self.before_request(agent, route, event.time).1,
+            Body::Call(call) => match self.before_call(agent, &call.id, &call.tool, call.nested, event.time) {
+                // The call did run, so its approval is taken as given.
+                (CallVerdict::Confirm, _) => self.confirmed(agent, &call.id, true, event.time),
+                (_, effects) => effects,
+            },
+            _ => return effects,
+        };
+        effects.entries.extend(hooked.entries);
+        effects
+    }
+}

@@ -1,0 +1,220 @@
+//! Folds one run's events into its report. It keeps no more for a million events than for a thousand.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use crate::domain::entry::{Action, Entry};
+use crate::domain::event::{Body, Event};
+use crate::domain::signal::{Signal, SignalCounts};
+use crate::domain::text::one_line;
+use crate::domain::{Millis, Seq, SessionId};
+use crate::engine::{Engine, Policy};
+use crate::session::meter::{Bill, Spend};
+use crate::store::logs::StoredRun;
+
+const DEAREST: usize = 3;
+/// Of each list in a run's report. The counts beside them stay exact.
+const LISTED: usize = 1_000;
+/// Marks that a later trace signal may repeat.
+const RECENT_MARKS: usize = 64;
+
+/// What the gates would have done, and for a hold what was spent until a person next spoke.
+pub(super) struct WhatIf {
+    pub entry: Entry,
+    pub turn: u32,
+    pub spent_after: Option<Spend>,
+}
+
+#[derive(Default)]
+pub(super) struct RunReport {
+    pub id: SessionId,
+    pub title: String,
+    pub project: String,
+    pub outcome: String,
+    pub began: Millis,
+    pub ended: Millis,
+    pub turns: u64,
+    pub tool_calls: u64,
+    pub working: Millis,
+    pub waiting: Millis,
+    pub spend: Spend,
+    pub by_model: BTreeMap<String, Spend>,
+    pub by_day: BTreeMap<String, Spend>,
+    /// Sub-agents only, with their names.
+    pub by_agent: BTreeMap<SessionId, (String, Spend)>,
+    pub dearest_turns: Vec<(u32, Spend)>,
+    pub signals: SignalCounts,
+    pub unanswered: Vec<String>,
+    pub files: BTreeSet<String>,
+    pub journal: Vec<Entry>,
+    pub what_if: Vec<WhatIf>,
+    pub warnings: u64,
+    pub denials: u64,
+    pub holds: u64,
+}
+
+pub(super) struct Tally {
+    engine: Engine,
+    zone: TimeZone,
+    since: Option<Millis>,
+    report: RunReport,
+    has_events: bool,
+    turn: (u32, Spend),
+    /// The hold in `what_if` that is still in force.
+    open_hold: Option<usize>,
+    marks: VecDeque<(Seq, Signal)>,
+}
+
+impl Tally {
+    pub fn new(run: &StoredRun, policy: Arc<Policy>, zone: TimeZone, since: Option<Millis>) -> Self {
+        let (id, project) = (run.root().id.clone(), run.root().cwd.clone().unwrap_or_default());
+        let (engine, report) = (Engine::new(id.clone(), policy), RunReport { id, project, ..RunReport::default() });
+        Self {
+            engine,
+            zone,
+            since,
+            report,
+            has_events: false,
+            turn: Default::default(),
+            open_hold: None,
+            marks: VecDeque::new(),
+        }
+    }
+
+    pub fn add(&mut self, agent: &SessionId, event: &Event) {
+        let counts = self.since.is_none_or(|since| event.time >= since);
+        if counts {
+            self.note(agent, event);
+        }
+        if event.body == Body::Bookkeeping {
+            return;
+        }
+        let effects = self.engine.reenact(agent, event);
+        if !counts {
+            return;
+        }
+        effects.bill.iter().for_each(|bill| self.bill(agent, bill));
+        effects.stalled_for.into_iter().for_each(|_| self.report.signals.add(Signal::Stall));
+        for mark in effects.marks {
+            if !mark.from_harness || !self.marks.contains(&(mark.seq, mark.signal)) {
+                self.report.signals.add(mark.signal);
+            }
+            self.marks.truncate(RECENT_MARKS);
+            self.marks.push_front((mark.seq, mark.signal));
+        }
+        effects.entries.into_iter().for_each(|entry| self.would(entry));
+    }
+
+    /// Before the engine takes the event, while its call is still open.
+    fn note(&mut self, agent: &SessionId, event: &Event) {
+        let (run, report) = (self.engine.run(), &mut self.report);
+        if event.time > 0 {
+            let elapsed = if report.ended > 0 { (event.time - report.ended).max(0) } else { 0 };
+            match () {
+                () if run.agents().any(|agent| agent.waits_for_person()) => report.waiting += elapsed,
+                () if run.is_running() => report.working += elapsed,
+                () => {}
+            }
+            (report.began, report.ended) =
+                (if report.began > 0 { report.began } else { event.time }, report.ended.max(event.time));
+        }
+        self.has_events |= event.body != Body::Bookkeeping || self.since.is_none();
+        match &event.body {
+            Body::TurnStart if *agent == run.id => report.turns += 1,
+            Body::Call(call) if !call.nested => report.tool_calls += 1,
+            Body::Outcome(outcome) => {
+                let Some(open) = run.agent(agent).and_then(|agent| agent.open_call(&outcome.call_id)) else { return };
+                let got_no_answer = outcome.was_aborted()
+                    || outcome.code.as_deref().is_some_and(|code| code.starts_with("ASK_") || code == "NO_PROVIDER");
+                if open.call.asks_person() && got_no_answer && report.unanswered.len() < LISTED {
+                    report.unanswered.push(one_line(&open.call.subject, 200));
+                }
+                let changed =
+                    open.call.changes.iter().filter(|_| !outcome.failed()).map(|change| one_line(&change.path, 300));
+                report.files.extend(changed.take((100 * LISTED).saturating_sub(report.files.len())));
+            }
+            _ => {}
+        }
+    }
+
+    fn bill(&mut self, agent: &SessionId, bill: &Bill) {
+        let turn = self.engine.run().root.turn;
+        if self.turn.0 != turn {
+            self.close_turn(turn);
+        }
+        let (report, time) =
+            (&mut self.report, jiff::Timestamp::from_millisecond(bill.time).ok().filter(|_| bill.time > 0));
+        let day = time.map_or("undated".to_owned(), |time| self.zone.to_datetime(time).date().to_string());
+        let child = (*agent != report.id).then(|| &mut report.by_agent.entry(agent.clone()).or_default().1);
+        let after_hold = self.open_hold.and_then(|at| report.what_if[at].spent_after.as_mut());
+        let always = [
+            &mut report.spend,
+            &mut self.turn.1,
+            report.by_model.entry(bill.route.model.clone()).or_default(),
+            report.by_day.entry(day).or_default(),
+        ];
+        always.into_iter().chain(child).chain(after_hold).for_each(|spend| spend.add(bill));
+    }
+
+    fn close_turn(&mut self, next: u32) {
+        let (dearest, turn) =
+            (&mut self.report.dearest_turns, std::mem::replace(&mut self.turn, (next, Spend::default())));
+        dearest.extend((turn.1 != Spend::default()).then_some(turn));
+        dearest.sort_by_key(|(_, spend)| std::cmp::Reverse((spend.cost, spend.usage.uncached)));
+        dearest.truncate(DEAREST);
+    }
+
+    fn would(&mut self, entry: Entry) {
+        let (report, is_hold) = (&mut self.report, matches!(entry.action, Action::Held { .. }));
+        match entry.action {
+            Action::Warned { .. } => report.warnings += 1,
+            Action::Denied { .. } => report.denials += 1,
+            Action::Held { .. } => report.holds += 1,
+            Action::Lifted { .. } => return self.open_hold = None,
+            _ => {}
+        }
+        // Holds matter most, so they have room of their own.
+        if report.what_if.len() < if is_hold { 2 * LISTED } else { LISTED } {
+            self.open_hold = is_hold.then_some(report.what_if.len()).or(self.open_hold);
+            report.what_if.push(WhatIf {
+                entry,
+                turn: self.engine.run().root.turn,
+                spent_after: is_hold.then(Spend::default),
+            });
+        }
+    }
+
+    /// `None` where nothing of the run falls into the time asked for.
+    pub fn finish(mut self, mut journal: Vec<Entry>) -> Option<RunReport> {
+        self.close_turn(0);
+        let (run, mut report) = (self.engine.run(), self.report);
+        report.title = if run.title.is_empty() { run.id.short() } else { one_line(&run.title, 200) };
+        report.outcome = match &run.root.last_ending {
+            _ if run.is_running() => "unfinished".to_owned(),
+            Some(ending) => one_line(&ending.words(), 200),
+            None => "no turn".to_owned(),
+        };
+        let open = run.agents().flat_map(|agent| &agent.open_calls).filter(|open| open.call.asks_person());
+        report.unanswered.extend(open.map(|open| one_line(&open.call.subject, 200)));
+        for (id, (name, _)) in &mut report.by_agent {
+            *name = run.agent(id).map(|agent| one_line(&agent.name(), 60)).unwrap_or_default();
+        }
+        journal.retain(|entry| self.since.is_none_or(|since| entry.time >= since));
+        // In the log a paused turn looks like one at work.
+        let paused = paused_for(&journal).min(report.working);
+        (report.working, report.waiting, report.journal) = (report.working - paused, report.waiting + paused, journal);
+        (self.has_events || self.since.is_none()).then_some(report)
+    }
+}
+
+fn paused_for(journal: &[Entry]) -> Millis {
+    let turns: Vec<_> =
+        journal.iter().filter(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. })).collect();
+    turns
+        .windows(2)
+        .filter(|pair| matches!(pair[0].action, Action::Held { paused: true, .. }))
+        .map(|pair| (pair[1].time - pair[0].time).max(0))
+        .sum()
+}

@@ -1,0 +1,73 @@
+//! Where a run's old events can be read again: on the harness, or in stored logs.
+
+use std::ops::Range;
+
+use crate::app::App;
+use crate::decode::Detail;
+use crate::domain::event::Event;
+use crate::domain::{Seq, SessionId};
+use crate::rpc::LogReader;
+use crate::runtime::supervisor::Supervisor;
+use crate::store::logs::{Events, Log, Progress, StoredRun};
+
+/// Lines of a stored log that are read before the task can be ended.
+const CHUNK: usize = 2_000;
+
+#[derive(Clone, Copy)]
+pub(super) enum Archive<'a> {
+    Live(&'a Supervisor),
+    Stored(&'a StoredRun),
+}
+
+pub(super) enum Reader {
+    Live(LogReader),
+    /// A compressed log can be read only from its start.
+    Stored(Box<Events>, Range<Seq>),
+}
+
+fn stored(log: &Log, seqs: Range<Seq>, detail: Detail) -> Reader {
+    Reader::Stored(Box::new(Events::new(log.clone(), detail, Progress::hidden())), seqs)
+}
+
+impl Archive<'_> {
+    pub fn read(self, app: &App, agent: &SessionId, seqs: Range<Seq>, detail: Detail) -> Option<Reader> {
+        match self {
+            Self::Live(supervisor) => supervisor
+                .link
+                .read(app.watched()?.engine.run().agent(agent)?.address.clone(), seqs, detail)
+                .ok()
+                .map(Reader::Live),
+            Self::Stored(run) => run.0.iter().find(|log| log.header.id == *agent).map(|log| stored(log, seqs, detail)),
+        }
+    }
+
+    pub fn logs(self, root: &SessionId) -> Vec<(SessionId, Reader)> {
+        match self {
+            Self::Live(supervisor) => {
+                supervisor.logs(root).into_iter().map(|log| (log.address.id.clone(), Reader::Live(log))).collect()
+            }
+            Self::Stored(run) => {
+                run.0.iter().map(|log| (log.header.id.clone(), stored(log, 0..Seq::MAX, Detail::Lean))).collect()
+            }
+        }
+    }
+}
+
+impl Reader {
+    /// `None` after the last events, or where they can't be read.
+    pub async fn next_chunk(&mut self) -> Option<Vec<Event>> {
+        let (events, seqs) = match self {
+            Self::Live(reader) => return reader.next_chunk().await.ok().flatten(),
+            Self::Stored(events, seqs) => (events, seqs),
+        };
+        loop {
+            tokio::task::yield_now().await;
+            let mut chunk: Vec<_> = events.by_ref().take(CHUNK).collect();
+            chunk.first().filter(|first| first.seq < seqs.end)?;
+            chunk.retain(|event| seqs.contains(&event.seq));
+            if !chunk.is_empty() {
+                return Some(chunk);
+            }
+        }
+    }
+}

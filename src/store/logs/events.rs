@@ -1,0 +1,123 @@
+//! One log's own events, in order. What is damaged is skipped, counted and located.
+
+use super::lines::{Fault, Lines, Progress};
+use super::{Log, NEWEST_FORMAT, Problem};
+use crate::decode::{self, Detail, mend_surrogates};
+use crate::domain::Seq;
+use crate::domain::event::{Body, Event};
+use crate::domain::text::counted;
+
+const LOCATED: usize = 5;
+
+pub struct Events {
+    pub log: Log,
+    detail: Detail,
+    progress: Progress,
+    lines: Option<Lines>,
+    is_over: bool,
+    /// For a line that has none.
+    next_seq: Seq,
+    /// What comes before was inherited from a parent, and counts there.
+    first_own: Seq,
+    /// Usage that stood in a chunk. It counts only if no message follows.
+    unclaimed: Option<Event>,
+    ahead: Option<Event>,
+    damaged: (usize, Vec<u64>),
+    ending: Option<(String, bool)>,
+}
+
+impl Events {
+    pub fn new(log: Log, detail: Detail, progress: Progress) -> Self {
+        let (first_own, (lines, unclaimed, ahead, damaged, ending)) = (log.header.seed_length, Default::default());
+        Self { log, detail, progress, lines, is_over: false, next_seq: 0, first_own, unclaimed, ahead, damaged, ending }
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = Problem> {
+        let version = self.log.header.version;
+        let newer = (version > NEWEST_FORMAT).then(|| format!("format {version} is newer than this dsh-watch knows ({NEWEST_FORMAT}); it was read as far as it is understood"));
+        let (count, places) = &self.damaged;
+        let places = places.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let damaged = (*count > 0).then(|| {
+            format!(
+                "{} skipped, at line {places}{}",
+                counted(*count, "damaged line"),
+                if *count > LOCATED { ", …" } else { "" }
+            )
+        });
+        let texts = newer.into_iter().chain(damaged).map(|text| (text, false)).chain(self.ending.clone());
+        texts.map(|(text, refused)| Problem { file: self.log.name.clone(), text, refused })
+    }
+
+    fn open(&mut self) -> Option<()> {
+        if self.log.header.is_seeded {
+            // Only the last marker ends the inheritance: a fork of a fork has its parent's marker too.
+            let mut log = self.log.clone();
+            log.header.is_seeded = false;
+            let markers =
+                Self::new(log, Detail::Lean, Progress::hidden()).filter(|event| event.body == Body::InheritedEnd);
+            self.first_own = markers.last().map_or(0, |marker| marker.seq + 1);
+        }
+        let mut lines = Lines::open(&self.log.path, &self.progress)
+            .map_err(|error| self.ending = Some((error.to_string(), true)))
+            .ok()?;
+        lines.next().ok()?;
+        self.lines = Some(lines);
+        Some(())
+    }
+
+    fn read(&mut self) -> Option<Event> {
+        if self.lines.is_none() {
+            self.open()?;
+        }
+        let lines = self.lines.as_mut()?;
+        loop {
+            let (line, is_whole) = lines
+                .next()
+                .map_err(|fault| self.ending = Some((fault.to_string(), !matches!(fault, Fault::Torn(..)))))
+                .ok()??;
+            let decoded = str::from_utf8(line)
+                .ok()
+                .and_then(|json| decode::stored_event(&mend_surrogates(json), self.next_seq, self.detail).ok());
+            match decoded {
+                Some((event, seqs)) => {
+                    self.next_seq = self.next_seq.max(event.seq.saturating_add(seqs));
+                    if event.seq >= self.first_own {
+                        return Some(event);
+                    }
+                }
+                None if !is_whole => {
+                    self.ending =
+                        Some((format!("its last line ({}) is torn; all before it is counted", lines.number), false))
+                }
+                None => {
+                    (self.next_seq, self.damaged.0) = (self.next_seq.saturating_add(1), self.damaged.0 + 1);
+                    self.damaged.1.extend((self.damaged.1.len() < LOCATED).then_some(lines.number));
+                }
+            }
+        }
+    }
+}
+
+impl Iterator for Events {
+    type Item = Event;
+
+    fn next(&mut self) -> Option<Event> {
+        while self.ahead.is_none() && !self.is_over {
+            let Some(event) = self.read() else {
+                (self.is_over, self.lines) = (true, None);
+                return self.unclaimed.take();
+            };
+            match event.body {
+                Body::UsageChunk(usage) => self.unclaimed = Some(Event { body: Body::Attempt(Some(usage)), ..event }),
+                Body::Reply(_) => (self.unclaimed, self.ahead) = (None, Some(event)),
+                // The request is over, and no message came of it.
+                Body::Retry(_) | Body::StepStart | Body::TurnEnd(_) => {
+                    self.ahead = Some(event);
+                    return self.unclaimed.take().or_else(|| self.ahead.take());
+                }
+                _ => self.ahead = Some(event),
+            }
+        }
+        self.ahead.take()
+    }
+}

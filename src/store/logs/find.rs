@@ -1,0 +1,166 @@
+//! From paths to runs: files, folders, standard input and exported archives.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::NamedTempFile;
+
+use super::lines::{Lines, Progress, SIZE_LIMIT};
+use super::{Header, Log, Problem, StoredRun};
+use crate::decode::mend_surrogates;
+use crate::domain::SessionId;
+
+const NOT_A_LOG: &str = "it is no dsh session log: its first line is not a session's header";
+/// A log in an archive may be this many times its packed size.
+const PACKING_LIMIT: u64 = 500;
+const DEPTH_LIMIT: usize = 64;
+
+#[derive(Debug, Default)]
+pub struct Found {
+    pub runs: Vec<StoredRun>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Default)]
+struct Finder {
+    logs: BTreeMap<SessionId, Log>,
+    problems: Vec<Problem>,
+}
+
+/// `-` is standard input.
+pub fn find(paths: &[PathBuf]) -> Found {
+    let (mut named, mut beside) = (Finder::default(), Finder::default());
+    for path in paths {
+        let outcome = match path.to_str() {
+            Some("-") => copy(&mut io::stdin(), SIZE_LIMIT)
+                .and_then(|copy| named.file("standard input".into(), copy.path().to_owned(), Some(copy))),
+            _ if path.is_dir() => named.folder(path),
+            // A pipe can be read only once.
+            _ if !path.is_file() => File::open(path)
+                .and_then(|mut pipe| copy(&mut pipe, SIZE_LIMIT))
+                .and_then(|copy| named.file(name(path), copy.path().to_owned(), Some(copy))),
+            _ => named.file(name(path), path.clone(), None),
+        };
+        named.note(name(path), outcome);
+        // The harness keeps a session's sub-agents beside it, in its project's folder.
+        let real = path.canonicalize().unwrap_or_default();
+        let is_project =
+            |folder: &&Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("--"));
+        real.ancestors().skip(1).take(2).find(is_project).into_iter().for_each(|project| drop(beside.folder(project)));
+    }
+    let mut all = beside.logs;
+    all.extend(named.logs.clone());
+    let lineage = |id: &SessionId| -> Vec<SessionId> {
+        let ancestors = std::iter::successors(Some(id), |id| {
+            all.get(*id)?.header.parent().filter(|parent| all.contains_key(*parent))
+        });
+        ancestors.take(DEPTH_LIMIT).cloned().collect()
+    };
+    let mut runs = BTreeMap::<SessionId, Vec<Log>>::new();
+    for (id, log) in &all {
+        if let Some(root) = lineage(id).into_iter().rfind(|ancestor| named.logs.contains_key(ancestor)) {
+            let logs = runs.entry(root.clone()).or_default();
+            logs.insert(if root == *id { 0 } else { logs.len() }, log.clone());
+        }
+    }
+    let mut runs: Vec<_> = runs.into_values().map(StoredRun).collect();
+    runs.sort_by(|a, b| a.root().created_at.total_cmp(&b.root().created_at));
+    Found { runs, problems: named.problems }
+}
+
+fn name(path: &Path) -> String {
+    path.display().to_string()
+}
+
+fn is_log_name(name: &str) -> bool {
+    [".jsonl", ".jsonl.zstd", ".jsonl.zst"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
+
+fn copy(source: &mut impl Read, limit: u64) -> io::Result<Arc<NamedTempFile>> {
+    let mut copy = NamedTempFile::new()?;
+    match io::copy(&mut source.take(limit), &mut copy)? < limit {
+        true => Ok(Arc::new(copy)),
+        false => Err(io::Error::other(format!("it unpacks past the limit of {} MiB", limit >> 20))),
+    }
+}
+
+impl Finder {
+    fn note(&mut self, file: String, outcome: io::Result<()>) {
+        self.problems.extend(outcome.err().map(|error| Problem { file, text: error.to_string(), refused: true }));
+    }
+
+    fn folder(&mut self, folder: &Path) -> io::Result<()> {
+        let mut seen = 0;
+        for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+            match entry {
+                Ok(entry) if is_log_name(&entry.file_name().to_string_lossy()) && entry.path().is_file() => {
+                    let outcome = self.file(name(entry.path()), entry.path().to_owned(), None);
+                    self.note(name(entry.path()), outcome);
+                    seen += 1;
+                }
+                Ok(_) => {}
+                Err(error) => self.note(name(error.path().unwrap_or(folder)), Err(error.into())),
+            }
+        }
+        if seen > 0 { Ok(()) } else { Err(io::Error::other("that folder holds no .jsonl or .jsonl.zstd file")) }
+    }
+
+    fn file(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
+        let (file, mut start) = (File::open(&path)?, Vec::new());
+        (&file).take(4).read_to_end(&mut start)?;
+        if start == b"PK\x03\x04" {
+            return self.archive(&name, file);
+        }
+        self.log(name, path, copy)
+    }
+
+    fn log(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
+        let mut lines = Lines::open(&path, &Progress::hidden())?;
+        let (line, _) = lines.next().map_err(io::Error::other)?.ok_or_else(|| io::Error::other("it is empty"))?;
+        let json =
+            str::from_utf8(line).map_err(|_| io::Error::other("it is no dsh session log: it is not UTF-8 text"))?;
+        let header =
+            serde_json::from_str::<Header>(&mend_surrogates(json)).ok().filter(|header| header.kind == "session");
+        let mut header = header.ok_or_else(|| io::Error::other(NOT_A_LOG))?;
+        // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
+        let is_another = |other: &Log| {
+            let is_copy = other.header.created_at == header.created_at
+                && (header.created_at > 0.0 || other.header.version != header.version);
+            !is_copy && other.path.canonicalize().ok() != path.canonicalize().ok()
+        };
+        if header.id.as_str().is_empty() || self.logs.get(&header.id).is_some_and(is_another) {
+            header.id = format!("{} ({name})", header.id).trim_start().into();
+        }
+        let about = std::fs::metadata(&path)?;
+        let log = Log { name, header, bytes: about.len(), modified: about.modified().ok(), path, _copy: copy };
+        // A migration leaves the older format beside the newer, and an export repeats a log.
+        let rank = |log: &Log| (log.header.version, log.modified);
+        if self.logs.get(&log.header.id).is_none_or(|other| rank(other) < rank(&log)) {
+            self.logs.insert(log.header.id.clone(), log);
+        }
+        Ok(())
+    }
+
+    fn archive(&mut self, name: &str, file: File) -> io::Result<()> {
+        let (mut archive, mut seen) = (zip::ZipArchive::new(file)?, 0);
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index)?;
+            let inner = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            // Attachments have folders of their own, and may be named anything.
+            if is_log_name(&inner) && inner.rsplit('/').next().is_some_and(|file| file.starts_with("session")) {
+                let (name, limit) = (
+                    format!("{name}:{inner}"),
+                    entry.compressed_size().saturating_mul(PACKING_LIMIT).clamp(256 << 20, SIZE_LIMIT),
+                );
+                let outcome =
+                    copy(&mut entry, limit).and_then(|copy| self.log(name.clone(), copy.path().to_owned(), Some(copy)));
+                self.note(name, outcome);
+                seen += 1;
+            }
+        }
+        if seen > 0 { Ok(()) } else { Err(io::Error::other("that archive holds no session log")) }
+    }
+}

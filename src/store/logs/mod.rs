@@ -1,0 +1,115 @@
+//! The harness's stored logs, formats 0 to 4. Reading never changes or locks one.
+
+mod events;
+mod find;
+mod lines;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tempfile::NamedTempFile;
+
+pub use self::events::Events;
+pub use self::find::{Found, find};
+pub use self::lines::Progress;
+use crate::decode::Detail;
+use crate::domain::event::Event;
+use crate::domain::{Millis, Seq, SessionId};
+
+pub const NEWEST_FORMAT: u64 = 4;
+
+/// A log's first line.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Header {
+    #[serde(rename = "type")]
+    kind: String,
+    pub version: u64,
+    pub id: SessionId,
+    pub created_at: f64,
+    pub cwd: Option<String>,
+    parent_session: Option<SessionId>,
+    origin: Option<String>,
+    delegation_depth: u64,
+    /// Formats 0 and 1 count the events that a fork inherited; later ones mark their end.
+    seed_length: Seq,
+    is_seeded: bool,
+}
+
+impl Header {
+    /// A user's fork names a parent too, but is a run of its own.
+    pub fn parent(&self) -> Option<&SessionId> {
+        self.parent_session.as_ref().filter(|_| self.origin.as_deref() == Some("subagent") || self.delegation_depth > 0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Log {
+    /// What the user knows it by.
+    pub name: String,
+    pub header: Header,
+    pub bytes: u64,
+    pub modified: Option<std::time::SystemTime>,
+    path: PathBuf,
+    /// The copy of one that came from standard input or an archive.
+    _copy: Option<Arc<NamedTempFile>>,
+}
+
+/// Something wrong with one file. It never stops the reading of another.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, thiserror::Error)]
+#[error("{file}: {text}")]
+pub struct Problem {
+    pub file: String,
+    pub text: String,
+    /// Nothing of the file counts, or nothing past some point.
+    pub refused: bool,
+}
+
+/// A root's log first, then those of its sub-agents.
+#[derive(Clone, Debug)]
+pub struct StoredRun(pub Vec<Log>);
+
+impl StoredRun {
+    pub fn root(&self) -> &Header {
+        &self.0[0].header
+    }
+
+    pub fn events(&self, progress: &Progress) -> Merged {
+        let due = self.0.iter().enumerate().map(|(at, log)| Reverse((log.header.created_at as Millis, at))).collect();
+        Merged {
+            logs: self.0.iter().map(|log| (Events::new(log.clone(), Detail::Lean, progress.clone()), None)).collect(),
+            due,
+        }
+    }
+}
+
+/// The events of a run in order of time. A log is open only from its first event to its last.
+pub struct Merged {
+    logs: Vec<(Events, Option<Event>)>,
+    due: BinaryHeap<Reverse<(Millis, usize)>>,
+}
+
+impl Merged {
+    pub fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.logs.iter().flat_map(|(events, _)| events.problems())
+    }
+}
+
+impl Iterator for Merged {
+    type Item = (SessionId, Event);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let Reverse((_, at)) = self.due.pop()?;
+            let (events, next) = &mut self.logs[at];
+            let event = std::mem::replace(next, events.next());
+            self.due.extend(next.as_ref().map(|next| Reverse((next.time, at))));
+            if let Some(event) = event {
+                return Some((events.log.header.id.clone(), event));
+            }
+        }
+    }
+}

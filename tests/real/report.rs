@@ -1,0 +1,128 @@
+//! Reports and replays of logs that the real harness wrote.
+
+use serde_json::{Value, json};
+
+use crate::night::*;
+use crate::support::*;
+
+fn report(night: &Night, args: &[&str]) -> Value {
+    let outcome = night.operator.run(&[&["report", "--json"], args].concat());
+    assert_eq!((outcome.code, outcome.stderr.as_str()), (0, ""), "{outcome:?}");
+    serde_json::from_str(&outcome.stdout).unwrap()
+}
+
+/// The log is written in batches.
+fn shut_down(night: &mut Night) {
+    until("the run to rest", || night.dsh.list().iter().all(|row| row["running"] == false));
+    linger();
+    night.dsh.kill();
+}
+
+#[test]
+fn totals_equal_the_models_from_the_home_a_folder_and_an_export() {
+    let fork = call("subagent_fork", json!({"description": "fork", "prompt": "[[fork]] work"}));
+    let write = call("write", json!({"file_path": "a.txt", "content": "x"}));
+    let mut night = Night::with([write, question(), say("One"), subagent("kid"), fork, bash("sleep 2")]);
+    night.dsh.model.script("kid", healthy(3).map(|step| step.usage(7_000, 11_000)));
+    night.dsh.model.script("fork", healthy(2).map(|step| step.usage(13_000, 17_000)));
+    let guard = night.guard(&["--set", "timeoutMs=2000"]);
+    for turn in 1..=2 {
+        night.start();
+        night.endings(turn);
+    }
+    until("the run to rest", || night.dsh.list().iter().all(|row| row["running"] == false));
+    let export = night.operator.home().join("export.zip");
+    std::fs::write(&export, night.dsh.export(&night.session)).unwrap();
+    drop(guard);
+    shut_down(&mut night);
+
+    let project = std::fs::read_dir(night.dsh.home().join("sessions")).unwrap().next().unwrap().unwrap().path();
+    let (folder, Tokens { uncached, cached, output }) = (project.join(&night.session), night.dsh.model.billed_total());
+    let (folder, export) = (folder.to_str().unwrap(), export.to_str().unwrap());
+    for args in [&[][..], &["--since", "1h"], &["--session", &night.session], &[folder], &[export], &[folder, export]] {
+        let report = report(&night, args);
+        assert_eq!(
+            report["total"]["usage"],
+            json!({"uncached": uncached, "cache_read": cached, "cache_write": 0, "output": output}),
+            "{args:?}"
+        );
+        let run = &report["sessions"][0];
+        assert_eq!((run["subagents"].as_array().unwrap().len(), &run["interruptions"]), (2, &json!(0)));
+        assert_eq!((&run["unanswered"], &run["files_changed"]), (&json!(["Which rounding rule?"]), &json!(["a.txt"])));
+        assert!(run["waiting_ms"].as_u64().unwrap() >= 2_000 && run["gates"][0]["how"] == "expired", "{run}");
+    }
+    assert_eq!(report(&night, &["--since", "2999-01-01"])["sessions"], json!([]));
+    let text = night.operator.run(&["report"]).stdout;
+    assert!(text.lines().count() <= 24 && text.contains("Question timed out"), "{text}");
+}
+
+#[test]
+fn the_what_if_gives_the_verdicts_that_the_live_gates_gave() {
+    let mut night = Night::judged("", vec![bash("true"); 8].into_iter().chain(runaway().take(4)));
+    night.start();
+    for hold in 1..=2 {
+        night.wait_held(hold);
+        night.dsh.steer(&night.session, "continue");
+    }
+    night.endings(1);
+    shut_down(&mut night);
+
+    let run = report(&night, &[])["sessions"][0].take();
+    let verdicts = |entries: &Value| {
+        let judged = entries.as_array().unwrap().iter().filter(|entry| entry["finding"].is_object());
+        judged.map(|entry| (entry["action"].clone(), entry["finding"].clone())).collect::<Vec<_>>()
+    };
+    assert_eq!(verdicts(&run["what_if"]), verdicts(&run["gates"]));
+    assert_eq!(run["interruptions"], 7);
+}
+
+#[test]
+fn an_unguarded_runaway_shows_what_a_hold_would_have_saved_and_replays() {
+    let steps = (1..=16).map(|step| bash(format!("echo step-{step}-done")).usage(360_000, 0));
+    let mut night = Night::with(healthy(2).chain([bash("exit 3")]).chain(steps).chain([say("All over").usage(0, 0)]));
+    night.start();
+    night.endings(1);
+    shut_down(&mut night);
+    let holds = |args| {
+        report(&night, args)["sessions"][0]["what_if"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["action"] == "held")
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(holds(&[])[0]["spent_after"]["usage"]["uncached"], 14 * 360_000);
+    assert!(holds(&["--set", "preset=wild"]).is_empty());
+
+    let screen = night.operator.console(&["replay", "--session", &night.session]);
+    screen.wait_for("WHAT IF");
+    screen.press("e");
+    assert!(screen.wait_for("replay: the end").contains("would have held the run"));
+    screen.press("r");
+    screen.wait_for("A replay can act on nothing");
+    screen.press("/exit 3\r\r");
+    screen.wait_for(r#""type":"tool/call""#);
+    screen.escape();
+    screen.press("q");
+    assert_eq!(screen.wait_exit(), 0);
+}
+
+#[test]
+fn a_replay_pauses_steps_and_jumps_to_a_signal() {
+    let mut night = Night::with([bash("sleep 9"), bash("echo second"), bash("exit 3"), bash("echo last")]);
+    night.start();
+    night.endings(1);
+    shut_down(&mut night);
+    let screen = night.operator.console(&["replay", "--session", &night.session]);
+    screen.wait_for("sleep 9");
+    screen.press(" ");
+    assert!(!screen.wait_for("replay: paused").contains("echo second"));
+    screen.press(".");
+    assert!(!screen.wait_for("echo second").contains("exit 3"));
+    screen.press("]");
+    screen.wait("the signal", || screen.text().lines().any(|line| line.starts_with('>') && line.contains("exit 3")));
+    assert!(!screen.text().contains("echo last"));
+    screen.press("+ ");
+    screen.wait_for("replay: the end");
+}
