@@ -176,12 +176,15 @@ fn card_hints(view: View) -> Vec<Hint> {
     }
 }
 
+pub(super) fn replay_keys() -> [(&'static str, &'static str); 4] {
+    [("Space", tr("play")), ("+ -", tr("speed")), (".", tr("one row")), ("e", tr("to the end"))]
+}
+
 fn run_hints(view: View) -> Vec<Hint> {
     let (app, hint) = (view.app, |action| hint(view, action));
     let Some(engine) = app.watched().map(|watched| &watched.engine) else { return Vec::new() };
     if app.playback.is_some() {
-        let own = [("Space", tr("play")), ("+ -", tr("speed")), (".", tr("one row")), ("e", tr("to the end"))]
-            .map(|(key, word)| (key.to_owned(), word));
+        let own = replay_keys().map(|(key, word)| (key.to_owned(), word));
         return own
             .into_iter()
             .chain([Action::NextSignal, Action::Search, Action::Timeline, Action::Quit, Action::Help].map(hint))

@@ -79,6 +79,9 @@ impl Text<'_> {
     fn help(&mut self) -> String {
         let view = self.view;
         self.heading(tr("Keys"));
+        for (keys, help) in super::footer::replay_keys().into_iter().filter(|_| view.app.playback.is_some()) {
+            self.item(Span::styled(column(keys, 17.min(self.width / 3)), view.theme.key), help);
+        }
         for binding in view.app.keys.bindings() {
             let keys = binding.key_names().take(2).collect::<Vec<_>>().join(" ");
             self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), binding.help());

@@ -14,6 +14,8 @@ pub use self::json::json;
 use self::tally::{RunReport, Tally};
 pub use self::text::{markdown, plain};
 use crate::domain::Millis;
+use crate::domain::event::Body;
+use crate::domain::text::counted;
 use crate::engine::Policy;
 use crate::session::meter::Spend;
 use crate::store::journal::Journal;
@@ -41,8 +43,17 @@ impl Report {
         for run in found.runs {
             let mut tally = Tally::new(&run, report.policy.clone(), report.zone.clone(), since);
             let mut events = run.events(progress);
-            events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));
-            let problems: Vec<_> = events.problems().collect();
+            let mut undated = 0;
+            for (agent, event) in events.by_ref() {
+                undated += usize::from(since.is_some() && event.time == 0 && event.body != Body::Bookkeeping);
+                tally.add(&agent, &event);
+            }
+            let left_out = (undated > 0).then(|| Problem {
+                file: run.0[0].name.clone(),
+                text: format!("--since leaves out {} without a time", counted(undated, "event")),
+                refused: false,
+            });
+            let problems: Vec<_> = events.problems().chain(left_out).collect();
             let journal =
                 state_dir.and_then(|dir| Journal::of(dir, &run.root().id).read_new().ok()).unwrap_or_default();
             // Half a run that was refused would pass for the whole.

@@ -33,11 +33,11 @@ pub fn plain(report: &Report, width: usize) -> String {
         let mut lines: Vec<_> = runs.iter().take(IN_BRIEF).map(|run| brief(report, run)).collect();
         lines.extend((runs.len() > IN_BRIEF).then(|| format!("and {} more", runs.len() - IN_BRIEF)));
         let rows = lines.into_iter().map(|line| ("", vec![line])).collect();
-        sections.push(Section { title: "Runs (--session ID shows one in full, --markdown all)".into(), rows });
+        sections.push(Section { title: "Runs (--session ID opens one, --markdown shows all)".into(), rows });
     }
     let row = |(label, items): &(&str, Vec<String>)| {
         let shown = if matches!(*label, "What if" | "Gates did") { 4 } else { 3 };
-        let more = (items.len() > shown).then(|| format!("and {} more", items.len() - shown));
+        let more = (items.len() > shown).then(|| format!("and {} more (--markdown)", items.len() - shown));
         let items: Vec<_> = items.iter().take(shown).map(|item| one_line(item, 400)).chain(more).collect();
         let indent = if label.is_empty() { 0 } else { LABEL_WIDTH };
         let (first, others) = (format!("  {label:<indent$}"), " ".repeat(2 + indent));

@@ -12,7 +12,7 @@ pub type Millis = i64;
 pub const PROVIDER: &str = "deepseek-official";
 pub const MODEL: &str = "deepseek-flash";
 pub const CONTEXT_WINDOW: u64 = 1_000_000;
-pub const CWD: &str = "/work/billing";
+pub const CWD: &str = "/srv/billing";
 
 pub fn millis(duration: Duration) -> Millis {
     duration.as_millis().try_into().unwrap_or(Millis::MAX)

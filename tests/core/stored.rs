@@ -155,3 +155,24 @@ fn a_title_stays_text_in_markdown_and_in_the_terminal() {
 fn logs_that_only_share_an_id_all_count() {
     assert_eq!(uncached(&report(&[("a.jsonl", format_0().as_bytes()), ("b.jsonl", format_0().as_bytes())])), 260);
 }
+
+#[test]
+fn of_two_copies_of_a_log_the_longer_counts() {
+    let header = json!({"type": "session", "version": 4, "id": "s", "createdAt": 5});
+    let (short, long) = (lines(&[header.clone(), reply(7)]), lines(&[header, reply(7), reply(20)]));
+    let long = zstd::encode_all(long.as_bytes(), 19).unwrap();
+    assert_eq!(uncached(&report(&[("a.jsonl.zstd", &long), ("b.jsonl", short.as_bytes())])), 27);
+    assert_eq!(uncached(&report(&[("a.jsonl", short.as_bytes()), ("b.jsonl.zstd", &long)])), 27);
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let joined = report(&[("a.jsonl", format_0().repeat(2).as_bytes())]);
+    assert_eq!(uncached(&joined), 130);
+    assert!(joined["problems"][0]["text"].as_str().unwrap().starts_with("line 12 starts another log"), "{joined}");
+
+    let said = |content: &[u8], args| String::from_utf8(run(&[("a.jsonl", content)], args).stderr).unwrap();
+    assert!(said(format_0().as_bytes(), &["--since", "2020-01-01"]).contains("without a time"));
+    let packed = zstd::encode_all(format_0().as_bytes(), 3).unwrap();
+    assert!(said(&packed[..packed.len() - 20], &[]).contains("before its first line ends"));
+}

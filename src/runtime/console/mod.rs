@@ -71,7 +71,7 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.is_demo = is_demo;
     app.open = session.map(|wanted| sessions::resolve(&app.board, &wanted)).transpose()?;
-    require_terminal()?;
+    require_terminal("guard")?;
     console.take_up_settings(&mut app);
     app.away.on_key(&app.board, console.supervisor.now());
     match &app.open {
@@ -111,10 +111,10 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
     }
 }
 
-fn require_terminal() -> Result<()> {
+fn require_terminal(instead: &str) -> Result<()> {
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         bail!(
-            "the console needs a terminal, and its input or output is not one.\nRun it in a terminal (over SSH: `ssh -t`), or run `dsh-watch guard`, which needs none."
+            "the console needs a terminal, and its input or output is not one.\nRun it in a terminal (over SSH: `ssh -t`), or run `dsh-watch {instead}`, which needs none."
         );
     }
     Ok(())

@@ -49,7 +49,7 @@ struct Player {
 }
 
 pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
-    super::require_terminal()?;
+    super::require_terminal("report")?;
     let (root, rules) = (run.root().id.clone(), rules::rules(&settings.config));
     let mut watched = Watched::new(root.clone(), rules::policy(&rules).into(), true);
     watched.history = History::Whole;

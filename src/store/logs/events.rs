@@ -79,6 +79,11 @@ impl Events {
                 .ok()
                 .and_then(|json| decode::stored_event(&mend_surrogates(json), self.next_seq, self.detail).ok());
             match decoded {
+                Some((Event { body: Body::Unknown(kind), .. }, _)) if kind == "session" => {
+                    let advice = "only what precedes it is counted. Give each log as a file of its own";
+                    self.ending = Some((format!("line {} starts another log; {advice}", lines.number), false));
+                    return None;
+                }
                 Some((event, seqs)) => {
                     self.next_seq = self.next_seq.max(event.seq.saturating_add(seqs));
                     if event.seq >= self.first_own {

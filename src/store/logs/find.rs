@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
-use super::lines::{Lines, Progress, SIZE_LIMIT};
+use super::lines::{Fault, Lines, Progress, SIZE_LIMIT};
 use super::{Header, Log, Problem, StoredRun};
-use crate::decode::mend_surrogates;
 use crate::domain::SessionId;
 
 const NOT_A_LOG: &str = "it is no dsh session log: its first line is not a session's header";
@@ -75,6 +74,11 @@ fn name(path: &Path) -> String {
     path.display().to_string()
 }
 
+fn line_count(path: &Path) -> u64 {
+    let Ok(mut lines) = Lines::open(path, &Progress::hidden()) else { return 0 };
+    std::iter::from_fn(|| lines.next().ok()?.map(|_| 1)).sum()
+}
+
 fn is_log_name(name: &str) -> bool {
     [".jsonl", ".jsonl.zstd", ".jsonl.zst"].iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
@@ -119,12 +123,16 @@ impl Finder {
 
     fn log(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
         let mut lines = Lines::open(&path, &Progress::hidden())?;
-        let (line, _) = lines.next().map_err(io::Error::other)?.ok_or_else(|| io::Error::other("it is empty"))?;
+        let first = lines.next().map_err(|fault| match fault {
+            Fault::Torn(_, why) => {
+                io::Error::other(format!("it is torn or damaged before its first line ends ({why})"))
+            }
+            fault => io::Error::other(fault),
+        });
+        let (line, _) = first?.ok_or_else(|| io::Error::other("it is empty"))?;
         let json =
             str::from_utf8(line).map_err(|_| io::Error::other("it is no dsh session log: it is not UTF-8 text"))?;
-        let header =
-            serde_json::from_str::<Header>(&mend_surrogates(json)).ok().filter(|header| header.kind == "session");
-        let mut header = header.ok_or_else(|| io::Error::other(NOT_A_LOG))?;
+        let mut header = Header::read(json).ok_or_else(|| io::Error::other(NOT_A_LOG))?;
         // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
         let is_another = |other: &Log| {
             let is_copy = other.header.created_at == header.created_at
@@ -137,8 +145,12 @@ impl Finder {
         let about = std::fs::metadata(&path)?;
         let log = Log { name, header, bytes: about.len(), modified: about.modified().ok(), path, _copy: copy };
         // A migration leaves the older format beside the newer, and an export repeats a log.
-        let rank = |log: &Log| (log.header.version, log.modified);
-        if self.logs.get(&log.header.id).is_none_or(|other| rank(other) < rank(&log)) {
+        // Logs only grow, so of two in one format the longer is the later, whatever the files' dates say.
+        let is_later = |other: &Log| {
+            let by_format = log.header.version.cmp(&other.header.version);
+            by_format.then_with(|| line_count(&log.path).cmp(&line_count(&other.path))).is_gt()
+        };
+        if self.logs.get(&log.header.id).is_none_or(is_later) {
             self.logs.insert(log.header.id.clone(), log);
         }
         Ok(())

@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 pub use self::events::Events;
 pub use self::find::{Found, find};
 pub use self::lines::Progress;
-use crate::decode::Detail;
+use crate::decode::{Detail, mend_surrogates};
 use crate::domain::event::Event;
 use crate::domain::{Millis, Seq, SessionId};
 
@@ -40,6 +40,10 @@ pub struct Header {
 }
 
 impl Header {
+    fn read(json: &str) -> Option<Self> {
+        serde_json::from_str::<Self>(&mend_surrogates(json)).ok().filter(|header| header.kind == "session")
+    }
+
     /// A user's fork names a parent too, but is a run of its own.
     pub fn parent(&self) -> Option<&SessionId> {
         self.parent_session.as_ref().filter(|_| self.origin.as_deref() == Some("subagent") || self.delegation_depth > 0)
