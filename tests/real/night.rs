@@ -137,7 +137,7 @@ pub fn wait_loaded(screen: &Screen) {
     });
 }
 
-/// Waits out the time in which a new card ignores keys.
+/// Waits out the time in which a new card ignores keys. The words must be the card's own: its call's row comes first.
 pub fn read_card(screen: &Screen, words: &str) -> String {
     let text = screen.wait_for(words);
     std::thread::sleep(std::time::Duration::from_millis(600));

@@ -50,7 +50,7 @@ fn several_questions_take_ticks_free_text_and_a_skip() {
     let night = Night::with([call("ask_user_question", json!({"questions": questions})), say("Thanks")]);
     let screen = night.attach(&[]);
     night.start();
-    read_card(&screen, "Which ones?");
+    read_card(&screen, "┌ Question");
     screen.press("a\r");
     screen.wait_for("Pick an option");
     screen.press("1232\ruse 中文 2\r");
@@ -105,7 +105,7 @@ fn an_approval_shows_its_whole_command_and_typing_never_decides_it() {
     assert!(night.events("approval/decided").is_empty());
 
     screen.press("y");
-    read_card(&screen, "$ echo again");
+    read_card(&screen, "│ $ echo again");
     screen.press("d");
     assert_eq!(night.endings(1), ["completed"]);
     let outcomes: Vec<_> =

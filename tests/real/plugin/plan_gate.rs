@@ -19,16 +19,16 @@ fn y_covers_the_turn_the_next_asks_again_and_d_denies() {
     );
     let screen = night.attach(&[]);
     night.start();
-    let card = read_card(&screen, "$ echo one");
+    let card = read_card(&screen, "│ $ echo one");
     assert!(card.contains("┌ Plan gate") && card.contains("times out in") && night.ran() == 0, "{card}");
     screen.press("y");
     screen.wait_for("Plan gate: approved for this turn");
     assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 2));
 
     night.start();
-    read_card(&screen, "$ echo never");
+    read_card(&screen, "│ $ echo never");
     screen.press("d");
-    read_card(&screen, "$ echo asks");
+    read_card(&screen, "│ $ echo asks");
     screen.press("d");
     night.endings(2);
     assert_eq!(night.ran(), 2);
@@ -43,7 +43,7 @@ fn it_asks_under_policy_never_and_for_a_sub_agent() {
     assert_eq!(night.events("approval/policy")[0]["data"]["policy"], "never");
     let screen = night.attach(&[]);
     night.start();
-    read_card(&screen, "$ echo one");
+    read_card(&screen, "│ $ echo one");
     screen.press("y");
     until("both calls", || night.ran() == 2);
 }
