@@ -1,9 +1,11 @@
 // Cards that the plugin raises on a run's root, so that any client of the harness can answer them.
 
+import { randomUUID } from "node:crypto";
+
 import { personsWords } from "./messages.js";
 
 /** @import {JudgeProcess} from "./judge-process.js" */
-/** @import {Context, Verdict} from "./types.js" */
+/** @import {Agent, Context, Verdict} from "./types.js" */
 
 /** Consoles know our cards by these ids, and no timer ends them. */
 export const OWN_QUESTION = "dsh-watch:";
@@ -16,6 +18,16 @@ const PLAN_REASON = "[dsh-watch] Plan gate: one approval covers this turn, its s
 const RAISE_AGAIN_MS = 15_000;
 
 /** @typedef {{turn: number, waiters: number, withdraw: AbortController, outcome: Promise<string>}} Confirmation */
+
+const nobodyAnswers = () => Promise.resolve("unavailable");
+
+/**
+ * Without it, questions go straight to one provider.
+ * @param {Context} ctx
+ */
+export function hasQuestionHook(ctx) {
+  return !ctx.get("userQuestions")?.registerProvider;
+}
 
 export class Cards {
   /** @type {Map<string, {text: string, withdraw: AbortController}>} */
@@ -55,7 +67,7 @@ export class Cards {
     function redirect(request, next) {
       if (!request[AS_APPROVAL]) return next();
       const approval = { ...request[AS_APPROVAL], agent: request.agent, signal: request.signal };
-      return ctx.waterfall(this, "approval/request", approval, () => Promise.resolve("unavailable"));
+      return ctx.waterfall(this, "approval/request", approval, nobodyAnswers);
     }
     return [ctx.on("user-questions/request", redirect, { prepend: true })];
   }
@@ -69,7 +81,7 @@ export class Cards {
    * The plan gate. Calls that come while the card is up share it.
    * @param {string} root
    * @param {number} turn
-   * @param {{agent: string, tool: string, callId: string}} call
+   * @param {{agent: Agent, tool: string, callId: string}} call
    * @param {AbortSignal} signal
    * @returns {Promise<Verdict>}
    */
@@ -155,19 +167,23 @@ export class Cards {
   /**
    * @param {string} root
    * @param {number} turn
-   * @param {{agent: string, tool: string, callId: string}} call
+   * @param {{agent: Agent, tool: string, callId: string}} call
    */
   #raiseApproval(root, turn, { agent, tool, callId }) {
     const withdraw = new AbortController();
     const request = { questions: [{ id: `${OWN_QUESTION}plan`, question: PLAN_REASON }], signal: withdraw.signal };
-    const outcome = this.#ask(root, { ...request, [AS_APPROVAL]: { toolName: tool, callId, reason: PLAN_REASON } });
+    const approval = { toolName: tool, callId, reason: PLAN_REASON };
+    const outcome = hasQuestionHook(this.#ctx)
+      ? this.#ask(root, { ...request, [AS_APPROVAL]: approval })
+      : this.#askLogged(agent, approval, withdraw.signal);
     /** @type {Confirmation} */
     const card = { turn, waiters: 0, withdraw, outcome };
     this.#confirmations.set(root, card);
     void outcome.then((decided) => {
       const allowed = decided === "allowed-once";
       if (!allowed && this.#confirmations.get(root) === card) this.#confirmations.delete(root);
-      if (allowed || decided === "rejected") this.#judge.sendNow({ type: "confirmed", root, agent, callId, allowed });
+      if (allowed || decided === "rejected")
+        this.#judge.sendNow({ type: "confirmed", root, agent: agent.id, callId, allowed });
     });
     return card;
   }
@@ -181,6 +197,26 @@ export class Cards {
     try {
       const agent = this.#ctx.get("agents").get(root);
       return agent && (await this.#ctx.get("userQuestions").ask({ ...request, agent }));
+    } catch {
+      return undefined;
+    }
+  }
+
+  /**
+   * A harness without the question hook shows only an approval that is logged, and a log takes one only in mid-turn.
+   * So this card is raised on the agent that makes the call.
+   * @param {Agent} agent
+   * @param {object} approval
+   * @param {AbortSignal} signal
+   * @returns {Promise<any>}
+   */
+  async #askLogged(agent, approval, signal) {
+    try {
+      const id = randomUUID();
+      agent.session.append("approval/asked", { id, ...approval });
+      const outcome = await this.#ctx.waterfall("approval/request", { ...approval, agent, signal }, nobodyAnswers);
+      agent.session.append("approval/decided", { id, outcome });
+      return outcome;
     } catch {
       return undefined;
     }

@@ -54,9 +54,8 @@ export class Discovery {
     }
     if (!path) return;
     try {
-      const url = this.#web
-        ?.get("connection")
-        .authenticatedUrl(`${server.protocol ?? "http:"}//127.0.0.1:${server.port}`);
+      const origin = `${server.protocol ?? "http:"}//127.0.0.1:${server.port}`;
+      const url = this.#web?.get("connection").authenticatedUrl?.(origin) ?? origin;
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       writeFileSync(`${path}.${process.pid}`, JSON.stringify({ version: 1, url, pid: process.pid }), { mode: 0o600 });
       renameSync(`${path}.${process.pid}`, path);

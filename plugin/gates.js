@@ -4,9 +4,10 @@ import { warn } from "./judge-process.js";
 import { notice, takeFromInbox } from "./messages.js";
 
 /** @import {Cards} from "./cards.js" */
+/** @import {Hooks} from "./hooks.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Verdicts} from "./verdicts.js" */
-/** @import {Agent, Context, Message, Verdict} from "./types.js" */
+/** @import {Agent, Context, Message, Session, Verdict} from "./types.js" */
 
 const FIRST = { prepend: true };
 
@@ -15,12 +16,13 @@ const FIRST = { prepend: true };
  * @param {Verdicts} verdicts
  * @param {Cards} cards
  * @param {Runs} runs
+ * @param {Hooks} hooks
  * @returns {(() => void)[]}
  */
-export function registerGates(ctx, verdicts, cards, runs) {
+export function registerGates(ctx, verdicts, cards, runs, hooks) {
   /**
-   * What each agent's coming request carries and its log doesn't hold yet.
-   * @type {WeakMap<Agent, Message[]>}
+   * What each session's coming request carries and its log doesn't hold yet.
+   * @type {WeakMap<Session, Message[]>}
    */
   const unlogged = new WeakMap();
 
@@ -30,6 +32,7 @@ export function registerGates(ctx, verdicts, cards, runs) {
    * @param {() => Promise<any>} next
    */
   async function beforeStep({ agent, step, messages, signal }, next) {
+    hooks.called(agent.session, "step");
     const verdict = await verdicts.ask(agent, { hook: "step" }, signal);
     if (endsTurn(agent, verdict, signal, messages)) return { kind: "reject" };
     const isKept = (/** @type {Message} */ message) => message.id !== verdict.drop;
@@ -37,8 +40,8 @@ export function registerGates(ctx, verdicts, cards, runs) {
     const decision = await next();
     if (decision.kind !== "enter") return decision;
     const taken = takeFromInbox(agent, verdict.take);
-    unlogged.set(agent, [...messages.filter(isKept), ...taken]);
-    const notices = (verdict.notices ?? []).map((text) => notice(text));
+    unlogged.set(agent.session, [...messages.filter(isKept), ...taken]);
+    const notices = (verdict.notices ?? []).map((text) => notice(agent, text));
     return { ...decision, messages: [...decision.messages.filter(isKept), ...taken, ...notices] };
   }
 
@@ -47,9 +50,10 @@ export function registerGates(ctx, verdicts, cards, runs) {
    * @param {() => Promise<{provider: string, model: string}>} next
    */
   async function beforeRequest({ agent, signal }, next) {
+    hooks.called(agent.session, "request");
     const config = await next();
-    const claimed = unlogged.get(agent) ?? [];
-    unlogged.delete(agent);
+    const claimed = unlogged.get(agent.session) ?? [];
+    unlogged.delete(agent.session);
     if (verdicts.standing(runs.rootOf(agent.session))?.asksRoutes) {
       const route = { provider: config.provider, model: config.model };
       endsTurn(agent, await verdicts.ask(agent, { hook: "request", route }, signal), signal, claimed);
@@ -63,16 +67,19 @@ export function registerGates(ctx, verdicts, cards, runs) {
    */
   async function beforeCall({ agent, name: tool, callId, parent, signal }, next) {
     if (!agent) return next();
+    hooks.called(agent.session, "call", callId);
     let verdict = await verdicts.ask(agent, { hook: "call", callId, tool, nested: parent !== undefined }, signal);
     if (verdict.kind === "confirm") {
       const root = runs.rootOf(agent.session);
-      verdict = await cards.confirm(root, runs.turnOf(root), { agent: agent.id, tool, callId }, signal);
+      verdict = await cards.confirm(root, runs.turnOf(root), { agent, tool, callId }, signal);
     }
     if (verdict.kind !== "deny") return next();
     return { kind: "deny", reason: verdict.reason, info: { name: "DshWatchDenied", code: "DENIED" } };
   }
 
   return [
+    // Some releases log a step's messages before they ask about its request.
+    ctx.on("session/event", (session, { type }) => type === "user/message" && unlogged.delete(session)),
     ctx.on("agent/pre-step", beforeStep, FIRST),
     ctx.on("agent/request", beforeRequest, FIRST),
     ctx.on("tools/pre-execute", beforeCall, FIRST),

@@ -3,6 +3,7 @@
 import { Cards } from "./cards.js";
 import { Discovery } from "./discovery.js";
 import { registerGates } from "./gates.js";
+import { Hooks } from "./hooks.js";
 import { JudgeProcess } from "./judge-process.js";
 import { obey } from "./orders.js";
 import { Requests } from "./requests.js";
@@ -59,9 +60,10 @@ export function apply(ctx, config) {
  */
 function engage(ctx, config) {
   const judge = new JudgeProcess(config);
+  const hooks = new Hooks(ctx, judge);
   const runs = new Runs(ctx, judge);
   const cards = new Cards(ctx, judge);
-  const route = new Route(ctx, judge);
+  const route = new Route(ctx, judge, hooks);
   const verdicts = new Verdicts(judge, runs, cards, () => route.isOpen);
   const requests = new Requests(ctx, judge, runs);
   const discovery = new Discovery(judge);
@@ -70,10 +72,12 @@ function engage(ctx, config) {
     inner.effect(() => discovery.offer(inner));
   });
   const disposers = [
+    // First, so that the judge knows of a missing hook before it judges the event that showed it.
+    ...hooks.register(),
     ...runs.register(),
     ...requests.register(),
     ...cards.register(),
-    ...registerGates(ctx, verdicts, cards, runs),
+    ...registerGates(ctx, verdicts, cards, runs, hooks),
   ];
   obey(ctx, judge);
   judge.start();

@@ -6,12 +6,15 @@ import { randomUUID } from "node:crypto";
 
 /**
  * Context from us. The log stays loadable without the plugin, as this adds no event type.
+ * @param {Agent} agent
  * @param {string} text
  * @param {string} [id]
  * @returns {Message}
  */
-export function notice(text, id = randomUUID()) {
-  const source = { kind: "dsh-watch", form: "notice", summary: [...text].slice(0, 100).join("") };
+export function notice(agent, text, id = randomUUID()) {
+  // With a kind of our own, no newer harness opens a log of an early format; with `plugin`, format 4 fails the turn.
+  const sender = agent.session.header.version < 3 ? { kind: "plugin", plugin: "dsh-watch" } : { kind: "dsh-watch" };
+  const source = { ...sender, form: "notice", summary: [...text].slice(0, 100).join("") };
   return { id, role: "user", content: [{ type: "text", text }], source };
 }
 

@@ -1,5 +1,7 @@
 // What the judge has done outside a hook.
 
+import { notice } from "./messages.js";
+
 /** @import {JudgeProcess} from "./judge-process.js" */
 /** @import {Agent, Context} from "./types.js" */
 
@@ -18,6 +20,7 @@ export function obey(ctx, judge) {
       if (agent) carryOut(agent, order);
     });
   on("cancel", (agent, { reason }) => agent.cancel({ kind: "hook", reason }, { keepInbox: true }));
+  on("steer", (agent, { text }) => agent.steer(notice(agent, text)));
   on("remove", (agent, { message }) => agent.inbox.remove(message));
   on("resume-goal", (agent, { id, revision }) => ctx.get("goals")?.resume(agent, { id, revision }));
 }

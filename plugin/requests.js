@@ -1,12 +1,15 @@
 // Tells the judge what waits for a person, and ends a request when its countdown has run out.
 
-import { OWN_QUESTION } from "./cards.js";
+import { OWN_QUESTION, hasQuestionHook } from "./cards.js";
 
 /** @import {JudgeProcess} from "./judge-process.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Agent, Context} from "./types.js" */
 
 /** @typedef {{agent?: Agent, signal?: AbortSignal, questions?: {id: string}[], toolName?: string, callId?: string, reason?: string}} Request */
+
+const ASKING_TOOLS = ["ask_user_question", "exit_plan_mode"];
+const TIMEOUT = { name: "UserQuestionError", code: "ASK_TIMEOUT" };
 
 export class Requests {
   /** @type {Map<string, {opened: {root: string}, expire: (words: string) => void}>} */
@@ -31,10 +34,11 @@ export class Requests {
 
   register() {
     const timeOut = (/** @type {string} */ message) => {
-      throw Object.assign(new Error(message), { name: "UserQuestionError", code: "ASK_TIMEOUT" });
+      throw Object.assign(new Error(message), TIMEOUT);
     };
     return [
       this.#ctx.on("user-questions/request", (request, next) => this.#watch(request, next, timeOut), { prepend: true }),
+      this.#ctx.on("tools/execute", (exec, next) => this.#watchCall(exec, next), { prepend: true }),
       this.#ctx.on("approval/request", (request, next) => this.#watch(request, next, () => "rejected"), {
         prepend: true,
       }),
@@ -42,12 +46,30 @@ export class Requests {
   }
 
   /**
+   * Where questions pass no hook, the call that asks one is timed instead.
+   * @param {Request & {name: string, arguments: any}} exec
+   * @param {() => Promise<unknown>} next
+   */
+  #watchCall(exec, next) {
+    if (!ASKING_TOOLS.includes(exec.name) || hasQuestionHook(this.#ctx)) return next();
+    const plan = { id: "plan", question: "Approve this plan?", intent: { kind: "plan-review" } };
+    const timedOut = (/** @type {string} */ text) => ({
+      isError: true,
+      content: [{ type: "text", text }],
+      error: { message: text, info: TIMEOUT },
+    });
+    return this.#watch(exec, next, timedOut, { questions: exec.arguments?.questions ?? [plan], callId: exec.callId });
+  }
+
+  /**
    * @param {Request} request
    * @param {() => Promise<unknown>} next
    * @param {(words: string) => unknown} expired What the asker gets instead of an answer.
+   * @param {Request} [about] What is asked.
    */
-  async #watch(request, next, expired) {
-    const { agent, signal, questions, toolName, callId, reason } = request;
+  async #watch(request, next, expired, about = request) {
+    const { agent, signal } = request;
+    const { questions, toolName, callId, reason } = about;
     if (!agent || String(questions?.[0]?.id).startsWith(OWN_QUESTION)) return next();
     const id = String(this.#nextId++);
     const root = this.#runs.rootOf(agent.session);

@@ -1,12 +1,14 @@
-// Lets consoles reach the judge on the harness's own port, behind its login.
+// Lets consoles reach the judge on the harness's own port.
 
 import { createInterface } from "node:readline";
 
+import { rejection } from "./admission.js";
 import { PROTOCOL } from "./judge-process.js";
 import { notice } from "./messages.js";
 
 /** @import {IncomingMessage, ServerResponse} from "node:http" */
 /** @import {Duplex} from "node:stream" */
+/** @import {Hooks} from "./hooks.js" */
 /** @import {JudgeProcess} from "./judge-process.js" */
 /** @import {Context} from "./types.js" */
 
@@ -25,12 +27,15 @@ export class Route {
   #hasRun = false;
   #ctx;
   #judge;
+  #hooks;
 
   /**
    * @param {Context} ctx
    * @param {JudgeProcess} judge
+   * @param {Hooks} hooks
    */
-  constructor(ctx, judge) {
+  constructor(ctx, judge, hooks) {
+    this.#hooks = hooks;
     this.#ctx = ctx;
     this.#judge = judge;
     const announce = () => this.#consoles.forEach((_, id) => this.#tell(id, this.#state()));
@@ -50,13 +55,12 @@ export class Route {
    * @returns {() => void}
    */
   open(web) {
-    const rejection = (/** @type {IncomingMessage} */ request) => web.get("connection").requestRejection(request);
     /**
      * @param {IncomingMessage} request
      * @param {ServerResponse} response
      */
     const describe = (request, response) => {
-      const status = rejection(request);
+      const status = rejection(web, request);
       response
         .writeHead(status ?? 200, { "content-type": "application/json" })
         .end(status ? "" : JSON.stringify(this.#state()));
@@ -66,7 +70,7 @@ export class Route {
      * @param {Duplex} socket
      */
     const upgrade = (request, socket) => {
-      const status = rejection(request);
+      const status = rejection(web, request);
       if (status) socket.end(`HTTP/1.1 ${status} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
       else this.#accept(socket);
     };
@@ -86,7 +90,7 @@ export class Route {
   #state() {
     const { isUp, trouble, version, pid } = this.#judge;
     const judge = isUp ? "up" : this.#hasRun || !trouble ? "away" : "failed";
-    return { type: "state", protocol: PROTOCOL, judge, trouble, version, pid };
+    return { type: "state", protocol: PROTOCOL, judge, trouble, version, pid, lacks: this.#hooks.lacks };
   }
 
   /** @param {Duplex} socket */
@@ -119,7 +123,7 @@ export class Route {
    */
   #inject(id, { agent: agentId, requestId, text }) {
     const agent = this.#ctx.get("agents").get(agentId);
-    agent?.inject(notice(text, requestId));
+    agent?.inject(notice(agent, text, requestId));
     this.#tell(id, {
       type: "injected",
       requestId,

@@ -78,12 +78,18 @@ export class Runs {
   #onEvent(session, event) {
     const root = this.rootOf(session);
     if (event.type === "turn/start" && root === session.id) this.#turns.set(root, event.data.turn);
-    if (!this.#judge.isUp || this.#ignored.has(event.type)) return;
+    if (!this.#judge.isUp || !this.#isWanted(event)) return;
     // A session that is only being looked at, or set up, needs no judge yet.
     if (!this.#known.has(root) && event.data?.turn === undefined && event.type !== "agent/inbox/spliced") return;
     const { queue } = this.#open(root);
     if (queue) queue.push({ header: session.header, event });
     else this.#tell("event", root, { header: session.header, event });
+  }
+
+  /** @param {SessionEvent} event */
+  #isWanted({ type, data }) {
+    // Where a reply's pieces are logged they are most of the log, and only their usage matters.
+    return type === "assistant/chunk" ? data.chunk?.type === "usage" : !this.#ignored.has(type);
   }
 
   /** @param {string} root */
@@ -134,8 +140,8 @@ export class Runs {
     const own = logs.flatMap(({ session: header, events, inheritedEventCount }) => {
       // A fork opens with a copy of its parent's events, which were billed there.
       const wanted = events
-        .slice(inheritedEventCount ?? 0)
-        .filter((/** @type {SessionEvent} */ event) => !this.#ignored.has(event.type));
+        .slice(inheritedEventCount ?? header.seedLength ?? 0)
+        .filter((/** @type {SessionEvent} */ event) => this.#isWanted(event));
       let order = 0;
       // A clock that stepped back must not reorder one log.
       return wanted.map((/** @type {SessionEvent} */ event) => ({

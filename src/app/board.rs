@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::transcript::Transcript;
+use crate::domain::catalog::Peer;
+use crate::domain::command::Address;
 use crate::domain::entry::Entry;
 use crate::domain::event::{Body, Delta, Event};
-use crate::domain::judge::Rules;
+use crate::domain::judge::{Hook, Rules};
 use crate::domain::request::Request;
 use crate::domain::signal::SignalCounts;
 use crate::domain::{Listing, Millis, SessionId};
@@ -21,9 +23,12 @@ const DEPTH_LIMIT: usize = 64;
 pub struct Board {
     /// The harness's address, without its token.
     pub address: String,
+    pub peer: Peer,
     /// `None` while the link is up.
     pub outage: Option<Outage>,
     pub plugin: Plugin,
+    /// Hooks that the harness doesn't call the plugin on.
+    pub lacks: Vec<Hook>,
     /// Our own settings and prices.
     pub rules: Rules,
     /// Why the journal or the locks can't be kept.
@@ -32,6 +37,17 @@ pub struct Board {
     /// Of all sessions, followed or not.
     pub requests: Vec<Request>,
     pub runs: BTreeMap<SessionId, Watched>,
+    /// In the order in which they were written.
+    pub deferred: Vec<Deferred>,
+}
+
+/// The operator's message, which the harness would not take as a steer. It is sent when the agent's turn ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Deferred {
+    pub root: SessionId,
+    pub to: Address,
+    pub request_id: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,6 +93,10 @@ impl Board {
     /// The root and its sub-agents.
     pub fn members<'a>(&'a self, root: &'a SessionId) -> impl Iterator<Item = &'a Listing> {
         self.listings.values().filter(move |listing| self.root_of(&listing.id) == root)
+    }
+
+    pub fn deferred_in<'a>(&'a self, root: &'a SessionId) -> impl Iterator<Item = &'a Deferred> {
+        self.deferred.iter().filter(move |deferred| deferred.root == *root)
     }
 
     pub fn title(&self, root: &SessionId) -> String {

@@ -138,7 +138,7 @@ impl App {
                     (Overlay::Query, Search { origin: self.scroll.cursor, ..Search::default() });
                 return self.change_query(String::clear);
             }
-            Action::Quit if self.is_needed() => self.overlay = Overlay::ConfirmQuit,
+            Action::Quit if self.is_needed() || !self.board.deferred.is_empty() => self.overlay = Overlay::ConfirmQuit,
             Action::Quit => return vec![Intent::Quit],
             _ if self.open.is_none() => return self.in_list(action, now),
             _ => return self.in_run(action, now),

@@ -1,7 +1,12 @@
 //! The operator's draft, and messages that the harness has not confirmed yet.
 
+use std::collections::VecDeque;
+
 use super::editor::Editor;
 use crate::domain::message::{Lane, Purpose};
+
+/// Far more messages than arrive while one send is still open.
+const REMEMBERED: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outgoing {
@@ -17,6 +22,8 @@ pub struct Outbox {
     pub sending: Vec<Outgoing>,
     /// The last send that failed. It may have arrived all the same, with only the reply lost.
     in_doubt: Option<Outgoing>,
+    /// The last messages that the harness is known to have, the newest first.
+    arrived: VecDeque<String>,
 }
 
 impl Outbox {
@@ -33,7 +40,9 @@ impl Outbox {
 
     /// The harness has it. True if that corrects a send that seemed to fail.
     pub fn arrived(&mut self, request_id: &str) -> bool {
-        self.sending.retain(|outgoing| outgoing.request_id != request_id);
+        self.hand_over(request_id);
+        self.arrived.truncate(REMEMBERED);
+        self.arrived.push_front(request_id.to_owned());
         let corrected = self.in_doubt.take_if(|outgoing| outgoing.request_id == request_id);
         if corrected.as_ref().is_some_and(|outgoing| outgoing.text == self.draft.text()) {
             self.draft = Editor::default();
@@ -41,13 +50,18 @@ impl Outbox {
         corrected.is_some()
     }
 
+    /// The message now waits elsewhere, where it shows.
+    pub fn hand_over(&mut self, request_id: &str) {
+        self.sending.retain(|outgoing| outgoing.request_id != request_id);
+    }
+
     /// Puts the text back into the draft. False if the log has shown it meanwhile.
-    pub fn failed(&mut self, request_id: &str) -> bool {
-        let Some(outgoing) = self.sending.extract_if(.., |outgoing| outgoing.request_id == request_id).next() else {
+    pub fn failed(&mut self, request_id: &str, text: &str) -> bool {
+        if self.arrived.iter().any(|arrived| arrived == request_id) {
             return false;
-        };
-        self.draft.append(&outgoing.text);
-        self.in_doubt = Some(outgoing);
+        }
+        self.draft.append(text);
+        self.in_doubt = self.sending.extract_if(.., |outgoing| outgoing.request_id == request_id).next();
         true
     }
 }

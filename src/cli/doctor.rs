@@ -12,7 +12,7 @@ use crate::domain::text::{counted, span};
 use crate::domain::usage::Usage;
 use crate::domain::{Listing, Millis, SECOND};
 use crate::install::{Home, Installed};
-use crate::rpc::{Endpoint, Link, Release, plugin_state};
+use crate::rpc::{Endpoint, Greeting, Link, RpcError, plugin_state};
 use crate::runtime::connect::Access;
 use crate::store;
 
@@ -99,18 +99,16 @@ async fn check_harness(checks: &mut Checks, given: Option<Endpoint>, sources: &S
     if needs_login {
         checks.or_fail("login", access.log_in_if_needed().await)?;
     }
-    let release = checks.or_fail("login", http.release().await)?;
+    let greeting = match Link::open(http.clone(), drop).await {
+        Err(error @ RpcError::NotLoggedIn { .. }) => return checks.or_fail("login", Err(error)),
+        opened => opened.map(|(_link, greeting)| greeting),
+    };
     checks.pass("login", if needs_login { "accepted" } else { "this harness has none" });
-    if release != Release::V0_2 {
-        checks.fail(
-            "release",
-            format!("{release}, which this dsh-watch does not support.\nUpgrade the harness to 0.2.1."),
-        );
-        return None;
+    let Greeting { peer, listings } = checks.or_fail("stream", greeting)?;
+    match peer.notice() {
+        Some(notice) => checks.warn("release", notice),
+        None => checks.pass("release", peer.name),
     }
-    checks.pass("release", release);
-
-    let (_link, listings) = checks.or_fail("stream", Link::open(http.clone(), drop).await)?;
     check_plugin(checks, &access, sources, config).await;
     check_prices(checks, &listings, config);
     match http.skew() {
@@ -129,6 +127,7 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
         .and_then(|home| Ok(Home(&home).installed(&super::plugin::judge(sources, &home)?)?));
     let (installed, install) =
         (installed.unwrap_or(Installed::No), "Run `dsh-watch plugin install` on the harness's machine.");
+    state.iter().flat_map(|state| &state.lacks).for_each(|hook| checks.warn("plugin", hook.lack()));
     match state {
         Some(state) if state.judge != JudgeState::Up => {
             checks.fail("plugin", format!("loaded, but without its judge: {}.\n{install}", state.trouble))

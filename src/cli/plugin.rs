@@ -79,13 +79,14 @@ fn installed_words(installed: &Installed, dsh_home: &Path) -> String {
 }
 
 fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
-    let Some(PluginState { judge, trouble, version, pid, .. }) = state else {
+    let Some(PluginState { judge, trouble, version, pid, lacks, .. }) = state else {
         return format!("no, the harness at {at} runs without it");
     };
-    match judge {
+    let state = match judge {
         JudgeState::Up => format!("yes, at {at}; its judge is dsh-watch {version}, process {}", pid.unwrap_or(0)),
         JudgeState::Away if trouble.is_empty() => format!("starting, at {at}"),
         JudgeState::Away => format!("yes, at {at}, but its judge is away: {trouble}"),
         JudgeState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
-    }
+    };
+    lacks.iter().fold(state, |lines, hook| format!("{lines}\nlacks: {}", hook.lack()))
 }

@@ -27,7 +27,7 @@ pub async fn run(mut errand: Errand, session: Option<&str>, as_json: bool) -> Re
             .map(|(activity, listing)| session_json(board, *activity, listing, is_guarded(listing), now))
             .collect();
         return Ok(json_line(
-            &json!({"harness": board.address, "plugin": board.plugin.guards(), "sessions": sessions}),
+            &json!({"harness": board.address, "release": board.peer.name, "plugin": board.plugin.guards(), "sessions": sessions}),
         ));
     }
 

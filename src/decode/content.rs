@@ -65,12 +65,17 @@ pub(super) struct MessageData<'a> {
 #[serde(default, rename_all = "camelCase")]
 struct Source {
     kind: String,
+    /// Format 0 files all plugins under one kind, and names them here.
+    plugin: Option<String>,
     rpc_id: Option<String>,
 }
 
 impl From<MessageData<'_>> for Message {
     fn from(MessageData { id, content, source }: MessageData<'_>) -> Self {
-        let author = match (source.kind.as_str(), source.rpc_id.as_deref().map(Purpose::of)) {
+        let kind = source.plugin.as_deref().filter(|_| source.kind == "plugin").unwrap_or(&source.kind);
+        // The prefix comes with the migration of such a log.
+        let kind = kind.strip_prefix("plugin:").unwrap_or(kind);
+        let author = match (kind, source.rpc_id.as_deref().map(Purpose::of)) {
             ("user", Some(Some(Purpose::Notice))) => Author::Notice,
             ("user", Some(Some(Purpose::Release))) => Author::Release,
             ("user", Some(_)) | ("user-question-reply", _) => Author::Person,
@@ -78,7 +83,7 @@ impl From<MessageData<'_>> for Message {
             ("dsh-watch", _) if Purpose::of(&id) == Some(Purpose::Inject) => Author::Context,
             ("dsh-watch", _) => Author::Notice,
             ("goal", _) => Author::Goal,
-            _ => Author::Injected(source.kind),
+            _ => Author::Injected(kind.to_owned()),
         };
         // Injected context comes through no prompt, so its own id names the request.
         let request_id = source.rpc_id.or_else(|| (author == Author::Context).then(|| id.clone()));

@@ -23,8 +23,7 @@ pub enum Detail {
 }
 
 /// Types, or families of them, that say nothing to an operator.
-const BOOKKEEPING: [&str; 27] = [
-    "step/end",
+const BOOKKEEPING: [&str; 26] = [
     "system/",
     "request/",
     "session/",
@@ -117,6 +116,7 @@ fn body(envelope: &Envelope, seq: Seq, data: &str) -> serde_json::Result<Body> {
         "turn/start" => Body::TurnStart,
         "turn/end" => Body::TurnEnd(ending(&loose()?["reason"])),
         "step/start" => Body::StepStart,
+        "step/end" => Body::StepEnd,
         // A pruned result or a checkpoint changes what the model sees; nothing new happened.
         "tool/result" | "user/message" if replaces => Body::Bookkeeping,
         "user/message" => Body::Delivered(serde_json::from_str::<MessageData>(data)?.into()),
@@ -160,6 +160,7 @@ fn body(envelope: &Envelope, seq: Seq, data: &str) -> serde_json::Result<Body> {
             let data = loose()?;
             Body::Child { id: SessionId::deserialize(&data["childId"])?, label: text(&data["label"]) }
         }
+        "subagent/descriptor" => Body::Label(text(&loose()?["label"])),
         "session/end-seed" if loose()?["inherited"] == true => Body::InheritedEnd,
         "trace/signal" => trace(&loose()?, seq).map_or(Body::Unknown("trace/signal".into()), Body::Trace),
         kind if BOOKKEEPING.iter().any(|family| kind.starts_with(family)) => Body::Bookkeeping,

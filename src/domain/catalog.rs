@@ -1,4 +1,42 @@
-//! What a harness says that it has.
+//! What a harness has, and what it can do.
+
+use super::words::tr;
+
+/// The harness at the other end of a link.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Peer {
+    /// For people. Code asks [`Self::can`].
+    pub name: &'static str,
+    /// It is newer than any that we know, and is tried as the newest of those.
+    pub is_unknown: bool,
+    pub can: Abilities,
+}
+
+/// What a client can have the harness do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abilities {
+    /// End a question as `ASK_TIMEOUT`, in words of its own.
+    pub time_out_questions: bool,
+    /// Reach a sub-agent in mid-turn.
+    pub steer_children: bool,
+}
+
+impl Default for Abilities {
+    fn default() -> Self {
+        Self { time_out_questions: true, steer_children: true }
+    }
+}
+
+impl Peer {
+    pub fn notice(&self) -> Option<String> {
+        self.is_unknown.then(|| {
+            tr!(
+                "This harness is newer than dsh-watch knows, and is tried as {name}. Check its totals, and upgrade dsh-watch",
+                name = self.name
+            )
+        })
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
 pub struct PluginRow {

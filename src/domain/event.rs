@@ -76,6 +76,7 @@ pub enum Body {
     TurnStart,
     TurnEnd(Ending),
     StepStart,
+    StepEnd,
     /// A message reached the model.
     Delivered(Message),
     Inbox(Splice),
@@ -105,6 +106,8 @@ pub enum Body {
         id: SessionId,
         label: String,
     },
+    /// What a sub-agent's own log calls it.
+    Label(String),
     /// All before this was copied from the session that this one was forked from.
     InheritedEnd,
     Trace(Mark),
@@ -112,6 +115,13 @@ pub enum Body {
     Bookkeeping,
     /// A type that we don't know, or a known one in a shape that we don't.
     Unknown(String),
+}
+
+impl Body {
+    /// No model request of this agent that began earlier is still open.
+    pub fn ends_request(&self) -> bool {
+        matches!(self, Self::Reply(_) | Self::Retry(_) | Self::StepStart | Self::StepEnd | Self::TurnEnd(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::SessionId;
 use super::entry::Entry;
 use super::prices::Prices;
+use super::words::tr;
 
 /// Of the pipe and of the route. Within one version, fields and message types may only be added.
 pub const PROTOCOL: u32 = 1;
@@ -70,6 +71,38 @@ pub struct PluginState {
     #[serde(default)]
     pub version: String,
     pub pid: Option<u32>,
+    #[serde(default)]
+    pub lacks: Vec<Hook>,
+}
+
+/// A place where the harness waits for the judge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hook {
+    Step,
+    Request,
+    Call,
+    /// One that only a newer plugin knows.
+    #[serde(other)]
+    Other,
+}
+
+impl Hook {
+    /// What it means that the harness doesn't call this one.
+    pub fn lack(self) -> &'static str {
+        match self {
+            Self::Step => {
+                tr("The plugin is not asked before steps: the cost fuse and holds stop a turn after the fact")
+            }
+            Self::Request => {
+                tr("The plugin is not asked before requests: a change of route gets a warning, never a hold")
+            }
+            Self::Call => tr(
+                "The plugin is not asked before calls: the loop breaker acts after the fact, and the plan gate not at all",
+            ),
+            Self::Other => tr("The plugin lacks a hook; upgrade dsh-watch to see which"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

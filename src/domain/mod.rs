@@ -28,6 +28,9 @@ pub type Millis = i64;
 /// An event's place in its session's log.
 pub type Seq = u64;
 
+/// The newest format of a session's log that we know.
+pub const NEWEST_FORMAT: u64 = 4;
+
 pub const SECOND: Millis = 1_000;
 pub const MINUTE: Millis = 60 * SECOND;
 pub const HOUR: Millis = 60 * MINUTE;
@@ -71,8 +74,8 @@ pub struct Listing {
     pub id: SessionId,
     /// Set for a sub-agent only.
     pub parent: Option<SessionId>,
-    /// A user's fork, whose log opens with a copy of another's.
-    pub forked: bool,
+    /// Set for a user's fork, whose log opens with a copy of this one's.
+    pub forked_from: Option<SessionId>,
     pub title: String,
     pub cwd: String,
     /// Where its next request will go.

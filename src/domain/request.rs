@@ -155,6 +155,8 @@ pub enum Settlement {
     Answers(Vec<Answer>),
     /// Ends a question as `ASK_TIMEOUT`; the model reads these words.
     TimeOut(String),
+    /// Ends a question without an answer, and without words.
+    Dismiss,
     Allow,
     Refuse,
     DeclinePackage,

@@ -1,6 +1,6 @@
 //! How a hold begins and ends.
 
-use super::{Effects, Engine, Reach};
+use super::{Effects, Engine};
 use crate::domain::command::Command;
 use crate::domain::entry::{Action, Entry, Lift};
 use crate::domain::finding::{Finding, Gate};
@@ -96,7 +96,7 @@ impl Engine {
 
     pub(super) fn hold_run(&mut self, agent: &SessionId, time: Millis, finding: Finding) {
         if self.hold.is_none() && self.is_on(finding.gate()) {
-            let paused = self.present.reach == Reach::Pipeline { can_pause: true };
+            let paused = self.can_pause();
             self.record(agent, time, Action::Held { finding, paused });
         }
     }

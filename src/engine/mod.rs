@@ -19,9 +19,11 @@ use serde::{Deserialize, Serialize};
 pub use self::hold::{Hold, Lifting};
 pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::waiting::Waiting;
+use crate::domain::catalog::Abilities;
 use crate::domain::command::Command;
 use crate::domain::entry::{Action, Entry, Lift};
 use crate::domain::finding::Gate;
+use crate::domain::judge::Hook;
 use crate::domain::prices::Prices;
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SECOND, SessionId};
@@ -89,6 +91,9 @@ struct Present {
     /// This engine is the run's one enforcer. Otherwise it judges nothing and only follows the enforcer's entries.
     enforcing: bool,
     reach: Reach,
+    /// Hooks that the harness doesn't call. Their gates act as they do over the wire.
+    lacks: Vec<Hook>,
+    can: Abilities,
     waiting: Vec<Waiting>,
     /// Words for a model, until its next step is certain.
     notices: Vec<(SessionId, String)>,
@@ -166,6 +171,14 @@ impl Engine {
         self.present.reach = reach;
     }
 
+    pub fn set_lacking(&mut self, hooks: &[Hook]) {
+        hooks.clone_into(&mut self.present.lacks);
+    }
+
+    pub fn set_abilities(&mut self, can: Abilities) {
+        self.present.can = can;
+    }
+
     /// Says whose child an agent is, before its parent's log does.
     pub fn introduce(&mut self, child: &SessionId, parent: &SessionId) {
         if *child != self.run.id {
@@ -238,7 +251,7 @@ impl Engine {
             self.effects.entries.extend(self.unrecorded_lift.take());
             self.lift_if_gate_is_off(now);
             // Inside the harness, hooks carry the notices and the pauses.
-            if self.present.reach == Reach::Wire || self.hold.as_ref().is_some_and(|hold| !hold.paused) {
+            if !self.is_asked(Hook::Step) || self.hold.as_ref().is_some_and(|hold| !hold.paused) {
                 self.enforce_over_wire(now);
             }
         }
@@ -286,6 +299,15 @@ impl Engine {
 
     pub fn is_armed(&self) -> bool {
         self.policy.settings.enabled && !self.disarmed
+    }
+
+    /// Whether the harness waits for a verdict there.
+    fn is_asked(&self, hook: Hook) -> bool {
+        self.present.reach != Reach::Wire && !self.present.lacks.contains(&hook)
+    }
+
+    fn can_pause(&self) -> bool {
+        self.present.reach == Reach::Pipeline { can_pause: true } && self.is_asked(Hook::Step)
     }
 
     fn acts(&self, gate: Gate) -> bool {

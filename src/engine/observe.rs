@@ -1,9 +1,10 @@
 //! What each event means to the signals and the gates.
 
-use super::{Effects, Engine, Phase, Reach};
+use super::{Effects, Engine, Phase};
 use crate::domain::entry::Action;
 use crate::domain::event::{Body, Event};
 use crate::domain::finding::{Finding, Gate};
+use crate::domain::judge::Hook;
 use crate::domain::message::{Author, Message};
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};
@@ -40,7 +41,7 @@ impl Engine {
             if let Some(verdict) = verdict {
                 self.act_on(agent, event.time, verdict);
             }
-            if self.present.reach == Reach::Wire {
+            if !self.is_asked(Hook::Step) {
                 self.stop_before_request(agent, event);
             }
         }
@@ -133,7 +134,7 @@ impl Engine {
         match verdict {
             Verdict::Warn(finding) => self.warn(agent, time, finding),
             // The hook that follows denies it.
-            Verdict::Block(_) if self.present.reach != Reach::Wire => {}
+            Verdict::Block(_) if self.is_asked(Hook::Call) => {}
             // A stop costs the whole turn, which two failures don't justify.
             Verdict::Block(finding @ Finding::Failures { count, .. }) => {
                 if count == self.policy.settings.loop_fail_block_at {

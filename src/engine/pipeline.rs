@@ -1,6 +1,6 @@
 //! Enforcement from inside the harness: verdicts before a step, a request and a call.
 
-use super::{Effects, Engine, Reach};
+use super::{Effects, Engine};
 use crate::domain::entry::Action;
 use crate::domain::finding::{Finding, Gate};
 use crate::domain::usage::Route;
@@ -89,8 +89,7 @@ impl Engine {
 
     fn held_verdict(&self) -> Option<StepVerdict> {
         let hold = self.hold.as_ref()?;
-        let can_pause = self.present.reach == Reach::Pipeline { can_pause: true };
-        Some(if hold.paused && can_pause { StepVerdict::Wait } else { StepVerdict::Cancel(hold.reason()) })
+        Some(if hold.paused && self.can_pause() { StepVerdict::Wait } else { StepVerdict::Cancel(hold.reason()) })
     }
 
     fn deny(&mut self, agent: &SessionId, call_id: &str, finding: Finding, now: Millis) -> CallVerdict {

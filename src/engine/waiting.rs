@@ -129,7 +129,7 @@ impl Engine {
     pub fn settle(&mut self, id: &str, with: Settlement) -> Effects {
         let how = match with {
             Settlement::Answers(_) => Settled::Answered,
-            Settlement::TimeOut(_) => Settled::TimedOut,
+            Settlement::TimeOut(_) | Settlement::Dismiss => Settled::TimedOut,
             Settlement::Allow => Settled::Allowed,
             Settlement::Refuse | Settlement::DeclinePackage => Settled::Refused,
         };
@@ -184,20 +184,21 @@ impl Engine {
 
     /// Nothing is ever approved or answered this way.
     fn expire(&mut self, id: &str, how: Settled, now: Millis) {
+        let can_time_out = self.present.can.time_out_questions;
         let Some(waiting) = self.find_waiting(id).filter(|waiting| waiting.settling.is_none()) else { return };
         let waited = now - waiting.timer.asked;
-        if let Ask::Package { .. } = waiting.request.ask {
-            return self.send_settlement(id, Settlement::DeclinePackage, how);
-        }
-        if waiting.request.ask.kind() != AskKind::Approval {
-            return self.send_settlement(id, Settlement::TimeOut(notices::question_timeout(waited)), how);
-        }
-        // A refusal carries no words, so the reason goes ahead of it as a steer.
-        if !std::mem::replace(&mut waiting.explained, true) {
+        let (with, reason) = match waiting.request.ask {
+            Ask::Package { .. } => (Settlement::DeclinePackage, None),
+            Ask::Approval { .. } => (Settlement::Refuse, Some(notices::approval_timeout(waited))),
+            _ if can_time_out => (Settlement::TimeOut(notices::question_timeout(waited)), None),
+            _ => (Settlement::Dismiss, Some(notices::question_dismissed(waited))),
+        };
+        // A refusal or a dismissal carries no words, so the reason goes ahead of it as a steer.
+        if let Some(reason) = reason.filter(|_| !std::mem::replace(&mut waiting.explained, true)) {
             let agent = waiting.request.agent.clone();
-            self.steer_notice(&agent, notices::approval_timeout(waited), now);
+            self.steer_notice(&agent, reason, now);
         }
-        self.send_settlement(id, Settlement::Refuse, how);
+        self.send_settlement(id, with, how);
     }
 
     fn send_settlement(&mut self, id: &str, with: Settlement, how: Settled) {

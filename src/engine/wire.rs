@@ -3,8 +3,9 @@
 //! Commands follow from the state, not from single events. A stop thus also takes each turn that wakes up later, and
 //! nothing is sent for what came and went while the link was down.
 
-use super::{Engine, Reach};
+use super::Engine;
 use crate::domain::command::Command;
+use crate::domain::judge::Hook;
 use crate::domain::message::{Author, Lane, Purpose};
 use crate::domain::{Millis, SECOND, SessionId};
 
@@ -58,11 +59,14 @@ impl Engine {
     }
 
     pub(super) fn steer_notice(&mut self, to: &SessionId, text: String, now: Millis) {
-        if self.present.reach != Reach::Wire {
+        if self.is_asked(Hook::Step) {
             return self.present.notices.push((to.clone(), text));
         }
         let request_id = Purpose::Notice.request_id(format!("{now}-{}", self.effects.commands.len()));
         let to = self.run.agent_mut(to).address.clone();
-        self.effects.commands.push(Command::Prompt { to, request_id, lane: Lane::NextStep, text });
+        // After its turn the notice would be stale, and would cost the sub-agent another.
+        if to.parent.is_none() || self.present.can.steer_children {
+            self.effects.commands.push(Command::Prompt { to, request_id, lane: Lane::NextStep, text });
+        }
     }
 }

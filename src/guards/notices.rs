@@ -53,6 +53,10 @@ pub fn question_timeout(waited: Millis) -> String {
     )
 }
 
+pub fn question_dismissed(waited: Millis) -> String {
+    format!("{SIGNATURE} No person cancelled your question. {}", question_timeout(waited))
+}
+
 pub fn approval_timeout(waited: Millis) -> String {
     format!(
         "{SIGNATURE} The approval was refused because nobody answered within {}, not because a person objected. \

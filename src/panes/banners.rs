@@ -41,6 +41,8 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
             .map(|problem| tr!("Judge: {problem}", problem)),
     };
     banners.extend(plugin.map(|text| (text, theme.caution_banner)));
+    banners.extend(app.board.lacks.iter().map(|hook| (hook.lack().to_owned(), theme.caution_banner)));
+    banners.extend(app.board.peer.notice().map(|notice| (notice, theme.caution_banner)));
     banners.extend(app.board.store_problem.clone().map(|problem| (problem, theme.caution_banner)));
     if let Some(problem) = &app.settings_problem {
         banners.push((tr!("{problem} (the last good settings stay in force)", problem), theme.caution_banner));

@@ -29,6 +29,10 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
             tr("Stop the run?"),
             tr("Its turn and sub-agents are cancelled, and it stays stopped until you release or steer it."),
         ),
+        Overlay::ConfirmQuit if !view.app.board.deferred.is_empty() => confirm(
+            tr("Quit?"),
+            tr("A message of yours waits here for the end of a turn. If you quit, it is never sent."),
+        ),
         Overlay::ConfirmQuit => confirm(
             tr("Quit?"),
             tr(

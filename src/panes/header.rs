@@ -85,6 +85,7 @@ fn strength(view: View, watched: &Watched, width: usize) -> Span<'static> {
             (tr("GATES OFF"), "", theme.danger)
         }
         () if !can_stop(&engine.policy().settings, plugin.guards()) => (tr("WARN ONLY"), "", theme.warning),
+        () if !view.app.board.lacks.is_empty() => (tr("ARMED"), tr(" (plugin in part)"), theme.warning),
         () if plugin.guards() => (tr("ARMED"), tr(" (plugin)"), theme.good),
         () if !engine.is_enforcing() => (tr("ARMED"), tr(" (wire, by another)"), theme.good),
         () => (tr("ARMED"), tr(" (wire)"), theme.good),

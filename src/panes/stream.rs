@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::layout::{Lines, column, fit, paint, spread, width_of, wrap};
 use super::rows::{self, Content, Flow};
 use super::{Drawn, View, markdown};
-use crate::app::board::{History, Watched};
+use crate::app::board::{Deferred, History, Watched};
 use crate::app::keys::Action;
 use crate::app::transcript::Transcript;
 use crate::domain::Millis;
@@ -208,6 +208,11 @@ impl Stream<'_> {
                 steers
                     .flat_map(|(_, message)| pending(&format!("↳ {}: {}", child.name(), message.text), tr("pending"))),
             );
+        }
+        for Deferred { to, text, .. } in view.app.board.deferred_in(&run.id) {
+            let child = run.children.get(&to.id).map(|child| format!("↳ {}: ", child.name())).unwrap_or_default();
+            let state = if engine.hold().is_some() { tr("after the release") } else { tr("when the turn ends") };
+            lines.extend(pending(&format!("{child}{text}"), state));
         }
         for outgoing in view.app.outbox().iter().flat_map(|outbox| &outbox.sending) {
             lines.extend(pending(&outgoing.text, tr("sending")));

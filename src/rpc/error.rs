@@ -20,8 +20,12 @@ pub enum RpcError {
         "the harness at {at} does not trust that host name.\nReach it as 127.0.0.1, through `ssh -L` if it is remote."
     )]
     UntrustedHost { at: String },
-    #[error("{at} does not answer like a dsh harness ({what}).\nCheck the address and port that `dsh web` printed.")]
+    #[error(
+        "{at} does not answer like a dsh harness ({what}).\nCheck the address and port that `dsh web` printed. If they are right, upgrade dsh-watch: it knows the wires of dsh 0.1.0, 0.1.5 and 0.2."
+    )]
     Foreign { at: String, what: String },
+    #[error("the harness takes no steer for that agent now.\nAdd --queue to have the message wait for the next turn.")]
+    SteerRefused,
     #[error("the harness refused: {message} ({code})")]
     Refused { code: String, message: String },
     #[error("the harness sent more than {} MiB at once, which is the limit", super::http::MESSAGE_LIMIT >> 20)]
@@ -37,9 +41,18 @@ impl RpcError {
         Self::Closed("the link to the harness is down".into())
     }
 
+    pub(super) fn no_such_command() -> Self {
+        Self::Closed("this wire has no such command".into())
+    }
+
     pub(super) fn refused(error: &serde_json::Value) -> Self {
         let text = |key: &str| one_line(error[key].as_str().unwrap_or("unknown"), 300);
         Self::Refused { code: text("code"), message: text("message") }
+    }
+
+    /// The wires spell a code with and without a family: `session/agent-busy`, `agent-busy`.
+    pub(super) fn has_code(&self, wanted: &str) -> bool {
+        matches!(self, Self::Refused { code, .. } if code.rsplit('/').next() == Some(wanted))
     }
 
     /// The cause alone.

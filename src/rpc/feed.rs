@@ -11,7 +11,7 @@ use super::{Followed, LogReader, RpcError, Snapshot};
 use crate::decode::Detail;
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Delta, Event};
-use crate::domain::{Listing, Millis, Seq};
+use crate::domain::{Listing, Millis, NEWEST_FORMAT, Seq, SessionId};
 
 /// A crash of the harness loses its last 1 to 3 events and reuses their numbers; this many are compared.
 const COMPARED: usize = 8;
@@ -39,7 +39,7 @@ pub enum FeedEvent {
         extent: Extent,
         events: Vec<Event>,
     },
-    /// What we were told last is not in the log: the harness crashed. The log so far is history again.
+    /// What we were told last is not in the log: the harness crashed or was upgraded. The log so far is history again.
     Rewound(Extent),
     /// With `caught_up` false, more of a gap follows.
     Live {
@@ -48,6 +48,8 @@ pub enum FeedEvent {
         caught_up: bool,
     },
     Delta(Delta),
+    /// The log is of a format that we don't know, so the harness is a newer one.
+    NewerFormat,
     /// It is tried again.
     Unreadable(RpcError),
 }
@@ -70,7 +72,7 @@ fn is_counted(event: &Event) -> bool {
 
 pub(super) struct Feed<Sink> {
     address: Address,
-    forked: bool,
+    forked_from: Option<SessionId>,
     start: Start,
     sink: Sink,
     told: Option<Extent>,
@@ -80,7 +82,8 @@ pub(super) struct Feed<Sink> {
 impl<Sink: Fn(FeedEvent)> Feed<Sink> {
     pub fn new(listing: &Listing, start: Start, sink: Sink) -> Self {
         let address = Address { id: listing.id.clone(), parent: listing.parent.clone() };
-        Self { address, forked: listing.forked, start, sink, told: None, last_told: VecDeque::new() }
+        let forked_from = listing.forked_from.clone();
+        Self { address, forked_from, start, sink, told: None, last_told: VecDeque::new() }
     }
 
     pub async fn run(mut self, link: Link) {
@@ -110,8 +113,7 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
                 connection.until_loaded_is(&id, true).await;
                 continue;
             }
-            let mut stream = connection.wire.follow(&self.address);
-            let Followed::Snapshot(snapshot) = stream.next().await? else { continue };
+            let (snapshot, mut stream) = connection.wire.follow(&self.address).await?;
             drop(turn);
             self.catch_up(connection, snapshot).await?;
             if !is_loaded {
@@ -126,6 +128,8 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
                     () = connection.until_loaded_is(&id, false) => break,
                 };
                 match item {
+                    // What a harness appends while it loads a session isn't pushed on every wire.
+                    Followed::Event(event) if is_counted(&event) && event.seq > self.extent().seqs.end => break,
                     Followed::Event(event) => self.tell_live(vec![event], true),
                     Followed::Delta(delta) => (self.sink)(FeedEvent::Delta(delta)),
                     Followed::Snapshot(snapshot) => self.catch_up(connection, snapshot).await?,
@@ -136,6 +140,9 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
 
     async fn catch_up(&mut self, connection: &Arc<Connection>, mut snapshot: Snapshot) -> Result<(), RpcError> {
         let streamed = std::mem::take(&mut snapshot.streamed);
+        if snapshot.format > NEWEST_FORMAT {
+            (self.sink)(FeedEvent::NewerFormat);
+        }
         if self.told.is_none() {
             let first = self.first_own(connection, &snapshot).await?;
             self.told = Some(Extent { seqs: first..first, created: snapshot.created });
@@ -146,6 +153,8 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
             }
         }
         if !self.fill_gap(connection, &mut snapshot).await? {
+            // An upgrade of the harness numbers all events anew.
+            self.extent().seqs.start = self.first_own(connection, &snapshot).await?;
             let extent = self.jump_to(&snapshot);
             (self.sink)(FeedEvent::Rewound(extent));
         }
@@ -186,19 +195,10 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
 
     /// A fork's log opens with its parent's events, which were billed there.
     async fn first_own(&self, connection: &Connection, snapshot: &Snapshot) -> Result<Seq, RpcError> {
-        let after_marker =
-            |events: &[Event]| events.iter().rfind(|event| event.body == Body::InheritedEnd).map(|event| event.seq + 1);
-        if !snapshot.is_seeded && !self.forked {
-            return Ok(0);
+        match self.forked_from.as_ref().or(self.address.parent.as_ref().filter(|_| snapshot.is_seeded)) {
+            Some(source) => connection.wire.first_own(&self.address, source, snapshot).await,
+            None => Ok(0),
         }
-        let mut found = after_marker(&snapshot.page.events);
-        let mut before = snapshot.page.events.first().map_or(0, |event| event.seq);
-        while found.is_none() && before > 0 {
-            let page = connection.wire.page(&self.address, before, 200, Detail::Lean).await?;
-            found = after_marker(&page.events);
-            before = page.events.first().map(|event| event.seq).filter(|lowest| *lowest < before).unwrap_or(0);
-        }
-        Ok(found.unwrap_or(0))
     }
 
     fn jump_to(&mut self, snapshot: &Snapshot) -> Extent {

@@ -1,14 +1,15 @@
 //! HTTP to one harness: its login, its clock, and the upgrade to a socket.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use parking_lot::Mutex;
 use reqwest::header::{CONNECTION, CONTENT_TYPE, COOKIE, DATE, SET_COOKIE, UPGRADE};
 use reqwest::{RequestBuilder, Response, StatusCode, Upgraded};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
+use super::call::Call;
 use super::error::root_cause;
 use super::{Endpoint, RpcError, Secret};
 use crate::domain::{Millis, SECOND};
@@ -52,34 +53,46 @@ impl Http {
         Ok(Self { client, endpoint, cookie: Mutex::new(cookie), skew: AtomicI64::new(0) })
     }
 
-    /// Trades the token for the cookie that outlives a restart of the harness.
-    pub async fn log_in(&self, token: &Secret) -> Result<Secret, RpcError> {
+    /// Trades the token for the cookie that outlives a restart of the harness. One that has no login gives none.
+    pub async fn log_in(&self, token: &Secret) -> Result<Option<Secret>, RpcError> {
         let query: String = url::form_urlencoded::byte_serialize(token.0.as_bytes()).collect();
         let response = self.send(self.client.get(self.endpoint.url(&format!("?token={query}")))).await?;
         let cookie = response.headers().get(SET_COOKIE).and_then(|value| value.to_str().ok()?.split(';').next());
         match (cookie, response.status()) {
             (Some(cookie), status) if status.is_redirection() => {
                 self.set_cookie(Secret(cookie.to_owned()));
-                Ok(Secret(cookie.to_owned()))
+                Ok(Some(Secret(cookie.to_owned())))
             }
+            (_, StatusCode::OK) => Ok(None),
             (_, StatusCode::UNAUTHORIZED) => Err(RpcError::WrongToken { at: self.endpoint.to_string() }),
             (_, status) => Err(self.unexpected(status)),
         }
     }
 
+    /// It fails where nothing answers, or nothing that is a harness.
+    pub async fn needs_login(&self) -> Result<bool, RpcError> {
+        let call = Call::new("host.describe", json!({}));
+        match self.send(self.posting(&call.path(), &call.body())).await?.status() {
+            StatusCode::OK => Ok(false),
+            StatusCode::UNAUTHORIZED => Ok(true),
+            status => Err(self.unexpected(status)),
+        }
+    }
+
+    /// Also true of a harness that has no login.
     pub async fn is_logged_in(&self) -> bool {
         // The harness checks the login before it looks for the method.
-        self.probe("none", true).await.is_ok_and(|status| status != StatusCode::UNAUTHORIZED)
+        self.probe("none").await.is_ok_and(|status| status != StatusCode::UNAUTHORIZED)
     }
 
     /// How the harness takes a call of `method` with no arguments.
-    pub(super) async fn probe(&self, method: &str, logged_in: bool) -> Result<StatusCode, RpcError> {
-        let payload = if method.contains('/') { json!({"args": {}}) } else { json!({}) };
-        let request = self.posting(
-            &format!("api/{method}"),
-            &json!({"type": "client-request", "rpcId": "1", "method": method, "payload": payload}),
-        );
-        Ok(self.send(if logged_in { self.with_cookie(request) } else { request }).await?.status())
+    pub(super) async fn probe(&self, method: &str) -> Result<StatusCode, RpcError> {
+        let call = Call::new(method, json!({}));
+        let response = self.send(self.with_cookie(self.posting(&call.path(), &call.body()))).await?;
+        let status = response.status();
+        // Read to its end, so that the connection can serve the next call.
+        let _ = response.bytes().await;
+        Ok(status)
     }
 
     fn posting(&self, path: &str, body: &Value) -> RequestBuilder {
@@ -87,7 +100,7 @@ impl Http {
     }
 
     pub fn set_cookie(&self, cookie: Secret) {
-        *self.cookie.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(cookie);
+        *self.cookie.lock() = Some(cookie);
     }
 
     /// The time on the harness's clock, which is the one that dates its events.
@@ -152,7 +165,7 @@ impl Http {
     }
 
     fn with_cookie(&self, request: RequestBuilder) -> RequestBuilder {
-        match &*self.cookie.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) {
+        match &*self.cookie.lock() {
             Some(cookie) => request.header(COOKIE, &cookie.0),
             None => request,
         }

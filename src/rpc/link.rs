@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio::sync::{Notify, Semaphore, watch};
 
 use super::feed::Feed;
-use super::slash::{HostStream, Wire};
+use super::wire::{HostStream, Wire};
 use super::{FeedEvent, HostEvent, Http, LogReader, RpcError, Start};
 use crate::decode::Detail;
-use crate::domain::catalog::PluginRow;
+use crate::domain::catalog::{Peer, PluginRow};
 use crate::domain::command::{Address, Command};
 use crate::domain::usage::Route;
 use crate::domain::{Listing, Seq, SessionId};
@@ -23,10 +23,17 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(6);
 /// Snapshots fetched at once. A run can have hundreds of finished children.
 const OPENING_AT_ONCE: usize = 4;
 
+/// What each new connection finds.
+#[derive(Debug)]
+pub struct Greeting {
+    pub peer: Peer,
+    pub listings: Vec<Listing>,
+}
+
 #[derive(Debug)]
 pub enum LinkEvent {
     /// Every request that still waits follows as a host event.
-    Up(Vec<Listing>),
+    Up(Greeting),
     /// Also after each failed try.
     Down(RpcError),
     Host(HostEvent),
@@ -40,19 +47,20 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    async fn open(http: &Arc<Http>) -> Result<(Arc<Self>, HostStream, Vec<Listing>), RpcError> {
-        let greeting = tokio::time::timeout(GREETING_TIMEOUT, Wire::connect(http.clone())).await;
-        let (wire, host) = greeting.map_err(|_| http.unreachable("it stays silent".into()))??;
+    async fn open(http: &Arc<Http>) -> Result<(Arc<Self>, HostStream, Greeting), RpcError> {
+        let connected = tokio::time::timeout(GREETING_TIMEOUT, Wire::connect(http.clone())).await;
+        let (wire, host) = connected.map_err(|_| http.unreachable("it stays silent".into()))??;
         // After the socket, so that no change falls between the two.
         let listings = wire.list().await?;
         let loaded = listings.iter().filter(|listing| listing.loaded).map(|listing| listing.id.clone()).collect();
+        let greeting = Greeting { peer: wire.peer.clone(), listings };
         let connection = Self {
             wire,
             opening: Semaphore::new(OPENING_AT_ONCE),
             loaded: watch::Sender::new(loaded),
             distrusted: Notify::new(),
         };
-        Ok((Arc::new(connection), host, listings))
+        Ok((Arc::new(connection), host, greeting))
     }
 
     pub fn is_loaded(&self, id: &SessionId) -> bool {
@@ -66,9 +74,9 @@ impl Connection {
 
     fn track(&self, event: &HostEvent) {
         self.loaded.send_if_modified(|loaded| match event {
-            HostEvent::Listed(Listing { id, loaded: true, .. }) | HostEvent::Running(id, true) => {
-                loaded.insert(id.clone())
-            }
+            HostEvent::Listed(Listing { id, loaded: true, .. })
+            | HostEvent::Loaded(id)
+            | HostEvent::Running(id, true) => loaded.insert(id.clone()),
             HostEvent::Unloaded(id) => loaded.remove(id),
             _ => false,
         });
@@ -86,8 +94,8 @@ impl Link {
     pub async fn open(
         http: Arc<Http>,
         sink: impl Fn(LinkEvent) + Send + 'static,
-    ) -> Result<(Self, Vec<Listing>), RpcError> {
-        let (mut connection, mut host, listings) = Connection::open(&http).await?;
+    ) -> Result<(Self, Greeting), RpcError> {
+        let (mut connection, mut host, greeting) = Connection::open(&http).await?;
         let (publish, current) = watch::channel(Some(connection.clone()));
         let link = Self { http: http.clone(), current };
         tokio::spawn(async move {
@@ -109,8 +117,8 @@ impl Link {
                 drop(host);
                 publish.send_replace(None);
                 let mut pause = FIRST_RETRY;
-                let listings;
-                (connection, host, listings) = loop {
+                let greeting;
+                (connection, host, greeting) = loop {
                     if publish.is_closed() {
                         return;
                     }
@@ -123,11 +131,11 @@ impl Link {
                     }
                 };
                 // Before any feed goes on, so that its events meet the right role.
-                sink(LinkEvent::Up(listings));
+                sink(LinkEvent::Up(greeting));
                 publish.send_replace(Some(connection.clone()));
             }
         });
-        Ok((link, listings))
+        Ok((link, greeting))
     }
 
     /// Feeds `sink` with one session's events for as long as the future is polled.

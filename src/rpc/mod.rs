@@ -1,5 +1,7 @@
 //! The link to a harness: login, reconnect, paging. Nothing above this module sees the wire's JSON.
 
+mod call;
+mod dotted;
 mod endpoint;
 mod error;
 mod feed;
@@ -8,8 +10,10 @@ mod http;
 mod judge_link;
 mod link;
 mod release;
+mod shapes;
 mod slash;
 mod socket;
+mod wire;
 
 pub use endpoint::{Endpoint, NotAUrl, Secret};
 pub use error::RpcError;
@@ -17,17 +21,20 @@ pub use feed::{Extent, FeedEvent, Start};
 pub use history::LogReader;
 pub use http::Http;
 pub use judge_link::{JudgeEvent, plugin_state};
-pub use link::{Link, LinkEvent};
-pub use release::Release;
+pub use link::{Greeting, Link, LinkEvent};
 
-use crate::domain::event::{Delta, Event};
+use crate::domain::event::{Body, Delta, Event};
 use crate::domain::request::Request;
 use crate::domain::{Listing, Millis, Seq, SessionId};
+
+/// Messages in a snapshot: enough to fill a tall screen.
+const TAIL_MESSAGES: u64 = 40;
 
 /// What a harness says about all its sessions.
 #[derive(Debug)]
 pub enum HostEvent {
     Listed(Listing),
+    Loaded(SessionId),
     Unloaded(SessionId),
     Running(SessionId, bool),
     Failed(SessionId, String),
@@ -42,6 +49,13 @@ struct Page {
     has_more: bool,
 }
 
+impl Page {
+    /// Only the last marker counts: a fork of a fork has its parent's too.
+    fn after_inheritance(&self) -> Option<Seq> {
+        self.events.iter().rfind(|event| event.body == Body::InheritedEnd).map(|event| event.seq + 1)
+    }
+}
+
 /// The end of a log.
 #[derive(Debug, Default)]
 struct Snapshot {
@@ -49,7 +63,10 @@ struct Snapshot {
     /// One past its last event.
     end: Seq,
     created: Millis,
+    /// It may open with a copy of another's events.
     is_seeded: bool,
+    /// 0 where the harness doesn't say.
+    format: u64,
     /// The reply that is being written.
     streamed: Vec<Delta>,
 }

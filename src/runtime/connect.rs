@@ -17,13 +17,14 @@ pub struct Access {
     pub http: Arc<Http>,
     /// `None` keeps nothing: the demo leaves no trace.
     pub state_dir: Option<PathBuf>,
+    dsh_home: Option<PathBuf>,
 }
 
 impl Access {
     /// Without `given`: the plugin's discovery file, the newest saved login, or else the harness's default address.
     pub fn find(given: Option<Endpoint>, dsh_home: Option<&Path>, state_dir: Option<PathBuf>) -> Result<Self> {
         let saved = state_dir.as_deref().map(Logins::load).transpose()?;
-        let given = given.or_else(|| Endpoint::parse(&discovery::url(dsh_home?)?).ok());
+        let given = given.or_else(|| discovered(dsh_home?));
         let endpoint = match given {
             Some(endpoint) => endpoint,
             None => {
@@ -34,13 +35,23 @@ impl Access {
             .as_ref()
             .and_then(|saved| saved.find(&endpoint.to_string()))
             .map(|login| Secret(login.cookie.clone()));
-        Ok(Self { http: Arc::new(Http::new(endpoint, cookie)?), state_dir })
+        Ok(Self { http: Arc::new(Http::new(endpoint, cookie)?), state_dir, dsh_home: dsh_home.map(Path::to_owned) })
     }
 
     /// Trades the URL's token for a login that outlives restarts of the harness, and saves it.
     pub async fn log_in(&self) -> Result<()> {
-        let Some(token) = &self.http.endpoint.token else { return Ok(()) };
-        let cookie = self.http.log_in(token).await?;
+        match &self.http.endpoint.token {
+            Some(token) => self.log_in_with(token).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn log_in_with(&self, token: &Secret) -> Result<()> {
+        self.http.log_in(token).await?.map_or(Ok(()), |cookie| self.save(cookie))
+    }
+
+    /// Makes this the harness that is used when no URL is given.
+    pub fn save(&self, cookie: Secret) -> Result<()> {
         if let Some(state_dir) = &self.state_dir {
             Logins::save(state_dir, Login { url: self.http.endpoint.to_string(), cookie: cookie.0 })?;
         }
@@ -65,11 +76,22 @@ impl Access {
         }
     }
 
-    /// Takes up a login that `dsh-watch login` saved since we started.
-    pub fn reload_login(&self) {
+    /// Takes up a login that `dsh-watch login` saved since we started, or the token that the plugin has left.
+    /// A harness that is upgraded overnight may want a login for the first time.
+    pub fn renew_login(&self) {
+        let address = self.http.endpoint.to_string();
         let saved = self.state_dir.as_deref().and_then(|dir| Logins::load(dir).ok());
-        if let Some(login) = saved.as_ref().and_then(|saved| saved.find(&self.http.endpoint.to_string())) {
+        if let Some(login) = saved.as_ref().and_then(|saved| saved.find(&address)) {
             self.http.set_cookie(Secret(login.cookie.clone()));
         }
+        let found = self.dsh_home.as_deref().and_then(discovered).filter(|found| found.to_string() == address);
+        if let Some(token) = found.and_then(|found| found.token) {
+            let access = self.clone();
+            tokio::spawn(async move { access.log_in_with(&token).await });
+        }
     }
+}
+
+fn discovered(dsh_home: &Path) -> Option<Endpoint> {
+    Endpoint::parse(&discovery::url(dsh_home)?).ok()
 }

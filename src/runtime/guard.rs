@@ -27,7 +27,7 @@ struct Log {
     dropped: u64,
     roles: BTreeMap<SessionId, &'static str>,
     is_connected: bool,
-    store_problem: Option<String>,
+    problems: Vec<String>,
 }
 
 pub async fn run(access: Access, session: Option<String>, settings: LiveSettings) -> Result<()> {
@@ -42,7 +42,7 @@ pub async fn run(access: Access, session: Option<String>, settings: LiveSettings
     let writer = tokio::task::spawn_blocking(move || {
         queue.iter().for_each(|line| drop(std::io::stdout().write_all(line.as_bytes())))
     });
-    let mut log = Log { lines, dropped: 0, roles: BTreeMap::new(), is_connected: false, store_problem: None };
+    let mut log = Log { lines, dropped: 0, roles: BTreeMap::new(), is_connected: false, problems: Vec::new() };
     let mut wake_at = None::<Millis>;
     loop {
         let now = supervisor.now();
@@ -75,16 +75,19 @@ impl Log {
         if std::mem::replace(&mut self.is_connected, board.outage.is_none()) != self.is_connected {
             match &board.outage {
                 None => self.tell(
-                    json!({"action": "connected", "harness": board.address}),
+                    json!({"action": "connected", "harness": board.address, "release": board.peer.name}),
                     &format!("Connected to {}", board.address),
                     now,
                 ),
                 Some(outage) => self.tell(json!({"action": "disconnected"}), &outage.why, outage.since),
             }
         }
-        if board.store_problem != self.store_problem {
-            self.store_problem.clone_from(&board.store_problem);
-            board.store_problem.iter().for_each(|problem| self.tell(json!({"action": "problem"}), problem, now));
+        let lacks = board.lacks.iter().map(|hook| hook.lack().to_owned());
+        let problems: Vec<_> =
+            board.store_problem.clone().into_iter().chain(board.peer.notice()).chain(lacks).collect();
+        let told = std::mem::replace(&mut self.problems, problems.clone());
+        for problem in problems.iter().filter(|problem| !told.contains(problem)) {
+            self.tell(json!({"action": "problem"}), problem, now);
         }
         self.roles.retain(|root, _| board.runs.contains_key(root));
         for (root, watched) in board.runs.iter().filter(|_| board.outage.is_none()) {

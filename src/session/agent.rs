@@ -43,6 +43,10 @@ pub struct Agent {
     /// What the next request will carry, as far as the last one tells.
     pub context: u64,
     pub cost: Money,
+    /// Usage that stood in a chunk of the open request. It is billed only if no reply repeats it.
+    streamed_usage: Option<Usage>,
+    /// The open step has no whole reply yet, or a call of it was cut short.
+    is_step_cut: bool,
 }
 
 impl Agent {
@@ -61,6 +65,8 @@ impl Agent {
             window: None,
             context: 0,
             cost: Money::ZERO,
+            streamed_usage: None,
+            is_step_cut: false,
         }
     }
 
@@ -104,9 +110,19 @@ impl Agent {
         self.step = event.step.unwrap_or(self.step);
         let mut folded = Folded::default();
         let bill = |kind, route: &Route, usage: Option<Usage>| Some(Bill::new(kind, route, usage?, event.time, prices));
+        if event.body.ends_request() {
+            folded.bill = bill(Billed::Attempt, &self.route, self.streamed_usage.take());
+        }
         match &event.body {
+            Body::UsageChunk(usage) => self.streamed_usage = Some(*usage),
+            Body::Label(label) if !label.is_empty() => self.label.clone_from(label),
             Body::TurnStart => (self.step, self.running) = (0, true),
-            Body::StepStart => self.continuing = false,
+            Body::StepStart => (self.continuing, self.is_step_cut) = (false, true),
+            // Before 0.2, a turn that is cancelled while a request is out gets no end in the log.
+            Body::StepEnd if self.is_step_cut => {
+                (self.running, self.continuing) = (false, false);
+                self.last_ending = Some(Ending { kind: "aborted".into(), detail: String::new() });
+            }
             Body::TurnEnd(ending) => {
                 (self.running, self.continuing) = (false, false);
                 self.last_ending = Some(ending.clone());
@@ -117,7 +133,7 @@ impl Agent {
             Body::Delivered(message) => self.inbox.deliver(message, &mut folded),
             Body::Routed { route, window } => (self.route, self.window) = (route.clone(), *window),
             Body::Reply(reply) => {
-                self.continuing = reply.asks_for_calls;
+                (self.continuing, self.is_step_cut) = (reply.asks_for_calls, reply.interrupted);
                 self.inbox.drop_claimed();
                 if !reply.route.model.is_empty() {
                     self.route.clone_from(&reply.route);
@@ -138,7 +154,10 @@ impl Agent {
                 let (seq, since) = (event.seq, event.time);
                 self.open_calls.push_back(OpenCall { seq, since, call: call.clone(), approval_since: None });
             }
-            Body::Outcome(outcome) => self.close_call(&outcome.call_id, event.time),
+            Body::Outcome(outcome) => {
+                self.is_step_cut |= outcome.was_aborted();
+                self.close_call(&outcome.call_id, event.time);
+            }
             Body::ApprovalAsked { call_id } => {
                 if let Some(open) = self.open_calls.iter_mut().find(|open| open.call.id == *call_id) {
                     open.approval_since = Some(event.time);

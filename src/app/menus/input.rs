@@ -54,10 +54,8 @@ impl App {
                 return self.keep_open(menu, vec![Intent::Save { key, value: None }]);
             }
             (Action::Inspect, Some(Target::Queued(id))) => {
-                let waiting = self.watched().and_then(|watched| {
-                    watched.engine.run().root.inbox.waiting().find(|(_, message)| message.id == id)
-                });
-                let text = waiting.map(|(_, message)| message.text.clone()).unwrap_or_default();
+                let item = items.iter().find(|item| item.target == Some(Target::Queued(id.clone())));
+                let text = item.map(|item| item.text.clone()).unwrap_or_default();
                 return self.edit(menu, Target::Queued(id), &text);
             }
             (Action::Inspect | Action::Steer, Some(child @ Target::Child(_))) => return self.edit(menu, child, ""),

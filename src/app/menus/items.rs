@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Item, MenuKind, Target, Tone};
 use crate::app::App;
-use crate::app::board::Watched;
+use crate::app::board::{Board, Watched};
 use crate::app::browse::Filter;
 use crate::app::transcript::Class;
 use crate::domain::Millis;
@@ -42,7 +42,7 @@ impl App {
             (MenuKind::Plugins, _) => self.plugins(),
             (MenuKind::Filter, Some(watched)) => self.filters(watched),
             (MenuKind::Timeline, Some(watched)) => turns(watched, now),
-            (MenuKind::Manage, Some(watched)) => manage(watched),
+            (MenuKind::Manage, Some(watched)) => manage(&self.board, watched),
             (MenuKind::Models, Some(watched)) => self.models(watched, now),
             (_, None) => Vec::new(),
         }
@@ -195,7 +195,7 @@ fn turns(watched: &Watched, now: Millis) -> Vec<Item> {
     items.collect()
 }
 
-fn manage(watched: &Watched) -> Vec<Item> {
+fn manage(board: &Board, watched: &Watched) -> Vec<Item> {
     let (run, currency) = (watched.engine.run(), watched.engine.policy().prices.currency);
     let queued = run.root.inbox.waiting().filter(|(_, message)| message.is_human(true)).map(|(lane, message)| {
         Item::new(
@@ -204,6 +204,9 @@ fn manage(watched: &Watched) -> Vec<Item> {
             if lane == Lane::NextStep { tr("next step") } else { tr("next turn") },
         )
     });
+    let queued = queued.chain(board.deferred_in(&run.id).map(|deferred| {
+        Item::new(Target::Queued(deferred.request_id.clone()), &deferred.text, tr("when the turn ends"))
+    }));
     let mut children: Vec<_> = run.children.values().collect();
     children.sort_by_key(|child| !child.running);
     let children = children.into_iter().map(|child| {

@@ -143,8 +143,10 @@ impl Transcript {
                 ..Turn::default()
             });
         }
-        if let (Body::TurnEnd(ending), Some(turn), true) = (&event.body, self.turns.last_mut(), is_root) {
-            turn.ended = Some((event.time, ending.clone()));
+        let may_end = matches!(event.body, Body::StepStart | Body::StepEnd | Body::TurnEnd(_));
+        if let Some(turn) = self.turns.last_mut().filter(|_| is_root && may_end) {
+            turn.ended =
+                run.root.last_ending.as_ref().filter(|_| !run.root.running).map(|end| (event.time, end.clone()));
         }
     }
 

@@ -2,75 +2,50 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::SessionId;
 use crate::domain::command::{Address, Command};
-use crate::domain::message::Lane;
 use crate::domain::request::Settlement;
+use crate::rpc::call::Call;
+use crate::rpc::shapes::{content, mode, queue_update};
 
-pub(super) fn encode(command: &Command, client_id: &str) -> Option<(&'static str, Value)> {
+pub(super) fn encode(command: &Command, client_id: &str) -> Option<Call<'static>> {
+    let requesting = |method, request: Value| Call::new(method, json!({"request": request}));
     Some(match command {
-        Command::Inject { .. } => return None,
-        Command::Prompt { to, request_id, lane, text } => {
-            let mode = if *lane == Lane::NextStep { "steer" } else { "queue" };
-            let content = json!([{"type": "text", "text": text}]);
-            match &to.parent {
-                None => {
-                    let request =
-                        json!({"requestId": request_id, "sessionId": to.id, "mode": mode, "content": content});
-                    ("session/prompt", json!({"request": request}))
-                }
-                Some(parent) => {
-                    let request = json!({
-                        "requestId": request_id, "parentSessionId": parent, "childSessionId": to.id,
-                        "mode": "continuable", "delivery": mode, "content": content,
-                    });
-                    ("subagents/prompt", json!({"request": request}))
-                }
-            }
-        }
-        Command::Withdraw { from, message_id } => update_queue(from, message_id, json!({"kind": "remove"})),
-        Command::Promote { root, message_id } => update_queue(root, message_id, json!({"kind": "steer"})),
-        Command::Rewrite { root, message_id, text } => {
-            update_queue(root, message_id, json!({"kind": "edit", "content": [{"type": "text", "text": text}]}))
-        }
-        Command::SelectModel { root, route } => (
-            "session/selectModel",
-            json!({"request": {"sessionId": root, "provider": route.provider, "model": route.model}}),
+        Command::Prompt { to: Address { id, parent: None }, request_id, lane, text } => requesting(
+            "session/prompt",
+            json!({"requestId": request_id, "sessionId": id, "mode": mode(*lane), "content": content(text)}),
         ),
-        Command::PauseGoal { root, id, revision } => {
-            ("goals/pause", json!({"agentId": root, "ref": {"id": id, "revision": revision}}))
-        }
-        Command::Settle { request, with: Settlement::DeclinePackage } => (
-            "dynamicCordisRunner/resolveRequestRun",
-            json!({"requestId": request, "resolution": {"ok": false, "reason": "rejected"}}),
+        Command::Prompt { to: Address { id, parent: Some(parent) }, request_id, lane, text } => requesting(
+            "subagents/prompt",
+            json!({
+                "requestId": request_id, "parentSessionId": parent, "childSessionId": id,
+                "mode": "continuable", "delivery": mode(*lane), "content": content(text),
+            }),
+        ),
+        Command::SelectModel { root, route } => requesting(
+            "session/selectModel",
+            json!({"sessionId": root, "provider": route.provider, "model": route.model}),
         ),
         Command::Cancel { agent: Address { id, parent: None }, .. } => {
-            ("session/cancel", json!({"request": {"sessionId": id}}))
+            requesting("session/cancel", json!({"sessionId": id}))
         }
-        Command::Cancel { agent: Address { id, parent: Some(parent) }, .. } => (
+        Command::Cancel { agent: Address { id, parent: Some(parent) }, .. } => Call::new(
             "subagents/interruptByParent",
             json!({"childSessionId": id, "parentSessionId": parent, "mode": "continuable"}),
         ),
         Command::Settle { request, with } => {
-            ("$events/result", json!({"clientId": client_id, "eventId": request, "outcome": outcome(with)}))
+            Call::new("$events/result", json!({"clientId": client_id, "eventId": request, "outcome": outcome(with)}))
         }
-        Command::ResumeGoal { root, id, revision } => {
-            ("goals/resume", json!({"agentId": root, "ref": {"id": id, "revision": revision}}))
-        }
+        other => requesting("session/updateQueue", queue_update(other)?),
     })
 }
 
-fn update_queue(root: &SessionId, message_id: &str, action: Value) -> (&'static str, Value) {
-    ("session/updateQueue", json!({"request": {"sessionId": root, "itemId": message_id, "action": action}}))
-}
-
 fn outcome(settlement: &Settlement) -> Value {
+    let rejected = |code, message: &str| json!({"kind": "rejected", "error": {"name": "UserQuestionError", "code": code, "message": message}});
     match settlement {
         Settlement::Answers(answers) => json!({"kind": "result", "value": {"answers": answers}}),
         Settlement::Allow => json!({"kind": "result", "value": "allowed-once"}),
         Settlement::Refuse | Settlement::DeclinePackage => json!({"kind": "result", "value": "rejected"}),
-        Settlement::TimeOut(message) => {
-            json!({"kind": "rejected", "error": {"name": "UserQuestionError", "code": "ASK_TIMEOUT", "message": message}})
-        }
+        Settlement::TimeOut(message) => rejected("ASK_TIMEOUT", message),
+        Settlement::Dismiss => rejected("ASK_CANCELLED", "the question was dismissed"),
     }
 }

@@ -1,33 +1,35 @@
-//! The wire of dsh 0.2: methods like `session/list`, and streams on one socket.
+//! The wire of dsh 0.1.5 and 0.2: methods like `session/list`, and streams on one socket.
 
 mod commands;
 mod frames;
 mod mux;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use self::mux::{Mux, Stream};
+use super::call::Call;
+use super::release::Release;
 use super::socket::Socket;
-use super::{Followed, HostEvent, Http, Page, RpcError, Snapshot, without_blocking};
-use crate::decode::{Detail, mend_surrogates};
-use crate::domain::catalog::PluginRow;
+use super::{Followed, HostEvent, Http, Page, RpcError, Snapshot, TAIL_MESSAGES, shapes, without_blocking};
+use crate::decode::Detail;
 use crate::domain::command::{Address, Command};
-use crate::domain::usage::Route;
-use crate::domain::{Listing, Seq};
+use crate::domain::{Listing, Seq, SessionId};
 
-/// Messages in a snapshot: enough to fill a tall screen.
-const TAIL_MESSAGES: u64 = 40;
+/// The largest integer that the harness takes.
+const PAST_ANY_END: Seq = 1 << 53;
 
-/// One connection. A reconnect makes a new one.
 pub(super) struct Wire {
     http: Arc<Http>,
     mux: Mux,
     /// Names this connection when it settles a request.
     client_id: String,
+    release: Release,
+    /// 0.1.5 wants a sub-agent's mode in its address. These turned out not to be continuable.
+    one_shot: Mutex<HashSet<SessionId>>,
 }
 
 pub(super) struct HostStream {
@@ -38,89 +40,106 @@ pub(super) struct HostStream {
 pub(super) struct FollowStream(Stream);
 
 impl Wire {
-    pub async fn connect(http: Arc<Http>) -> Result<(Self, HostStream), RpcError> {
+    pub async fn connect(http: Arc<Http>, release: Release) -> Result<(Self, HostStream), RpcError> {
         let (mux, socket) = Mux::connect(&http).await?;
         let mut stream = mux.open("$events", json!({}));
         let ready: Value = serde_json::from_str(&stream.next().await?).unwrap_or_default();
         let client_id = ready["clientId"].as_str().ok_or_else(|| http.foreign("no greeting on its socket"))?.to_owned();
-        Ok((Self { http, mux, client_id }, HostStream { stream, socket }))
+        Ok((Self { http, mux, client_id, release, one_shot: Mutex::default() }, HostStream { stream, socket }))
     }
 
     pub async fn list(&self) -> Result<Vec<Listing>, RpcError> {
-        self.call("session/list", json!({"_request": {}}), frames::listings).await
-    }
-
-    pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
-        self.call("session/modelCatalog", json!({}), frames::models).await
-    }
-
-    pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
-        self.call("pluginInventory/list", json!({}), frames::plugins).await
+        let mut listings =
+            Call::new("session/list", json!({"_request": {}})).send(&self.http, shapes::listings).await?;
+        if self.release == Release::V0_1_5 {
+            // Its rows don't say what is loaded, but only what is has a queue.
+            let baseline = self.mux.open("session/control", json!({})).next().await?;
+            let baseline: Value = serde_json::from_str(&baseline).unwrap_or_default();
+            for listing in &mut listings {
+                listing.loaded = baseline["value"]["queues"].get(listing.id.as_str()).is_some();
+            }
+        }
+        Ok(listings)
     }
 
     /// This loads a cold root session and writes to its log; [`Self::peek`] doesn't.
-    pub fn follow(&self, address: &Address) -> FollowStream {
-        let request = json!({"address": address_json(address), "maxMessages": TAIL_MESSAGES, "assistantStream": true});
-        FollowStream(self.mux.open("session/follow", json!({"request": request})))
+    pub async fn follow(&self, address: &Address) -> Result<(Snapshot, FollowStream), RpcError> {
+        let open = |address: Value| async move {
+            let request = json!({"address": address, "maxMessages": TAIL_MESSAGES, "assistantStream": true});
+            let mut stream = FollowStream(self.mux.open("session/follow", json!({"request": request})));
+            loop {
+                if let Followed::Snapshot(snapshot) = stream.next().await? {
+                    return Ok((snapshot, stream));
+                }
+            }
+        };
+        self.addressing(address, open).await
     }
 
     pub async fn peek(&self, address: &Address) -> Result<Snapshot, RpcError> {
-        let args = json!({"request": {"sessionId": address.id}});
-        let projections: Value = self.call("session/projections", args, |json| serde_json::from_str(json)).await?;
-        let Some(last) = projections["asOfSeq"].as_i64() else {
-            let why = projections["kind"].as_str().unwrap_or("not found");
-            return Err(RpcError::refused(
-                &json!({"code": why, "message": "it cannot be read until it is opened in the harness"}),
-            ));
-        };
-        let end = Seq::try_from(last + 1).unwrap_or(0);
+        let end = Seq::try_from(self.last_seq(address).await? + 1).unwrap_or(0);
         let page =
             if end == 0 { Page::default() } else { self.page(address, end, TAIL_MESSAGES, Detail::Lean).await? };
         Ok(Snapshot { page, end, ..Snapshot::default() })
     }
 
-    /// The last `messages` messages before `before`, with all events between them.
+    async fn last_seq(&self, address: &Address) -> Result<i64, RpcError> {
+        if self.release == Release::V0_2 {
+            let call = Call::new("session/projections", json!({"request": {"sessionId": address.id}}));
+            let projections: Value = call.send(&self.http, |json| serde_json::from_str(json)).await?;
+            if let Some(last) = projections["asOfSeq"].as_i64() {
+                return Ok(last);
+            }
+        }
+        // Without projections, as of a log that awaits its migration, only a refused page tells where a log ends.
+        let refusal = self.page(address, PAST_ANY_END, 1, Detail::Lean).await.err().unwrap_or_else(RpcError::down);
+        let RpcError::Refused { message, .. } = &refusal else { return Err(refusal) };
+        message.split_once("past cursor ").and_then(|(_, last)| last.parse().ok()).ok_or(refusal)
+    }
+
     pub async fn page(&self, address: &Address, before: Seq, messages: u64, detail: Detail) -> Result<Page, RpcError> {
-        let request =
-            json!({"address": address_json(address), "throughSeq": before.saturating_sub(1), "maxMessages": messages});
-        self.call("session/page", json!({"request": request}), |json| frames::page(json, detail)).await
+        let fetch = |address: Value| {
+            let request = json!({"address": address, "throughSeq": before.saturating_sub(1), "maxMessages": messages});
+            Call::new("session/page", json!({"request": request}))
+                .send(&self.http, move |json| frames::page(json, detail))
+        };
+        self.addressing(address, fetch).await
+    }
+
+    /// A fork's log marks where the copy of its parent's ends.
+    pub async fn first_own(&self, address: &Address, tail: &Page) -> Result<Seq, RpcError> {
+        let mut found = tail.after_inheritance();
+        let mut before = tail.events.first().map_or(0, |event| event.seq);
+        while found.is_none() && before > 0 {
+            let page = self.page(address, before, 200, Detail::Lean).await?;
+            found = page.after_inheritance();
+            before = page.events.first().map(|event| event.seq).filter(|lowest| *lowest < before).unwrap_or(0);
+        }
+        Ok(found.unwrap_or(0))
     }
 
     pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
-        let (method, args) = commands::encode(command, &self.client_id)
-            .ok_or_else(|| RpcError::Closed("this wire has no such command".into()))?;
-        self.call(method, args, |_| Ok(())).await
+        commands::encode(command, &self.client_id).ok_or_else(RpcError::no_such_command)?.perform(&self.http).await
     }
 
-    async fn call<T>(
-        &self,
-        method: &str,
-        args: Value,
-        read: impl FnOnce(&str) -> serde_json::Result<T>,
-    ) -> Result<T, RpcError> {
-        #[derive(Deserialize)]
-        struct Reply<'a> {
-            #[serde(borrow)]
-            result: Outcome<'a>,
+    async fn addressing<T, Reply>(&self, address: &Address, ask: impl Fn(Value) -> Reply) -> Result<T, RpcError>
+    where
+        Reply: Future<Output = Result<T, RpcError>>,
+    {
+        let Address { id, parent: Some(parent) } = address else {
+            return ask(json!({"kind": "session", "sessionId": address.id})).await;
+        };
+        let child = |mode| json!({"kind": "subagent", "parentSessionId": parent, "childSessionId": id, "mode": mode});
+        if self.release != Release::V0_1_5 {
+            return ask(child("unknown")).await;
         }
-        #[derive(Deserialize)]
-        struct Outcome<'a> {
-            #[serde(borrow)]
-            value: Option<&'a RawValue>,
-            error: Option<Value>,
-        }
-
-        let body = json!({"type": "client-request", "rpcId": "1", "method": method, "payload": {"args": args}});
-        let text = self.http.post(&format!("api/{method}"), &body).await?;
-        without_blocking(text.len(), || {
-            let text = mend_surrogates(&text);
-            let unreadable = |_| self.http.foreign(&format!("its reply to {method} is unreadable"));
-            let Reply { result } = serde_json::from_str(&text).map_err(unreadable)?;
-            match result.error {
-                Some(error) => Err(RpcError::refused(&error)),
-                None => read(result.value.map_or("null", RawValue::get)).map_err(unreadable),
+        if !self.one_shot.lock().contains(id) {
+            match ask(child("continuable")).await {
+                Err(error) if error.has_code("unauthorized") => drop(self.one_shot.lock().insert(id.clone())),
+                outcome => return outcome,
             }
-        })
+        }
+        ask(child("one-shot")).await
     }
 }
 
@@ -153,15 +172,6 @@ impl FollowStream {
             if let Some(item) = without_blocking(json.len(), || frames::followed(&json)) {
                 return Ok(item);
             }
-        }
-    }
-}
-
-fn address_json(address: &Address) -> Value {
-    match &address.parent {
-        None => json!({"kind": "session", "sessionId": address.id}),
-        Some(parent) => {
-            json!({"kind": "subagent", "parentSessionId": parent, "childSessionId": address.id, "mode": "unknown"})
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Many streams on the one socket of the slash wire.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -51,7 +52,7 @@ impl Router {
             ("end", ..) => Err(RpcError::Closed("the harness ended the stream".into())),
             _ => return,
         };
-        if let Some(stream) = self.0.streams().open.get(frame.stream_id) {
+        if let Some(stream) = self.0.streams.lock().open.get(frame.stream_id) {
             let _ = stream.send(item);
         }
     }
@@ -59,7 +60,7 @@ impl Router {
 
 impl Drop for Router {
     fn drop(&mut self) {
-        *self.0.streams() = Streams { socket_closed: true, ..Streams::default() };
+        *self.0.streams.lock() = Streams { socket_closed: true, ..Streams::default() };
     }
 }
 
@@ -73,7 +74,7 @@ impl Mux {
 
     pub fn open(&self, endpoint: &str, args: Value) -> Stream {
         let (sender, items) = mpsc::unbounded_channel();
-        let mut streams = self.streams();
+        let mut streams = self.streams.lock();
         streams.opened += 1;
         let id = format!("s{}", streams.opened);
         if !streams.socket_closed {
@@ -86,10 +87,6 @@ impl Mux {
     fn send(&self, frame: &Value) {
         // A closed socket shows as the end of each stream.
         let _ = self.outgoing.send(frame.to_string());
-    }
-
-    fn streams(&self) -> MutexGuard<'_, Streams> {
-        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -109,7 +106,7 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        self.mux.streams().open.remove(&self.id);
+        self.mux.streams.lock().open.remove(&self.id);
         self.mux.send(&json!({"type": "cancel", "streamId": self.id}));
     }
 }

@@ -27,7 +27,7 @@ use super::rules::LiveSettings;
 use super::supervisor::{Note, Role, Supervisor, failure_words};
 use crate::app::{App, Intent, sessions};
 use crate::config;
-use crate::domain::command::{Address, Command};
+use crate::domain::command::Command;
 use crate::domain::message::Purpose;
 use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
@@ -178,19 +178,24 @@ impl Console {
             | Note::Executed(root, Command::Prompt { request_id, .. } | Command::Inject { request_id, .. }, Ok(())) => {
                 app.message_arrived(&root, &request_id, self.supervisor.now());
             }
+            Note::Deferred(root, request_id) => {
+                app.outbox_of(&root).hand_over(&request_id);
+                app.tell(
+                    tr("The harness takes no steer there now; it is sent when the turn ends"),
+                    self.supervisor.now(),
+                );
+            }
+            Note::Executed(_, Command::SelectModel { route, .. }, Ok(())) => {
+                app.tell(tr!("The next request goes to {model}", model = route.model), self.supervisor.now());
+            }
             Note::Executed(_, Command::Settle { request, .. }, Ok(())) => drop(app.forms.remove(&request)),
             Note::Executed(root, command, Err(error)) => {
+                let outbox = app.outbox_of(&root);
                 let has_arrived = match &command {
-                    Command::Rewrite { text, .. }
-                    | Command::Prompt { text, to: Address { parent: Some(_), .. }, .. }
-                        if is_operators(&command) =>
-                    {
-                        app.outbox_of(&root).draft.append(text);
-                        false
-                    }
-                    Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => {
-                        is_operators(&command) && !app.outbox_of(&root).failed(request_id)
-                    }
+                    _ if !is_operators(&command) => false,
+                    Command::Prompt { request_id, text, .. }
+                    | Command::Inject { request_id, text, .. }
+                    | Command::Rewrite { message_id: request_id, text, .. } => !outbox.failed(request_id, text),
                     _ => false,
                 };
                 failure_words(&command, &error)

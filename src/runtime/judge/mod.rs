@@ -22,7 +22,7 @@ use super::rules;
 use crate::app::board::{Replay, Watched};
 use crate::config::{Config, Sources, Watcher};
 use crate::decode::{self, Detail, mend_surrogates};
-use crate::domain::judge::{PROTOCOL, Rules};
+use crate::domain::judge::{Hook, PROTOCOL, Rules};
 use crate::domain::{Millis, SessionId};
 use crate::engine::Engine;
 use crate::store::discovery;
@@ -30,10 +30,9 @@ use crate::store::journal::Journal;
 
 const TICK: Duration = Duration::from_millis(500);
 /// Large or frequent, and nothing to a gate: the plugin doesn't send them.
-const IGNORED: [&str; 7] = [
+const IGNORED: [&str; 6] = [
     "system/message",
     "request/header",
-    "step/end",
     "job/registered",
     "job/settled",
     "session/title-llm-request",
@@ -46,6 +45,7 @@ struct Judge {
     config: Config,
     settings_problem: Option<String>,
     journal_problem: Option<String>,
+    lacks: Vec<Hook>,
     /// Runs whose past is still arriving, with their journals.
     loading: HashMap<SessionId, (Replay, Journal)>,
     runs: HashMap<SessionId, JudgedRun>,
@@ -67,6 +67,7 @@ pub fn run(sources: Sources, state_dir: PathBuf) -> io::Result<()> {
         config,
         settings_problem,
         journal_problem: None,
+        lacks: Vec::new(),
         loading,
         runs,
         consoles,
@@ -113,6 +114,10 @@ impl Judge {
         match message.kind {
             "hello" => self.greet(message.protocol),
             "ping" => self.out.push(Outgoing::Pong),
+            "hooks" => {
+                self.runs.values_mut().for_each(|run| run.watched.engine.set_lacking(&message.lacks));
+                self.lacks = message.lacks;
+            }
             "past" => self.recall(&message),
             "ready" => self.begin(&message.root, message.unguarded),
             "console" => self.on_console(message.id.as_u64().unwrap_or(0), message.message),
@@ -172,7 +177,8 @@ impl Judge {
 
     fn begin(&mut self, root: &SessionId, was_unguarded: bool) {
         self.loading(root);
-        let Some((replay, journal)) = self.loading.remove(root) else { return };
+        let Some((mut replay, journal)) = self.loading.remove(root) else { return };
+        replay.engine().set_lacking(&self.lacks);
         self.runs.insert(root.clone(), JudgedRun::new(*replay.finish(), journal, was_unguarded, now()));
         self.settle(root);
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::domain::judge::FromJudge;
+use crate::domain::judge::{FromJudge, Hook};
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 
@@ -26,6 +26,7 @@ pub(super) struct Incoming<'a> {
     pub hook: &'a str,
     pub paused: bool,
     pub can_pause: bool,
+    pub lacks: Vec<Hook>,
     pub route: Route,
     pub call_id: String,
     pub tool: String,
@@ -105,6 +106,11 @@ pub(super) enum Outgoing {
     Cancel {
         agent: SessionId,
         reason: String,
+    },
+    /// A notice that no hook can carry.
+    Steer {
+        agent: SessionId,
+        text: String,
     },
     Remove {
         agent: SessionId,

@@ -198,6 +198,7 @@ impl JudgedRun {
             Command::Cancel { agent, .. } => {
                 out.extend(engine.hold().map(|hold| Outgoing::Cancel { agent: agent.id, reason: hold.reason() }));
             }
+            Command::Prompt { to, text, .. } => out.push(Outgoing::Steer { agent: to.id, text }),
             Command::Withdraw { from, message_id } => out.push(Outgoing::Remove { agent: from, message: message_id }),
             Command::ResumeGoal { root, id, revision } => out.push(Outgoing::ResumeGoal { agent: root, id, revision }),
             // The judge settles a request only by its timer.

@@ -100,6 +100,7 @@ impl Supervisor {
         let Some(member) = tracked.members.get_mut(agent).filter(|member| member.serial == serial) else { return };
         let (extent, events, phase) = match event {
             FeedEvent::Delta(delta) => return watched.stream(agent, delta, now),
+            FeedEvent::NewerFormat => return board.peer.is_unknown = true,
             FeedEvent::Unreadable(error) => {
                 let trouble = format!("session {} can't be read: {}", agent.short(), error.brief());
                 watched.history = History::Incomplete(trouble.clone());

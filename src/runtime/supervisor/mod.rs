@@ -1,5 +1,6 @@
 //! Joins a link to the engines of the runs that are followed. It has no screen, so any host can use it.
 
+mod deferred;
 mod feeds;
 mod orders;
 mod outages;
@@ -29,7 +30,7 @@ use crate::domain::entry::Entry;
 use crate::domain::wakeup::Wakeup;
 use crate::domain::{Millis, SessionId};
 use crate::engine::Effects;
-use crate::rpc::{FeedEvent, JudgeEvent, Link, LinkEvent, RpcError, plugin_state};
+use crate::rpc::{FeedEvent, Greeting, JudgeEvent, Link, LinkEvent, RpcError, plugin_state};
 use crate::store::locks::Lock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +88,8 @@ pub enum Note {
     Problem(String),
     /// The log shows the message with this request id.
     Logged(SessionId, String),
+    /// The message with this request id waits for the end of the turn, in the board's queue.
+    Deferred(SessionId, String),
     Executed(SessionId, Command, Result<(), RpcError>),
     /// The run's whole history took the place of this transcript.
     Replaced(SessionId, Box<Transcript>),
@@ -146,7 +149,8 @@ impl Supervisor {
         let sink = inputs.clone();
         let opening = Link::open(access.http.clone(), move |event| drop(sink.send(Input::Link(event))));
         let (opened, plugin) = tokio::join!(opening, plugin_state(&access.http));
-        let (link, listings) = opened?;
+        let (link, Greeting { peer, listings }) = opened?;
+        let lacks = plugin.iter().flatten().flat_map(|state| state.lacks.clone()).collect();
         // It is no judge to us until the line to it is open.
         let plugin = Some(plugin::presence(plugin?))
             .filter(|plugin| *plugin != Plugin::Judging)
@@ -158,7 +162,9 @@ impl Supervisor {
         let listings = listings.into_iter().map(|listing| (listing.id.clone(), listing)).collect();
         let board = Board {
             address: access.http.endpoint.to_string(),
+            peer,
             plugin,
+            lacks,
             rules: rules::rules(&settings.config),
             listings,
             ..Board::default()
@@ -204,7 +210,7 @@ impl Supervisor {
         self.notice_sleep(board);
         for input in inputs {
             match input {
-                Input::Link(LinkEvent::Up(listings)) => self.on_up(board, listings),
+                Input::Link(LinkEvent::Up(greeting)) => self.on_up(board, greeting),
                 Input::Link(LinkEvent::Down(why)) => self.on_down(board, &why),
                 Input::Link(LinkEvent::Host(event)) => self.on_host(board, event),
                 Input::Judge(event) => self.on_judge(board, event),
@@ -241,6 +247,7 @@ impl Supervisor {
                 wake_at = wake_at.into_iter().chain(effects.wake_at).min();
                 self.carry_out(&root, watched, effects);
                 self.close_gap(&root, watched, now);
+                self.send_deferred(board, &root);
             }
         }
         if let Some(problem) = self.journal_problem.take() {

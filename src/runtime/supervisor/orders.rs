@@ -11,7 +11,6 @@ use crate::domain::command::Command;
 use crate::domain::judge::ToJudge;
 use crate::domain::message::Purpose;
 use crate::domain::words::tr;
-use crate::engine::Effects;
 use crate::rpc::RpcError;
 use crate::store::locks::Typing;
 
@@ -47,9 +46,14 @@ impl Supervisor {
             Order::Say(Outgoing { request_id, lane: None, text }) => return self.inject(board, root, request_id, text),
             Order::Say(Outgoing { request_id, lane: Some(lane), text }) => {
                 let command = Command::Prompt { to: engine.run().root.address.clone(), request_id, lane, text };
-                Effects { commands: vec![command], ..Effects::default() }
+                return self.order(board, root, Order::Send(command));
             }
-            Order::Send(command) => Effects { commands: vec![command], ..Effects::default() },
+            Order::Send(command) => {
+                if !self.change_deferred(board, root, &command) {
+                    self.execute(root, vec![command]);
+                }
+                return;
+            }
             Order::Settle { request, with } => engine.settle(&request, with),
             Order::TimeOut { request } => engine.time_out(&request, now),
             Order::Typing { request, is_typing } => {
@@ -114,6 +118,9 @@ impl Supervisor {
         command: Command,
         outcome: Result<(), RpcError>,
     ) {
+        if outcome == Err(RpcError::SteerRefused) && self.defer(board, &root, &command) {
+            return;
+        }
         if let Command::Settle { request, .. } = &command {
             // The harness tells every client that a request is settled, except the one that settled it.
             board.requests.retain(|waiting| waiting.id != *request || outcome.is_err());

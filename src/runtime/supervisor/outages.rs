@@ -6,8 +6,8 @@ use super::Supervisor;
 use crate::app::board::{Board, History, Outage, Watched};
 use crate::domain::entry::{Action, Entry, Gap};
 use crate::domain::money::Money;
-use crate::domain::{Listing, Millis, SessionId};
-use crate::rpc::{RpcError, Start};
+use crate::domain::{Millis, SessionId};
+use crate::rpc::{Greeting, RpcError, Start};
 
 /// No tick comes this late unless the process or its machine slept, and the harness has dropped us by then.
 const SLEEP: Duration = Duration::from_secs(5);
@@ -39,7 +39,7 @@ impl Supervisor {
 
     pub(super) fn on_down(&mut self, board: &mut Board, why: &RpcError) {
         if matches!(why, RpcError::NotLoggedIn { .. }) {
-            self.access.reload_login();
+            self.access.renew_login();
         }
         let needs_operator = matches!(why, RpcError::NotLoggedIn { .. } | RpcError::UntrustedHost { .. });
         let since = self.now() - if let RpcError::Silent(silence) = why { silence.as_millis() as Millis } else { 0 };
@@ -56,11 +56,15 @@ impl Supervisor {
         self.assign_roles(board);
     }
 
-    pub(super) fn on_up(&mut self, board: &mut Board, listings: Vec<Listing>) {
+    pub(super) fn on_up(&mut self, board: &mut Board, Greeting { peer, listings }: Greeting) {
         let now = self.now();
         board.outage = None;
         board.requests.clear();
-        board.runs.values_mut().for_each(|watched| watched.engine.relinked(now));
+        for watched in board.runs.values_mut() {
+            watched.engine.relinked(now);
+            watched.engine.set_abilities(peer.can);
+        }
+        board.peer = peer;
         self.tracked
             .values_mut()
             .filter_map(|tracked| tracked.blindness.as_mut())

@@ -63,7 +63,10 @@ impl Supervisor {
             JudgeEvent::Absent => self.set_plugin(board, Plugin::Gone),
             JudgeEvent::Lost if board.plugin.guards() => self.set_plugin(board, Plugin::Away(String::new())),
             JudgeEvent::Lost => {}
-            JudgeEvent::Said(FromJudge::State(state)) => self.set_plugin(board, presence(Some(state))),
+            JudgeEvent::Said(FromJudge::State(state)) => {
+                board.lacks.clone_from(&state.lacks);
+                self.set_plugin(board, presence(Some(state)));
+            }
             JudgeEvent::Said(FromJudge::Rules { root, rules }) => {
                 board.runs.get_mut(&root).into_iter().for_each(|watched| watched.judges_rules = Some((*rules).clone()));
                 self.apply_rules(board, &root);
@@ -111,6 +114,7 @@ impl Supervisor {
         }
         if !board.plugin.guards() {
             self.judge.unconfirmed.clear();
+            board.lacks.clear();
         }
         for root in board.runs.keys().cloned().collect::<Vec<_>>() {
             self.watch_at_judge(board, &root);

@@ -21,6 +21,7 @@ impl Supervisor {
             return;
         }
         let mut watched = Watched::new(root.clone(), rules::policy(&board.rules).into(), on_screen);
+        watched.engine.set_abilities(board.peer.can);
         for request in board.requests.iter().filter(|request| board.root_of(&request.agent) == root) {
             watched.engine.request_opened(request.clone(), self.now(), self.role == Role::Console);
         }
@@ -84,12 +85,18 @@ impl Supervisor {
     }
 
     pub(super) fn on_host(&mut self, board: &mut Board, event: HostEvent) {
-        let may_have_loaded = matches!(event, HostEvent::Listed(_) | HostEvent::Running(_, true));
+        let may_have_loaded =
+            matches!(event, HostEvent::Listed(_) | HostEvent::Loaded(_) | HostEvent::Running(_, true));
         match event {
-            HostEvent::Listed(listing) => {
+            HostEvent::Listed(mut listing) => {
+                // Not every harness repeats the title when it loads a session.
+                if let Some(known) = board.listings.remove(&listing.id).filter(|_| listing.title.is_empty()) {
+                    listing.title = known.title;
+                }
                 board.listings.insert(listing.id.clone(), listing.clone());
                 self.follow(board, &listing, Start::Beginning);
             }
+            HostEvent::Loaded(id) => drop(board.listings.entry(id).and_modify(|listing| listing.loaded = true)),
             HostEvent::Unloaded(id) => {
                 drop(board.listings.entry(id).and_modify(|listing| (listing.loaded, listing.running) = (false, false)))
             }

@@ -1,11 +1,11 @@
 //! One log's own events, in order. What is damaged is skipped, counted and located.
 
 use super::lines::{Fault, Lines, Progress};
-use super::{Log, NEWEST_FORMAT, Problem};
+use super::{Log, Problem};
 use crate::decode::{self, Detail, mend_surrogates};
-use crate::domain::Seq;
 use crate::domain::event::{Body, Event};
 use crate::domain::text::counted;
+use crate::domain::{NEWEST_FORMAT, Seq};
 
 const LOCATED: usize = 5;
 
@@ -19,17 +19,16 @@ pub struct Events {
     next_seq: Seq,
     /// What comes before was inherited from a parent, and counts there.
     first_own: Seq,
-    /// Usage that stood in a chunk. It counts only if no message follows.
+    /// The usage of a request that is open. If the log ends there, nothing else will bill it.
     unclaimed: Option<Event>,
-    ahead: Option<Event>,
     damaged: (usize, Vec<u64>),
     ending: Option<(String, bool)>,
 }
 
 impl Events {
     pub fn new(log: Log, detail: Detail, progress: Progress) -> Self {
-        let (first_own, (lines, unclaimed, ahead, damaged, ending)) = (log.header.seed_length, Default::default());
-        Self { log, detail, progress, lines, is_over: false, next_seq: 0, first_own, unclaimed, ahead, damaged, ending }
+        let (first_own, (lines, unclaimed, damaged, ending)) = (log.header.seed_length, Default::default());
+        Self { log, detail, progress, lines, is_over: false, next_seq: 0, first_own, unclaimed, damaged, ending }
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
@@ -107,22 +106,17 @@ impl Iterator for Events {
     type Item = Event;
 
     fn next(&mut self) -> Option<Event> {
-        while self.ahead.is_none() && !self.is_over {
-            let Some(event) = self.read() else {
-                (self.is_over, self.lines) = (true, None);
-                return self.unclaimed.take();
-            };
-            match event.body {
-                Body::UsageChunk(usage) => self.unclaimed = Some(Event { body: Body::Attempt(Some(usage)), ..event }),
-                Body::Reply(_) => (self.unclaimed, self.ahead) = (None, Some(event)),
-                // The request is over, and no message came of it.
-                Body::Retry(_) | Body::StepStart | Body::TurnEnd(_) => {
-                    self.ahead = Some(event);
-                    return self.unclaimed.take().or_else(|| self.ahead.take());
-                }
-                _ => self.ahead = Some(event),
+        let Some(event) = (!self.is_over).then(|| self.read()).flatten() else {
+            (self.is_over, self.lines) = (true, None);
+            return self.unclaimed.take();
+        };
+        match event.body {
+            Body::UsageChunk(usage) => {
+                self.unclaimed = Some(Event { body: Body::Attempt(Some(usage)), ..event.clone() })
             }
+            ref body if body.ends_request() => self.unclaimed = None,
+            _ => {}
         }
-        self.ahead.take()
+        Some(event)
     }
 }

@@ -19,8 +19,6 @@ use crate::decode::{Detail, mend_surrogates};
 use crate::domain::event::Event;
 use crate::domain::{Millis, Seq, SessionId};
 
-pub const NEWEST_FORMAT: u64 = 4;
-
 /// A log's first line.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,0 +1,126 @@
+//! One connection, in whichever dialect the harness speaks. A reconnect makes a new one, and asks again.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::call::Call;
+use super::release::Release;
+use super::{Followed, HostEvent, Http, Page, RpcError, Snapshot, dotted, shapes, slash};
+use crate::decode::Detail;
+use crate::domain::catalog::{Peer, PluginRow};
+use crate::domain::command::{Address, Command};
+use crate::domain::message::Lane;
+use crate::domain::usage::Route;
+use crate::domain::{Listing, Seq, SessionId};
+
+pub(super) enum Dialect<Slash, Dotted> {
+    Slash(Slash),
+    Dotted(Dotted),
+}
+
+/// The same words for both dialects.
+macro_rules! either {
+    ($dialect:expr, $it:ident => $action:expr) => {
+        match $dialect {
+            Dialect::Slash($it) => $action,
+            Dialect::Dotted($it) => $action,
+        }
+    };
+}
+
+pub(super) type HostStream = Dialect<slash::HostStream, dotted::HostStream>;
+pub(super) type FollowStream = Dialect<slash::FollowStream, dotted::FollowStream>;
+
+pub(super) struct Wire {
+    pub peer: Peer,
+    http: Arc<Http>,
+    dialect: Dialect<slash::Wire, dotted::Wire>,
+}
+
+impl Wire {
+    pub async fn connect(http: Arc<Http>) -> Result<(Self, HostStream), RpcError> {
+        let release = Release::detect(&http).await?;
+        let (dialect, host) = if release == Release::V0_1_0 {
+            let (wire, host) = dotted::Wire::connect(http.clone()).await?;
+            (Dialect::Dotted(wire), Dialect::Dotted(host))
+        } else {
+            let connected = slash::Wire::connect(http.clone(), release).await;
+            // A harness hangs up on a socket that it doesn't have, which would read as no harness at all.
+            let (wire, host) = connected.map_err(|error| match release {
+                Release::Unknown => http.foreign("it has none of the known methods and sockets"),
+                _ => error,
+            })?;
+            (Dialect::Slash(wire), Dialect::Slash(host))
+        };
+        Ok((Self { peer: release.peer(), http, dialect }, host))
+    }
+
+    pub async fn list(&self) -> Result<Vec<Listing>, RpcError> {
+        either!(&self.dialect, wire => wire.list().await)
+    }
+
+    pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
+        let method = if matches!(self.dialect, Dialect::Dotted(_)) { "llm.models" } else { "session/modelCatalog" };
+        Call::new(method, json!({})).send(&self.http, shapes::models).await
+    }
+
+    pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
+        Call::new("pluginInventory/list", json!({})).send(&self.http, shapes::plugins).await
+    }
+
+    /// The end of a log, and what follows it. This may load a cold root session and write to its log.
+    pub async fn follow(&self, address: &Address) -> Result<(Snapshot, FollowStream), RpcError> {
+        match &self.dialect {
+            Dialect::Slash(wire) => wire.follow(address).await.map(|(end, rest)| (end, Dialect::Slash(rest))),
+            Dialect::Dotted(wire) => wire.follow(address).await.map(|(end, rest)| (end, Dialect::Dotted(rest))),
+        }
+    }
+
+    /// The end of a log. A cold session stays cold.
+    pub async fn peek(&self, address: &Address) -> Result<Snapshot, RpcError> {
+        either!(&self.dialect, wire => wire.peek(address).await)
+    }
+
+    /// The last `messages` messages before `before`, with all events between them.
+    pub async fn page(&self, address: &Address, before: Seq, messages: u64, detail: Detail) -> Result<Page, RpcError> {
+        match &self.dialect {
+            Dialect::Slash(wire) => wire.page(address, before, messages, detail).await,
+            Dialect::Dotted(wire) => wire.page(&address.id, before, messages, detail).await,
+        }
+    }
+
+    /// Where the events that a log inherited from `source`'s end.
+    pub async fn first_own(&self, address: &Address, source: &SessionId, end: &Snapshot) -> Result<Seq, RpcError> {
+        match &self.dialect {
+            Dialect::Slash(wire) => wire.first_own(address, &end.page).await,
+            Dialect::Dotted(wire) => wire.first_own(&address.id, source, end.end).await,
+        }
+    }
+
+    pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
+        if let Some(call) = shapes::common_call(command) {
+            return call.perform(&self.http).await;
+        }
+        let is_steer = matches!(command, Command::Prompt { lane: Lane::NextStep, .. });
+        match either!(&self.dialect, wire => wire.execute(command).await) {
+            Err(error) if is_steer && (error.has_code("steer-unavailable") || error.has_code("agent-busy")) => {
+                Err(RpcError::SteerRefused)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl HostStream {
+    /// An error is the end of the connection.
+    pub async fn next(&mut self) -> Result<HostEvent, RpcError> {
+        either!(self, stream => stream.next().await)
+    }
+}
+
+impl FollowStream {
+    pub async fn next(&mut self) -> Result<Followed, RpcError> {
+        either!(self, stream => stream.next().await)
+    }
+}

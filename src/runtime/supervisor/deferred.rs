@@ -1,0 +1,51 @@
+//! Steers that the harness refused. They wait here, in view, and go out in order when the agent's turn ends.
+
+use super::{Note, Role, Supervisor};
+use crate::app::board::{Board, Deferred};
+use crate::domain::SessionId;
+use crate::domain::command::Command;
+use crate::domain::message::{Lane, Purpose};
+
+impl Supervisor {
+    /// Puts the operator's message at the end of the queue. False for any other command.
+    pub(super) fn defer(&mut self, board: &mut Board, root: &SessionId, command: &Command) -> bool {
+        let Command::Prompt { to, request_id, text, .. } = command.clone() else { return false };
+        // An errand won't be there when the turn ends.
+        let can_wait = Purpose::of(&request_id) == Some(Purpose::Say) && self.role != Role::Errand;
+        if can_wait {
+            self.notes.push(Note::Deferred(root.clone(), request_id.clone()));
+            board.deferred.push(Deferred { root: root.clone(), to, request_id, text });
+        }
+        can_wait
+    }
+
+    /// Carries out an order that concerns the queue. False for one that is the harness's business.
+    pub(super) fn change_deferred(&mut self, board: &mut Board, root: &SessionId, command: &Command) -> bool {
+        let place = |id: &String| board.deferred.iter().position(|deferred| deferred.request_id == *id);
+        match command {
+            // It must not overtake an earlier one, unless it is what ends a hold.
+            Command::Prompt { to, .. } => {
+                let is_held = board.runs.get(root).is_some_and(|watched| watched.engine.hold().is_some());
+                !is_held && board.deferred.iter().any(|earlier| earlier.to == *to) && self.defer(board, root, command)
+            }
+            Command::Withdraw { message_id, .. } => place(message_id).map(|at| board.deferred.remove(at)).is_some(),
+            Command::Rewrite { message_id, text, .. } => {
+                place(message_id).map(|at| board.deferred[at].text.clone_from(text)).is_some()
+            }
+            Command::Promote { message_id, .. } => place(message_id).is_some(),
+            _ => false,
+        }
+    }
+
+    /// A person's message lifts a hold, which one from before the hold must not.
+    pub(super) fn send_deferred(&self, board: &mut Board, root: &SessionId) {
+        let Some(engine) = board.runs.get(root).map(|watched| &watched.engine) else { return };
+        let is_due = |deferred: &mut Deferred| {
+            let is_at_work = engine.run().agent(&deferred.to.id).is_some_and(|agent| agent.running);
+            deferred.root == *root && !is_at_work && engine.hold().is_none()
+        };
+        let prompt =
+            |Deferred { to, request_id, text, .. }| Command::Prompt { to, request_id, lane: Lane::NextTurn, text };
+        self.execute(root, board.deferred.extract_if(.., is_due).map(prompt).collect());
+    }
+}
