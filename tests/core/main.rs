@@ -6,6 +6,7 @@ mod decoder;
 mod holds;
 mod keys;
 mod loop_breaker;
+mod older_logs;
 mod properties;
 mod route_watcher;
 mod screen;

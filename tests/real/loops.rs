@@ -3,8 +3,7 @@
 use crate::night::*;
 use crate::support::*;
 
-#[test]
-fn of_twenty_identical_calls_at_most_four_run() {
+pub fn of_twenty_identical_calls_at_most_four_run() {
     let night = Night::with(vec![tally(); 20]);
     let screen = night.attach(&[]);
     night.start();
@@ -57,4 +56,24 @@ fn x_stops_only_when_confirmed_and_a_new_message_starts_a_fresh_turn() {
     screen.wait_for("Fresh start");
     screen.wait_gone("run stopped");
     assert_eq!(night.endings(2), ["aborted", "completed"]);
+}
+
+pub fn a_stop_while_the_model_is_at_work_brings_the_run_to_rest() {
+    let minute = std::time::Duration::from_secs(60);
+    let night =
+        Night::with([say("Never").delay(minute), say("Begun, and never finished").drip(minute), say("Resumed")]);
+    let screen = night.attach(&[]);
+    night.start();
+    for request in 1..=2 {
+        until("the request", || night.dsh.model.requests("main").len() == request);
+        screen.wait_for(if request == 1 { "step 1" } else { "Begun" });
+        assert_eq!(night.ask(&["stop"]).code, 0);
+        screen.wait_for("Operator: run stopped");
+        screen.wait_gone("so far");
+        assert!(!screen.text().contains("The harness reports"));
+        screen.press("r");
+    }
+    screen.wait_for("Resumed");
+    screen.press("T");
+    assert!(!screen.wait_for("Turn 3 completed  ").contains("running"));
 }

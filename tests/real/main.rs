@@ -11,6 +11,7 @@ mod demo;
 mod loops;
 mod night;
 mod plugin;
+mod releases;
 mod report;
 mod requests;
 mod rig;

@@ -40,7 +40,7 @@ impl Night {
 
     /// Waits until there is a judge.
     pub fn judge_pid(&self) -> Pid {
-        until("a judge", || Pid::from_raw(self.plugin_status().split("process ").nth(1)?.trim().parse().ok()?))
+        until("a judge", || Pid::from_raw(self.plugin_status().split("process ").nth(1)?.lines().next()?.parse().ok()?))
     }
 
     pub fn signal_judge(&self, signal: Signal) {
@@ -100,6 +100,22 @@ impl Night {
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
         self.dsh.events_of(&self.session, kind)
+    }
+
+    /// Each tool result, flat as dsh 0.2 logs it.
+    pub fn results(&self) -> Vec<Value> {
+        let flat = |mut result: Value| {
+            let mut data = result["data"].take();
+            if data["message"]["content"][0]["type"] == "tool-result" {
+                data["message"] = data["message"]["content"][0].take();
+            }
+            data
+        };
+        self.events("tool/result").into_iter().map(flat).collect()
+    }
+
+    pub fn wait_at_rest(&self) {
+        until("the run to rest", || self.dsh.list().iter().all(|row| row["running"] == false));
     }
 
     /// All that the model was told in its last request.
@@ -169,6 +185,10 @@ pub fn question() -> Step {
         "ask_user_question",
         json!({"questions": [{"id": "rule", "question": "Which rounding rule?", "options": options}]}),
     )
+}
+
+pub fn wait_for_go() -> Step {
+    bash("while [ ! -e go ]; do sleep 0.05; done")
 }
 
 pub fn subagent(script: &str) -> Step {

@@ -13,13 +13,12 @@ fn report(night: &Night, args: &[&str]) -> Value {
 
 /// The log is written in batches.
 fn shut_down(night: &mut Night) {
-    until("the run to rest", || night.dsh.list().iter().all(|row| row["running"] == false));
+    night.wait_at_rest();
     linger();
     night.dsh.kill();
 }
 
-#[test]
-fn totals_equal_the_models_from_the_home_a_folder_and_an_export() {
+pub fn totals_equal_the_models_from_the_home_a_folder_and_an_export() {
     let fork = call("subagent_fork", json!({"description": "fork", "prompt": "[[fork]] work"}));
     let write = call("write", json!({"file_path": "a.txt", "content": "x"}));
     let mut night = Night::with([write, question(), say("One"), subagent("kid"), fork, bash("sleep 2")]);
@@ -30,7 +29,7 @@ fn totals_equal_the_models_from_the_home_a_folder_and_an_export() {
         night.start();
         night.endings(turn);
     }
-    until("the run to rest", || night.dsh.list().iter().all(|row| row["running"] == false));
+    night.wait_at_rest();
     let export = night.operator.home().join("export.zip");
     std::fs::write(&export, night.dsh.export(&night.session)).unwrap();
     drop(guard);

@@ -5,12 +5,16 @@ use serde_json::{Value, json};
 use crate::night::*;
 use crate::support::*;
 
-fn results(night: &Night) -> Vec<Value> {
-    night.events("tool/result").into_iter().map(|result| result["data"].clone()).collect()
+/// How the harness logged the end of a question that nobody answered.
+pub fn timed_out_as(result: &Value) -> &'static str {
+    match result["error"]["code"].as_str() {
+        Some("ASK_TIMEOUT") => "`ASK_TIMEOUT`",
+        Some("ASK_CANCELLED") => "a steer, then a dismissal",
+        _ => panic!("not timed out: {result}"),
+    }
 }
 
-#[test]
-fn an_answer_a_time_out_and_a_steer_reach_the_model_in_one_turn() {
+pub fn an_answer_a_time_out_and_a_steer_reach_the_model_in_one_turn() -> &'static str {
     let night = Night::with([question(), bash("true"), question(), say("All done")]);
     night.start();
     night.dsh.client().wait_request();
@@ -32,14 +36,13 @@ fn an_answer_a_time_out_and_a_steer_reach_the_model_in_one_turn() {
 
     assert_eq!(night.endings(1), ["completed"]);
     assert_eq!(night.events("turn/start").len(), 1);
-    assert_eq!(results(&night)[2]["error"]["code"], "ASK_TIMEOUT");
     for words in [r#"selected\":[\"Banker's\"]"#, "nobody answered", "Mind the ledger"] {
         assert!(night.model_read().contains(words), "{words}");
     }
+    timed_out_as(&night.results()[2])
 }
 
-#[test]
-fn several_questions_take_ticks_free_text_and_a_skip() {
+pub fn several_questions_take_ticks_free_text_and_a_skip() {
     let options = json!([{"label": "A"}, {"label": "B"}, {"label": "C"}]);
     let questions = json!([
         {"id": "many", "question": "Which ones?", "options": options, "multi_select": true},
@@ -59,7 +62,7 @@ fn several_questions_take_ticks_free_text_and_a_skip() {
 
     night.endings(1);
     let answers: Value =
-        serde_json::from_str(results(&night)[0]["message"]["content"][0]["text"].as_str().unwrap()).unwrap();
+        serde_json::from_str(night.results()[0]["message"]["content"][0]["text"].as_str().unwrap()).unwrap();
     let expected = json!([
         {"id": "many", "selected": ["A", "C"]},
         {"id": "other", "selected": [], "custom": "use 中文 2"},
@@ -69,24 +72,23 @@ fn several_questions_take_ticks_free_text_and_a_skip() {
     assert_eq!(answers["answers"], expected);
 }
 
-#[test]
-fn unanswered_requests_expire_and_nothing_is_approved() {
+pub fn unanswered_requests_expire_and_nothing_is_approved() -> &'static str {
     let night = Night::with([question(), escalated_bash("echo ran >> tally", "needs it"), say("Moved on")]);
     let screen = night.attach(&["--set", "timeoutMs=2000", "--set", "approvalTimeoutMs=2000"]);
     night.start();
     screen.wait_for("Approval expired and was refused");
 
     assert_eq!(night.endings(1), ["completed"]);
-    assert_eq!(results(&night)[0]["error"]["code"], "ASK_TIMEOUT");
+    assert!(night.dsh.model.requests("main")[1].to_string().contains("nobody answered within"));
     assert_eq!(night.events("approval/decided")[0]["data"]["outcome"], "rejected");
     assert!(night.model_read().contains("refused because nobody answered"));
     assert_eq!(night.ran(), 0);
+    timed_out_as(&night.results()[0])
 }
 
-#[test]
-fn an_approval_shows_its_whole_command_and_typing_never_decides_it() {
+pub fn an_approval_shows_its_whole_command_and_typing_never_decides_it() {
     let long = format!("echo ran >> tally # {} the-very-end", "filler ".repeat(40));
-    let wait = bash("while [ ! -e go ]; do sleep 0.05; done");
+    let wait = wait_for_go();
     let night = Night::with([
         wait,
         escalated_bash(&long, "first"),
@@ -113,8 +115,7 @@ fn an_approval_shows_its_whole_command_and_typing_never_decides_it() {
     assert_eq!((outcomes, night.ran()), (vec![json!("allowed-once"), json!("rejected")], 1));
 }
 
-#[test]
-fn a_plan_is_readable_and_can_be_sent_back_or_approved() {
+pub fn a_plan_is_readable_and_can_be_sent_back_or_approved() {
     let steps: String = (1..=60).map(|step| format!("{step}. Step number {step}\n")).collect();
     let plan = |title: &str| call("exit_plan_mode", json!({"plan": format!("# {title}\n\n{steps}")}));
     let night = Night::with([plan("First plan"), plan("Second plan"), plan("Third plan"), say("Working")]);
@@ -131,13 +132,12 @@ fn a_plan_is_readable_and_can_be_sent_back_or_approved() {
     screen.press("y");
 
     assert_eq!(night.endings(1), ["completed"]);
-    let refused: Vec<_> = results(&night).iter().map(|result| result["message"]["isError"] == true).collect();
+    let refused: Vec<_> = night.results().iter().map(|result| result["message"]["isError"] == true).collect();
     assert_eq!(refused, [true, true, false]);
     assert!(night.model_read().contains("Shorter, please"));
 }
 
-#[test]
-fn a_request_settled_elsewhere_disappears_and_typed_text_survives_it() {
+pub fn a_request_settled_elsewhere_disappears_and_typed_text_survives_it() {
     let night = Night::with([question(), say("Went on")]);
     let (screen, browser) = (night.attach(&[]), night.dsh.client());
     night.start();

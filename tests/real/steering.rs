@@ -3,9 +3,8 @@
 use crate::night::*;
 use crate::support::*;
 
-#[test]
-fn enter_starts_a_turn_and_tab_queues_the_next() {
-    let night = Night::with([bash("while [ ! -e go ]; do sleep 0.05; done"), say("First over"), say("Second over")]);
+pub fn enter_starts_a_turn_and_tab_queues_the_next() {
+    let night = Night::with([wait_for_go(), say("First over"), say("Second over")]);
     let screen = night.attach(&[]);
     type_and_send(&screen, "[[main]] line one\x0aline two");
     screen.wait_for("while [");

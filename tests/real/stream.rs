@@ -7,8 +7,7 @@ use serde_json::json;
 use crate::night::*;
 use crate::support::*;
 
-#[test]
-fn text_shows_while_it_streams_and_reasoning_is_folded() {
+pub fn text_shows_while_it_streams_and_reasoning_is_folded() {
     let reply =
         say(format!("The beginning {} the end", "and on ".repeat(40))).thinking("First thought\nSecond thought");
     let night = Night::with([reply.drip(Duration::from_millis(250))]);

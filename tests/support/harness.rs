@@ -1,23 +1,17 @@
 //! A real harness in a throwaway home, and what tests ask of it.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs, thread};
+use std::path::Path;
+use std::process::Output;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use uuid::Uuid;
 
 use super::process::Process;
+use super::site::Site;
 use super::wait::{PATIENCE, within};
-use super::{Client, Model, Wire, install};
-
-/// Stands in for bubblewrap: skips its options and runs the command as it is.
-///
-/// Without bubblewrap the wheel refuses every shell call, and its full-access mode refuses every approval.
-/// With this runner both work on any machine, but **a script's commands are not confined**.
-const PLAIN_RUNNER: &str = r#"while [ "$1" != -- ]; do shift; done; shift; exec "$@""#;
+use super::{Client, Model, Release, Wire, install};
 
 type Preparation = Box<dyn FnOnce(&Path)>;
 
@@ -48,64 +42,6 @@ impl HarnessBuilder {
     }
 }
 
-/// What outlives a restart.
-struct Site {
-    root: TempDir,
-    home: PathBuf,
-    cwd: PathBuf,
-    env: Vec<(OsString, OsString)>,
-}
-
-impl Site {
-    fn new(env: Vec<(OsString, OsString)>) -> Self {
-        let root = TempDir::with_prefix("dsh-watch-harness-").expect("create a temporary folder");
-        let [home, cwd] = ["home", "work"].map(|name| root.path().canonicalize().unwrap().join(name));
-        fs::create_dir(&home).unwrap();
-        fs::create_dir(&cwd).unwrap();
-        Self { root, home, cwd, env }
-    }
-
-    fn log(&self) -> PathBuf {
-        self.root.path().join("output.log")
-    }
-
-    fn boot(&self, model: &Model, port: u16) -> (Process, String) {
-        let mut command = self.profile(model, "web");
-        Process::boot(command.args(["--no-open", "--port", &port.to_string()]), &self.log())
-    }
-
-    fn profile(&self, model: &Model, profile: &str) -> Command {
-        let patch = self.root.path().join("runner.yml");
-        let config = json!({
-            "runnerCommand": ["/bin/sh", "-c", PLAIN_RUNNER, "plain-runner"],
-            "runnerFailureSignatures": ["plain-runner: "],
-        });
-        fs::write(&patch, json!([{"id": "sandbox", "config": config}]).to_string()).unwrap();
-
-        let mut command = self.command(model);
-        command.args(["--profile", profile, "--patch"]).arg(patch);
-        command
-    }
-
-    fn command(&self, model: &Model) -> Command {
-        let outbound = ["DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL", "DSH_TELEMETRY_OTLP_URL"];
-        let mut command = Command::new(install::executable());
-        command
-            .current_dir(&self.cwd)
-            .env_clear()
-            .env("PATH", env::var_os("PATH").unwrap_or_default())
-            .env("HOME", self.root.path())
-            // A killed harness leaves its temporary files behind.
-            .env("TMPDIR", self.root.path())
-            .env("DSH_HOME", &self.home)
-            .env("DSH_TELEMETRY_MODE", "DISABLED")
-            .env("DEEPSEEK_API_KEY", "not-a-key")
-            .envs(outbound.map(|name| (name, model.url())))
-            .envs(self.env.iter().cloned());
-        command
-    }
-}
-
 pub struct Harness {
     // First, so that it is dead before its folder is removed.
     process: Option<Process>,
@@ -129,6 +65,10 @@ impl Harness {
         self.url.clone()
     }
 
+    pub fn release(&self) -> Release {
+        self.site.release
+    }
+
     pub fn port(&self) -> u16 {
         self.wire.port
     }
@@ -150,12 +90,9 @@ impl Harness {
 
     /// Runs `dsh plugin` on the web profile.
     pub fn plugin(&self, args: &[&str]) -> Output {
-        let folders = [install::pnpm_folder()]
-            .into_iter()
-            .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>());
         let mut command = self.site.command(&self.model);
         command
-            .env("PATH", env::join_paths(folders).unwrap())
+            .env("PATH", install::path_with_pnpm())
             .env("npm_config_update_notifier", "false")
             .env("npm_config_offline", "true");
         command.args(["plugin", "--profile", "web"]).args(args).output().expect("run the harness")
@@ -183,6 +120,12 @@ impl Harness {
         self.process = Some(process);
         self.wire = Wire::log_in(&url);
         self.url = url;
+    }
+
+    /// Starts another release on the same port and home.
+    pub fn upgrade(&mut self, release: Release) {
+        self.site.release = release;
+        self.restart();
     }
 
     #[track_caller]
@@ -222,7 +165,8 @@ impl Harness {
 
     /// Runs a slash command, such as `/compact`.
     pub fn command(&self, session: &str, line: &str) -> Value {
-        self.rpc("commands/execute", json!({"agentId": session, "line": line, "submittedAttachments": []}))
+        let attachments = if self.release().is_dotted() { "images" } else { "submittedAttachments" };
+        self.rpc("commands/execute", json!({"agentId": session, "line": line, attachments: []}))
     }
 
     pub fn list(&self) -> Vec<Value> {
@@ -237,11 +181,25 @@ impl Harness {
 
     /// The whole log of a session or a sub-agent. A cold session stays cold.
     pub fn events(&self, session: &str) -> Vec<Value> {
+        let mut page = if self.release().is_dotted() {
+            self.rpc("session/history", json!({"request": {"sessionId": session, "maxMessages": u32::MAX}}))["events"]
+                .take()
+        } else {
+            let request = json!({"address": self.address(session), "throughSeq": self.last_seq(session), "maxMessages": u32::MAX});
+            self.rpc("session/page", json!({"request": request}))["records"].take()
+        };
+        page.as_array_mut().unwrap().iter_mut().map(|record| record["event"].take()).collect()
+    }
+
+    fn last_seq(&self, session: &str) -> i64 {
+        if self.release() == Release::V0_1_5 {
+            let request = json!({"address": self.address(session), "throughSeq": u32::MAX});
+            let refusal = self.try_rpc("session/page", json!({"request": request})).unwrap_err();
+            let last = refusal["message"].as_str().and_then(|message| message.rsplit(' ').next()?.parse().ok());
+            return last.unwrap_or_else(|| panic!("no log of {session}: {refusal}"));
+        }
         let projections = self.rpc("session/projections", json!({"request": {"sessionId": session}}));
-        let last = projections["asOfSeq"].as_i64().unwrap_or_else(|| panic!("no log of {session}: {projections}"));
-        let request = json!({"address": self.address(session), "throughSeq": last, "maxMessages": u32::MAX});
-        let mut page = self.rpc("session/page", json!({"request": request}));
-        page["records"].as_array_mut().unwrap().iter_mut().map(|record| record["event"].take()).collect()
+        projections["asOfSeq"].as_i64().unwrap_or_else(|| panic!("no log of {session}: {projections}"))
     }
 
     pub fn events_of(&self, session: &str, event_type: &str) -> Vec<Value> {
@@ -251,7 +209,7 @@ impl Harness {
     /// Waits until at least `count` turns have ended, and returns their `turn/end` events.
     #[track_caller]
     pub fn wait_turn_ends(&self, session: &str, count: usize) -> Vec<Value> {
-        let ends = within(PATIENCE, || Some(self.events_of(session, "turn/end")).filter(|ends| ends.len() >= count));
+        let ends = within(PATIENCE, || Some(self.turn_ends(session)).filter(|ends| ends.len() >= count));
         let Some(ends) = ends else {
             let types: Vec<String> = self.events(session).iter().map(|event| event["type"].to_string()).collect();
             panic!(
@@ -262,13 +220,30 @@ impl Harness {
         ends
     }
 
+    /// Before 0.2, a turn that is cancelled while a request is out has no `turn/end`. One is made up for it.
+    fn turn_ends(&self, session: &str) -> Vec<Value> {
+        if self.release() == Release::V0_2 {
+            return self.events_of(session, "turn/end");
+        }
+        let before = self.events_of(session, "turn/start").len();
+        let is_idle = self.list().iter().any(|row| row["sessionId"] == session && row["running"] == false);
+        let events = self.events(session);
+        let turns = events.split(|event| event["type"] == "turn/start").skip(1).collect::<Vec<_>>();
+        let end = |(at, turn): (usize, &&[Value])| {
+            let is_over = at + 1 < turns.len() || (is_idle && at < before);
+            let made_up = is_over.then(|| json!({"data": {"reason": {"kind": "aborted"}}}));
+            turn.iter().find(|event| event["type"] == "turn/end").cloned().or(made_up)
+        };
+        turns.iter().enumerate().filter_map(end).collect()
+    }
+
     fn address(&self, session: &str) -> Value {
         match self.list().iter().find(|row| row["sessionId"] == session && row["origin"] == "subagent") {
             Some(row) => json!({
                 "kind": "subagent",
                 "parentSessionId": row["parentSessionId"],
                 "childSessionId": session,
-                "mode": "unknown",
+                "mode": if self.release() == Release::V0_1_5 { "continuable" } else { "unknown" },
             }),
             None => json!({"kind": "session", "sessionId": session}),
         }

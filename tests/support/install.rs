@@ -1,20 +1,29 @@
-//! Fetches the pinned harness into the user's cache, once.
+//! Fetches the pinned harnesses into the user's cache, once.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+
+use serde_json::json;
+
+use super::Release;
 
 const PACKAGE: &str = "deepseek-harness-runtime-bin";
-const RELEASE: &str = "0.2.1rc2";
+const NODE: &str = "node@24.24.0";
 const PNPM: &str = "pnpm@10.18.0";
 const NEEDS: &str = "these tests need Python 3.10 or later with its `pip` or `venv` module, and Node.js with `npm`";
 
-/// The harness's executable. The wheel's `dsh` script only hands over to it, so Python isn't needed to run it.
-pub fn executable() -> &'static Path {
-    static EXECUTABLE: OnceLock<PathBuf> = OnceLock::new();
-    EXECUTABLE.get_or_init(|| find_executable(&installed()))
+/// Runs that release of the harness.
+pub fn harness(release: Release) -> Command {
+    if !release.is_dotted() {
+        // The wheel's `dsh` script only hands over to this, so Python isn't needed to run it.
+        return Command::new(find_executable(&wheel(release)));
+    }
+    let mut command = Command::new(tool_folder(NODE).join("node"));
+    command.arg(npm_package(release).join("node_modules/@deepseek-ai/dsh/lib/bin.js"));
+    command
 }
 
 fn cache() -> PathBuf {
@@ -22,20 +31,48 @@ fn cache() -> PathBuf {
     base.unwrap_or_else(|| env::home_dir().expect("set HOME or XDG_CACHE_HOME").join(".cache")).join("dsh-watch-tests")
 }
 
-/// Where `pnpm` is, which the harness runs to add a bundle.
-pub fn pnpm_folder() -> PathBuf {
-    let fetch = |_: &Path, packages: &Path| {
-        run(Command::new("npm").args(["install", "--silent", "--prefix"]).arg(packages).arg(PNPM))
-    };
-    cached(PNPM, fetch).join("node_modules/.bin")
+/// This `PATH`, with `pnpm` in front: the harness runs it to add a bundle.
+pub fn path_with_pnpm() -> OsString {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    env::join_paths([tool_folder(PNPM)].into_iter().chain(env::split_paths(&inherited))).unwrap()
 }
 
-fn installed() -> PathBuf {
-    cached(RELEASE, |staging, packages| {
+fn tool_folder(package: &str) -> PathBuf {
+    let fetch = |_: &Path, packages: &Path| {
+        run(Command::new("npm").args(["install", "--silent", "--prefix"]).arg(packages).arg(package))
+    };
+    cached(package, fetch).join("node_modules/.bin")
+}
+
+fn npm_package(release: Release) -> PathBuf {
+    cached(release.version(), |staging, packages| {
+        // With the newest Cordis that its ranges allow, this release exits at boot.
+        let pins = json!({
+            "@deepseek-ai/cordis": "4.0.1",
+            "@deepseek-ai/cordis-plugin-group": "1.0.1",
+            "@deepseek-ai/cordis-plugin-hmr": "1.0.16",
+            "@deepseek-ai/cordis-plugin-include": "1.0.6",
+            "@deepseek-ai/cordis-plugin-loader": "1.0.2",
+            "@deepseek-ai/cordis-plugin-timer": "1.1.3",
+        });
+        let manifest = json!({"dependencies": {"@deepseek-ai/dsh": release.version()}, "pnpm": {"overrides": pins}});
+        fs::create_dir_all(packages).unwrap();
+        fs::write(packages.join("package.json"), manifest.to_string()).unwrap();
+        // npm itself takes many minutes to resolve it.
+        run(Command::new(tool_folder(NODE).join("node"))
+            .arg(tool_folder(PNPM).join("pnpm"))
+            .args(["install", "--config.node-linker=hoisted", "--store-dir"])
+            .arg(staging.join("store"))
+            .current_dir(packages));
+    })
+}
+
+fn wheel(release: Release) -> PathBuf {
+    cached(release.version(), |staging, packages| {
         run(Command::new(python_with_pip(staging))
             .args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"])
             .arg(packages)
-            .arg(format!("{PACKAGE}=={RELEASE}")));
+            .arg(format!("{PACKAGE}=={}", release.version())));
     })
 }
 

@@ -5,6 +5,7 @@
 // Each test binary uses its own part of the rig.
 #![allow(dead_code, unused_imports)]
 
+mod chat;
 mod client;
 mod guard;
 mod harness;
@@ -14,6 +15,8 @@ mod model;
 mod operator;
 mod process;
 mod proxy;
+mod release;
+mod site;
 mod step;
 mod terminal;
 mod tls;
@@ -26,6 +29,7 @@ pub use harness::{Harness, HarnessBuilder};
 pub use model::{Model, Tokens};
 pub use operator::{Operator, Outcome};
 pub use proxy::Proxy;
+pub use release::Release;
 pub use rustix::process::Signal;
 pub use step::{Step, bash, call, escalated_bash, say};
 pub use terminal::Screen;

@@ -9,7 +9,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::{Step, json, say};
+use super::{Step, chat, json, say};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tokens {
@@ -97,7 +97,7 @@ impl Drop for Model {
 
 fn serve(mut socket: &TcpStream, scripts: &Scripts) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    let Some(request) = read_request(socket)? else {
+    let Some((protocol, request)) = read_request(socket)? else {
         return socket.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
     };
     let (name, step) = take_step(request, &mut scripts.lock().unwrap());
@@ -105,7 +105,7 @@ fn serve(mut socket: &TcpStream, scripts: &Scripts) -> io::Result<()> {
     thread::sleep(step.delay);
     socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")?;
     for event in step.events() {
-        send(socket, &event)?;
+        socket.write_all(protocol.spell(&event, step.tokens).as_bytes())?;
         if matches!(event["delta"]["type"].as_str(), Some("text_delta" | "thinking_delta")) {
             thread::sleep(step.drip);
         }
@@ -115,15 +115,15 @@ fn serve(mut socket: &TcpStream, scripts: &Scripts) -> io::Result<()> {
     }
     // Locked across the last write, so that whoever has seen the reply also finds it on the bill.
     let mut scripts = scripts.lock().unwrap();
-    send(socket, &json!({"type": "message_stop"}))?;
+    socket.write_all(protocol.spell(&json!({"type": "message_stop"}), step.tokens).as_bytes())?;
     if let Some(script) = name.and_then(|name| scripts.get_mut(&name)) {
         script.billed = script.billed + step.tokens;
     }
     Ok(())
 }
 
-/// The body of a Messages request, or `None` for anything else that the harness sends here.
-fn read_request(socket: &TcpStream) -> io::Result<Option<Value>> {
+/// The body of a model request, or `None` for anything else that the harness sends here.
+fn read_request(socket: &TcpStream) -> io::Result<Option<(Protocol, Value)>> {
     let mut reader = BufReader::new(socket);
     let mut head = Vec::new();
     for line in reader.by_ref().lines() {
@@ -135,8 +135,12 @@ fn read_request(socket: &TcpStream) -> io::Result<Option<Value>> {
     let length = head.iter().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    let is_messages = head.first().is_some_and(|line| line.starts_with("post ") && line.contains("/messages"));
-    Ok(is_messages.then(|| json::parse(&String::from_utf8_lossy(&body))))
+    let protocol = match head.first().filter(|line| line.starts_with("post ")) {
+        Some(line) if line.contains("/messages") => Protocol::Messages,
+        Some(line) if line.contains("/chat/completions") => Protocol::Chat,
+        _ => return Ok(None),
+    };
+    Ok(Some((protocol, json::parse(&String::from_utf8_lossy(&body)))))
 }
 
 fn take_step(request: Value, scripts: &mut HashMap<String, Script>) -> (Option<String>, Step) {
@@ -158,8 +162,21 @@ fn markers(request: &Value) -> impl Iterator<Item = &str> {
     texts.flat_map(|text| text.split("[[").skip(1)).filter_map(|rest| Some(rest.split_once("]]")?.0))
 }
 
-fn send(mut socket: &TcpStream, event: &Value) -> io::Result<()> {
-    socket.write_all(format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()).as_bytes())
+#[derive(Clone, Copy)]
+enum Protocol {
+    Messages,
+    Chat,
+}
+
+impl Protocol {
+    /// An event of the Messages protocol, as this one sends it.
+    fn spell(self, event: &Value, tokens: Tokens) -> String {
+        match self {
+            Self::Messages => format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()),
+            Self::Chat if event["type"] == "message_stop" => "data: [DONE]\n\n".to_owned(),
+            Self::Chat => chat::chunk(event, tokens).map(|chunk| format!("data: {chunk}\n\n")).unwrap_or_default(),
+        }
+    }
 }
 
 /// A write to a closed socket can succeed, so ask the reading side.

@@ -21,6 +21,7 @@ struct Network {
     silent: bool,
     bytes_until_cut: Option<usize>,
     closed: bool,
+    rewrites: Vec<(&'static str, &'static str)>,
 }
 
 struct Link {
@@ -80,6 +81,12 @@ impl Proxy {
         self.network.lock().unwrap().silent = silent;
     }
 
+    /// Replaces these words, both ways, wherever one read holds them. A client's socket frames are masked, and pass.
+    pub fn rewrite(&self, from: &'static str, to: &'static str) {
+        assert_eq!(from.len(), to.len(), "frames and bodies state their length");
+        self.network.lock().unwrap().rewrites.push((from, to));
+    }
+
     /// Cuts once, after this many more bytes from the server, counted over all connections.
     pub fn cut_after(&self, bytes: usize) {
         self.network.lock().unwrap().bytes_until_cut = Some(bytes);
@@ -137,6 +144,11 @@ fn copy(mut from: &TcpStream, mut to: &TcpStream, is_counted: bool, network: &Mu
             thread::sleep(Duration::from_millis(10));
         }
         let length @ 1.. = read? else { return Ok(()) };
+        for (from, to) in &network.lock().unwrap().rewrites {
+            for at in memchr::memmem::find_iter(&buffer[..length], from).collect::<Vec<_>>() {
+                buffer[at..at + to.len()].copy_from_slice(to.as_bytes());
+            }
+        }
         let last = if is_counted { network.lock().unwrap().bytes_before_cut(length) } else { None };
         let written = to.write_all(&buffer[..last.unwrap_or(length)]);
         if last.is_some() {

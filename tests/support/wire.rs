@@ -13,6 +13,7 @@ use super::json;
 pub struct Wire {
     http: reqwest::blocking::Client,
     pub port: u16,
+    /// Empty on the dotted wire, which has no login.
     pub cookie: String,
 }
 
@@ -30,15 +31,30 @@ impl Wire {
             .build()
             .expect("build an HTTP client");
         let reply = http.get(url).send().expect("reach the harness");
-        let cookie = reply.headers().get(SET_COOKIE).unwrap_or_else(|| panic!("login gave {}", reply.status()));
-        let cookie = cookie.to_str().unwrap().split(';').next().unwrap().to_owned();
+        let cookie = reply.headers().get(SET_COOKIE).and_then(|cookie| cookie.to_str().ok()?.split(';').next());
+        assert_eq!(cookie.is_some(), url.contains("token="), "login gave {}", reply.status());
+        let cookie = cookie.unwrap_or_default().to_owned();
         Self { http, port: Url::parse(url).unwrap().port().expect("a port in the URL"), cookie }
     }
 
+    pub fn is_dotted(&self) -> bool {
+        self.cookie.is_empty()
+    }
+
     /// The call's value (null if it has none), or the harness's `{code, message}`.
+    /// A session's method is spelled as on the slash wire, and translated for the dotted one.
     pub fn try_call(&self, method: &str, args: Value) -> Result<Value, Value> {
+        let (method, payload) = match method.strip_prefix("session/").filter(|_| self.is_dotted()) {
+            Some(verb) => (format!("session.{verb}"), args.get("request").cloned().unwrap_or(json!({}))),
+            None => (method.to_owned(), json!({"args": args})),
+        };
         let id = Uuid::new_v4().to_string();
-        let body = json!({"type": "client-request", "rpcId": id, "method": method, "payload": {"args": args}});
+        let body = json!({"type": "client-request", "rpcId": id, "method": method, "payload": payload});
+        let mut result = self.post(&method, &body)["result"].take();
+        if result["ok"] == true { Ok(result["value"].take()) } else { Err(result["error"].take()) }
+    }
+
+    pub fn post(&self, method: &str, body: &Value) -> Value {
         let reply = self
             .http
             .post(format!("http://127.0.0.1:{}/api/{method}", self.port))
@@ -50,8 +66,7 @@ impl Wire {
         let status = reply.status();
         let text = reply.text().unwrap_or_else(|error| panic!("{method}: {error:?}"));
         assert!(status.is_success(), "{method}: {status} {text}");
-        let mut result = json::parse(&text)["result"].take();
-        if result["ok"] == true { Ok(result["value"].take()) } else { Err(result["error"].take()) }
+        json::parse(&text)
     }
 
     pub fn download(&self, path: &str) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! The fuller console, by keyboard and mouse.
 
 mod browsing;
-mod directing;
+pub mod directing;
 mod looks;
 mod sessions;
 
@@ -18,7 +18,7 @@ fn wait_selected(screen: &Screen, words: &[&str]) {
 
 /// Moves down to the line with these words.
 #[track_caller]
-fn select(screen: &Screen, words: &str) {
+pub fn select(screen: &Screen, words: &str) {
     let selected = || {
         screen
             .text()
@@ -34,8 +34,4 @@ fn select(screen: &Screen, words: &str) {
         screen.press("j");
         screen.wait(&format!("a line below, on the way to {words}"), || selected().is_some_and(|now| now != before));
     }
-}
-
-fn wait_for_go() -> Step {
-    bash("while [ ! -e go ]; do sleep 0.05; done")
 }

@@ -1,6 +1,5 @@
 //! All sessions on one screen, and the summary for one who returns.
 
-use super::*;
 use crate::night::*;
 
 #[test]

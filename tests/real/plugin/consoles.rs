@@ -5,8 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::*;
 use crate::night::*;
 
-#[test]
-fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
+pub fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
     let night = Night::judged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(5)));
     night.start();
     night.wait_held(1);
@@ -75,8 +74,7 @@ fn when_the_plugin_goes_a_held_turn_is_settled_and_the_console_falls_back_to_the
     screen.wait_for("Cost fuse: run stopped");
 }
 
-#[test]
-fn injected_context_starts_no_turn_and_reaches_the_next_step() {
+pub fn injected_context_starts_no_turn_and_reaches_the_next_step() {
     let night = Night::judged("", []);
     let screen = night.attach(&[]);
     screen.wait_for("ARMED (plugin)");
@@ -106,11 +104,29 @@ fn discovery_needs_no_url_is_private_and_can_be_turned_off() {
     until("the file to go", || !file.exists());
 }
 
-#[test]
-fn the_route_wants_the_harnesss_login() {
+pub fn the_route_admits_no_stranger() -> &'static str {
     let night = Night::judged("", []);
     let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
-    let request = || client.get(format!("http://127.0.0.1:{}/dsh-watch/judge", night.dsh.port()));
-    assert_eq!(request().send().unwrap().status(), 401);
-    assert_eq!(request().header("connection", "Upgrade").header("upgrade", "dsh-watch").send().unwrap().status(), 401);
+    let own = format!("http://127.0.0.1:{}", night.dsh.port());
+    let statuses = |header: &str, value: &str| {
+        let request = || client.get(format!("{own}/dsh-watch/judge")).header(header, value);
+        let upgrade = request().header("connection", "Upgrade").header("upgrade", "dsh-watch");
+        [request(), upgrade].map(|request| request.send().unwrap().status().as_u16())
+    };
+    let strangers = [
+        ("origin", "http://example.com"),
+        ("origin", "http://127.0.0.1:1"),
+        ("origin", "null"),
+        ("host", "example.com"),
+        ("host", "127.0.0.1.example.com"),
+        ("sec-fetch-site", "cross-site"),
+    ];
+    for (header, value) in strangers {
+        assert_eq!(statuses(header, value), [403, 403], "{header}: {value}");
+    }
+    match statuses("origin", &own) {
+        [401, 401] => "by the harness's login",
+        [200, 101] => "by `Host` and `Origin`",
+        other => panic!("{other:?}"),
+    }
 }

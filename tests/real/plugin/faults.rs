@@ -34,9 +34,8 @@ fn killing_the_judge_lets_no_runaway_through_and_undoes_no_release() {
     assert_eq!((night.endings(1), night.ran(), night.journal("held").len()), (vec!["completed".to_owned()], 16, 1));
 }
 
-#[test]
-fn a_new_judge_counts_finished_children_and_their_loops() {
-    let wait = bash("while [ ! -e go ]; do sleep 0.05; done");
+pub fn a_new_judge_counts_finished_children_and_their_loops() {
+    let wait = wait_for_go();
     let night = Night::judged("", [subagent("kid"), wait].into_iter().chain(quick_runaway(3)));
     night.dsh.model.script("kid", [say("Done").usage(200_000, 0)]);
     night.start();

@@ -1,10 +1,11 @@
 //! The gates inside the harness. No console is attached unless a test says so.
 
-mod consoles;
-mod faults;
-mod gates;
+pub mod consoles;
+pub mod faults;
+pub mod gates;
+pub mod hooks;
 mod install;
-mod plan_gate;
+pub mod plan_gate;
 
 use serde_json::{Value, json};
 
@@ -29,7 +30,7 @@ fn choose(client: &Client, card: &Value, label: &str) {
 
 /// A harness whose model makes its calls from code.
 fn with_code_tool() -> Harness {
-    Harness::builder().env("DSH_TOOLS_MODE", "ptc").start()
+    Harness::builder().env("DSH_TOOLS_MODE", if Release::chosen().is_dotted() { "code" } else { "ptc" }).start()
 }
 
 fn code_that_counts(times: usize) -> Step {

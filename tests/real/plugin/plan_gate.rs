@@ -35,8 +35,7 @@ fn y_covers_the_turn_the_next_asks_again_and_d_denies() {
     assert!(night.model_read().contains("the operator did not approve"));
 }
 
-#[test]
-fn it_asks_under_policy_never_and_for_a_sub_agent() {
+pub fn it_asks_under_policy_never_and_for_a_sub_agent() {
     let dsh = Harness::builder().env("DSH_PERMISSION_MODE", "danger-full-access").start();
     let night = Night::on(dsh, [subagent("kid"), say("Delegated")]).with_plugin(ON);
     night.dsh.model.script("kid", [counting("one").delay(std::time::Duration::from_secs(1)), counting("two")]);

@@ -12,8 +12,7 @@ fn done(outcome: Outcome) -> String {
     outcome.stdout
 }
 
-#[test]
-fn a_run_is_directed_by_single_commands() {
+pub fn a_run_is_directed_by_single_commands() {
     let steps = [
         question(),
         escalated_bash("echo ran >> tally", "one"),

@@ -1,7 +1,7 @@
 //! A night with nobody there: the guard, the journal, wake-ups, single commands, and faults.
 
-mod commands;
+pub mod commands;
 mod guard;
-mod outages;
+pub mod outages;
 mod terminal;
 mod wakeups;

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use crate::night::*;
 use crate::support::*;
 
-#[test]
-fn after_kill_9_of_the_harness_the_console_comes_back_and_its_totals_match_the_log() {
+pub fn after_kill_9_of_the_harness_the_console_comes_back_and_its_totals_match_the_log() {
     let mut night = Night::with(healthy(2_000));
     let screen = night.attach(&[]);
     for life in 1..=3 {
@@ -49,7 +48,7 @@ fn a_link_cut_at_200_seeded_points_changes_nothing() {
     // Pairs of identical calls, and now and then a resend: each is a warning, and so a steer.
     let step =
         |at: u64| bash(format!("echo {}; sleep 0.1", at / 2)).usage(if at % 25 == 7 { 120_000 } else { 1_000 }, 30_000);
-    let night = Night::with((0..120).map(step).chain([bash("while [ ! -e go ]; do sleep 0.05; done")]));
+    let night = Night::with((0..120).map(step).chain([wait_for_go()]));
     let wild = ["--set", "preset=wild"];
     let steady_operator = Operator::new();
     let steady = Guard::start(&steady_operator, &[&["--url", &night.dsh.url()], &wild[..]].concat());
@@ -90,7 +89,7 @@ fn a_link_cut_at_200_seeded_points_changes_nothing() {
 
 #[test]
 fn a_steer_whose_reply_is_cut_off_arrives_once() {
-    let night = Night::with([bash("while [ ! -e go ]; do sleep 0.05; done")]);
+    let night = Night::with([wait_for_go()]);
     let proxy = Proxy::start(night.dsh.port());
     let screen = night.attach_at(&proxy.url_for(&night.dsh.url()), &[]);
     night.start();

@@ -1,0 +1,152 @@
+//! One suite on every release of the harness. Each test holds one cell of the table in `docs/releases.md`.
+
+mod children;
+mod detection;
+
+use crate::support::Release;
+use crate::{attach, console, cost_fuse, loops, plugin, report, requests, steering, stream, unattended};
+
+const PAGE: &str = include_str!("../../../docs/releases.md");
+
+/// What a test saw, in the table's words.
+trait Seen {
+    fn words(self) -> &'static str;
+}
+
+impl Seen for () {
+    fn words(self) -> &'static str {
+        "yes"
+    }
+}
+
+impl Seen for &'static str {
+    fn words(self) -> &'static str {
+        self
+    }
+}
+
+/// The rows of the table of features, its head first.
+fn table() -> Vec<Vec<&'static str>> {
+    let lines = PAGE.lines().skip_while(|line| !line.starts_with("| Feature")).take_while(|line| line.starts_with('|'));
+    let rows = lines.filter(|line| !line.starts_with("|---"));
+    rows.map(|line| line.trim_matches('|').split('|').map(str::trim).collect()).collect()
+}
+
+fn check<T: Seen>(feature: &str, release: Release, test: fn() -> T) {
+    release.choose();
+    let (seen, table) = (test().words(), table());
+    let column = table[0].iter().position(|head| *head == release.version()).expect("a column for the release");
+    let documented = table.iter().find(|row| row[0] == feature).map(|row| row[column]);
+    assert_eq!(documented, Some(seen), "docs/releases.md: {feature}, {}", release.version());
+}
+
+macro_rules! suite {
+    ($($name:ident: $feature:literal => $test:path,)*) => {
+        $(mod $name {
+            use super::*;
+
+            #[test]
+            fn on_0_1_0() {
+                check($feature, Release::V0_1_0, $test);
+            }
+
+            #[test]
+            fn on_0_1_5() {
+                check($feature, Release::V0_1_5, $test);
+            }
+
+            #[test]
+            fn on_0_2() {
+                check($feature, Release::V0_2, $test);
+            }
+        })*
+
+        #[test]
+        fn the_table_has_no_row_without_a_test() {
+            assert_eq!(table()[1..].iter().map(|row| row[0]).collect::<Vec<_>>(), [$($feature),*]);
+        }
+    };
+}
+
+suite! {
+    release_name: "Recognised by `doctor` and `status`"
+        => detection::it_is_named,
+    history: "Attach with history; a cold session stays cold"
+        => attach::a_saved_login_and_a_prefix_are_enough_even_after_a_restart_and_a_cold_session_stays_cold,
+    list: "All sessions on one screen"
+        => attach::without_a_session_a_list_shows_what_waits_first,
+    live_text: "Live text"
+        => stream::text_shows_while_it_streams_and_reasoning_is_folded,
+    answer: "Answer"
+        => requests::several_questions_take_ticks_free_text_and_a_skip,
+    answer_elsewhere: "See an answer given elsewhere"
+        => requests::a_request_settled_elsewhere_disappears_and_typed_text_survives_it,
+    time_out_by_key: "Time out by key"
+        => requests::an_answer_a_time_out_and_a_steer_reach_the_model_in_one_turn,
+    time_out_by_timer: "Time out by timer"
+        => requests::unanswered_requests_expire_and_nothing_is_approved,
+    child_question: "A sub-agent's question"
+        => children::its_question_never_waits_for_ever,
+    approval: "Approval"
+        => requests::an_approval_shows_its_whole_command_and_typing_never_decides_it,
+    plan_review: "Plan review"
+        => requests::a_plan_is_readable_and_can_be_sent_back_or_approved,
+    steer: "Steer and queue"
+        => steering::enter_starts_a_turn_and_tab_queues_the_next,
+    queue: "Edit the queue"
+        => console::directing::queued_messages_are_edited_withdrawn_and_promoted,
+    child_steer: "Steer a sub-agent"
+        => children::steers_reach_it_in_order,
+    stop: "Stop, with a sub-agent"
+        => cost_fuse::a_runaway_sub_agent_is_stopped_and_the_stop_holds_when_its_parent_wakes,
+    stop_in_request: "Stop, while the model is at work"
+        => loops::a_stop_while_the_model_is_at_work_brings_the_run_to_rest,
+    loop_breaker: "Loop breaker"
+        => loops::of_twenty_identical_calls_at_most_four_run,
+    runaway: "16 × 360K stopped at 720K, and released"
+        => cost_fuse::the_runaway_is_stopped_at_720k_and_r_lets_it_finish,
+    goal: "A goal is stopped and resumed"
+        => cost_fuse::goal_rounds_meet_the_unattended_budget_and_a_release_resumes_the_goal,
+    model: "Model picker and route watcher"
+        => console::directing::the_model_picker_prices_the_resend_and_switches,
+    totals: "Exact totals, with sub-agents and compaction"
+        => attach::totals_cover_old_history_sub_agents_forks_and_compaction_once,
+    totals_of_fork: "Exact totals of a user's fork"
+        => attach::a_users_fork_is_not_billed_for_its_parent,
+    totals_of_one_shot: "Exact totals of a sub-agent that is waited for"
+        => children::one_that_is_waited_for_is_counted,
+    reconnect: "Reconnect"
+        => attach::a_gap_longer_than_a_snapshot_is_filled_and_nothing_is_counted_twice,
+    crash: "Reconnect after a crash of the harness"
+        => unattended::outages::after_kill_9_of_the_harness_the_console_comes_back_and_its_totals_match_the_log,
+    commands: "Single commands"
+        => unattended::commands::a_run_is_directed_by_single_commands,
+    stored_logs: "`report` on its logs and exports"
+        => report::totals_equal_the_models_from_the_home_a_folder_and_an_export,
+    plugin_denial: "Plugin: denial before dispatch"
+        => plugin::gates::of_thirty_identical_calls_three_run_and_five_denials_hold_the_run,
+    plugin_code: "Plugin: calls inside code"
+        => plugin::gates::calls_inside_code_are_covered,
+    plugin_hold: "Plugin: a hold pauses the turn"
+        => plugin::gates::the_runaway_bills_720k_or_on_a_known_route_360k_and_a_word_resumes_the_same_turn,
+    plugin_route_hold: "Plugin: route hold"
+        => plugin::gates::route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message,
+    plugin_plan_gate: "Plugin: plan gate"
+        => plugin::plan_gate::it_asks_under_policy_never_and_for_a_sub_agent,
+    plugin_timers: "Plugin: timers, with no console"
+        => plugin::gates::timers_end_requests_and_withdraw_their_cards,
+    plugin_console: "Plugin: a console follows the judge"
+        => plugin::consoles::a_console_on_another_machine_shows_the_judges_hold_and_releases_it,
+    plugin_inject: "Plugin: inject"
+        => plugin::consoles::injected_context_starts_no_turn_and_reaches_the_next_step,
+    plugin_restart: "Plugin: a new judge rebuilds the run"
+        => plugin::faults::a_new_judge_counts_finished_children_and_their_loops,
+    plugin_admission: "Plugin: its route is closed to strangers"
+        => plugin::consoles::the_route_admits_no_stranger,
+    plugin_notices: "Plugin: dsh 0.2 opens a log with its notices"
+        => detection::the_newest_release_opens_a_log_with_notices,
+    plugin_without_call_hook: "Plugin: a missing call hook falls back"
+        => plugin::hooks::without_the_call_hook_a_loop_is_held_after_the_fact,
+    plugin_without_step_hook: "Plugin: a missing step hook falls back"
+        => plugin::hooks::without_the_step_hook_the_runaway_is_stopped_at_720k,
+}
