@@ -61,6 +61,14 @@ pub enum Subcommand {
         #[command(subcommand)]
         action: PluginAction,
     },
+    /// Print a shell's completion script
+    Completions {
+        /// bash, zsh, fish, elvish or powershell
+        #[arg(ignore_case = true, hide_possible_values = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page. Read it with: dsh-watch man | man -l -
+    Man,
     /// What the plugin runs. It speaks JSON lines on standard input and output
     #[command(hide = true)]
     Judge,
@@ -81,6 +89,7 @@ pub enum PluginAction {
 pub enum Act {
     /// Steer the running turn, or start one
     Steer {
+        /// The message
         #[arg(required = true)]
         text: Vec<String>,
         /// Queue it for the next turn
@@ -92,6 +101,7 @@ pub enum Act {
     },
     /// Answer the waiting question: an option's number or label, or free text. One argument for each question
     Answer {
+        /// The answers; - skips a question
         #[arg(required = true)]
         text: Vec<String>,
         #[command(flatten)]

@@ -4,6 +4,7 @@ mod actions;
 mod args;
 mod config;
 mod doctor;
+mod manuals;
 mod plugin;
 mod report;
 mod status;
@@ -85,6 +86,8 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Report(asked)) => report::report(asked, args.session.as_deref(), &sources),
         Some(Subcommand::Replay { path }) => report::replay(path, args.session.as_deref(), &sources).await,
         Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
+        Some(Subcommand::Completions { shell }) => Ok(std::io::stdout().write_all(&manuals::completions(shell))?),
+        Some(Subcommand::Man) => Ok(std::io::stdout().write_all(&manuals::man_page()?)?),
         Some(Subcommand::Login) => login(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,
     }

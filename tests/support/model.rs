@@ -77,6 +77,12 @@ impl Model {
         self.scripts.lock().unwrap()[name].requests.clone()
     }
 
+    /// Frees them, and returns how many there were. Each holds the whole conversation.
+    pub fn forget_requests(&self, name: &str) -> usize {
+        let requests = std::mem::take(&mut self.scripts.lock().unwrap().get_mut(name).unwrap().requests);
+        requests.len()
+    }
+
     /// The usage of the script's replies that were written out in full.
     pub fn billed(&self, name: &str) -> Tokens {
         self.scripts.lock().unwrap()[name].billed

@@ -1,6 +1,6 @@
 //! The person at the keyboard: a throwaway account from which the built binary is run.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -64,7 +64,12 @@ impl Operator {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dsh-watch"));
+        // An installed copy can stand in for the one that was just built.
+        self.program(env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dsh-watch").into()), args)
+    }
+
+    pub fn program(&self, path: impl AsRef<OsStr>, args: &[&str]) -> Command {
+        let mut command = Command::new(path);
         command.args(args).current_dir(self.home()).env_clear().envs(self.env.iter().cloned());
         command
     }

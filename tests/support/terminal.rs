@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::fs::OFlags;
@@ -73,6 +73,24 @@ impl Screen {
     /// Every byte that the program has written.
     pub fn raw(&self) -> Vec<u8> {
         self.terminal.raw.lock().unwrap().clone()
+    }
+
+    pub fn bytes_written(&self) -> usize {
+        self.terminal.raw.lock().unwrap().len()
+    }
+
+    /// When it showed, to a tenth of a millisecond.
+    #[track_caller]
+    pub fn time_of(&self, needle: &str) -> Instant {
+        let (began, mut looked_at) = (Instant::now(), 0);
+        loop {
+            let (now, written) = (Instant::now(), self.bytes_written());
+            if std::mem::replace(&mut looked_at, written) != written && self.text().contains(needle) {
+                return now;
+            }
+            assert!(now - began < 10 * PATIENCE, "no {needle:?} on the screen:\n{}", self.text());
+            thread::sleep(Duration::from_micros(if now - began < Duration::from_secs(1) { 100 } else { 10_000 }));
+        }
     }
 
     pub fn is_raw(&self) -> bool {

@@ -55,6 +55,10 @@ impl Wire {
     }
 
     pub fn post(&self, method: &str, body: &Value) -> Value {
+        json::parse(&self.post_for_text(method, body))
+    }
+
+    pub fn post_for_text(&self, method: &str, body: &Value) -> String {
         let reply = self
             .http
             .post(format!("http://127.0.0.1:{}/api/{method}", self.port))
@@ -66,7 +70,7 @@ impl Wire {
         let status = reply.status();
         let text = reply.text().unwrap_or_else(|error| panic!("{method}: {error:?}"));
         assert!(status.is_success(), "{method}: {status} {text}");
-        json::parse(&text)
+        text
     }
 
     pub fn download(&self, path: &str) -> Vec<u8> {

@@ -3,30 +3,27 @@
 //! Two runs one after the other differ by more than the plugin costs, so each round starts two new harnesses and runs
 //! them at the same time. Whatever disturbs the machine then disturbs both.
 
-#[path = "../tests/support/mod.rs"]
-mod support;
-
 use std::sync::Barrier;
 
-use support::*;
+use crate::figures::*;
+use crate::support::*;
 
 const STEPS: usize = 300;
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 5;
 
-fn main() {
+pub fn measure() {
     let mut ratios = Vec::new();
-    for round in 0..ROUNDS {
+    for _ in 0..ROUNDS {
         let start = Barrier::new(2);
         let millis = std::thread::scope(|scope| {
             let start = &start;
             [false, true].map(|guarded| scope.spawn(move || turn_millis(guarded, start))).map(|run| run.join().unwrap())
         });
-        println!("round {round}: unguarded {:.0} ms, guarded {:.0} ms", millis[0], millis[1]);
         ratios.push(millis[1] / millis[0]);
     }
-    ratios.sort_by(f64::total_cmp);
-    let median = ratios[ROUNDS / 2 - 1].midpoint(ratios[ROUNDS / 2]);
-    println!("guarded / unguarded: median {median:.3}, from {:.3} to {:.3}", ratios[0], ratios[ROUNDS - 1]);
+    let [least, middle, most] = [0, 50, 100].map(|pct| percentile(&ratios, pct));
+    let measured = format!("{middle:.3}× the time without it, from {least:.3} to {most:.3}");
+    target("A turn of 300 steps with the plugin", measured, "≤ 1.05×", middle <= 1.05);
 }
 
 fn turn_millis(guarded: bool, start: &Barrier) -> f64 {

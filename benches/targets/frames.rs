@@ -1,0 +1,77 @@
+//! A frame, a scroll and a jump in a run of a million events, beside the same in one of a thousand.
+
+use crossterm::event::KeyCode;
+use dsh_watch::app::board::{Board, History, Watched};
+use dsh_watch::app::browse::Filter;
+use dsh_watch::app::transcript::Class;
+use dsh_watch::app::{App, Overlay};
+use dsh_watch::config::Config;
+use dsh_watch::decode::{self, Detail};
+use dsh_watch::domain::SessionId;
+use dsh_watch::engine::Phase;
+use dsh_watch::panes::{self, theme::Theme};
+use dsh_watch::runtime::rules;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::figures::*;
+use crate::logs;
+
+const ROUNDS: usize = 300;
+
+struct Console {
+    app: App,
+    theme: Theme,
+}
+
+pub fn measure() {
+    let mut consoles = [1_000, 1_000_000].map(Console::with);
+    let edits = Filter { class: Some(Class::Edit), ..Filter::default() };
+    for (work, filter, before, keys) in [
+        ("A frame", Filter::default(), "", ""),
+        ("A scroll", Filter::default(), "kkkkk", "k"),
+        ("A jump to a signal", Filter::default(), "", "["),
+        ("A jump to the start", Filter::default(), "", "g"),
+        ("A frame under a filter that hides all", edits, "", ""),
+        ("A frame of the timeline", Filter::default(), "T", ""),
+    ] {
+        let mut micros = [Vec::new(), Vec::new()];
+        for _ in 0..ROUNDS {
+            for (console, micros) in consoles.iter_mut().zip(&mut micros) {
+                (console.app.filter, console.app.overlay, console.app.scroll) =
+                    (filter.clone(), Overlay::None, Default::default());
+                console.frame_after(before);
+                micros.push(1e3 * millis_of(|| console.frame_after(keys)));
+            }
+        }
+        let [few, many] = micros.map(|micros| median(&micros));
+        let measured = format!("{many:.0} µs, {:.2}× that at a thousand", many / few);
+        target(format!("{work}, a million events"), measured, "≤ 1.2×", many <= 1.2 * few);
+    }
+}
+
+impl Console {
+    fn with(events: usize) -> Self {
+        let (root, rules) = (SessionId::from("bench"), rules::rules(&Config::default()));
+        let (mut watched, mut first) = (Watched::new(root.clone(), rules::policy(&rules).into(), true), Vec::new());
+        for event in logs::events(events).map(|json| decode::event(&json, Detail::Lean).unwrap()) {
+            drop(watched.observe(&root, &event, Phase::History));
+            first.extend((event.seq < 1_000).then_some(event));
+        }
+        watched.history = History::Whole;
+        // As a console would fetch it again.
+        watched.transcript.as_mut().unwrap().restore(&root, &first);
+        let board = Board { rules, runs: [(root.clone(), watched)].into(), ..Board::default() };
+        let mut app = App::new(board, jiff::tz::TimeZone::UTC);
+        app.open = Some(root);
+        Self { app, theme: Theme::built_in() }
+    }
+
+    fn frame_after(&mut self, keys: &str) {
+        let now = self.app.watched().unwrap().engine.run().latest;
+        keys.chars().for_each(|key| drop(self.app.press(KeyCode::Char(key).into(), now)));
+        let drawn = panes::draw(&mut Buffer::empty(Rect::new(0, 0, 120, 40)), &self.app, &self.theme, now);
+        assert!(drawn.missing.is_none(), "a frame without its texts would be cheaper");
+        drawn.settle(&mut self.app);
+    }
+}

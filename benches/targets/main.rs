@@ -1,0 +1,68 @@
+//! Measures each target of `docs/performance.md`. It reads `/proc`, so it needs Linux, and `jq` as a baseline.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod busy;
+mod figures;
+mod frames;
+mod idle;
+mod logs;
+mod memory;
+mod plugin;
+mod process;
+mod report;
+mod simulated;
+mod soak;
+mod start;
+mod verdict;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Parser)]
+struct Args {
+    /// Without any, all of them
+    parts: Vec<Part>,
+    /// Another client of dsh 0.1.0 to compare with, which takes --port
+    #[arg(long, value_name = "BINARY")]
+    other_client: Option<PathBuf>,
+    /// Cargo passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// Those that time a launch come first: a process that has grown is slow to fork.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Start,
+    Idle,
+    Report,
+    Verdict,
+    Frames,
+    Keys,
+    Ssh,
+    Memory,
+    Soak,
+    Plugin,
+}
+
+fn main() {
+    let Args { parts, other_client, .. } = Args::parse();
+    println!("| Work | Measured | Target | |\n|---|---|---|---|");
+    for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
+        match part {
+            Part::Start => start::measure(other_client.as_deref()),
+            Part::Idle => idle::measure(),
+            Part::Report => report::measure(),
+            Part::Verdict => verdict::measure(),
+            Part::Frames => frames::measure(),
+            Part::Keys => busy::measure_keys(),
+            Part::Ssh => busy::measure_output(),
+            Part::Memory => memory::measure(),
+            Part::Soak => soak::measure(),
+            Part::Plugin => plugin::measure(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! From launch to the tail on screen, and the memory then, on the real harness of dsh 0.1.0.
+
+use std::path::Path;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::figures::*;
+use crate::process::Process;
+use crate::support::*;
+
+const LAUNCHES: usize = 15;
+const LAST_WORDS: &str = "ZZ-the-last-words";
+/// What the console asks for first.
+const TAIL_MESSAGES: usize = 20;
+
+struct Run {
+    dsh: Harness,
+    session: String,
+    operator: Operator,
+    steps: usize,
+}
+
+#[derive(Default)]
+struct Samples {
+    fetch: Vec<f64>,
+    tail: Vec<f64>,
+    totals: Vec<f64>,
+}
+
+pub fn measure(other_client: Option<&Path>) {
+    Release::V0_1_0.choose();
+    let runs = [Run::of(301), Run::of(3_000)];
+    let (mut samples, mut others) = ([Samples::default(), Samples::default()], Vec::new());
+    // In turns, so that whatever disturbs the machine disturbs all alike.
+    for _ in 0..LAUNCHES {
+        runs.iter().zip(&mut samples).for_each(|(run, samples)| run.sample(samples));
+        others.extend(other_client.map(|path| launch(&runs[0].other(path)).1));
+    }
+
+    let [short, long] = [&samples[0], &samples[1]].map(|samples| median(&samples.tail));
+    let other = (!others.is_empty()).then(|| median(&others));
+    let work = "Start to the tail, 301 steps";
+    if let Some(other) = other {
+        let measured = format!("{short:.1} ms, {:.2}× the other client's {other:.0} ms", short / other);
+        target(work, measured, "≤ 1/3", short <= other / 3.0);
+    }
+    let fetch = median(&samples[0].fetch);
+    let measured = format!("{short:.1} ms, {:.2}× a bare fetch's {fetch:.1} ms", short / fetch);
+    target(work, measured, "≤ 2×", short <= 2.0 * fetch);
+    let measured = format!(
+        "{long:.1} ms, {:.2}× that at 301; a bare fetch takes {:.1} ms",
+        long / short,
+        median(&samples[1].fetch)
+    );
+    target("Start to the tail, 3,000 steps", measured, "No slower", long <= short);
+    let [short, long] = [&samples[0], &samples[1]].map(|samples| median(&samples.totals));
+    aside("Start to complete totals", format!("{short:.0} ms at 301 steps, {long:.0} ms at 3,000"));
+
+    let own = settled_mb(&runs[0].console());
+    let other = other_client.map(|path| settled_mb(&runs[0].other(path)));
+    let compared = other.map(|other| format!(", {:.2}× the other client's {other:.1} MB", own / other));
+    let is_met = own <= 18.0 && other.is_none_or(|other| own <= other / 2.0);
+    target("Peak memory, 301 steps", format!("{own:.1} MB{}", compared.unwrap_or_default()), "≤ 18 MB, ≤ 1/2", is_met);
+}
+
+fn launch(command: &Command) -> (Screen, f64) {
+    // The harness may still be answering the client before.
+    sleep(Duration::from_millis(500));
+    let began = Instant::now();
+    let screen = Screen::open(command, 120, 40);
+    let millis = millis_between(began, screen.time_of(LAST_WORDS));
+    (screen, millis)
+}
+
+fn settled_mb(command: &Command) -> f64 {
+    let (screen, _) = launch(command);
+    sleep(Duration::from_secs(5));
+    Process(screen.pid()).peak_mb().unwrap()
+}
+
+impl Run {
+    fn of(steps: usize) -> Self {
+        let dsh = Harness::start();
+        let calls = (1..steps).map(|step| bash(format!("echo step {step}")).saying(format!("Now step {step}.")));
+        dsh.model.script("long", calls.chain([say(LAST_WORDS)]));
+        let session = dsh.create();
+        dsh.prompt(&session, "[[long]] go");
+        let mut requests = 0;
+        while requests < steps {
+            sleep(Duration::from_millis(200));
+            requests += dsh.model.forget_requests("long");
+        }
+        dsh.wait_turn_ends(&session, 1);
+        Self { dsh, session, operator: Operator::new(), steps }
+    }
+
+    fn console(&self) -> Command {
+        self.operator.command(&["--url", &self.dsh.url(), "--session", &self.session])
+    }
+
+    fn other(&self, path: &Path) -> Command {
+        self.operator.program(path, &["--port", &self.dsh.port().to_string()])
+    }
+
+    fn sample(&self, samples: &mut Samples) {
+        let wire = Wire::log_in(&self.dsh.url());
+        let payload = json!({"sessionId": self.session, "maxMessages": TAIL_MESSAGES});
+        let call = json!({"type": "client-request", "rpcId": "1", "method": "session.history", "payload": payload});
+        sleep(Duration::from_millis(500));
+        samples.fetch.push(millis_of(|| assert!(wire.post_for_text("session.history", &call).contains(LAST_WORDS))));
+
+        let (screen, tail) = launch(&self.console());
+        let rest = millis_between(Instant::now(), screen.time_of(&format!("{}, {}", self.steps, self.steps - 1)));
+        samples.tail.push(tail);
+        samples.totals.push(tail + rest);
+    }
+}

@@ -1,0 +1,52 @@
+//! `dsh-watch completions` and `dsh-watch man`, both made from the command line's own definition.
+
+use std::io;
+
+use clap::CommandFactory;
+use clap::builder::StyledStr;
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, italic, roman};
+
+use super::args::Args;
+
+const FILES_AND_MORE: &str = include_str!("manual.roff");
+
+pub fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "dsh-watch", &mut script);
+    script
+}
+
+/// One page. The generator's own list of commands would refer to a page for each.
+pub fn man_page() -> io::Result<Vec<u8>> {
+    let (command, mut page) = (Args::command().disable_help_subcommand(true), Vec::new());
+    let man = Man::new(command.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    man.render_description_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    let mut list = Roff::new();
+    describe_commands(list.control("SH", ["COMMANDS"]), &command, "");
+    page.extend(list.render().bytes().chain(FILES_AND_MORE.bytes()));
+    Ok(page)
+}
+
+fn describe_commands(list: &mut Roff, parent: &clap::Command, prefix: &str) {
+    let words = |help: Option<&StyledStr>| roman(help.map(ToString::to_string).unwrap_or_default());
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = format!("{prefix}{}", command.get_name());
+        list.control("TP", []).text([bold(&name)]).text([words(command.get_about())]).control("RS", []);
+        for argument in command.get_arguments() {
+            let own_name = || argument.get_id().as_str().to_uppercase();
+            let value = argument.get_value_names().filter(|_| argument.get_action().takes_values());
+            let spelled = match argument.get_long() {
+                Some(long) => format!("--{long} {}", value.map_or("", |names| names[0].as_str())),
+                None => own_name(),
+            };
+            list.control("TP", []).text([italic(spelled.trim_end())]).text([words(argument.get_help())]);
+        }
+        describe_commands(list.control("RE", []), command, &format!("{name} "));
+    }
+}
