@@ -157,8 +157,10 @@ fn check_prices(checks: &mut Checks, listings: &[Listing], config: &Config) {
         .chain(newest)
         .filter_map(|listing| listing.route.as_ref())
         .collect();
-    if routes.is_empty() {
-        checks.pass("prices", "no model is in use yet");
+    match (routes.is_empty(), listings.is_empty()) {
+        (true, true) => checks.pass("prices", "no model is in use yet"),
+        (true, false) => checks.warn("prices", "not checked: the harness names no session's model"),
+        _ => {}
     }
     for route in routes {
         match config.prices.cost(route, Usage::default(), None) {

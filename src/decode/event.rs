@@ -160,7 +160,10 @@ fn body(envelope: &Envelope, seq: Seq, data: &str) -> serde_json::Result<Body> {
             let data = loose()?;
             Body::Child { id: SessionId::deserialize(&data["childId"])?, label: text(&data["label"]) }
         }
-        "subagent/descriptor" => Body::Label(text(&loose()?["label"])),
+        "subagent/descriptor" => {
+            let data = loose()?;
+            Body::Described { label: text(&data["label"]), is_one_shot: data["mode"] == "one-shot" }
+        }
         "session/end-seed" if loose()?["inherited"] == true => Body::InheritedEnd,
         "trace/signal" => trace(&loose()?, seq).map_or(Body::Unknown("trace/signal".into()), Body::Trace),
         kind if BOOKKEEPING.iter().any(|family| kind.starts_with(family)) => Body::Bookkeeping,

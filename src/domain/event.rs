@@ -106,8 +106,11 @@ pub enum Body {
         id: SessionId,
         label: String,
     },
-    /// What a sub-agent's own log calls it.
-    Label(String),
+    /// What a sub-agent's own log says of it.
+    Described {
+        label: String,
+        is_one_shot: bool,
+    },
     /// All before this was copied from the session that this one was forked from.
     InheritedEnd,
     Trace(Mark),

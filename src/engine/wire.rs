@@ -63,9 +63,10 @@ impl Engine {
             return self.present.notices.push((to.clone(), text));
         }
         let request_id = Purpose::Notice.request_id(format!("{now}-{}", self.effects.commands.len()));
-        let to = self.run.agent_mut(to).address.clone();
+        let agent = self.run.agent_mut(to);
+        let (to, is_one_shot) = (agent.address.clone(), agent.is_one_shot);
         // After its turn the notice would be stale, and would cost the sub-agent another.
-        if to.parent.is_none() || self.present.can.steer_children {
+        if to.parent.is_none() || (self.present.can.steer_children && !is_one_shot) {
             self.effects.commands.push(Command::Prompt { to, request_id, lane: Lane::NextStep, text });
         }
     }

@@ -1,10 +1,7 @@
 //! Lines that stay under the header for as long as something is not as it should be. The gravest first.
 
-use ratatui::style::Style;
-use ratatui::text::Line;
-
 use super::View;
-use super::layout::{Lines, wrap};
+use super::layout::{Lines, notice};
 use crate::app::board::{History, Plugin};
 use crate::app::keys::Action;
 use crate::domain::prices::STAND_IN_MODEL;
@@ -92,11 +89,5 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     if app.is_demo {
         banners.push((tr("DEMO on a simulated harness: nothing runs, nothing is billed").into(), theme.muted));
     }
-    let lines = |(text, style): (String, Style)| {
-        wrap(&text, width.saturating_sub(2))
-            .take(2)
-            .map(|line| Line::styled(format!(" {line}"), style))
-            .collect::<Lines>()
-    };
-    banners.into_iter().flat_map(lines).collect()
+    banners.into_iter().flat_map(|(text, style)| notice(&text, width, 3, style)).collect()
 }

@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::View;
-use super::layout::{Lines, join, spread, wrap};
+use super::layout::{Lines, join, notice, spread};
 use crate::app::keys::Action;
 use crate::app::menus::{Menu, Target};
 use crate::app::{Overlay, Page};
@@ -17,9 +17,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let mut lines = Lines::new();
     if let Some(flash) = view.app.flash(view.now) {
         let style = if flash.is_error { view.theme.danger } else { view.theme.warning };
-        lines.extend(
-            wrap(&flash.text, width.saturating_sub(2)).take(2).map(|line| Line::styled(format!(" {line}"), style)),
-        );
+        lines.extend(notice(&flash.text, width, 3, style));
     }
     lines.extend(query_line(view, width));
     let spans = |(key, word): Hint| vec![Span::styled(format!(" {key}"), view.theme.key), format!(" {word}").into()];

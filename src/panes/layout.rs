@@ -44,6 +44,17 @@ pub fn wrap(text: &str, width: usize) -> impl Iterator<Item = String> {
         .flat_map(move |line| textwrap::wrap(&safe(line), &options).into_iter().map(String::from).collect::<Vec<_>>())
 }
 
+/// A message in one style and `most` lines, with a margin. An ellipsis shows where it was cut.
+pub fn notice(text: &str, width: usize, most: usize, style: Style) -> Lines {
+    let room = width.saturating_sub(2);
+    let mut lines: Vec<_> = wrap(text, room).take(most + 1).collect();
+    if lines.len() > most {
+        let rest = lines.split_off(most - 1).join(" ");
+        lines.push(cut(&rest, room));
+    }
+    lines.into_iter().map(|line| Line::styled(format!(" {line}"), style)).collect()
+}
+
 pub fn paragraph(text: &str, width: usize, style: Style) -> impl Iterator<Item = Line<'static>> {
     wrap(text, width).map(move |line| Line::styled(line, style))
 }

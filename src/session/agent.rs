@@ -29,6 +29,8 @@ pub struct OpenCall {
 pub struct Agent {
     pub address: Address,
     pub label: String,
+    /// A sub-agent that does its task and takes no message.
+    pub is_one_shot: bool,
     pub turn: u32,
     /// 0 until the turn's first step starts.
     pub step: u32,
@@ -54,6 +56,7 @@ impl Agent {
         Self {
             address,
             label: String::new(),
+            is_one_shot: false,
             turn: 0,
             step: 0,
             running: false,
@@ -115,13 +118,18 @@ impl Agent {
         }
         match &event.body {
             Body::UsageChunk(usage) => self.streamed_usage = Some(*usage),
-            Body::Label(label) if !label.is_empty() => self.label.clone_from(label),
+            Body::Described { label, is_one_shot } => {
+                self.is_one_shot = *is_one_shot;
+                if self.label.is_empty() {
+                    self.label.clone_from(label);
+                }
+            }
             Body::TurnStart => (self.step, self.running) = (0, true),
             Body::StepStart => (self.continuing, self.is_step_cut) = (false, true),
             // Before 0.2, a turn that is cancelled while a request is out gets no end in the log.
             Body::StepEnd if self.is_step_cut => {
                 (self.running, self.continuing) = (false, false);
-                self.last_ending = Some(Ending { kind: "aborted".into(), detail: String::new() });
+                self.last_ending = Some(Ending { kind: "aborted".into(), detail: "user".into() });
             }
             Body::TurnEnd(ending) => {
                 (self.running, self.continuing) = (false, false);

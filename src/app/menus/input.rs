@@ -9,9 +9,11 @@ use crate::app::editor::{Editor, is_escape, is_plain_enter};
 use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
 use crate::app::{App, Intent, Order, Overlay};
-use crate::domain::Millis;
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
+use crate::domain::words::tr;
+use crate::domain::{Millis, SessionId};
+use crate::session::agent::Agent;
 
 impl App {
     pub(in crate::app) fn open_menu(&mut self, kind: MenuKind) -> Vec<Intent> {
@@ -58,12 +60,17 @@ impl App {
                 let text = item.map(|item| item.text.clone()).unwrap_or_default();
                 return self.edit(menu, Target::Queued(id), &text);
             }
+            (Action::Inspect | Action::Steer, Some(Target::Child(id)))
+                if self.child(&id).is_some_and(|child| child.is_one_shot) =>
+            {
+                self.tell(tr("This sub-agent is a one-shot, and takes no messages"), now);
+                None
+            }
             (Action::Inspect | Action::Steer, Some(child @ Target::Child(_))) => return self.edit(menu, child, ""),
             (Action::Deny, Some(Target::Queued(message_id))) => Some(Command::Withdraw { from: root, message_id }),
             (Action::Pause, Some(Target::Queued(message_id))) => Some(Command::Promote { root, message_id }),
             (Action::Stop, Some(Target::Child(id))) => {
-                let child = self.watched().and_then(|watched| watched.engine.run().agent(&id));
-                child.map(|child| Command::Cancel { agent: child.address.clone(), turn: child.turn })
+                self.child(&id).map(|child| Command::Cancel { agent: child.address.clone(), turn: child.turn })
             }
             (Action::Pause, Some(Target::Goal)) => {
                 self.watched().and_then(|watched| watched.engine.run().goal.clone()).map(|goal| {
@@ -79,6 +86,10 @@ impl App {
         };
         let intents = command.map(|command| self.order(Order::Send(command))).unwrap_or_default();
         self.keep_open(menu, intents)
+    }
+
+    fn child(&self, id: &SessionId) -> Option<&Agent> {
+        self.watched()?.engine.run().agent(id)
     }
 
     fn keep_open(&mut self, menu: Menu, intents: Vec<Intent>) -> Vec<Intent> {
@@ -125,10 +136,7 @@ impl App {
             _ if text.is_empty() => Vec::new(),
             Some(Target::Queued(message_id)) => self.order(Order::Send(Command::Rewrite { root, message_id, text })),
             Some(Target::Child(id)) => {
-                let to = self
-                    .watched()
-                    .and_then(|watched| watched.engine.run().agent(&id))
-                    .map(|child| child.address.clone());
+                let to = self.child(&id).map(|child| child.address.clone());
                 let request_id = Purpose::Say.request_id(uuid::Uuid::new_v4());
                 to.map(|to| self.order(Order::Send(Command::Prompt { to, request_id, lane: Lane::NextStep, text })))
                     .unwrap_or_default()

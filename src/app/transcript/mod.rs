@@ -16,6 +16,15 @@ use crate::session::Run;
 /// How far a mark is looked for from the end, and how many may wait for their event.
 const NEARBY: usize = 32;
 
+/// How a call ended. Only calls that end alike are folded.
+#[derive(Clone, Debug, PartialEq)]
+struct Ended {
+    is_error: bool,
+    was_denied: bool,
+    exit: Option<i32>,
+    code: Option<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub rows: Vec<Row>,
@@ -24,7 +33,7 @@ pub struct Transcript {
     pub steps: Vec<Step>,
     pub bodies: Bodies,
     /// Each agent's last finished call in its turn: its row, and how it ended.
-    last_calls: HashMap<u32, (usize, bool, Option<i32>)>,
+    last_calls: HashMap<u32, (usize, Ended)>,
     /// The rows that `[` and `]` stop at, ascending.
     landmarks: Vec<usize>,
     open_calls: HashMap<(u32, String), usize>,
@@ -195,12 +204,10 @@ impl Transcript {
 
     /// A call that repeats the last one, and ends as it did, stands for both.
     fn fold(&mut self, row: usize, outcome: &Outcome) {
-        let last = self.last_calls.insert(self.rows[row].agent, (row, outcome.is_error, outcome.exit));
-        let Some((last, ..)) =
-            last.filter(|(last, is_error, exit)| *last < row && (*is_error, *exit) == (outcome.is_error, outcome.exit))
-        else {
-            return;
-        };
+        let Outcome { is_error, exit, ref code, .. } = *outcome;
+        let ended = Ended { is_error, was_denied: outcome.was_denied(), exit, code: code.clone() };
+        let last = self.last_calls.insert(self.rows[row].agent, (row, ended.clone()));
+        let Some((last, _)) = last.filter(|(last, earlier)| *last < row && *earlier == ended) else { return };
         if self.rows[last].print == self.rows[row].print && !outcome.was_aborted() {
             (self.rows[last].is_folded, self.rows[row].repeats) = (true, self.rows[last].repeats.saturating_add(1));
         }

@@ -483,4 +483,6 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("The harness takes no steer there now; it is sent when the turn ends", "harness 现在不接受插话；本轮结束时再发送"),
     ("A message of yours waits here for the end of a turn. If you quit, it is never sent.", "你有一条消息正在此等待本轮结束。退出后它将不会发送。"),
     ("The next request goes to {model}", "下一次请求将发往 {model}"),
+    ("This sub-agent is a one-shot, and takes no messages", "此子代理是一次性的，不接受消息"),
+    ("Not sent to the sub-agent; your text is now a draft for the root", "未发送给子代理；你的文字已成为发给根会话的草稿"),
 ];

@@ -5,6 +5,7 @@ use crate::app::board::{Board, Deferred};
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
+use crate::rpc::RpcError;
 
 impl Supervisor {
     /// Puts the operator's message at the end of the queue. False for any other command.
@@ -33,6 +34,13 @@ impl Supervisor {
                 place(message_id).map(|at| board.deferred[at].text.clone_from(text)).is_some()
             }
             Command::Promote { message_id, .. } => place(message_id).is_some(),
+            // The end of its turn would start it again.
+            Command::Cancel { agent, .. } => {
+                let unsent = board.deferred.extract_if(.., |deferred| deferred.to == *agent);
+                let why = || Err(RpcError::Closed("you stopped it".into()));
+                self.notes.extend(unsent.map(|deferred| Note::Executed(root.clone(), prompt(deferred), why())));
+                false
+            }
             _ => false,
         }
     }
@@ -44,8 +52,10 @@ impl Supervisor {
             let is_at_work = engine.run().agent(&deferred.to.id).is_some_and(|agent| agent.running);
             deferred.root == *root && !is_at_work && engine.hold().is_none()
         };
-        let prompt =
-            |Deferred { to, request_id, text, .. }| Command::Prompt { to, request_id, lane: Lane::NextTurn, text };
         self.execute(root, board.deferred.extract_if(.., is_due).map(prompt).collect());
     }
+}
+
+fn prompt(Deferred { to, request_id, text, .. }: Deferred) -> Command {
+    Command::Prompt { to, request_id, lane: Lane::NextTurn, text }
 }

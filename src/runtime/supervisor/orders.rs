@@ -7,7 +7,7 @@ use crate::app::Order;
 use crate::app::board::Board;
 use crate::app::outbox::Outgoing;
 use crate::domain::SessionId;
-use crate::domain::command::Command;
+use crate::domain::command::{Address, Command};
 use crate::domain::judge::ToJudge;
 use crate::domain::message::Purpose;
 use crate::domain::words::tr;
@@ -20,6 +20,9 @@ pub fn failure_words(command: &Command, error: &RpcError) -> Option<String> {
         Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
             Some(Purpose::Release) => tr("Not released"),
             Some(Purpose::Notice) => tr("A warning did not reach the model"),
+            _ if matches!(command, Command::Prompt { to: Address { parent: Some(_), .. }, .. }) => {
+                tr("Not sent to the sub-agent; your text is now a draft for the root")
+            }
             _ => tr("Not sent; your text is kept in the draft"),
         },
         // The notice was delivered first, or the sub-agent had just ended.

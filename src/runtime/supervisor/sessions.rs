@@ -39,10 +39,10 @@ impl Supervisor {
         members.iter().for_each(|member| self.follow(board, member, Start::Tail));
     }
 
-    /// From now on every run that the harness has loaded is attached.
+    /// Attaches the runs that were left held, and from now on every run that the harness has loaded.
     pub fn guard_all(&mut self, board: &mut Board) {
         self.guards_all = true;
-        self.attach_loaded(board);
+        self.roots_of_interest(board).iter().for_each(|root| self.attach(board, root, false));
     }
 
     /// Where the logs of a run stand, for a reader of its own.
@@ -56,7 +56,11 @@ impl Supervisor {
     /// The runs that are loaded, and the cold ones that may be held.
     pub fn roots_of_interest(&self, board: &Board) -> Vec<SessionId> {
         let may_be_held = |root| self.access.state_dir.as_deref().is_some_and(|dir| Journal::of(dir, root).may_hold());
-        board.roots().filter(|root| root.loaded || may_be_held(&root.id)).map(|root| root.id.clone()).collect()
+        board
+            .roots()
+            .filter(|root| root.loaded || root.running || may_be_held(&root.id))
+            .map(|root| root.id.clone())
+            .collect()
     }
 
     pub(super) fn attach_loaded(&mut self, board: &mut Board) {

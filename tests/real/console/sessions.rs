@@ -51,3 +51,15 @@ fn on_return_it_says_what_happened_since_the_last_key() {
     screen.press("j");
     screen.wait_gone("While you were away");
 }
+
+#[test]
+fn a_run_that_was_left_held_is_listed_so_after_a_restart_of_the_harness() {
+    let mut night = Night::with(vec![tally(); 20]);
+    let guard = night.guard(&[]);
+    night.start();
+    assert_eq!(night.endings(1), ["aborted"]);
+    linger();
+    drop(guard);
+    night.dsh.restart();
+    night.operator.console(&["--url", &night.dsh.url()]).wait_for(">held");
+}

@@ -51,6 +51,29 @@ pub fn steers_reach_it_in_order() -> &'static str {
     if is_deferred { "when its turn ends" } else { "yes" }
 }
 
+#[test]
+fn a_waiting_steer_does_not_restart_a_sub_agent_that_is_stopped_and_a_one_shot_takes_none() {
+    Release::V0_1_0.choose();
+    let once = call("subagent", json!({"description": "once", "prompt": "[[once]] work", "run_in_background": false}));
+    let night = Night::with([subagent("kid"), once]);
+    ["kid", "once"].into_iter().for_each(|name| night.dsh.model.script(name, [wait_for_go()]));
+    let screen = night.attach(&[]);
+    night.start();
+    screen.wait_for("↳ once: $ while");
+    screen.press("m");
+    select(&screen, "once");
+    screen.press("s");
+    screen.wait_for("is a one-shot, and takes no messages");
+    screen.press("g");
+    select(&screen, "kid");
+    screen.press("sUse tabs\r");
+    screen.wait_for("when the turn ends");
+    screen.press("x");
+    screen.wait_for("your text is now a draft for the root: you stopped it");
+    linger();
+    assert_eq!(night.dsh.model.requests("kid").len(), 1);
+}
+
 pub fn its_question_never_waits_for_ever() -> &'static str {
     let night = Night::with([subagent("kid"), say("Delegated")]);
     night.dsh.model.script("kid", [question(), say("Went on alone")]);
