@@ -1,4 +1,4 @@
-//! Measures each target of `docs/performance.md`. It reads `/proc`, so it needs Linux, and `jq` as a baseline.
+//! Measures each target of `docs/performance.md`. It reads `/proc`, so it needs Linux, and `jq` and `curl` as baselines.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;

@@ -27,12 +27,12 @@ impl Process {
         100.0 * self.cpu_time().saturating_sub(before).as_secs_f64() / began.elapsed().as_secs_f64()
     }
 
-    /// Of its living threads. The process's own counter is too coarse: it moves in steps of 10 ms.
+    /// In the kernel and out of it, to a hundredth of a second.
     fn cpu_time(self) -> Duration {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.0)).unwrap().flatten();
-        let nanos = |stat: String| stat.split(' ').next()?.parse::<u64>().ok();
-        let times = threads.filter_map(|thread| nanos(fs::read_to_string(thread.path().join("schedstat")).ok()?));
-        Duration::from_nanos(times.sum())
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0)).unwrap();
+        let ticks =
+            stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
+        Duration::from_millis(10 * ticks.sum::<u64>())
     }
 
     fn status_mb(self, key: &str) -> Option<f64> {

@@ -25,7 +25,10 @@ struct Run {
 
 #[derive(Default)]
 struct Samples {
+    /// By a program that is launched as the console is.
     fetch: Vec<f64>,
+    /// The request alone.
+    request: Vec<f64>,
     tail: Vec<f64>,
     totals: Vec<f64>,
 }
@@ -48,13 +51,12 @@ pub fn measure(other_client: Option<&Path>) {
         target(work, measured, "≤ 1/3", short <= other / 3.0);
     }
     let fetch = median(&samples[0].fetch);
-    let measured = format!("{short:.1} ms, {:.2}× a bare fetch's {fetch:.1} ms", short / fetch);
+    let measured = format!("{short:.1} ms, {:.2}× curl's fetch of that page, {fetch:.1} ms", short / fetch);
     target(work, measured, "≤ 2×", short <= 2.0 * fetch);
-    let measured = format!(
-        "{long:.1} ms, {:.2}× that at 301; a bare fetch takes {:.1} ms",
-        long / short,
-        median(&samples[1].fetch)
-    );
+    let request = median(&samples[0].request);
+    aside(work, format!("{:.2}× that request alone, with no program to launch, {request:.1} ms", short / request));
+    let measured =
+        format!("{long:.1} ms, {:.2}× that at 301; curl takes {:.1} ms", long / short, median(&samples[1].fetch));
     target("Start to the tail, 3,000 steps", measured, "No slower", long <= short);
     let [short, long] = [&samples[0], &samples[1]].map(|samples| median(&samples.totals));
     aside("Start to complete totals", format!("{short:.0} ms at 301 steps, {long:.0} ms at 3,000"));
@@ -110,7 +112,11 @@ impl Run {
         let payload = json!({"sessionId": self.session, "maxMessages": TAIL_MESSAGES});
         let call = json!({"type": "client-request", "rpcId": "1", "method": "session.history", "payload": payload});
         sleep(Duration::from_millis(500));
-        samples.fetch.push(millis_of(|| assert!(wire.post_for_text("session.history", &call).contains(LAST_WORDS))));
+        samples.request.push(millis_of(|| assert!(wire.post_for_text("session.history", &call).contains(LAST_WORDS))));
+        let (url, body) = (format!("http://127.0.0.1:{}/api/session.history", self.dsh.port()), call.to_string());
+        let curl =
+            ["-sf", "-o", "/dev/null", "-w", LAST_WORDS, "-H", "content-type: application/json", "-d", &body, &url];
+        samples.fetch.push(launch(&self.operator.program("curl", &curl)).1);
 
         let (screen, tail) = launch(&self.console());
         let rest = millis_between(Instant::now(), screen.time_of(&format!("{}, {}", self.steps, self.steps - 1)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::transcript::Transcript;
 use crate::domain::catalog::Peer;
 use crate::domain::command::Address;
-use crate::domain::entry::Entry;
+use crate::domain::entry::{Entry, make_room};
 use crate::domain::event::{Body, Delta, Event};
 use crate::domain::judge::{Hook, Rules};
 use crate::domain::request::Request;
@@ -192,8 +192,9 @@ impl Watched {
 
     /// Keeps an entry that this run's engine has applied.
     pub fn keep(&mut self, entry: Entry) {
-        if let Some(transcript) = &mut self.transcript {
-            transcript.add_entry(&entry.agent, entry.time, self.entries.len());
+        match &mut self.transcript {
+            Some(transcript) => transcript.add_entry(&entry, self.entries.len()),
+            None => drop(make_room(&mut self.entries)),
         }
         self.entries.push(entry);
     }

@@ -1,9 +1,11 @@
 //! Finding one's way in a transcript: the filter, the search, and moving over the rows that show.
 
+use std::ops::Range;
+
 use super::App;
 use super::keys::Action;
-use super::transcript::{Class, Row, RowKind, Transcript};
-use crate::domain::signal::Signal;
+use super::transcript::{Block, Class, Row, RowKind, Transcript};
+use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 
@@ -20,12 +22,37 @@ impl Filter {
         *self != Self::default()
     }
 
-    fn takes(&self, row: &Row, transcript: &Transcript) -> bool {
-        self.class.is_none_or(|class| class == row.kind.class())
-            && self
-                .signal
-                .is_none_or(|signal| signal.map_or(!row.signals.is_empty(), |signal| row.signals.contains(signal)))
-            && self.agent.as_ref().is_none_or(|agent| *agent == transcript.agents[row.agent as usize])
+    fn takes_signals(&self, signals: SignalSet) -> bool {
+        self.signal.is_none_or(|signal| signal.map_or(!signals.is_empty(), |signal| signals.contains(signal)))
+    }
+
+    /// Those of `rows` that show. The one at `cursor` does even if it is folded or filtered out, so that any row can
+    /// be jumped to.
+    fn apply<'a>(
+        &'a self,
+        transcript: &'a Transcript,
+        rows: Range<usize>,
+        cursor: Option<usize>,
+    ) -> impl DoubleEndedIterator<Item = usize> + 'a {
+        let place =
+            |wanted| transcript.agents.iter().position(|agent| agent == wanted).map_or(u32::MAX, |at| at as u32);
+        let agent = self.agent.as_ref().map(place);
+        let may_take = move |block: &Block| {
+            block.unfolded > 0
+                && self.class.is_none_or(|class| block.has_class(class))
+                && self.takes_signals(block.signals)
+                && agent.is_none_or(|agent| block.may_have_agent(agent))
+        };
+        let takes = move |row: &Row| {
+            !row.is_folded
+                && self.class.is_none_or(|class| class == row.kind.class())
+                && self.takes_signals(row.signals)
+                && agent.is_none_or(|agent| agent == row.agent)
+        };
+        (transcript.blocks.over(rows.start..rows.end.min(transcript.rows.len())))
+            .filter(move |(rows, block)| may_take(block) || cursor.is_some_and(|cursor| rows.contains(&cursor)))
+            .flat_map(|(rows, _)| rows)
+            .filter(move |at| cursor == Some(*at) || takes(&transcript.rows[*at]))
     }
 }
 
@@ -41,21 +68,20 @@ pub struct Search {
 }
 
 impl App {
-    /// The row under the cursor shows even if it is folded or filtered out, so that any row can be jumped to.
-    pub fn shows(&self, index: usize) -> bool {
-        let is_taken = |transcript: &Transcript| {
-            transcript.rows.get(index).is_some_and(|row| !row.is_folded && self.filter.takes(row, transcript))
-        };
-        self.scroll.cursor == Some(index) || self.transcript().is_some_and(is_taken)
-    }
-
     /// The nearest first.
     pub fn rows_before(&self, index: usize) -> impl Iterator<Item = usize> {
-        (0..index.min(self.row_count())).rev().filter(|index| self.shows(*index))
+        self.shown(0..index).rev()
     }
 
     pub fn rows_from(&self, index: usize) -> impl Iterator<Item = usize> {
-        (index..self.row_count()).filter(|index| self.shows(*index))
+        self.shown(index..usize::MAX)
+    }
+
+    fn shown(&self, rows: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        self.transcript()
+            .map(|transcript| self.filter.apply(transcript, rows, self.scroll.cursor))
+            .into_iter()
+            .flatten()
     }
 
     fn row_count(&self) -> usize {
@@ -88,7 +114,7 @@ impl App {
         let next =
             |row: &usize| if forwards { transcript.landmark_after(*row) } else { transcript.landmark_before(*row) };
         let from = self.scroll.cursor.unwrap_or(usize::MAX);
-        match std::iter::successors(next(&from), next).find(|row| self.shows(*row)) {
+        match std::iter::successors(next(&from), next).find(|row| self.shown(*row..row + 1).next().is_some()) {
             Some(row) => self.jump_to(row),
             None => self.tell(if forwards { tr("No later signal") } else { tr("No earlier signal") }, now),
         }
@@ -143,8 +169,8 @@ impl App {
     pub(super) fn next_match(&mut self, forwards: bool, now: Millis) {
         let (matches, from) = (&self.search.matches, self.scroll.cursor.unwrap_or(usize::MAX));
         let next = match forwards {
-            true => matches.iter().find(|row| **row > from).or(matches.first()),
-            false => matches.iter().rfind(|row| **row < from).or(matches.last()),
+            true => matches.get(matches.partition_point(|row| *row <= from)).or(matches.first()),
+            false => matches[..matches.partition_point(|row| *row < from)].last().or(matches.last()),
         };
         match next {
             Some(row) => self.jump_to(*row),

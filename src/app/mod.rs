@@ -349,6 +349,13 @@ impl App {
             && self.board.runs.values().any(|watched| watched.engine.is_enforcing() && needs(&watched.engine))
     }
 
+    /// It changes whenever something begins or ceases to need a person.
+    pub fn alarms(&self) -> impl PartialEq + use<> {
+        let held = self.board.runs.values().filter(|watched| watched.engine.hold().is_some()).count();
+        let card = self.card().map(|waiting| (waiting.request.id.clone(), waiting.call.is_some()));
+        (self.board.requests.len(), card, held, self.board.outage.is_some(), self.alerts.len())
+    }
+
     /// Whether the screen changes with the time alone.
     pub fn is_ticking(&self, now: Millis) -> bool {
         let is_busy = |watched: &Watched| {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::text;
 use crate::domain::SessionId;
 use crate::domain::request::{Ask, Choice, Question, Request};
-use crate::domain::text::clipped;
 
 /// A question or an approval, as the harness hands it to its answerers.
 pub fn request(id: &str, agent: SessionId, request: &Value) -> Request {
@@ -42,8 +42,4 @@ fn question(value: &Value) -> Question {
         options: value["options"].as_array().into_iter().flatten().map(choice).collect(),
         multi_select: value["multiSelect"] == true,
     }
-}
-
-fn text(value: &Value) -> String {
-    clipped(value.as_str().unwrap_or_default())
 }

@@ -23,6 +23,34 @@ pub struct Entry {
     pub action: Action,
 }
 
+/// About what a journal holds.
+const KEPT_IN_MEMORY: usize = 4_096;
+
+/// Where, among the older half of a run's entries, those stand that may still be in force; ascending.
+pub fn in_force<'a>(older: impl Iterator<Item = Option<&'a Action>>) -> impl Iterator<Item = usize> {
+    let mut last = [None; 4];
+    for (at, action) in older.enumerate() {
+        match action {
+            Some(Action::Armed | Action::Disarmed) => last[0] = Some(at),
+            Some(Action::Held { .. }) => last[1] = Some(at),
+            Some(Action::Lifted { .. }) => last[2] = Some(at),
+            Some(Action::Recounted { .. }) => last[3] = Some(at),
+            _ => {}
+        }
+    }
+    last.sort_unstable();
+    last.into_iter().flatten()
+}
+
+/// Past the limit it drops the older half, except what is in force. Returns the time up to which some were dropped.
+pub fn make_room(entries: &mut Vec<Entry>) -> Option<Millis> {
+    let half = Some(entries.len() / 2).filter(|_| entries.len() >= KEPT_IN_MEMORY)?;
+    let (older, until) = (&entries[..half], entries[half - 1].time);
+    let kept: Vec<_> = in_force(older.iter().map(|entry| Some(&entry.action))).map(|at| older[at].clone()).collect();
+    entries.splice(..half, kept);
+    Some(until)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Action {

@@ -35,11 +35,8 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
     let (app, search) = (view.app, &view.app.search);
     let (query, is_typing) =
         (if app.open.is_some() { &search.query } else { &app.list.query }, matches!(app.overlay, Overlay::Query));
-    let place = search
-        .matches
-        .iter()
-        .position(|row| app.scroll.cursor == Some(*row))
-        .map(|at| tr!("{place} of ", place = at + 1));
+    let place = app.scroll.cursor.and_then(|cursor| search.matches.binary_search(&cursor).ok());
+    let place = place.map(|at| tr!("{place} of ", place = at + 1));
     let found = match () {
         () if app.open.is_none() || query.is_empty() => String::new(),
         () if search.is_reading => {
@@ -56,7 +53,7 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
 }
 
 fn menu_hints(view: View, menu: &Menu) -> Vec<Hint> {
-    let (items, worded) = (view.app.menu_items(menu.kind, view.now), |action, word| (view.key(action), word));
+    let (items, worded) = (view.app.menu_items(menu, view.now), |action, word| (view.key(action), word));
     let is_active = view
         .app
         .watched()

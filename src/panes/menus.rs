@@ -30,7 +30,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, dra
         paint(buffer, take_top(&mut inner, plot.len()), plot);
     }
 
-    let items = view.app.menu_items(menu.kind, view.now);
+    let items = view.app.menu_items(menu, view.now);
     let (selected, height) = (menu.position(&items), usize::from(inner.height).max(1));
     let lines = |at: usize| lines(view, &items[at], Some(at) == selected, width);
     // The first choice brings the words above it into view, as far as they fit.

@@ -41,6 +41,8 @@ const SIDE_PANE_WIDTH: u16 = 36;
 pub struct Drawn {
     /// The first row or line in view, and how many are.
     pub window: Option<(usize, usize)>,
+    /// Where the stream is, if it is in view.
+    pub stream: Rect,
     /// Events in view whose texts are not in memory.
     pub missing: Option<(SessionId, Range<Seq>)>,
     /// The request whose card is in view.

@@ -61,6 +61,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, watched: &Watche
     }
     paint(buffer, area, lines.into_iter().skip(hidden));
     highlight(view, buffer, area);
+    drawn.stream = area;
     drawn.window = Some((drawn.places.first().map_or(0, |(_, row)| *row), drawn.places.len()));
 
     let rows = drawn.places.iter().map(|(_, row)| &transcript.rows[*row]);

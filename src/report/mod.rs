@@ -14,7 +14,6 @@ pub use self::json::json;
 use self::tally::{RunReport, Tally};
 pub use self::text::{markdown, plain};
 use crate::domain::Millis;
-use crate::domain::event::Body;
 use crate::domain::text::counted;
 use crate::engine::Policy;
 use crate::session::meter::Spend;
@@ -43,14 +42,10 @@ impl Report {
         for run in found.runs {
             let mut tally = Tally::new(&run, report.policy.clone(), report.zone.clone(), since);
             let mut events = run.events(progress);
-            let mut undated = 0;
-            for (agent, event) in events.by_ref() {
-                undated += usize::from(since.is_some() && event.time == 0 && event.body != Body::Bookkeeping);
-                tally.add(&agent, &event);
-            }
-            let left_out = (undated > 0).then(|| Problem {
+            events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));
+            let left_out = (tally.undated > 0).then(|| Problem {
                 file: run.0[0].name.clone(),
-                text: format!("--since leaves out {} without a time", counted(undated, "event")),
+                text: format!("--since leaves out {} without a time", counted(tally.undated, "event")),
                 refused: false,
             });
             let problems: Vec<_> = events.problems().chain(left_out).collect();

@@ -61,6 +61,8 @@ pub(super) struct Tally {
     since: Option<Millis>,
     report: RunReport,
     has_events: bool,
+    /// Events that `since` leaves out for want of a time.
+    pub undated: usize,
     turn: (u32, Spend),
     /// The hold in `what_if` that is still in force.
     open_hold: Option<usize>,
@@ -77,6 +79,7 @@ impl Tally {
             since,
             report,
             has_events: false,
+            undated: 0,
             turn: Default::default(),
             open_hold: None,
             marks: VecDeque::new(),
@@ -93,6 +96,7 @@ impl Tally {
         }
         let effects = self.engine.reenact(agent, event);
         if !counts {
+            self.undated += usize::from(event.time == 0);
             return;
         }
         effects.bill.iter().for_each(|bill| self.bill(agent, bill));

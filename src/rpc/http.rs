@@ -99,6 +99,10 @@ impl Http {
         self.client.post(self.endpoint.url(path)).header(CONTENT_TYPE, "application/json").body(body.to_string())
     }
 
+    pub(super) fn has_cookie(&self) -> bool {
+        self.cookie.lock().as_ref().is_some_and(|cookie| !cookie.0.is_empty())
+    }
+
     pub fn set_cookie(&self, cookie: Secret) {
         *self.cookie.lock() = Some(cookie);
     }

@@ -44,7 +44,11 @@ fn understood(state: PluginState) -> PluginState {
 
 impl Link {
     /// Carries `outgoing` to the judge whenever there is one, for as long as the future is polled.
-    pub async fn judge(self, mut outgoing: UnboundedReceiver<ToJudge>, sink: impl Fn(JudgeEvent)) {
+    pub async fn judge(self, is_there: bool, mut outgoing: UnboundedReceiver<ToJudge>, sink: impl Fn(JudgeEvent)) {
+        if !is_there {
+            // The caller has just looked, and the harness has a tail to send.
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
         while let Some(connection) = self.connected().await {
             let look = async {
                 match plugin_state(&self.http).await {

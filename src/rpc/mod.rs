@@ -27,8 +27,8 @@ use crate::domain::event::{Body, Delta, Event};
 use crate::domain::request::Request;
 use crate::domain::{Listing, Millis, Seq, SessionId};
 
-/// Messages in a snapshot: enough to fill a tall screen.
-const TAIL_MESSAGES: u64 = 40;
+/// Messages in a snapshot: enough to fill a screen until the history is read.
+const TAIL_MESSAGES: u64 = 20;
 
 /// What a harness says about all its sessions.
 #[derive(Debug)]
@@ -79,6 +79,7 @@ enum Followed {
 }
 
 /// Runs `decode` so that a text of many megabytes doesn't keep the socket's tasks from their thread.
+/// For a smaller one, the thread that this starts would cost more memory than it saves time.
 fn without_blocking<T>(bytes: usize, decode: impl FnOnce() -> T) -> T {
-    if bytes > 256 * 1024 { tokio::task::block_in_place(decode) } else { decode() }
+    if bytes > 4 << 20 { tokio::task::block_in_place(decode) } else { decode() }
 }

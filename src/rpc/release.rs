@@ -16,8 +16,12 @@ pub(super) enum Release {
 impl Release {
     /// It fails where nothing answers, or where the login is missing.
     pub async fn detect(http: &Http) -> Result<Self, RpcError> {
-        let marks =
+        let mut marks =
             [("session/projections", Self::V0_2), ("host.describe", Self::V0_1_0), ("subagents/list", Self::V0_1_5)];
+        // The likeliest first.
+        if !http.has_cookie() {
+            marks.swap(0, 1);
+        }
         for (method, release) in marks {
             match http.probe(method).await? {
                 StatusCode::OK => return Ok(release),

@@ -6,13 +6,12 @@ use serde_json::{Value, json};
 
 use super::HostEvent;
 use super::call::Call;
-use crate::decode::{self, Detail};
+use crate::decode::{self, Detail, text};
 use crate::domain::catalog::PluginRow;
 use crate::domain::command::Command;
 use crate::domain::event::{Delta, Event};
 use crate::domain::message::Lane;
 use crate::domain::request::{Ask, Request, Settlement};
-use crate::domain::text::clipped;
 use crate::domain::usage::Route;
 use crate::domain::{Listing, Millis, SessionId};
 
@@ -181,8 +180,4 @@ impl Chunk {
             _ => None,
         }
     }
-}
-
-pub(super) fn text(value: &Value) -> String {
-    clipped(value.as_str().unwrap_or_default())
 }

@@ -24,7 +24,8 @@ pub fn announces_plan(text: &str) -> bool {
 
 fn names_a_plan(text: &str) -> bool {
     let is_letter = |c: Option<char>| c.is_some_and(|c| c.is_ascii_alphabetic());
-    PHRASES.iter().any(|phrase| {
+    // `contains` is far cheaper to begin than a search for places, and nearly always says no.
+    PHRASES.iter().filter(|phrase| text.contains(**phrase)).any(|phrase| {
         // "renew planet" announces nothing.
         text.match_indices(phrase).any(|(at, _)| {
             !phrase.is_ascii()

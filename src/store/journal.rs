@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::SessionId;
-use crate::domain::entry::{Action, Entry};
+use crate::domain::entry::{Action, Entry, in_force};
 
 const VERSION: u32 = 1;
 /// Some 4,000 entries. Past it the older half goes, except what is still in force.
@@ -83,17 +83,9 @@ impl Journal {
         let bytes = std::fs::read(&self.path)?;
         let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
         let (older, newer) = lines.split_at(lines.len() / 2);
-        let last = |is_kind: fn(&Action) -> bool| {
-            older.iter().rposition(|line| parse(line).is_some_and(|entry| is_kind(&entry.action)))
-        };
-        let mut in_force = [
-            last(|action| matches!(action, Action::Armed | Action::Disarmed)),
-            last(|action| matches!(action, Action::Held { .. })),
-            last(|action| matches!(action, Action::Lifted { .. })),
-            last(|action| matches!(action, Action::Recounted { .. })),
-        ];
-        in_force.sort_unstable();
-        let kept: Vec<_> = in_force.iter().flatten().map(|at| older[*at]).chain(newer.iter().copied()).collect();
+        let parsed: Vec<_> = older.iter().map(|line| parse(line)).collect();
+        let in_force = in_force(parsed.iter().map(|entry| Some(&entry.as_ref()?.action)));
+        let kept: Vec<_> = in_force.map(|at| older[at]).chain(newer.iter().copied()).collect();
         super::write_private(&self.path, &kept.concat())
     }
 }

@@ -22,7 +22,7 @@ impl App {
     }
 
     pub(in crate::app) fn in_menu(&mut self, mut menu: Menu, action: Option<Action>, now: Millis) -> Vec<Intent> {
-        let items = self.menu_items(menu.kind, now);
+        let items = self.menu_items(&menu, now);
         let target = menu.position(&items).and_then(|at| items[at].target.clone());
         let Some(action) = action else { return self.keep_open(menu, Vec::new()) };
         let root = self.open.clone().unwrap_or_default();

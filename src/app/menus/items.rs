@@ -1,8 +1,10 @@
 //! What each menu lists.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::{Item, MenuKind, Target, Tone};
+use super::{Item, Menu, MenuKind, Target, Tone};
 use crate::app::App;
 use crate::app::board::{Board, Watched};
 use crate::app::browse::Filter;
@@ -16,6 +18,8 @@ use crate::domain::text::{span, tokens};
 use crate::domain::usage::{Route, Usage};
 use crate::domain::words::{phrase, tr};
 
+/// Until a frame has told how many lines there are.
+const TALLEST_PAGE: usize = 200;
 /// Plugins whose gates or timers would act beside ours.
 const OTHER_GUARDS: [&str; 2] = ["discipline-guard", "ask-user-timeout"];
 /// The start of the keys of each group of settings, in the order shown.
@@ -29,8 +33,8 @@ const SETTING_GROUPS: [(&str, &[&str]); 6] = [
 ];
 
 impl App {
-    pub fn menu_items(&self, kind: MenuKind, now: Millis) -> Vec<Item> {
-        match (kind, self.watched()) {
+    pub fn menu_items(&self, menu: &Menu, now: Millis) -> Vec<Item> {
+        match (menu.kind, self.watched()) {
             (MenuKind::Settings, watched) => self.settings(watched),
             (MenuKind::Choices, _) => self
                 .setting_choices
@@ -41,7 +45,7 @@ impl App {
                 .collect(),
             (MenuKind::Plugins, _) => self.plugins(),
             (MenuKind::Filter, Some(watched)) => self.filters(watched),
-            (MenuKind::Timeline, Some(watched)) => turns(watched, now),
+            (MenuKind::Timeline, Some(watched)) => turns(watched, menu, now),
             (MenuKind::Manage, Some(watched)) => manage(&self.board, watched),
             (MenuKind::Models, Some(watched)) => self.models(watched, now),
             (_, None) => Vec::new(),
@@ -181,9 +185,20 @@ impl App {
     }
 }
 
-fn turns(watched: &Watched, now: Millis) -> Vec<Item> {
-    let turns = watched.transcript.iter().flat_map(|transcript| &transcript.turns).filter(|turn| turn.number > 0);
-    let items = turns.rev().map(|turn| {
+/// The newest first. Of the many that a night has, only those are listed that one key can reach: a page to either side
+/// of the selection, and the two ends.
+fn turns(watched: &Watched, menu: &Menu, now: Millis) -> Vec<Item> {
+    let all = watched.transcript.as_ref().map_or(&[][..], |transcript| &transcript.turns);
+    let all = &all[all.iter().take_while(|turn| turn.number == 0).count()..];
+    let Some(newest) = all.len().checked_sub(1) else { return Vec::new() };
+    let selected = match menu.selected {
+        Some(Target::Turn(row)) => all.partition_point(|turn| turn.first_row <= row).saturating_sub(1),
+        _ => newest,
+    };
+    let page = if menu.scroll.page == 0 { TALLEST_PAGE } else { menu.scroll.page };
+    let near = selected.saturating_sub(page)..=newest.min(selected + page);
+    let places: BTreeSet<_> = near.chain([0, newest]).collect();
+    let items = places.into_iter().rev().map(|at| &all[at]).map(|turn| {
         let (end, outcome) =
             turn.ended.as_ref().map_or((now, tr("running").to_owned()), |(end, ending)| (*end, ending.words()));
         let detail = format!("{}  {}", span(end - turn.began), turn.cost.show(watched.engine.policy().prices.currency));

@@ -1,12 +1,17 @@
 //! The stream as rows: a fixed-size index of the whole run, and the texts of a small part of it.
 
+mod blocks;
 mod bodies;
+mod outline;
 mod row;
 
 use std::collections::HashMap;
 
+pub use self::blocks::{Block, Blocks};
 pub use self::bodies::Bodies;
+pub use self::outline::{Incident, Outline, Worst};
 pub use self::row::{Class, Row, RowKind, Step, Turn};
+use crate::domain::entry::Entry;
 use crate::domain::event::{Body, Event, Outcome};
 use crate::domain::signal::{Mark, Signal};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
@@ -28,9 +33,11 @@ struct Ended {
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub rows: Vec<Row>,
+    pub blocks: Blocks,
     pub agents: Vec<SessionId>,
     pub turns: Vec<Turn>,
     pub steps: Vec<Step>,
+    pub outline: Outline,
     pub bodies: Bodies,
     /// Each agent's last finished call in its turn: its row, and how it ended.
     last_calls: HashMap<u32, (usize, Ended)>,
@@ -50,7 +57,12 @@ impl Transcript {
         self.follow_turn(run, event, *id == run.id);
         if let Some((bill, turn)) = effects.bill.as_ref().zip(self.turns.last_mut()) {
             turn.cost += bill.cost.unwrap_or_default();
-            self.steps.push(Step::new(self.rows.len(), agent, bill.usage, bill.cost));
+            let step = Step::new(self.rows.len(), agent, bill.usage, bill.cost);
+            self.outline.add(&step);
+            self.steps.push(step);
+        }
+        if matches!(event.body, Body::ModelSelected(_)) {
+            self.outline.note(Incident::RouteSwitch);
         }
         if let Some(silence) = effects.stalled_for {
             self.push(event.time - silence, agent, RowKind::Stall, (silence / SECOND).unsigned_abs());
@@ -81,10 +93,11 @@ impl Transcript {
         events.iter().filter(|event| is_shown(&event.body)).for_each(|event| self.bodies.insert(agent, event));
     }
 
-    pub fn add_entry(&mut self, id: &SessionId, time: Millis, number: usize) {
-        let agent = self.agent_index(id);
+    pub fn add_entry(&mut self, entry: &Entry, number: usize) {
+        let agent = self.agent_index(&entry.agent);
         self.landmarks.push(self.rows.len());
-        self.push(time, agent, RowKind::Entry, number as u64);
+        self.outline.note(Incident::of(&entry.action));
+        self.push(entry.time, agent, RowKind::Entry, number as u64);
     }
 
     pub fn turn_of(&self, row: usize) -> Option<&Turn> {
@@ -165,7 +178,7 @@ impl Transcript {
 
     fn push(&mut self, time: Millis, agent: u32, kind: RowKind, key: u64) {
         let (signals, confirmed) = Default::default();
-        self.rows.push(Row {
+        let row = Row {
             time,
             key: key as u32,
             result: 0,
@@ -176,7 +189,9 @@ impl Transcript {
             kind,
             signals,
             confirmed,
-        });
+        };
+        self.blocks.add(self.rows.len(), &row);
+        self.rows.push(row);
     }
 
     fn pair_calls(&mut self, agent: u32, event: &Event) {
@@ -210,6 +225,7 @@ impl Transcript {
         let Some((last, _)) = last.filter(|(last, earlier)| *last < row && *earlier == ended) else { return };
         if self.rows[last].print == self.rows[row].print && !outcome.was_aborted() {
             (self.rows[last].is_folded, self.rows[row].repeats) = (true, self.rows[last].repeats.saturating_add(1));
+            self.blocks.fold(last);
         }
     }
 
@@ -229,6 +245,7 @@ impl Transcript {
         if !self.rows[row].signals.insert(signal) {
             return;
         }
+        self.blocks.mark(row, signal);
         if let Err(at) = self.landmarks.binary_search(&row) {
             self.landmarks.insert(at, row);
         }

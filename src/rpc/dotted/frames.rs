@@ -4,12 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::decode::{self, Detail};
+use crate::decode::{self, Detail, text};
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Delta, Event};
 use crate::domain::request::Request;
 use crate::domain::{Listing, Millis, SessionId};
-use crate::rpc::shapes::{self, Chunk, Record, text};
+use crate::rpc::shapes::{self, Chunk, Record};
 use crate::rpc::{HostEvent, Page, Snapshot};
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@ use crate::domain::event::Event;
 use crate::domain::{Seq, SessionId};
 use crate::rpc::LogReader;
 use crate::runtime::supervisor::Supervisor;
-use crate::store::logs::{Events, Log, Progress, StoredRun};
+use crate::store::logs::{Events, Log, StoredRun};
 
 /// Lines of a stored log that are read before the task can be ended.
 const CHUNK: usize = 2_000;
@@ -21,12 +21,11 @@ pub(super) enum Archive<'a> {
 
 pub(super) enum Reader {
     Live(LogReader),
-    /// A compressed log can be read only from its start.
     Stored(Box<Events>, Range<Seq>),
 }
 
 fn stored(log: &Log, seqs: Range<Seq>, detail: Detail) -> Reader {
-    Reader::Stored(Box::new(Events::new(log.clone(), detail, Progress::hidden())), seqs)
+    Reader::Stored(Box::new(Events::near(log.clone(), seqs.start, detail)), seqs)
 }
 
 impl Archive<'_> {

@@ -5,6 +5,8 @@ mod archive;
 mod fetch;
 mod keyboard;
 mod looks;
+mod pace;
+mod repaint;
 pub mod replay;
 mod screen;
 
@@ -42,6 +44,13 @@ enum Message {
     TerminalGone,
     Missing(SessionId, std::ops::Range<Seq>),
     Fetched(Fetched),
+}
+
+impl Message {
+    /// A frame that lacks a text asks for it, so an answer to that alone would spin.
+    fn is_urgent(&self) -> bool {
+        !matches!(self, Self::Missing(..))
+    }
 }
 
 pub struct Options {
@@ -87,14 +96,14 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
         let wait = console.wake_at.map(|time| time - console.supervisor.now());
         tokio::select! {
             beat = pulse.next(wait) => match beat {
-                Beat::Inputs(inputs) => screen.change(|app| {
+                Beat::Inputs(inputs) => screen.change(false, |app| {
                     console.supervisor.handle(&mut app.board, inputs);
                     console.step(app)
                 }),
-                Beat::Tick => screen.change(|app| console.supervisor.tick(&mut app.board) && console.step(app)),
+                Beat::Tick => screen.change(false, |app| console.supervisor.tick(&mut app.board) && console.step(app)),
                 Beat::End => return Ok(()),
             },
-            Some(message) = messages.recv() => screen.change(|app| {
+            Some(message) = messages.recv() => screen.change(message.is_urgent(), |app| {
                 console.on_message(app, message);
                 console.step(app)
             }),

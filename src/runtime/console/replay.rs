@@ -77,7 +77,7 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
                 _ => None,
             },
         };
-        screen.change(|app| {
+        screen.change(message.as_ref().is_some_and(Message::is_urgent), |app| {
             let is_for_player =
                 matches!(&message, Some(Message::Terminal(TerminalEvent::Key(key), _)) if player.press(app, *key));
             for intent in message

@@ -2,27 +2,28 @@
 //!
 //! The state is locked while a frame is laid out in memory, never while it is written.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use ratatui::backend::{Backend, CrosstermBackend};
+use parking_lot::{Condvar, Mutex};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::alerts::{self, Alerts};
+use super::pace::Pace;
+use super::repaint::repaint;
 use super::{Clock, Message};
 use crate::app::App;
 use crate::panes::{self, theme::Theme};
 
-const FRAME_GAP: Duration = Duration::from_millis(50);
 /// Ages in the list are shown in minutes.
 const IDLE_TICK: Duration = Duration::from_secs(30);
 /// How long the exit waits for a terminal that takes no more output.
@@ -32,6 +33,8 @@ struct State {
     app: App,
     theme: Theme,
     is_dirty: bool,
+    /// The next frame doesn't wait for its turn.
+    is_urgent: bool,
     /// A drawing thread ends when this is no longer the number that it started with.
     shift: u64,
 }
@@ -41,12 +44,6 @@ struct Shared {
     changed: Condvar,
     clock: Clock,
     messages: UnboundedSender<Message>,
-}
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// Dropping it gives the terminal back.
@@ -64,28 +61,31 @@ impl Screen {
             // With one of its threads dead, the console would look alive and guard nothing.
             std::process::exit(1);
         }));
-        let state = Mutex::new(State { app, theme, is_dirty: true, shift: 0 });
+        let state = Mutex::new(State { app, theme, is_dirty: true, is_urgent: false, shift: 0 });
         let shared = Arc::new(Shared { state, changed: Condvar::new(), clock, messages });
         Ok(Self { restored: take_terminal(&shared)?, shared })
     }
 
-    /// `change` returns whether the screen is to be drawn.
-    pub fn change(&self, change: impl FnOnce(&mut App) -> bool) {
-        let mut state = self.shared.lock();
+    /// `change` returns whether the screen is to be drawn: at once if it is urgent or needs a person, or else in its turn.
+    pub fn change(&self, is_urgent: bool, change: impl FnOnce(&mut App) -> bool) {
+        let mut state = self.shared.state.lock();
+        let alarms = state.app.alarms();
         if change(&mut state.app) {
-            state.is_dirty = true;
-            self.shared.changed.notify_all();
+            state.is_urgent |= is_urgent || state.app.alarms() != alarms;
+            if !std::mem::replace(&mut state.is_dirty, true) || state.is_urgent {
+                self.shared.changed.notify_all();
+            }
         }
     }
 
     pub fn set_theme(&self, theme: Theme) {
-        self.shared.lock().theme = theme;
-        self.change(|_| true);
+        self.shared.state.lock().theme = theme;
+        self.change(true, |_| true);
     }
 
     /// Gives the terminal back, stops the process, and returns when it is continued.
     pub fn suspend(&mut self) -> io::Result<()> {
-        if self.leave_terminal() && self.shared.lock().app.is_needed() {
+        if self.leave_terminal() && self.shared.state.lock().app.is_needed() {
             writeln!(io::stdout(), "dsh-watch is suspended and guards nothing until `fg`.")?;
         }
         kill_process(getpid(), Signal::STOP)?;
@@ -95,7 +95,7 @@ impl Screen {
 
     /// False if the terminal takes no more output.
     fn leave_terminal(&self) -> bool {
-        self.shared.lock().shift += 1;
+        self.shared.state.lock().shift += 1;
         self.shared.changed.notify_all();
         let is_restored = self.restored.recv_timeout(EXIT_PATIENCE).is_ok();
         let _ = terminal::disable_raw_mode();
@@ -113,7 +113,7 @@ impl Drop for Screen {
 fn take_terminal(shared: &Arc<Shared>) -> io::Result<Receiver<()>> {
     terminal::enable_raw_mode()?;
     let ((on_restored, restored), shared) = (channel(), shared.clone());
-    let shift = shared.lock().shift;
+    let shift = shared.state.lock().shift;
     std::thread::spawn(move || {
         if draw_during(shift, &shared).is_err() {
             let _ = shared.messages.send(Message::TerminalGone);
@@ -139,21 +139,22 @@ fn restore_terminal() {
 
 fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
     let (Shared { clock, messages, .. }, mut alerts) = (shared, Alerts::default());
-    let mut backend = CrosstermBackend::new(BufWriter::new(io::stdout()));
-    execute!(backend, Print(alerts::SAVE_TITLE), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
-    let (mut shown, mut tick) = (Buffer::default(), Duration::ZERO);
+    execute!(io::stdout(), Print(alerts::SAVE_TITLE), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
+    let (mut shown, mut pace, mut tick) = (Buffer::default(), Pace::default(), Duration::ZERO);
     loop {
-        let waited =
-            shared.changed.wait_timeout_while(shared.lock(), tick, |state| !state.is_dirty && state.shift == shift);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut state = shared.state.lock();
+        shared.changed.wait_while_for(&mut state, |state| !state.is_dirty && state.shift == shift, tick);
+        let turn = pace.next_frame(Instant::now());
+        shared.changed.wait_while_until(&mut state, |state| !state.is_urgent && state.shift == shift, turn);
         if state.shift != shift {
             return Ok(());
         }
-        let (began, now, size) = (Instant::now(), clock(), backend.size()?);
-        let mut frame = Buffer::empty(Rect::new(0, 0, size.width, size.height));
+        let (now, (columns, rows)) = (clock(), terminal::size()?);
+        let mut frame = Buffer::empty(Rect::new(0, 0, columns, rows));
         let drawn = panes::draw(&mut frame, &state.app, &state.theme, now);
         drawn.settle(&mut state.app);
         state.is_dirty = false;
+        let is_paced = !std::mem::take(&mut state.is_urgent);
         tick = if state.app.is_ticking(now) {
             Duration::from_millis((1_000 - now % 1_000).unsigned_abs())
         } else {
@@ -163,22 +164,17 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
         let announcements = alerts.take(&mut state.app, now);
         drop(state);
 
-        if frame.area != shown.area {
-            backend.clear()?;
-            shown = Buffer::empty(frame.area);
-        }
-        let changes = shown.diff(&frame);
-        if !changes.is_empty() {
-            backend.draw(changes.into_iter())?;
-        }
-        backend.write_all(announcements.as_bytes())?;
-        Write::flush(&mut backend)?;
-        shown = frame;
-        shared.lock().app.note_card_shown(drawn.card, clock());
         if let Some((agent, seqs)) = missing {
             let _ = messages.send(Message::Missing(agent, seqs));
         }
-        std::thread::sleep(FRAME_GAP.saturating_sub(began.elapsed()));
+        let mut bytes = repaint(&shown, &frame, drawn.stream)?;
+        bytes.extend(announcements.as_bytes());
+        io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?;
+        if is_paced {
+            pace.spend(bytes.len(), Instant::now());
+        }
+        shown = frame;
+        shared.state.lock().app.note_card_shown(drawn.card, clock());
     }
 }
 

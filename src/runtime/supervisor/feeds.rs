@@ -7,7 +7,7 @@ use super::rebuild::{Fact, Rebuild};
 use super::{Input, Note, Supervisor, Task};
 use crate::app::board::{Board, History, Watched};
 use crate::domain::command::Address;
-use crate::domain::entry::Entry;
+use crate::domain::entry::{Entry, make_room};
 use crate::domain::event::{Body, Event};
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Phase;
@@ -32,8 +32,10 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Tracked {
     pub members: HashMap<SessionId, Member>,
-    /// All of them, even those that the present engine has not replayed.
+    /// Even those that the present engine has not replayed.
     pub entries: Vec<Entry>,
+    /// Entries up to this time may have been dropped from those.
+    forgotten_until: Option<Millis>,
     pub journal: Option<Journal>,
     pub lock: Option<Lock>,
     /// The last claim of another process that was passed to the engine.
@@ -50,6 +52,10 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
+    pub fn new(journal: Option<Journal>) -> Self {
+        Self { journal, must_look: true, ..Self::default() }
+    }
+
     pub fn follows(&self, id: &SessionId) -> bool {
         self.members.contains_key(id)
     }
@@ -64,7 +70,12 @@ impl Tracked {
         (self.rebuild_at, self.rebuild) = (Some(0), None);
     }
 
+    pub fn knows(&self, entry: &Entry) -> bool {
+        self.forgotten_until >= Some(entry.time) || self.entries.iter().rev().any(|known| known == entry)
+    }
+
     pub fn note_entry(&mut self, entry: &Entry) {
+        self.forgotten_until = make_room(&mut self.entries).or(self.forgotten_until);
         self.entries.push(entry.clone());
         if let Some(rebuild) = &mut self.rebuild {
             rebuild.backlog.push(Fact::Entry(entry.clone()));

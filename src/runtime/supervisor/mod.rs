@@ -157,7 +157,9 @@ impl Supervisor {
             .unwrap_or(Plugin::Away(String::new()));
 
         let ((to_judge, outgoing), sink) = (mpsc::unbounded_channel(), inputs.clone());
-        let line = Task::spawn(link.clone().judge(outgoing, move |event| drop(sink.send(Input::Judge(event)))));
+        let line = Task::spawn(
+            link.clone().judge(plugin != Plugin::Absent, outgoing, move |event| drop(sink.send(Input::Judge(event)))),
+        );
         let (judge, is_judged) = (JudgeLine::new(to_judge, settings.overrides(), line), plugin.guards());
         let listings = listings.into_iter().map(|listing| (listing.id.clone(), listing)).collect();
         let board = Board {

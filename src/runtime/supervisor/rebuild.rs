@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
+use super::feeds::Tracked;
 use super::{Input, Note, Supervisor, Task};
 use crate::app::board::{Board, History, Replay, Watched};
 use crate::decode::Detail;
@@ -16,6 +17,8 @@ use crate::engine::Phase;
 use crate::rpc::{LogReader, RpcError};
 
 const RETRY_AFTER: Millis = 2 * SECOND;
+/// Each holds a page of its log in memory. The run on screen doesn't wait for its turn.
+const AT_ONCE: usize = 3;
 
 pub(super) enum Fact {
     Event(SessionId, Box<Event>),
@@ -38,11 +41,18 @@ struct Log {
 
 impl Supervisor {
     pub(super) fn rebuild_if_due(&mut self, board: &mut Board, root: &SessionId, now: Millis) {
-        let serial = self.next_serial();
-        let Some((tracked, watched)) = self.tracked.get_mut(root).zip(board.runs.get(root)) else { return };
-        if tracked.rebuild_at.is_none_or(|due| now < due) || tracked.members.values().any(|member| member.is_awaited) {
+        let is_due = |tracked: &Tracked| {
+            tracked.rebuild_at.is_some_and(|due| due <= now)
+                && !tracked.members.values().any(|member| member.is_awaited)
+        };
+        let Some(watched) = board.runs.get(root).filter(|_| self.tracked.get(root).is_some_and(is_due)) else { return };
+        if watched.transcript.is_none()
+            && self.tracked.values().filter(|other| other.rebuild.is_some()).count() >= AT_ONCE
+        {
             return;
         }
+        let serial = self.next_serial();
+        let Some(tracked) = self.tracked.get_mut(root) else { return };
         let (mut logs, mut total) = (Vec::new(), 0);
         for (member, extent) in tracked.members.values().filter_map(|member| Some((member, member.extent.clone()?))) {
             total += extent.seqs.end.saturating_sub(extent.seqs.start);

@@ -100,8 +100,7 @@ impl Supervisor {
 
     /// Follows an entry that another process made just now. False if it is no news.
     pub(super) fn adopt(&mut self, root: &SessionId, watched: &mut Watched, entry: Entry) -> bool {
-        let is_news =
-            self.tracked.get(root).is_some_and(|tracked| !tracked.entries.iter().rev().any(|known| *known == entry));
+        let is_news = self.tracked.get(root).is_some_and(|tracked| !tracked.knows(&entry));
         if is_news {
             let effects = watched.engine.adopt(&entry, self.now());
             self.keep(root, watched, entry, false);

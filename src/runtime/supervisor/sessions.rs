@@ -28,7 +28,7 @@ impl Supervisor {
         board.runs.insert(root.clone(), watched);
         let mut journal = self.access.state_dir.as_deref().map(|dir| Journal::of(dir, root));
         let entries = journal.as_mut().and_then(|journal| journal.read_new().ok()).unwrap_or_default();
-        self.tracked.insert(root.clone(), Tracked { journal, must_look: true, ..Tracked::default() });
+        self.tracked.insert(root.clone(), Tracked::new(journal));
         self.replace_entries(board, root, entries);
         self.assign_roles(board);
         self.watch_at_judge(board, root);

@@ -1,8 +1,10 @@
 //! One log's own events, in order. What is damaged is skipped, counted and located.
 
+use super::batches::{Batches, Line};
 use super::lines::{Fault, Lines, Progress};
+use super::seek::offset_before;
 use super::{Log, Problem};
-use crate::decode::{self, Detail, mend_surrogates};
+use crate::decode::Detail;
 use crate::domain::event::{Body, Event};
 use crate::domain::text::counted;
 use crate::domain::{NEWEST_FORMAT, Seq};
@@ -13,7 +15,9 @@ pub struct Events {
     pub log: Log,
     detail: Detail,
     progress: Progress,
-    lines: Option<Lines>,
+    /// Where in the file it begins.
+    offset: u64,
+    lines: Option<Batches>,
     is_over: bool,
     /// For a line that has none.
     next_seq: Seq,
@@ -28,7 +32,25 @@ pub struct Events {
 impl Events {
     pub fn new(log: Log, detail: Detail, progress: Progress) -> Self {
         let (first_own, (lines, unclaimed, damaged, ending)) = (log.header.seed_length, Default::default());
-        Self { log, detail, progress, lines, is_over: false, next_seq: 0, first_own, unclaimed, damaged, ending }
+        Self {
+            log,
+            detail,
+            progress,
+            offset: 0,
+            lines,
+            is_over: false,
+            next_seq: 0,
+            first_own,
+            unclaimed,
+            damaged,
+            ending,
+        }
+    }
+
+    /// Begins at event `seq` or shortly before, whether that is inherited or not.
+    pub fn near(mut log: Log, seq: Seq, detail: Detail) -> Self {
+        log.header.is_seeded = false;
+        Self { offset: offset_before(&log.path, seq), ..Self::new(log, detail, Progress::hidden()) }
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
@@ -56,11 +78,11 @@ impl Events {
                 Self::new(log, Detail::Lean, Progress::hidden()).filter(|event| event.body == Body::InheritedEnd);
             self.first_own = markers.last().map_or(0, |marker| marker.seq + 1);
         }
-        let mut lines = Lines::open(&self.log.path, &self.progress)
+        let mut lines = Lines::open(&self.log.path, self.offset, &self.progress)
             .map_err(|error| self.ending = Some((error.to_string(), true)))
             .ok()?;
         lines.next().ok()?;
-        self.lines = Some(lines);
+        self.lines = Some(Batches::new(lines, self.detail));
         Some(())
     }
 
@@ -70,17 +92,14 @@ impl Events {
         }
         let lines = self.lines.as_mut()?;
         loop {
-            let (line, is_whole) = lines
-                .next()
+            let Line { number, is_whole, decoded } = lines
+                .next(self.next_seq)
                 .map_err(|fault| self.ending = Some((fault.to_string(), !matches!(fault, Fault::Torn(..)))))
                 .ok()??;
-            let decoded = str::from_utf8(line)
-                .ok()
-                .and_then(|json| decode::stored_event(&mend_surrogates(json), self.next_seq, self.detail).ok());
             match decoded {
                 Some((Event { body: Body::Unknown(kind), .. }, _)) if kind == "session" => {
                     let advice = "only what precedes it is counted. Give each log as a file of its own";
-                    self.ending = Some((format!("line {} starts another log; {advice}", lines.number), false));
+                    self.ending = Some((format!("line {number} starts another log; {advice}"), false));
                     return None;
                 }
                 Some((event, seqs)) => {
@@ -90,12 +109,11 @@ impl Events {
                     }
                 }
                 None if !is_whole => {
-                    self.ending =
-                        Some((format!("its last line ({}) is torn; all before it is counted", lines.number), false))
+                    self.ending = Some((format!("its last line ({number}) is torn; all before it is counted"), false))
                 }
                 None => {
                     (self.next_seq, self.damaged.0) = (self.next_seq.saturating_add(1), self.damaged.0 + 1);
-                    self.damaged.1.extend((self.damaged.1.len() < LOCATED).then_some(lines.number));
+                    self.damaged.1.extend((self.damaged.1.len() < LOCATED).then_some(number));
                 }
             }
         }

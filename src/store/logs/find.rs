@@ -75,7 +75,7 @@ fn name(path: &Path) -> String {
 }
 
 fn line_count(path: &Path) -> u64 {
-    let Ok(mut lines) = Lines::open(path, &Progress::hidden()) else { return 0 };
+    let Ok(mut lines) = Lines::open(path, 0, &Progress::hidden()) else { return 0 };
     std::iter::from_fn(|| lines.next().ok()?.map(|_| 1)).sum()
 }
 
@@ -122,7 +122,7 @@ impl Finder {
     }
 
     fn log(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
-        let mut lines = Lines::open(&path, &Progress::hidden())?;
+        let mut lines = Lines::open(&path, 0, &Progress::hidden())?;
         let first = lines.next().map_err(|fault| match fault {
             Fault::Torn(_, why) => {
                 io::Error::other(format!("it is torn or damaged before its first line ends ({why})"))

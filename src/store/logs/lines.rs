@@ -1,7 +1,7 @@
 //! The lines of a plain or compressed log, within the limits.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use indicatif::ProgressBar;
@@ -13,7 +13,7 @@ pub(super) const SIZE_LIMIT: u64 = 4 << 30;
 /// Real logs shrink to a third, or a fiftieth where they repeat themselves.
 const RATIO_LIMIT: u64 = 1_000;
 const DEPTH_LIMIT: usize = 1_000;
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+pub(super) const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const BUFFER: usize = 128 * 1024;
 
 /// Counts the bytes that were read from files.
@@ -40,8 +40,10 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub fn open(path: &Path, progress: &Progress) -> io::Result<Self> {
-        let file = File::open(path)?;
+    /// In a compressed log, `offset` must be where a frame starts.
+    pub fn open(path: &Path, offset: u64, progress: &Progress) -> io::Result<Self> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset))?;
         let allowance = file.metadata()?.len().saturating_mul(RATIO_LIMIT).clamp(2 * LINE_LIMIT, SIZE_LIMIT);
         let mut file = BufReader::with_capacity(BUFFER, progress.wrap_read(file));
         let input: Box<dyn BufRead + Send> = match file.fill_buf()?.starts_with(&ZSTD_MAGIC) {

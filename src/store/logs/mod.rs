@@ -1,8 +1,10 @@
 //! The harness's stored logs, formats 0 to 4. Reading never changes or locks one.
 
+mod batches;
 mod events;
 mod find;
 mod lines;
+mod seek;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
