@@ -1,9 +1,10 @@
 //! A frame, a scroll and a jump in a run of a million events, beside the same in one of a thousand.
 
 use crossterm::event::KeyCode;
-use dsh_watch::app::board::{Board, History, Watched};
+use dsh_watch::app::board::Board;
 use dsh_watch::app::browse::Filter;
 use dsh_watch::app::transcript::Class;
+use dsh_watch::app::watched::{History, Watched};
 use dsh_watch::app::{App, Overlay};
 use dsh_watch::config::Config;
 use dsh_watch::decode::{self, Detail};
@@ -25,7 +26,7 @@ struct Console {
 }
 
 pub fn measure() {
-    let mut consoles = [1_000, 1_000_000].map(Console::with);
+    let mut consoles = [1_000, 100_000, 1_000_000].map(Console::with);
     let edits = Filter { class: Some(Class::Edit), ..Filter::default() };
     for (work, filter, before, keys) in [
         ("A frame", Filter::default(), "", ""),
@@ -35,7 +36,7 @@ pub fn measure() {
         ("A frame under a filter that hides all", edits, "", ""),
         ("A frame of the timeline", Filter::default(), "T", ""),
     ] {
-        let mut micros = [Vec::new(), Vec::new()];
+        let mut micros = [Vec::new(), Vec::new(), Vec::new()];
         for _ in 0..ROUNDS {
             for (console, micros) in consoles.iter_mut().zip(&mut micros) {
                 (console.app.filter, console.app.overlay, console.app.scroll) =
@@ -44,8 +45,8 @@ pub fn measure() {
                 micros.push(1e3 * millis_of(|| console.frame_after(keys)));
             }
         }
-        let [few, many] = micros.map(|micros| median(&micros));
-        let measured = format!("{many:.0} µs, {:.2}× that at a thousand", many / few);
+        let [few, more, many] = micros.map(|micros| median(&micros));
+        let measured = format!("{many:.0} µs, {:.2}× that at 1,000, {:.2}× that at 100,000", many / few, many / more);
         target(format!("{work}, a million events"), measured, "≤ 1.2×", many <= 1.2 * few);
     }
 }

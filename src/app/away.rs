@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::board::{Board, History, Watched};
+use super::board::Board;
+use super::watched::{History, Watched};
 use crate::domain::entry::{Action, Settled};
 use crate::domain::money::Money;
 use crate::domain::text::{counted, one_line};

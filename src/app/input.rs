@@ -148,11 +148,7 @@ impl App {
 
     pub(super) fn in_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         match action {
-            Action::Steer | Action::Release | Action::Stop | Action::ToggleArmed | Action::Model
-                if self.playback.is_some() =>
-            {
-                self.tell(tr("A replay can act on nothing"), now);
-            }
+            _ if action.needs_harness() && self.playback.is_some() => self.tell(tr("A replay can act on nothing"), now),
             Action::Steer => self.overlay = Overlay::Steer,
             Action::Answer
             | Action::TimeOut

@@ -2,6 +2,7 @@
 
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use heck::ToKebabCase;
 
 use crate::domain::words::{phrase, tr};
 
@@ -43,6 +44,14 @@ pub enum Action {
     Back,
     Suspend,
     Quit,
+}
+
+impl Action {
+    /// Whether it needs a live harness, which a replay has none of.
+    pub fn needs_harness(self) -> bool {
+        use Action::*;
+        matches!(self, Steer | Answer | TimeOut | Allow | Deny | Release | Stop | ToggleArmed | Pause | Model | Plugins)
+    }
 }
 
 /// The action, its default keys, its word in the footer and its line in the help.
@@ -179,14 +188,7 @@ impl Keys {
 
 /// `page-down` for `PageDown`.
 fn file_name(action: Action) -> String {
-    let mut name = String::new();
-    for letter in format!("{action:?}").chars() {
-        if letter.is_uppercase() && !name.is_empty() {
-            name.push('-');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
+    format!("{action:?}").to_kebab_case()
 }
 
 fn parse_key(name: &str) -> Option<KeyCombination> {

@@ -8,14 +8,17 @@ pub mod diff;
 pub mod editor;
 mod input;
 mod inspector;
+mod intent;
 pub mod keys;
 pub mod menus;
 pub mod outbox;
+mod overlay;
 mod requests;
 pub mod scroll;
 pub mod sessions;
 pub mod transcript;
 pub mod wakeups;
+pub mod watched;
 
 use std::collections::HashMap;
 
@@ -23,18 +26,16 @@ use jiff::tz::TimeZone;
 
 use self::answer_form::AnswerForm;
 use self::away::Away;
-use self::board::{Board, Watched};
+use self::board::Board;
 use self::browse::{Filter, Search};
-use self::editor::Editor;
+pub use self::intent::{Intent, Order};
 use self::keys::Keys;
-use self::menus::{Menu, MenuKind};
-use self::outbox::{Outbox, Outgoing};
+use self::outbox::Outbox;
+pub use self::overlay::{Overlay, Page};
 use self::scroll::Scroll;
-use self::transcript::{Row, Transcript};
+use self::transcript::Transcript;
+use self::watched::Watched;
 use crate::domain::catalog::PluginRow;
-use crate::domain::command::Command;
-use crate::domain::event::Event;
-use crate::domain::request::Settlement;
 use crate::domain::text::one_line;
 use crate::domain::ui::{Language, UiSettings};
 use crate::domain::usage::Route;
@@ -44,84 +45,6 @@ use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::{Engine, Waiting};
 
 const FLASH_FOR: Millis = 5 * SECOND;
-
-/// What the operator wants done to a run.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Order {
-    Say(Outgoing),
-    /// A command that no gate has a say in.
-    Send(Command),
-    Settle {
-        request: String,
-        with: Settlement,
-    },
-    TimeOut {
-        request: String,
-    },
-    Typing {
-        request: String,
-        is_typing: bool,
-    },
-    Release,
-    Stop,
-    ToggleArmed,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Intent {
-    Order(SessionId, Order),
-    Open(SessionId),
-    /// Fetch this row's events whole.
-    Inspect(Row),
-    /// Read the logs for the search.
-    Search,
-    /// Fetch what this menu lists.
-    Ask(MenuKind),
-    /// Write a setting to the config; with no value, take it out.
-    Save {
-        key: String,
-        value: Option<String>,
-    },
-    Suspend,
-    Quit,
-}
-
-/// At most one thing is open over the stream.
-#[derive(Debug, Default)]
-pub enum Overlay {
-    #[default]
-    None,
-    Steer,
-    Answer {
-        request: String,
-    },
-    /// The search, or the filter of the sessions, is being typed.
-    Query,
-    Menu(Menu),
-    /// The text of what is selected in the menu.
-    Edit {
-        menu: Menu,
-        editor: Editor,
-    },
-    ConfirmStop,
-    ConfirmQuit,
-    Page {
-        page: Page,
-        scroll: Scroll,
-    },
-}
-
-/// A text that fills the screen.
-#[derive(Debug)]
-pub enum Page {
-    Help,
-    Request(String),
-    /// The stream's own excerpts stand in until `whole` is fetched.
-    Row {
-        index: usize,
-        whole: Vec<Event>,
-    },
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Playback {

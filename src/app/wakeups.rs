@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::board::{Board, History, Watched};
+use super::board::Board;
+use super::watched::{History, Watched};
 use crate::domain::entry::{Action, Entry};
 use crate::domain::finding::Finding;
 use crate::domain::text::{countdown, one_line, span};

@@ -4,30 +4,29 @@ mod actions;
 mod args;
 mod config;
 mod doctor;
+mod login;
 mod manuals;
 mod plugin;
 mod report;
 mod status;
 
-use std::io::{BufRead, IsTerminal, Read, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use color_eyre::eyre::{Report, Result, bail};
+use color_eyre::eyre::{Report, Result};
 
 use self::args::{Args, Subcommand};
 use crate::config::{ConfigError, Sources};
 use crate::domain::text::safe;
-use crate::rpc::{Endpoint, Link, NotAUrl, Secret};
+use crate::rpc::{Endpoint, NotAUrl};
 use crate::runtime::connect::Access;
 use crate::runtime::console::{self, Options};
 use crate::runtime::errand::Errand;
 use crate::runtime::rules::LiveSettings;
 use crate::runtime::{guard, judge};
-use crate::{sim, store};
-
-/// Far more than the harness prints before its URL.
-const LOGIN_INPUT_LIMIT: u64 = 1 << 20;
+use crate::sim;
+use crate::store;
 
 /// The call has to be made differently: exit 2.
 #[derive(Debug, thiserror::Error)]
@@ -88,7 +87,7 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
         Some(Subcommand::Completions { shell }) => Ok(std::io::stdout().write_all(&manuals::completions(shell))?),
         Some(Subcommand::Man) => Ok(std::io::stdout().write_all(&manuals::man_page()?)?),
-        Some(Subcommand::Login) => login(given).await,
+        Some(Subcommand::Login) => login::run(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,
     }
 }
@@ -117,37 +116,4 @@ async fn demo(flags: Vec<String>) -> Result<()> {
     let access = Access::find(Some(Endpoint::parse(&harness.url())?), None, None)?;
     access.log_in().await?;
     console::run(Options { access, session: Some(session), settings, is_demo: true }).await
-}
-
-async fn login(given: Option<Endpoint>) -> Result<()> {
-    let endpoint = match given {
-        Some(endpoint) => endpoint,
-        None => Endpoint::parse(&read_url_line()?)?,
-    };
-    let access = Access::find(Some(endpoint), None, Some(store::state_dir()?))?;
-    if access.http.endpoint.token.is_none() {
-        if access.http.needs_login().await? {
-            bail!("that URL has no token.\nPaste the whole line that `dsh web` printed, with its ?token=… part.");
-        }
-        Link::open(access.http.clone(), drop).await?;
-        access.save(Secret(String::new()))?;
-        let at = &access.http.endpoint;
-        return print(&format!("The harness at {at} has no login. From now on `dsh-watch` needs no URL.\n"));
-    }
-    access.log_in().await?;
-    Link::open(access.http.clone(), drop).await?;
-    print(&format!("Logged in to {}. From now on `dsh-watch` needs no URL.\n", access.http.endpoint))
-}
-
-/// Up to the line with the URL, so that the harness's output can be piped in while it runs.
-fn read_url_line() -> Result<String> {
-    if std::io::stdin().is_terminal() {
-        return Ok(rpassword::prompt_password("Paste the URL that `dsh web` printed (it stays hidden): ")?);
-    }
-    let (mut input, mut read, mut line_start) = (std::io::stdin().lock().take(LOGIN_INPUT_LIMIT), String::new(), 0);
-    let has_url = |line: &str| line.contains("token=") || line.contains("dsh web: http");
-    while input.read_line(&mut read)? > 0 && !has_url(&read[line_start..]) {
-        line_start = read.len();
-    }
-    Ok(read)
 }

@@ -3,8 +3,9 @@
 use color_eyre::Result;
 use serde_json::{Value, json};
 
-use crate::app::board::{Board, History, Watched};
+use crate::app::board::Board;
 use crate::app::sessions::{self, Activity};
+use crate::app::watched::{History, Watched};
 use crate::domain::request::Ask;
 use crate::domain::text::countdown;
 use crate::domain::{Listing, Millis};

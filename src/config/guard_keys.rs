@@ -19,16 +19,13 @@ const REPEAT_COUNTS: [&str; 3] = ["loopWarnAt", "loopBlockAt", "loopPollBlockAt"
 /// Checked values by camelCase key.
 pub type Values = Map<String, Json>;
 
-static DEFAULTS: LazyLock<Values> = LazyLock::new(|| values_of(&Settings::default()));
-
-pub fn values_of(settings: &Settings) -> Values {
-    if let Ok(Json::Object(values)) = serde_json::to_value(settings) { values } else { Values::new() }
-}
+static DEFAULTS: LazyLock<Values> = LazyLock::new(|| Settings::default().values());
 
 pub fn all() -> impl Iterator<Item = &'static str> {
     DEFAULTS.keys().map(String::as_str)
 }
 
+/// The setting's own spelling.
 pub fn find(written: &str) -> Option<&'static str> {
     names::find(written, all())
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::config_file::ConfigFile;
 use super::error::{ConfigError, Problem};
 use super::flags::Flags;
-use super::guard_keys::{self, Values};
+use super::guard_keys::Values;
 use super::harness_settings::HarnessSettings;
 use super::price_list::CURRENCY;
 use super::sources::Texts;
@@ -37,7 +37,7 @@ pub fn resolve(texts: &Texts, flags: &[String]) -> Result<Config, ConfigError> {
     let prices = file.prices.apply(currency).map_err(|problem| texts.config.blame(problem))?;
 
     let preset = given.get("preset").and_then(|name| Preset::deserialize(name).ok()).unwrap_or_default();
-    let mut values = guard_keys::values_of(&Settings::preset(preset, currency));
+    let mut values = Settings::preset(preset, currency).values();
     values.extend(given);
     let settings =
         Settings::deserialize(&values).map_err(|error| texts.config.blame(Problem::new(error.to_string())))?;

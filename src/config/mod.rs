@@ -26,6 +26,7 @@ mod yaml_tree;
 use std::collections::BTreeMap;
 
 pub use error::ConfigError;
+pub use guard_keys::find as setting_named;
 pub use patch::{Patch, PatchEntry, PatchLayout};
 pub use sources::Sources;
 pub use watcher::Watcher;

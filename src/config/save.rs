@@ -1,7 +1,6 @@
 //! Changes one setting in `config.toml` and leaves the rest as the person wrote it.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 
 use serde_json::Value as Json;
@@ -12,10 +11,9 @@ use super::error::{ConfigError, Problem};
 use super::guard_keys::{self, Values};
 use super::sources::{self, Sources};
 use super::{flags, names};
+use crate::store;
 
 const GUARDS: &str = "guards";
-/// As many as Linux follows.
-const MAX_LINKS: usize = 40;
 
 impl Sources {
     /// Sets a key of `[guards]` from text as `--set` takes it, or with `None` removes it.
@@ -39,7 +37,10 @@ fn save(path: &Path, key: &str, value: Option<&str>) -> Result<(), Problem> {
     }
     check_file(&new)?;
     let bom = &whole[..whole.len() - old.len()];
-    replace(path, &format!("{bom}{new}")).map_err(|error| Problem::new(format!("can't be saved: {error}")))
+    if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
+        return Err(Problem::new("can't be saved: it is read-only"));
+    }
+    store::rewrite(path, &format!("{bom}{new}")).map_err(|error| Problem::new(format!("can't be saved: {error}")))
 }
 
 fn checked(key: &str, text: Option<&str>) -> Result<(&'static str, Option<Value>), Problem> {
@@ -100,27 +101,4 @@ fn edited(text: &str, key: &str, value: Option<Value>) -> Option<String> {
 
 fn spelled<'a>(table: &'a dyn TableLike, name: &str) -> Option<(&'a str, &'a Item)> {
     table.iter().find(|(written, _)| names::find(written, [name]).is_some())
-}
-
-/// Writes beside the file that any links lead to, so that the rename leaves them in place.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let mut target = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let Ok(next) = fs::read_link(&target) else { break };
-        target.pop();
-        target.push(next);
-    }
-    let mode = fs::metadata(&target).ok().map(|file| file.permissions());
-    if mode.as_ref().is_some_and(fs::Permissions::readonly) {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let folder = target.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Some(mode) = mode {
-        draft.as_file().set_permissions(mode)?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(&target).map(drop).map_err(|failure| failure.error)
 }

@@ -1,6 +1,7 @@
 //! Notices saved changes by polling, which also works on network mounts and across renames.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -52,20 +53,15 @@ struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
     /// The inode and its change time, which tell a replaced file even when its length and date were kept.
-    #[cfg(unix)]
     inode: (u64, i64, i64),
 }
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-
         let file = fs::metadata(path).ok()?;
         Some(Self {
             length: file.len(),
             modified: file.modified().ok(),
-            #[cfg(unix)]
             inode: (file.ino(), file.ctime(), file.ctime_nsec()),
         })
     }

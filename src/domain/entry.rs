@@ -195,3 +195,27 @@ impl fmt::Display for Action {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_stay_bounded_and_keep_what_is_in_force() {
+        let mut entries = Vec::new();
+        for time in 0..5 * KEPT_IN_MEMORY as Millis {
+            let action = match time {
+                3 => Action::Armed,
+                7 => Action::Disarmed,
+                _ => Action::PlanDecided { call: String::new(), allowed: true },
+            };
+            make_room(&mut entries);
+            entries.push(Entry { time, after: time, agent: "root".into(), action });
+            assert!(entries.len() <= KEPT_IN_MEMORY);
+        }
+        assert_eq!((entries[0].time, &entries[0].action), (7, &Action::Disarmed));
+        assert!(
+            entries.len() > KEPT_IN_MEMORY / 2 && entries[1..].windows(2).all(|two| two[0].time + 1 == two[1].time)
+        );
+    }
+}

@@ -1,6 +1,7 @@
 //! The gates' switches and thresholds. `docs/gates.md` explains each; a limit of 0 is no limit.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::domain::money::{Currency, Money};
 use crate::domain::{MINUTE, Millis};
@@ -60,6 +61,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// By camelCase key.
+    pub fn values(&self) -> Map<String, Value> {
+        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_default()
+    }
+
     pub fn loop_blocks(&self) -> bool {
         self.loop_block_at.max(self.loop_poll_block_at).max(self.loop_fail_block_at) > 0
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::patch::PatchError;
-use crate::store::{create_private_dir, write_private};
+use crate::store::{rewrite, write_private};
 
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
@@ -132,16 +132,8 @@ impl Home<'_> {
         }
     }
 
-    /// In one step, through a link if it is one, and with the mode that it had.
     fn write_patch(&self, text: &str) -> Result<(), InstallError> {
-        let path = self.patch_file().canonicalize().unwrap_or_else(|_| self.patch_file());
-        let mode = std::fs::metadata(&path).map(|about| about.permissions());
-        let write = || {
-            create_private_dir(self.0)?;
-            write_private(&path, text.as_bytes())?;
-            mode.map_or(Ok(()), |mode| std::fs::set_permissions(&path, mode))
-        };
-        write().map_err(|error| InstallError::Io(path.clone(), error))
+        rewrite(&self.patch_file(), text).map_err(|error| InstallError::Io(self.patch_file(), error))
     }
 }
 

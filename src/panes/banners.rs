@@ -2,8 +2,9 @@
 
 use super::View;
 use super::layout::{Lines, notice};
-use crate::app::board::{History, Plugin};
+use crate::app::board::Plugin;
 use crate::app::keys::Action;
+use crate::app::watched::History;
 use crate::domain::prices::STAND_IN_MODEL;
 use crate::domain::text::span;
 use crate::domain::usage::Route;

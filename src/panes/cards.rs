@@ -8,9 +8,9 @@ use ratatui::widgets::{Block, Padding, Widget};
 
 use super::layout::{Lines, bar, fit, hanging, paint, paragraph, take_bottom, take_top};
 use super::{Drawn, View, calls, markdown};
-use crate::app::board::Watched;
 use crate::app::diff::Diff;
 use crate::app::keys::Action;
+use crate::app::watched::Watched;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{countdown, span};

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::layout::{Lines, bar, fit, join, level, spread, width_of};
 use super::{View, money};
 use crate::app::Playback;
-use crate::app::board::Watched;
+use crate::app::watched::Watched;
 use crate::domain::finding::Gate;
 use crate::domain::money::Money;
 use crate::domain::text::{counted, span, tokens};

@@ -26,8 +26,8 @@ use ratatui::text::{Line, Span};
 
 use self::layout::{paint, take_bottom, take_top};
 use self::theme::Theme;
-use crate::app::board::Watched;
 use crate::app::keys::Action;
+use crate::app::watched::Watched;
 use crate::app::{App, Overlay};
 use crate::domain::money::Money;
 use crate::domain::words::speaking;

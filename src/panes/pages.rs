@@ -8,10 +8,11 @@ use super::cards::{self, FRAME_WIDTH, frame};
 use super::layout::{Lines, column, fit, hanging, paint, paragraph};
 use super::{Drawn, View, calls, markdown, money, rows};
 use crate::app::Page;
-use crate::app::board::Watched;
 use crate::app::diff::Diff;
+use crate::app::keys::Binding;
 use crate::app::scroll::Scroll;
 use crate::app::transcript::{RowKind, Transcript};
+use crate::app::watched::Watched;
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
 use crate::domain::words::tr;
@@ -82,7 +83,8 @@ impl Text<'_> {
         for (keys, help) in super::footer::replay_keys().into_iter().filter(|_| view.app.playback.is_some()) {
             self.item(Span::styled(column(keys, 17.min(self.width / 3)), view.theme.key), help);
         }
-        for binding in view.app.keys.bindings() {
+        let works = |binding: &&Binding| view.app.playback.is_none() || !binding.action.needs_harness();
+        for binding in view.app.keys.bindings().iter().filter(works) {
             let keys = binding.key_names().take(2).collect::<Vec<_>>().join(" ");
             self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), binding.help());
         }

@@ -4,8 +4,8 @@ use ratatui::text::{Line, Span};
 
 use super::layout::{Lines, column, fit, level};
 use super::{View, money};
-use crate::app::board::Watched;
 use crate::app::transcript::{Incident, Worst};
+use crate::app::watched::Watched;
 use crate::domain::text::counted;
 use crate::domain::words::tr;
 

@@ -5,8 +5,8 @@ use ratatui::text::Span;
 
 use super::layout::Lines;
 use super::{View, calls, money};
-use crate::app::board::Watched;
 use crate::app::transcript::{RowKind, Transcript};
+use crate::app::watched::Watched;
 use crate::domain::entry::{Action, Settled};
 use crate::domain::event::{Body, Ending};
 use crate::domain::message::{Author, Message, Purpose};

@@ -7,8 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::layout::{Lines, column, fit, paint, paragraph, spread};
 use super::{Drawn, View, money, rows};
-use crate::app::board::Watched;
 use crate::app::sessions::Activity;
+use crate::app::watched::Watched;
 use crate::domain::text::{countdown, counted, span};
 use crate::domain::words::tr;
 use crate::domain::{Listing, MINUTE, SessionId};

@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, Borders, Padding, Widget};
 
 use super::layout::{Lines, fit, paint, spread};
 use super::{View, money, rows};
-use crate::app::board::Watched;
+use crate::app::watched::Watched;
 use crate::domain::finding::Gate;
 use crate::domain::money::Money;
 use crate::domain::request::AskKind;

@@ -9,7 +9,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::connect::Access;
 use super::rules::LiveSettings;
 use super::supervisor::{Input, Note, Role, Supervisor};
-use crate::app::board::{Board, History, Plugin, Watched};
+use crate::app::board::{Board, Plugin};
+use crate::app::watched::{History, Watched};
 use crate::domain::SessionId;
 
 /// The harness repeats what waits right after its greeting, and marks no end to that.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::config::{Config, ConfigError, Layer, Sources, Watcher};
+use crate::config::{self, Config, ConfigError, Layer, Sources, Watcher};
 use crate::domain::judge::Rules;
 use crate::engine::Policy;
 use crate::guards::settings::Settings;
@@ -43,11 +43,8 @@ impl LiveSettings {
 
     /// Writes one setting to the config, or with no value takes it out. It replaces a flag of this call.
     pub fn save(&mut self, key: &str, value: Option<&str>) -> Result<(), ConfigError> {
-        let names_key = |flag: &String| {
-            flag.split('=').next().is_some_and(|name| name.trim().replace(['_', '-'], "").eq_ignore_ascii_case(key))
-        };
         let mut sources = self.sources.clone();
-        sources.flags.retain(|flag| !names_key(flag));
+        sources.flags.retain(|flag| flag.split('=').next().and_then(config::setting_named) != Some(key));
         match sources.config_file {
             Some(_) => sources.save(key, value)?,
             // The demo leaves no file behind.
@@ -63,7 +60,7 @@ impl LiveSettings {
     ///
     /// The rest must not count: merely looking from a laptop would change the judge's settings.
     pub fn overrides(&self) -> Map<String, Value> {
-        let (before, mut asked) = (values(&self.unflagged), values(&self.config.settings));
+        let (before, mut asked) = (self.unflagged.values(), self.config.settings.values());
         asked.retain(|key, value| {
             self.touched.contains(key)
                 || before.get(key) != Some(value)
@@ -75,7 +72,7 @@ impl LiveSettings {
 
 pub fn rules(config: &Config) -> Rules {
     let origins = config.origins.iter().map(|(key, layer)| (key.clone(), layer.label().to_owned())).collect();
-    Rules { settings: values(&config.settings), origins, prices: config.prices.clone(), problem: None }
+    Rules { settings: config.settings.values(), origins, prices: config.prices.clone(), problem: None }
 }
 
 /// A setting that this release doesn't know is passed over.
@@ -93,8 +90,4 @@ pub fn overridden(mut rules: Rules, overrides: &Map<String, Value>) -> Rules {
         }
     }
     rules
-}
-
-fn values(settings: &Settings) -> Map<String, Value> {
-    serde_json::to_value(settings).and_then(serde_json::from_value).unwrap_or_default()
 }

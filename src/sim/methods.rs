@@ -21,7 +21,6 @@ pub fn unary(name: &str) -> Option<Method> {
         "session/prompt" => prompt,
         "session/updateQueue" => update_queue,
         "session/cancel" => cancel,
-        "goals/get" => goal,
         "$events/result" => settle,
         _ => return None,
     })
@@ -155,11 +154,6 @@ fn cancel(world: &mut World, args: &Value, now: Millis) -> Answer {
     let OfSession { session_id } = argument(args, "request")?;
     world.agent(&session_id)?.cancel(now);
     accepted()
-}
-
-/// No simulated session has a goal.
-fn goal(world: &mut World, args: &Value, _: Millis) -> Answer {
-    world.agent(&argument::<String>(args, "agentId")?).map(|_| None)
 }
 
 fn settle(world: &mut World, args: &Value, now: Millis) -> Answer {

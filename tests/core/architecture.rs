@@ -37,8 +37,12 @@ fn modules_import_only_downwards() {
         ("guards", "domain session"),
         ("engine", "domain session signals guards"),
         ("report", "domain session engine store"),
-        ("app", "domain session signals guards engine"),
-        ("panes", "domain session signals guards engine app"),
+        ("config", "domain guards store"),
+        ("install", "store"),
+        ("app", "domain session engine"),
+        ("panes", "domain session guards engine app"),
+        ("runtime", "domain decode guards engine rpc store config app panes"),
+        ("cli", "domain session engine rpc store config app report install runtime sim"),
     ] {
         for (path, code) in module(name) {
             // A `crate::{…}` group would hide its members, so it fails as an import without a name.

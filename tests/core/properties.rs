@@ -1,4 +1,4 @@
-use dsh_watch::app::board::Watched;
+use dsh_watch::app::watched::Watched;
 use dsh_watch::decode::{self, Detail};
 use dsh_watch::domain::money::Currency;
 use dsh_watch::domain::text::safe;

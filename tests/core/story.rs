@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use dsh_watch::app::board::{History, Watched};
+use dsh_watch::app::watched::{History, Watched};
 use dsh_watch::config::Config;
 use dsh_watch::decode::{self, Detail};
 use dsh_watch::domain::command::Command;

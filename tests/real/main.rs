@@ -9,6 +9,7 @@ mod console;
 mod cost_fuse;
 mod demo;
 mod loops;
+mod manuals;
 mod night;
 mod plugin;
 mod releases;

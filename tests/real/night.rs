@@ -188,7 +188,7 @@ pub fn question() -> Step {
 }
 
 pub fn wait_for_go() -> Step {
-    bash("while [ ! -e go ]; do sleep 0.05; done")
+    bash(wait_for_file("go"))
 }
 
 pub fn subagent(script: &str) -> Step {
@@ -198,4 +198,9 @@ pub fn subagent(script: &str) -> Step {
 /// Watches for a while that something does not happen.
 pub fn linger() {
     std::thread::sleep(std::time::Duration::from_millis(1500));
+}
+
+/// It also ends when its folder goes, so that a test that never lets it go on leaves no process behind.
+pub fn wait_for_file(name: &str) -> String {
+    format!("while [ ! -e {name} -a -d $PWD ]; do sleep 0.05; done")
 }

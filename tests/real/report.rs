@@ -100,6 +100,9 @@ fn an_unguarded_runaway_shows_what_a_hold_would_have_saved_and_replays() {
     assert!(screen.wait_for("replay: the end").contains("would have held the run"));
     screen.press("r");
     screen.wait_for("A replay can act on nothing");
+    screen.press("?");
+    assert!(!screen.wait_for("Down a row").contains("Release the turn"));
+    screen.escape();
     screen.press("/exit 3\r\r");
     screen.wait_for(r#""type":"tool/call""#);
     screen.escape();

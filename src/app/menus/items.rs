@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::{Item, Menu, MenuKind, Target, Tone};
 use crate::app::App;
-use crate::app::board::{Board, Watched};
+use crate::app::board::Board;
 use crate::app::browse::Filter;
 use crate::app::transcript::Class;
+use crate::app::watched::Watched;
 use crate::domain::Millis;
 use crate::domain::catalog::PluginRow;
 use crate::domain::judge::Rules;

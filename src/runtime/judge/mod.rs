@@ -19,7 +19,7 @@ use self::consoles::Consoles;
 use self::pipe::{Incoming, Outgoing};
 use self::run::{JudgedRun, standing};
 use super::rules;
-use crate::app::board::{Replay, Watched};
+use crate::app::watched::{Replay, Watched};
 use crate::config::{Config, Sources, Watcher};
 use crate::decode::{self, Detail, mend_surrogates};
 use crate::domain::judge::{Hook, PROTOCOL, Rules};

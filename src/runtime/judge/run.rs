@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::pipe::{Incoming, Outgoing, Standing, Verdict};
-use crate::app::board::Watched;
+use crate::app::watched::Watched;
 use crate::decode::{self, Detail};
 use crate::domain::command::Command;
 use crate::domain::entry::{Entry, Lift};

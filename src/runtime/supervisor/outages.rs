@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use super::Supervisor;
-use crate::app::board::{Board, History, Outage, Watched};
+use crate::app::board::{Board, Outage};
+use crate::app::watched::{History, Watched};
 use crate::domain::entry::{Action, Entry, Gap};
 use crate::domain::money::Money;
 use crate::domain::{Millis, SessionId};

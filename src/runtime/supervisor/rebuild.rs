@@ -7,7 +7,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use super::feeds::Tracked;
 use super::{Input, Note, Supervisor, Task};
-use crate::app::board::{Board, History, Replay, Watched};
+use crate::app::board::Board;
+use crate::app::watched::{History, Replay, Watched};
 use crate::decode::Detail;
 use crate::domain::entry::Entry;
 use crate::domain::event::Event;

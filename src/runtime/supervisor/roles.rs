@@ -4,7 +4,8 @@
 //! through the journal.
 
 use super::{Note, Role, Supervisor};
-use crate::app::board::{Board, Watched};
+use crate::app::board::Board;
+use crate::app::watched::Watched;
 use crate::domain::SessionId;
 use crate::domain::entry::{Action, Entry};
 use crate::runtime::rules;

@@ -2,8 +2,9 @@
 
 use super::feeds::Tracked;
 use super::{Note, Role, Supervisor};
-use crate::app::board::{Board, History, Watched};
+use crate::app::board::Board;
 use crate::app::transcript::Transcript;
+use crate::app::watched::{History, Watched};
 use crate::decode::Detail;
 use crate::domain::{MINUTE, SessionId};
 use crate::rpc::{HostEvent, LogReader, Start};

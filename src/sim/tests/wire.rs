@@ -74,7 +74,6 @@ async fn only_the_token_buys_a_cookie_and_replies_carry_the_offset_clock() {
     let session = sim.add_session("Idle", steps([]));
     assert_eq!(call(&sim, "session/list", json!({"_request": {}})).await["value"]["items"][0]["sessionId"], session);
     assert_eq!(call(&sim, "session/list", json!({})).await["error"]["code"], "gateway/arguments-invalid");
-    assert_eq!(call(&sim, "goals/get", json!({"agentId": session})).await, json!({"ok": true}));
 }
 
 #[tokio::test]

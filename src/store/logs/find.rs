@@ -129,9 +129,9 @@ impl Finder {
             }
             fault => io::Error::other(fault),
         });
-        let (line, _) = first?.ok_or_else(|| io::Error::other("it is empty"))?;
+        let line = first?.ok_or_else(|| io::Error::other("it is empty"))?;
         let json =
-            str::from_utf8(line).map_err(|_| io::Error::other("it is no dsh session log: it is not UTF-8 text"))?;
+            str::from_utf8(&line).map_err(|_| io::Error::other("it is no dsh session log: it is not UTF-8 text"))?;
         let mut header = Header::read(json).ok_or_else(|| io::Error::other(NOT_A_LOG))?;
         // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
         let is_another = |other: &Log| {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use indicatif::ProgressBar;
@@ -33,7 +34,6 @@ pub(super) enum Fault {
 
 pub(super) struct Lines {
     input: Box<dyn BufRead + Send>,
-    line: Vec<u8>,
     /// Of the line that was read last.
     pub number: u64,
     allowance: u64,
@@ -50,37 +50,39 @@ impl Lines {
             true => Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::with_buffer(file)?)),
             false => Box::new(file),
         };
-        Ok(Self { input, line: Vec::new(), number: 0, allowance })
+        Ok(Self { input, number: 0, allowance })
     }
 
-    /// The next line that isn't blank, without its end or a byte order mark; and whether it had its end.
-    pub fn next(&mut self) -> Result<Option<(&[u8], bool)>, Fault> {
+    /// The next line that isn't blank, without its end or a byte order mark.
+    pub fn next(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        let mut text = Vec::new();
+        Ok(self.append_next(&mut text)?.map(|(place, _)| text[place].to_vec()))
+    }
+
+    /// Where in `text` that line now stands, and whether it had its end.
+    pub fn append_next(&mut self, text: &mut Vec<u8>) -> Result<Option<(Range<usize>, bool)>, Fault> {
+        let start = text.len();
         loop {
-            self.line.clear();
-            let read = self
-                .input
-                .by_ref()
-                .take(LINE_LIMIT)
-                .read_until(b'\n', &mut self.line)
+            text.truncate(start);
+            let read = (self.input.by_ref().take(LINE_LIMIT).read_until(b'\n', text))
                 .map_err(|error| Fault::Torn(self.number, error))? as u64;
             self.number += 1;
             // A blank line costs as much time as a short event, so it costs as much of the allowance.
             self.allowance = self.allowance.checked_sub(read.max(64)).ok_or(Fault::TooLarge)?;
+            let line = &text[start..];
+            let rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
             match read {
                 0 => return Ok(None),
                 LINE_LIMIT => return Err(Fault::LongLine(self.number)),
-                _ if is_too_deep(&self.line) => return Err(Fault::DeepLine(self.number)),
-                _ if !content(&self.line).is_empty() => {
-                    return Ok(Some((content(&self.line), self.line.ends_with(b"\n"))));
+                _ if is_too_deep(line) => return Err(Fault::DeepLine(self.number)),
+                _ if rest.is_empty() => {}
+                _ => {
+                    let from = text.len() - rest.len();
+                    return Ok(Some((from..from + rest.trim_ascii_end().len(), line.ends_with(b"\n"))));
                 }
-                _ => {}
             }
         }
     }
-}
-
-fn content(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
 fn is_too_deep(json: &[u8]) -> bool {

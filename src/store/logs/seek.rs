@@ -40,7 +40,7 @@ fn next_frame(file: &File, from: u64) -> Option<u64> {
 fn seq_after(path: &Path, offset: u64) -> Option<Seq> {
     let mut lines = Lines::open(path, offset, &Progress::hidden()).ok()?;
     lines.next().ok()?;
-    let json = str::from_utf8(lines.next().ok()??.0).ok()?;
+    let json = &String::from_utf8(lines.next().ok()??).ok()?;
     Some(decode::event(&mend_surrogates(json), Detail::Lean).ok()?.seq)
 }
 

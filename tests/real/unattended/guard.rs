@@ -32,10 +32,7 @@ fn it_guards_new_sessions_prints_each_action_and_ends_cleanly() {
 
 #[test]
 fn a_stop_outlives_the_guard_and_release_resumes_the_run() {
-    let job = call(
-        "bash",
-        json!({"command": "while [ ! -e go ]; do sleep 0.05; done", "description": "A job", "run_in_background": true}),
-    );
+    let job = call("bash", json!({"command": wait_for_file("go"), "description": "A job", "run_in_background": true}));
     let woken = (0..6).map(|_| bash("echo woke >> tally").delay(Duration::from_secs(2)));
     let night = Night::with([job, subagent("kid"), say("Delegated")].into_iter().chain(woken));
     night.dsh.model.script("kid", runaway());
@@ -60,7 +57,7 @@ fn a_stop_outlives_the_guard_and_release_resumes_the_run() {
 
 #[test]
 fn budgets_waivers_and_disarming_outlive_the_guard_and_the_harness() {
-    let wait = |file: &str| bash(format!("while [ ! -e {file} ]; do sleep 0.05; done"));
+    let wait = |file: &str| bash(wait_for_file(file));
     let heavy = |step: Step| step.usage(300_000, 400_000);
     let steps = [
         heavy(wait("one")),
