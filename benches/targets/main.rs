@@ -25,7 +25,7 @@ use clap::{Parser, ValueEnum};
 struct Args {
     /// Without any, all of them
     parts: Vec<Part>,
-    /// Another client of dsh 0.1.0 to compare with, which takes --port
+    /// A build of rbelem/dsh-tui, another client of dsh 0.1.0, to compare with
     #[arg(long, value_name = "BINARY")]
     other_client: Option<PathBuf>,
     /// Cargo passes it

@@ -35,7 +35,11 @@ struct Samples {
 
 pub fn measure(other_client: Option<&Path>) {
     Release::V0_1_0.choose();
-    let runs = [Run::of(301), Run::of(3_000)];
+    let short = Run::of(301);
+    // The long run takes minutes to make; what can't be measured is to fail before that.
+    short.sample(&mut Samples::default());
+    other_client.iter().for_each(|path| drop(launch(&short.other(path))));
+    let runs = [short, Run::of(3_000)];
     let (mut samples, mut others) = ([Samples::default(), Samples::default()], Vec::new());
     // In turns, so that whatever disturbs the machine disturbs all alike.
     for _ in 0..LAUNCHES {
@@ -104,7 +108,9 @@ impl Run {
     }
 
     fn other(&self, path: &Path) -> Command {
-        self.operator.program(path, &["--port", &self.dsh.port().to_string()])
+        let mut command = self.operator.program(path, &["--port", &self.dsh.port().to_string()]);
+        command.env("DSH_TUI_SKIP_ONBOARDING", "1");
+        command
     }
 
     fn sample(&self, samples: &mut Samples) {
