@@ -24,7 +24,7 @@ use crate::runtime::connect::Access;
 use crate::runtime::console::{self, Options};
 use crate::runtime::errand::Errand;
 use crate::runtime::rules::LiveSettings;
-use crate::runtime::{guard, judge};
+use crate::runtime::{allocator, guard, judge};
 use crate::sim;
 use crate::store;
 
@@ -37,6 +37,9 @@ pub fn main() -> ExitCode {
     let args = Args::parse();
     // For panics alone: an error is one or two plain lines.
     let _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
+    if matches!(args.command, None | Some(Subcommand::Guard | Subcommand::Judge)) {
+        allocator::return_freed_memory();
+    }
     let outcome = match args.command {
         Some(Subcommand::Judge) => {
             store::state_dir().and_then(|dir| judge::run(Sources::from_env(args.set), dir)).map_err(Report::from)

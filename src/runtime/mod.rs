@@ -1,5 +1,6 @@
 //! Tasks, the terminal and signals. It feeds the engines and carries out what they ask.
 
+pub mod allocator;
 pub mod connect;
 pub mod console;
 pub mod errand;
