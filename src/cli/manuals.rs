@@ -12,10 +12,11 @@ use super::args::Args;
 
 const FILES_AND_MORE: &str = include_str!("manual.roff");
 
-pub fn completions(shell: Shell) -> Vec<u8> {
+pub fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Args::command(), "dsh-watch", &mut script);
-    script
+    // For bash the generator spells the hyphen in two ways, and then completes nothing after a command.
+    String::from_utf8_lossy(&script).replace("dsh__subcmd__watch", "dsh__watch")
 }
 
 /// One page. The generator's own list of commands would refer to a page for each.

@@ -88,7 +88,9 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Report(asked)) => report::report(asked, args.session.as_deref(), &sources),
         Some(Subcommand::Replay { path }) => report::replay(path, args.session.as_deref(), &sources).await,
         Some(Subcommand::Doctor) => doctor::run(given, &sources).await,
-        Some(Subcommand::Completions { shell }) => Ok(std::io::stdout().write_all(&manuals::completions(shell))?),
+        Some(Subcommand::Completions { shell }) => {
+            Ok(std::io::stdout().write_all(manuals::completions(shell).as_bytes())?)
+        }
         Some(Subcommand::Man) => Ok(std::io::stdout().write_all(&manuals::man_page()?)?),
         Some(Subcommand::Login) => login::run(given).await,
         Some(Subcommand::Plugin { action }) => plugin::run(action, given, &sources).await,

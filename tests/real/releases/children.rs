@@ -64,7 +64,9 @@ fn a_waiting_steer_does_not_restart_a_sub_agent_that_is_stopped_and_a_one_shot_t
     select(&screen, "once");
     screen.press("s");
     screen.wait_for("is a one-shot, and takes no messages");
-    screen.press("g");
+    screen.escape();
+    screen.wait_for("↳ once: $ while");
+    screen.press("m");
     select(&screen, "kid");
     screen.press("sUse tabs\r");
     screen.wait_for("when the turn ends");

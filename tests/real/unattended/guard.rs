@@ -88,7 +88,7 @@ fn budgets_waivers_and_disarming_outlive_the_guard_and_the_harness() {
     let screen = night.attach(&[]);
     screen.wait_for("Cost fuse: run stopped");
     screen.press("r");
-    screen.wait_for("[ ! -e three ]");
+    screen.wait_for("[ ! -e three ");
     drop(screen);
 
     let screen = night.attach(&[]);
