@@ -279,17 +279,14 @@ impl App {
         (self.board.requests.len(), card, held, self.board.outage.is_some(), self.alerts.len())
     }
 
-    /// Whether the screen changes with the time alone.
+    /// Whether the screen changes each second. Ages and the burn rate of an idle run can wait for the slow tick.
     pub fn is_ticking(&self, now: Millis) -> bool {
         let is_busy = |watched: &Watched| {
-            let (engine, run) = (&watched.engine, watched.engine.run());
-            run.is_running()
-                || engine.hold().is_some()
-                || !engine.waiting().is_empty()
-                || run.meter.burn_rate(now).0 > 0
+            let engine = &watched.engine;
+            engine.run().is_running() || engine.hold().is_some() || !engine.waiting().is_empty()
         };
         let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);
-        let is_about_to_sum_up = now - self.away.last_key < self.ui.away_after_ms.min(MINUTE);
+        let is_about_to_sum_up = self.ui.away_after_ms < MINUTE && now - self.away.last_key < self.ui.away_after_ms;
         has_flash || is_about_to_sum_up || self.board.outage.is_some() || self.board.runs.values().any(is_busy)
     }
 }
