@@ -1,6 +1,6 @@
 //! Writes a file whole or not at all.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -12,9 +12,9 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-/// A file of ours, with mode 0600.
+/// A file of ours, with mode 0600. It is not synced, since the loop that enforces the gates writes some.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
-    write(path, content, None)
+    write(path, content, |_| Ok(()))
 }
 
 /// A file of the user's: links to it stay in place, and it keeps its mode.
@@ -24,16 +24,18 @@ pub fn rewrite(path: &Path, text: &str) -> io::Result<()> {
             .take(MAX_LINKS)
             .last()
             .unwrap_or_default();
-    write(&target, text.as_bytes(), fs::metadata(&target).ok().map(|file| file.permissions()))
+    write(&target, text.as_bytes(), |draft| {
+        fs::metadata(&target).map_or(Ok(()), |old| draft.set_permissions(old.permissions()))?;
+        draft.sync_all()
+    })
 }
 
-fn write(path: &Path, content: &[u8], mode: Option<Permissions>) -> io::Result<()> {
+fn write(path: &Path, content: &[u8], finish: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
     create_private_dir(dir)?;
     let mut draft = tempfile::NamedTempFile::new_in(dir)?;
     draft.write_all(content)?;
-    mode.map_or(Ok(()), |mode| draft.as_file().set_permissions(mode))?;
-    draft.as_file().sync_all()?;
+    finish(draft.as_file())?;
     draft.persist(path)?;
     Ok(())
 }

@@ -12,7 +12,8 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
-pub use self::files::{create_private_dir, rewrite, write_private};
+use self::files::create_private_dir;
+pub use self::files::{rewrite, write_private};
 use crate::domain::SessionId;
 
 /// `$XDG_STATE_HOME/dsh-watch`.
