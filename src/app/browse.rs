@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::App;
 use super::keys::Action;
-use super::transcript::{Block, Class, Row, RowKind, Transcript};
+use super::transcript::{Block, Class, Row, Transcript};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
@@ -52,7 +52,7 @@ impl Filter {
         (transcript.blocks.over(rows.start..rows.end.min(transcript.rows.len())))
             .filter(move |(rows, block)| may_take(block) || cursor.is_some_and(|cursor| rows.contains(&cursor)))
             .flat_map(|(rows, _)| rows)
-            .filter(move |at| cursor == Some(*at) || takes(&transcript.rows[*at]))
+            .filter(move |at| cursor == Some(*at) || takes(&transcript.rows.at(*at)))
     }
 }
 
@@ -123,18 +123,14 @@ impl App {
     /// Matches what is in memory at once. The logs are then read for the rest.
     pub fn search_anew(&mut self) {
         let query = self.search.query.to_lowercase();
-        let found = self.watched().filter(|_| !query.is_empty()).and_then(|watched| {
-            let transcript = watched.transcript.as_ref()?;
-            let is_match = |row: &Row| match row.kind {
-                RowKind::Entry => watched.entries.get(row.key as usize).is_some_and(|entry| {
-                    speaking(self.language, || entry.action.to_string()).to_lowercase().contains(&query)
-                }),
-                _ => row
+        let found = self.transcript().filter(|_| !query.is_empty()).map(|transcript| {
+            transcript.rows_that(|row| match transcript.entry_of(row) {
+                Some(entry) => speaking(self.language, || entry.action.to_string()).to_lowercase().contains(&query),
+                None => row
                     .seqs()
                     .filter_map(|seq| transcript.bodies.get(row.agent, seq))
                     .any(|event| event.mentions(&query)),
-            };
-            Some(transcript.rows.iter().enumerate().filter(|(_, row)| is_match(row)).map(|(index, _)| index).collect())
+            })
         });
         (self.search.matches, self.search.is_reading) = (found.unwrap_or_default(), !query.is_empty());
         self.show_nearest_match();
@@ -143,11 +139,9 @@ impl App {
     /// Takes the events of one agent's log that match, ascending.
     pub fn search_found(&mut self, agent: &SessionId, seqs: &[Seq]) {
         let Some(transcript) = self.transcript() else { return };
-        let is_match = |row: &Row| {
+        let found = transcript.rows_that(|row| {
             transcript.agents[row.agent as usize] == *agent && row.seqs().any(|seq| seqs.binary_search(&seq).is_ok())
-        };
-        let found: Vec<_> =
-            transcript.rows.iter().enumerate().filter(|(_, row)| is_match(row)).map(|(index, _)| index).collect();
+        });
         let had_none = self.search.matches.is_empty();
         self.search.matches.extend(found);
         self.search.matches.sort_unstable();

@@ -4,7 +4,6 @@ use crossterm::event::KeyEvent;
 
 use super::keys::Action;
 use super::scroll::Scroll;
-use super::transcript::RowKind;
 use super::{App, Intent, Overlay, Page};
 use crate::domain::Millis;
 use crate::domain::event::Event;
@@ -13,7 +12,7 @@ use crate::domain::words::tr;
 
 impl App {
     pub(super) fn inspect(&mut self, index: usize) -> Option<Intent> {
-        let row = *self.transcript()?.rows.get(index)?;
+        let row = self.transcript()?.rows.get(index)?;
         self.show(Page::Row { index, whole: Vec::new() });
         Some(Intent::Inspect(row))
     }
@@ -64,12 +63,9 @@ impl App {
     }
 
     fn row_text(&self, index: usize, whole: &[Event], as_json: bool) -> String {
-        let row = self
-            .transcript()
-            .and_then(|transcript| transcript.rows.get(index))
-            .filter(|row| row.kind == RowKind::Entry);
-        if let Some(entry) = row.and_then(|row| self.watched()?.entries.get(row.key as usize)) {
-            return if as_json { serde_json::to_string(entry).unwrap_or_default() } else { entry.action.to_string() };
+        if let Some(entry) = self.transcript().and_then(|transcript| transcript.entry_of(&transcript.rows.get(index)?))
+        {
+            return if as_json { serde_json::to_string(&entry).unwrap_or_default() } else { entry.action.to_string() };
         }
         let texts =
             self.events_of(index, whole).into_iter().map(|event| if as_json { &event.raw } else { event.text() });

@@ -34,6 +34,7 @@ pub struct Streaming {
 #[derive(Debug)]
 pub struct Watched {
     pub engine: Engine,
+    /// The newest; the transcript has them all.
     pub entries: Vec<Entry>,
     /// Kept only for a run on screen.
     pub transcript: Option<Transcript>,
@@ -99,10 +100,8 @@ impl Watched {
 
     /// Keeps an entry that this run's engine has applied.
     pub fn keep(&mut self, entry: Entry) {
-        match &mut self.transcript {
-            Some(transcript) => transcript.add_entry(&entry, self.entries.len()),
-            None => drop(make_room(&mut self.entries)),
-        }
+        self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
+        make_room(&mut self.entries);
         self.entries.push(entry);
     }
 

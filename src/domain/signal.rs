@@ -1,5 +1,7 @@
 //! The markers in the gutter.
 
+use serde::{Deserialize, Serialize};
+
 use super::Seq;
 use super::words::tr;
 
@@ -54,7 +56,7 @@ pub struct Mark {
     pub from_harness: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignalSet(u8);
 
 impl SignalSet {

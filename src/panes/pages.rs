@@ -11,7 +11,7 @@ use crate::app::Page;
 use crate::app::diff::Diff;
 use crate::app::keys::Binding;
 use crate::app::scroll::Scroll;
-use crate::app::transcript::{RowKind, Transcript};
+use crate::app::transcript::Transcript;
 use crate::app::watched::Watched;
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
@@ -114,7 +114,7 @@ impl Text<'_> {
         for signal in row.signals.iter() {
             self.signal(signal, if row.confirmed.contains(signal) { tr(" (given by the harness)") } else { "" });
         }
-        let entry = watched.entries.get(row.key as usize).filter(|_| row.kind == RowKind::Entry);
+        let entry = transcript.entry_of(&row);
         entry.iter().for_each(|entry| self.section(tr("Why"), &entry.action.to_string()));
         self.earlier_calls(transcript, index);
 
@@ -127,7 +127,7 @@ impl Text<'_> {
         let is_from_step =
             events.iter().any(|event| matches!(event.body, Body::Reply(_) | Body::Call(_) | Body::Compaction(_)));
         if let Some(step) = transcript.step_of(index).filter(|_| is_from_step) {
-            let cost = if step.is_priced { money(watched, step.cost) } else { tr("no known price").to_owned() };
+            let cost = step.cost().map_or_else(|| tr("no known price").to_owned(), |cost| money(watched, cost));
             self.section(
                 tr("Its step"),
                 &tr!(
@@ -153,7 +153,7 @@ impl Text<'_> {
         if !earlier.is_empty() {
             self.heading(tr("Earlier calls: a digit jumps to one"));
         }
-        for (at, row) in earlier.into_iter().map(|row| &transcript.rows[row]).enumerate() {
+        for (at, row) in earlier.into_iter().map(|row| transcript.rows.at(row)).enumerate() {
             let subject = transcript.bodies.get(row.agent, row.key.into()).map_or("", Event::text);
             let text =
                 fit(&format!("{} {subject}", self.view.clock(row.time, "%H:%M:%S")), self.width.saturating_sub(2));

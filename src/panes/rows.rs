@@ -85,12 +85,12 @@ pub(super) fn content(
     index: usize,
     width: usize,
 ) -> Option<Content> {
-    let row = &transcript.rows[index];
+    let row = transcript.rows.at(index);
     let body = |seq: u32| transcript.bodies.get(row.agent, seq.into()).map(|event| &event.body);
     let theme = view.theme;
     let is_root = transcript.agents[row.agent as usize] == watched.engine.run().id;
     Some(match row.kind {
-        RowKind::Entry => gate(view, &watched.entries.get(row.key as usize)?.action),
+        RowKind::Entry => gate(view, &transcript.entry_of(&row)?.action),
         RowKind::Stall => stall(view, Millis::from(row.key) * SECOND),
         RowKind::Event(_) | RowKind::Steer | RowKind::Thinking => match body(row.key)? {
             Body::Delivered(message) => delivered(view, message, row.kind, is_root),
@@ -102,7 +102,7 @@ pub(super) fn content(
                     Content { flow: Flow::Markdown, ..Content::new(tr("agent"), theme.agent, reply.text.trim()) };
                 if reply.interrupted { content.with_status(view.muted(tr("cut short"))) } else { content }
             }
-            Body::Call(call) => calls::content(view, watched, transcript, row, call, width)?,
+            Body::Call(call) => calls::content(view, watched, transcript, &row, call, width)?,
             Body::Outcome(outcome) => Content::aside(view, tr("result"), outcome.text.as_str()),
             Body::TurnEnd(ending) if is_root => turn_end(view, watched, transcript, index, ending),
             Body::TurnEnd(ending) => Content::aside(view, tr("end"), ending.words()),
@@ -167,7 +167,7 @@ fn turn_end(view: View, watched: &Watched, transcript: &Transcript, index: usize
     let style = if ending.is_completed() { view.theme.good } else { view.theme.warning };
     let turn = transcript.turn_of(index).cloned().unwrap_or_default();
     let mut status = chips(view, &turn.signals);
-    status.push(view.muted(span(transcript.rows[index].time - turn.began)));
+    status.push(view.muted(span(transcript.rows.at(index).time - turn.began)));
     status.extend((turn.cost.0 > 0).then(|| view.muted(format!("  {}", money(watched, turn.cost)))));
     Content {
         style,

@@ -65,9 +65,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, watched: &Watche
     drawn.stream = area;
     drawn.window = Some((drawn.places.first().map_or(0, |(_, row)| *row), drawn.places.len()));
 
-    let rows = drawn.places.iter().map(|(_, row)| &transcript.rows[*row]);
+    let rows = drawn.places.iter().map(|(_, row)| transcript.rows.at(*row));
     let mut absent = rows
-        .flat_map(|row| row.seqs().map(|seq| (row.agent, seq)))
+        .flat_map(|row| row.seqs().map(move |seq| (row.agent, seq)))
         .filter(|(agent, seq)| transcript.bodies.get(*agent, *seq).is_none());
     drawn.missing = absent.next().map(|(agent, first)| {
         // Under a filter the rows in view can lie far apart; the others come with the next frames.
@@ -129,7 +129,7 @@ impl Stream<'_> {
     }
 
     fn row(&self, index: usize, is_selected: bool) -> Lines {
-        let (view, row) = (self.view, &self.transcript.rows[index]);
+        let (view, row) = (self.view, self.transcript.rows.at(index));
         let content = rows::content(view, self.watched, self.transcript, index, self.text_width());
         let mut content = content.unwrap_or_else(|| Content::aside(view, "", "…"));
         let agent = self.watched.engine.run().children.get(&self.transcript.agents[row.agent as usize]);

@@ -5,6 +5,7 @@ mod cost_fuse;
 mod decoder;
 mod holds;
 mod keys;
+mod long_runs;
 mod loop_breaker;
 mod older_logs;
 mod properties;

@@ -64,7 +64,7 @@ fn the_harnesss_signal_replaces_our_guess_even_on_a_shared_seq() {
         story.run(bash("a"), "").run(bash("a"), "").reply("", WARM, true).call(bash("a"));
         let seq = story.last_seq();
         story.emit_at(seq + offset, "trace/signal", json!({"signal": "loop-detected", "seq": seq}));
-        let row = story.watched.transcript.as_ref().unwrap().rows.last().unwrap();
+        let row = story.watched.transcript.as_ref().unwrap().rows.iter().next_back().unwrap().1;
         assert!(row.confirmed.contains(LoopDetected) && u64::from(row.key) == seq);
         assert_eq!(counts(&story), [[(LoopDetected, 1)]]);
     }

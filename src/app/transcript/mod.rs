@@ -1,8 +1,10 @@
-//! The stream as rows: a fixed-size index of the whole run, and the texts of a small part of it.
+//! The stream as rows: a compressed index of the whole run, and the texts of a small part of it.
 
 mod blocks;
 mod bodies;
+mod encoding;
 mod outline;
+mod packed;
 mod row;
 
 use std::collections::HashMap;
@@ -10,6 +12,7 @@ use std::collections::HashMap;
 pub use self::blocks::{Block, Blocks};
 pub use self::bodies::Bodies;
 pub use self::outline::{Incident, Outline, Worst};
+pub use self::packed::Packed;
 pub use self::row::{Class, Row, RowKind, Step, Turn};
 use crate::domain::entry::Entry;
 use crate::domain::event::{Body, Event, Outcome};
@@ -32,13 +35,14 @@ struct Ended {
 
 #[derive(Debug, Default)]
 pub struct Transcript {
-    pub rows: Vec<Row>,
+    pub rows: Packed<Row>,
     pub blocks: Blocks,
     pub agents: Vec<SessionId>,
     pub turns: Vec<Turn>,
-    pub steps: Vec<Step>,
+    pub steps: Packed<Step>,
     pub outline: Outline,
     pub bodies: Bodies,
+    entries: Packed<Entry>,
     /// Each agent's last finished call in its turn: its row, and how it ended.
     last_calls: HashMap<u32, (usize, Ended)>,
     /// The rows that `[` and `]` stop at, ascending.
@@ -93,11 +97,21 @@ impl Transcript {
         events.iter().filter(|event| is_shown(&event.body)).for_each(|event| self.bodies.insert(agent, event));
     }
 
-    pub fn add_entry(&mut self, entry: &Entry, number: usize) {
+    pub fn add_entry(&mut self, entry: &Entry) {
         let agent = self.agent_index(&entry.agent);
         self.landmarks.push(self.rows.len());
         self.outline.note(Incident::of(&entry.action));
-        self.push(entry.time, agent, RowKind::Entry, number as u64);
+        self.push(entry.time, agent, RowKind::Entry, self.entries.len() as u64);
+        self.entries.push(entry.clone());
+    }
+
+    pub fn entry_of(&self, row: &Row) -> Option<Entry> {
+        (row.kind == RowKind::Entry).then(|| self.entries.at(row.key as usize))
+    }
+
+    /// It reads the whole index.
+    pub fn rows_that(&self, is_wanted: impl Fn(&Row) -> bool) -> Vec<usize> {
+        self.rows.iter().filter(|(_, row)| is_wanted(row)).map(|(at, _)| at).collect()
     }
 
     pub fn turn_of(&self, row: usize) -> Option<&Turn> {
@@ -105,11 +119,10 @@ impl Transcript {
     }
 
     /// The model call that a row came from.
-    pub fn step_of(&self, row: usize) -> Option<&Step> {
+    pub fn step_of(&self, row: usize) -> Option<Step> {
         let agent = self.rows.get(row)?.agent;
-        self.steps[..self.steps.partition_point(|step| step.row as usize <= row)]
-            .iter()
-            .rfind(|step| step.agent == agent)
+        let earlier = 0..self.steps.partition_point(|step| step.row as usize <= row);
+        earlier.map(|at| self.steps.at(at)).rfind(|step| step.agent == agent)
     }
 
     /// The calls that explain a row's signal or gate action, the nearest first.
@@ -119,16 +132,16 @@ impl Transcript {
         };
         let calls = (self.turn_of(index).map_or(0, |turn| turn.first_row)..index)
             .rev()
-            .filter(|at| self.rows[*at].agent == row.agent && self.rows[*at].print > 0)
+            .map(|at| (at, self.rows.at(at)))
+            .filter(|(_, earlier)| earlier.agent == row.agent && earlier.print > 0)
             .take(NEARBY * 8);
         let mut failure = row.signals.contains(Signal::PlanRestart);
-        let explains = |at: &usize| {
-            let earlier = &self.rows[*at];
+        let explains = |(_, earlier): &(usize, Row)| {
             let is_the_failure =
                 earlier.kind == row.kind && earlier.signals.contains(Signal::ToolError) && std::mem::take(&mut failure);
             row.kind == RowKind::Entry || earlier.print == row.print || is_the_failure
         };
-        calls.filter(explains).take(9).collect()
+        calls.filter(explains).map(|(at, _)| at).take(9).collect()
     }
 
     /// The nearest row with a signal or a gate action before `row`.
@@ -144,7 +157,8 @@ impl Transcript {
     pub fn locate(&self, other: &Self, index: usize) -> Option<usize> {
         let wanted = other.rows.get(index)?;
         let is_same_agent = |row: &Row| self.agents[row.agent as usize] == other.agents[wanted.agent as usize];
-        self.rows.iter().rposition(|row| (row.key, row.kind) == (wanted.key, wanted.kind) && is_same_agent(row))
+        let is_same = |row: &Row| (row.key, row.kind) == (wanted.key, wanted.kind) && is_same_agent(row);
+        self.rows.iter().rfind(|(_, row)| is_same(row)).map(|(at, _)| at)
     }
 
     fn agent_index(&mut self, id: &SessionId) -> u32 {
@@ -198,12 +212,12 @@ impl Transcript {
         let newest = self.rows.len().saturating_sub(1);
         match &event.body {
             Body::Call(call) => {
-                self.rows[newest].print = (call.fingerprint as u32).max(1);
+                self.rows.change(newest, |row| row.print = (call.fingerprint as u32).max(1));
                 self.open_calls.insert((agent, call.id.clone()), newest);
             }
             Body::Outcome(outcome) => match self.open_calls.remove(&(agent, outcome.call_id.clone())) {
                 Some(row) => {
-                    self.rows[row].result = event.seq as u32;
+                    self.rows.change(row, |row| row.result = event.seq as u32);
                     self.fold(row, outcome);
                 }
                 // Its call lies before the window that is loaded.
@@ -221,28 +235,31 @@ impl Transcript {
     fn fold(&mut self, row: usize, outcome: &Outcome) {
         let Outcome { is_error, exit, ref code, .. } = *outcome;
         let ended = Ended { is_error, was_denied: outcome.was_denied(), exit, code: code.clone() };
-        let last = self.last_calls.insert(self.rows[row].agent, (row, ended.clone()));
+        let Row { agent, print, .. } = self.rows.at(row);
+        let last = self.last_calls.insert(agent, (row, ended.clone()));
         let Some((last, _)) = last.filter(|(last, earlier)| *last < row && *earlier == ended) else { return };
-        if self.rows[last].print == self.rows[row].print && !outcome.was_aborted() {
-            (self.rows[last].is_folded, self.rows[row].repeats) = (true, self.rows[last].repeats.saturating_add(1));
+        let earlier = self.rows.at(last);
+        if earlier.print == print && !outcome.was_aborted() {
+            self.rows.change(last, |earlier| earlier.is_folded = true);
+            self.rows.change(row, |row| row.repeats = earlier.repeats.saturating_add(1));
             self.blocks.fold(last);
         }
     }
 
     /// An event without a row of its own passes its mark to the row before it.
     fn mark(&mut self, agent: u32, mark: Mark) {
-        let mut candidates = self.rows.iter().enumerate().rev().filter(|(_, row)| row.agent == agent);
+        let mut candidates = self.rows.iter().rev().filter(|(_, row)| row.agent == agent);
         let is_before = |row: &Row| row.seqs().next().is_some_and(|seq| seq <= mark.seq);
         let exact = candidates.clone().take(NEARBY).find(|(_, row)| row.seqs().any(|seq| seq == mark.seq));
-        let Some((row, _)) = exact.or_else(|| candidates.find(|(_, row)| is_before(row))) else { return };
+        let Some((row, _)) = exact.or_else(move || candidates.find(|(_, row)| is_before(row))) else { return };
         if mark.from_harness {
-            self.rows[row].confirmed.insert(mark.signal);
+            self.rows.change(row, |row| row.confirmed.insert(mark.signal));
         }
         self.mark_row(row, mark.signal);
     }
 
     fn mark_row(&mut self, row: usize, signal: Signal) {
-        if !self.rows[row].signals.insert(signal) {
+        if !self.rows.change(row, |row| row.signals.insert(signal)) {
             return;
         }
         self.blocks.mark(row, signal);

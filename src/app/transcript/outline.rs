@@ -65,7 +65,8 @@ impl Outline {
         if self.steps == BUCKETS << self.halvings {
             (self.buckets, self.halvings) = (self.joined(2), self.halvings + 1);
         }
-        let worst = Worst { cost: step.cost, hit_pct: step.usage().hit_pct(), incident: Incident::None };
+        let worst =
+            Worst { cost: step.cost().unwrap_or_default(), hit_pct: step.usage().hit_pct(), incident: Incident::None };
         match self.buckets.get_mut(self.steps >> self.halvings) {
             Some(bucket) => *bucket = bucket.and(worst),
             None => self.buckets.push(worst),

@@ -1,12 +1,14 @@
 //! The fixed-size records of a transcript.
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::event::{Body, Ending};
 use crate::domain::money::Money;
 use crate::domain::signal::{SignalCounts, SignalSet};
 use crate::domain::usage::Usage;
 use crate::domain::{Millis, Seq};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RowKind {
     /// The event at `key`, shown by its own type.
     Event(Class),
@@ -14,14 +16,14 @@ pub enum RowKind {
     Steer,
     /// The reasoning of the reply at `key`.
     Thinking,
-    /// The run's entry number `key`.
+    /// The transcript's entry number `key`.
     Entry,
     /// A silence of `key` seconds.
     Stall,
 }
 
 /// What a filter chooses by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
     Message,
     Shell,
@@ -66,7 +68,7 @@ impl RowKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
     pub time: Millis,
     pub key: u32,
@@ -106,24 +108,29 @@ pub struct Turn {
 }
 
 /// One billed model call.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// Its rows begin here.
     pub row: u32,
     pub agent: u32,
-    pub cost: Money,
-    tokens: [u32; 3],
-    pub is_priced: bool,
+    /// As a whole number, since money is written as a rounded decimal.
+    pub(super) cost: Option<u64>,
+    pub(super) tokens: [u64; 3],
 }
 
 impl Step {
     pub(super) fn new(row: usize, agent: u32, usage: Usage, cost: Option<Money>) -> Self {
-        let tokens = [usage.uncached, usage.cache_read, usage.output].map(|count| count.try_into().unwrap_or(u32::MAX));
-        Self { row: row as u32, agent, cost: cost.unwrap_or_default(), tokens, is_priced: cost.is_some() }
+        let tokens = [usage.uncached, usage.cache_read, usage.output];
+        Self { row: row as u32, agent, cost: cost.map(|cost| cost.0), tokens }
+    }
+
+    /// `None` where no price is known.
+    pub fn cost(&self) -> Option<Money> {
+        self.cost.map(Money)
     }
 
     pub fn usage(&self) -> Usage {
-        let [uncached, cache_read, output] = self.tokens.map(u64::from);
+        let [uncached, cache_read, output] = self.tokens;
         Usage { uncached, cache_read, output, cache_write: 0 }
     }
 }
