@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use reqwest::header::{CONNECTION, CONTENT_TYPE, COOKIE, DATE, SET_COOKIE, UPGRADE};
-use reqwest::{RequestBuilder, Response, StatusCode, Upgraded};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
@@ -122,15 +122,13 @@ impl Http {
 
     /// `None` where the harness serves no JSON at that path.
     pub(super) async fn get(&self, path: &str) -> Result<Option<String>, RpcError> {
-        let response = self.send(self.with_cookie(self.client.get(self.endpoint.url(path)))).await?;
-        let is_json =
-            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
-        if response.status() == StatusCode::NOT_FOUND || (response.status() == StatusCode::OK && !is_json) {
-            // Read to its end, so that the connection can serve the next look.
-            let _ = response.bytes().await;
+        let ask = |method| self.send(self.with_cookie(self.client.request(method, self.endpoint.url(path))));
+        // A harness may answer any unknown path with its whole web page, and this is asked every second.
+        if serves_no_json(&ask(Method::HEAD).await?) {
             return Ok(None);
         }
-        self.text(response).await.map(Some)
+        let response = ask(Method::GET).await?;
+        if serves_no_json(&response) { Ok(None) } else { self.text(response).await.map(Some) }
     }
 
     async fn text(&self, mut response: Response) -> Result<String, RpcError> {
@@ -204,6 +202,12 @@ impl Http {
             _ => self.foreign(&format!("HTTP {status}")),
         }
     }
+}
+
+fn serves_no_json(response: &Response) -> bool {
+    let is_json =
+        response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    response.status() == StatusCode::NOT_FOUND || (response.status() == StatusCode::OK && !is_json)
 }
 
 fn millis(time: SystemTime) -> Millis {

@@ -49,11 +49,18 @@ impl Link {
             // The caller has just looked, and the harness has a tail to send.
             tokio::time::sleep(LOOK_EVERY).await;
         }
+        // Only news is passed on, since each event costs its host a frame.
+        let mut was_absent = false;
         while let Some(connection) = self.connected().await {
             let look = async {
                 match plugin_state(&self.http).await {
-                    Ok(None) => sink(JudgeEvent::Absent),
+                    Ok(None) if was_absent => {}
+                    Ok(None) => {
+                        was_absent = true;
+                        sink(JudgeEvent::Absent);
+                    }
                     Ok(Some(_)) => {
+                        was_absent = false;
                         let was_open = converse(&self.http, &mut outgoing, &sink).await;
                         sink(JudgeEvent::Lost);
                         if was_open {
@@ -80,14 +87,19 @@ async fn converse(http: &Http, outgoing: &mut UnboundedReceiver<ToJudge>, sink: 
     let mut socket = TimeoutStream::new(socket);
     socket.set_read_timeout(Some(SILENCE));
     let (reader, mut writer) = tokio::io::split(Box::pin(socket));
-    let (mut lines, mut was_open) = (BufReader::new(reader).lines(), false);
+    let (mut lines, mut was_open, mut last_state) = (BufReader::new(reader).lines(), false, None);
     loop {
         tokio::select! {
             line = lines.next_line() => {
                 let Ok(Some(line)) = line else { return was_open };
                 was_open = true;
                 match serde_json::from_str(&line) {
-                    Ok(FromJudge::State(state)) => sink(JudgeEvent::Said(FromJudge::State(understood(state)))),
+                    // The plugin's heartbeat.
+                    Ok(FromJudge::State(state)) if last_state.as_ref() == Some(&state) => {}
+                    Ok(FromJudge::State(state)) => {
+                        last_state = Some(state.clone());
+                        sink(JudgeEvent::Said(FromJudge::State(understood(state))));
+                    }
                     Ok(message) => sink(JudgeEvent::Said(message)),
                     Err(_) => {}
                 }

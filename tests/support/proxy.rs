@@ -91,6 +91,11 @@ impl Proxy {
     pub fn cut_after(&self, bytes: usize) {
         self.network.lock().unwrap().bytes_until_cut = Some(bytes);
     }
+
+    /// `None` once that cut was made.
+    pub fn bytes_until_cut(&self) -> Option<usize> {
+        self.network.lock().unwrap().bytes_until_cut
+    }
 }
 
 impl Drop for Proxy {

@@ -70,13 +70,15 @@ struct Console {
 }
 
 pub async fn run(Options { access, session, settings, is_demo }: Options) -> Result<()> {
+    // It reads the names of all zones, which takes as long as a call to the harness.
+    let zone = tokio::task::spawn_blocking(jiff::tz::TimeZone::system);
     let http = access.http.clone();
     let clock: Clock = Arc::new(move || http.now());
     let (supervisor, board, inputs) = Supervisor::start(access, settings, Role::Console).await?;
     let (sender, mut messages) = mpsc::unbounded_channel();
     let mut console =
         Console { supervisor, fetcher: Fetcher::new(sender.clone()), wake_at: None, leaving: None, new_theme: None };
-    let mut app = App::new(board, jiff::tz::TimeZone::system());
+    let mut app = App::new(board, zone.await?);
     app.is_demo = is_demo;
     app.open = session.map(|wanted| sessions::resolve(&app.board, &wanted)).transpose()?;
     require_terminal("guard")?;
@@ -99,7 +101,10 @@ pub async fn run(Options { access, session, settings, is_demo }: Options) -> Res
                     console.supervisor.handle(&mut app.board, inputs);
                     console.step(app)
                 }),
-                Beat::Tick => screen.change(false, |app| console.supervisor.tick(&mut app.board) && console.step(app)),
+                Beat::Tick => screen.change(false, |app| {
+                    let is_busy = app.is_ticking(console.supervisor.now());
+                    (console.supervisor.tick(&mut app.board) || is_busy) && console.step(app)
+                }),
                 Beat::End => return Ok(()),
             },
             Some(message) = messages.recv() => screen.change(message.is_urgent(), |app| {

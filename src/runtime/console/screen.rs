@@ -140,7 +140,8 @@ fn restore_terminal() {
 fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
     let (Shared { clock, messages, .. }, mut alerts) = (shared, Alerts::default());
     execute!(io::stdout(), Print(alerts::SAVE_TITLE), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
-    let (mut shown, mut pace, mut tick) = (Buffer::default(), Pace::default(), Duration::ZERO);
+    let (mut shown, mut frame) = (Buffer::default(), Buffer::default());
+    let (mut pace, mut tick) = (Pace::default(), Duration::ZERO);
     loop {
         let mut state = shared.state.lock();
         shared.changed.wait_while_for(&mut state, |state| !state.is_dirty && state.shift == shift, tick);
@@ -150,7 +151,8 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
             return Ok(());
         }
         let (now, (columns, rows)) = (clock(), terminal::size()?);
-        let mut frame = Buffer::empty(Rect::new(0, 0, columns, rows));
+        frame.resize(Rect::new(0, 0, columns, rows));
+        frame.reset();
         let drawn = panes::draw(&mut frame, &state.app, &state.theme, now);
         drawn.settle(&mut state.app);
         state.is_dirty = false;
@@ -173,7 +175,7 @@ fn draw_during(shift: u64, shared: &Shared) -> io::Result<()> {
         if is_paced {
             pace.spend(bytes.len(), Instant::now());
         }
-        shown = frame;
+        std::mem::swap(&mut shown, &mut frame);
         shared.state.lock().app.note_card_shown(drawn.card, clock());
     }
 }

@@ -100,3 +100,17 @@ fn without_a_catalogue_the_picker_lists_the_routes_seen() {
     let text = screen.wait_for("no catalogue to give");
     assert!(text.contains("deepseek-flash (deepseek-official)") && !text.contains("deepseek-v4-pro"), "{text}");
 }
+
+/// This release answers the look for the plugin with its web page, of 14 kB.
+#[test]
+fn an_idle_console_downloads_next_to_nothing() {
+    Release::V0_1_0.choose();
+    let night = Night::with([]);
+    let proxy = Proxy::start(night.dsh.port());
+    let screen = night.attach_at(&proxy.url_for(&night.dsh.url()), &[]);
+    screen.wait_for("Nothing has happened");
+    proxy.cut_after(8_000);
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    let left = proxy.bytes_until_cut();
+    assert!(matches!(left, Some(1..8_000)), "{left:?}");
+}
