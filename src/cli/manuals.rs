@@ -13,8 +13,12 @@ use super::args::Args;
 const FILES_AND_MORE: &str = include_str!("manual.roff");
 
 pub fn completions(shell: Shell) -> String {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "dsh-watch", &mut script);
+    // The generator would offer hidden commands too.
+    let (all, mut script) = (Args::command(), Vec::new());
+    let mut offered = (clap::Command::new("dsh-watch").version(env!("CARGO_PKG_VERSION")))
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()));
+    clap_complete::generate(shell, &mut offered, "dsh-watch", &mut script);
     // For bash the generator spells the hyphen in two ways, and then completes nothing after a command.
     String::from_utf8_lossy(&script).replace("dsh__subcmd__watch", "dsh__watch")
 }
