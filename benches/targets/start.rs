@@ -29,6 +29,8 @@ struct Samples {
     fetch: Vec<f64>,
     /// The request alone.
     request: Vec<f64>,
+    /// The request for the list of sessions, which comes before it.
+    list: Vec<f64>,
     tail: Vec<f64>,
     totals: Vec<f64>,
 }
@@ -62,6 +64,9 @@ pub fn measure(other_client: Option<&Path>) {
     let measured =
         format!("{long:.1} ms, {:.2}× that at 301; curl takes {:.1} ms", long / short, median(&samples[1].fetch));
     target("Start to the tail, 3,000 steps", measured, "No slower", long <= short);
+    let [at_301, at_3000] = [&samples[0], &samples[1]].map(|samples| median(&samples.request) + median(&samples.list));
+    let measured = format!("The list and the page alone take the harness {at_3000:.1} ms, and {at_301:.1} ms at 301");
+    aside("Start to the tail, 3,000 steps", measured);
     let [short, long] = [&samples[0], &samples[1]].map(|samples| median(&samples.totals));
     aside("Start to complete totals", format!("{short:.0} ms at 301 steps, {long:.0} ms at 3,000"));
 
@@ -117,6 +122,9 @@ impl Run {
         let wire = Wire::log_in(&self.dsh.url());
         let payload = json!({"sessionId": self.session, "maxMessages": TAIL_MESSAGES});
         let call = json!({"type": "client-request", "rpcId": "1", "method": "session.history", "payload": payload});
+        sleep(Duration::from_millis(500));
+        let list = json!({"type": "client-request", "rpcId": "1", "method": "session.list", "payload": {}});
+        samples.list.push(millis_of(|| assert!(wire.post_for_text("session.list", &list).contains(&self.session))));
         sleep(Duration::from_millis(500));
         samples.request.push(millis_of(|| assert!(wire.post_for_text("session.history", &call).contains(LAST_WORDS))));
         let (url, body) = (format!("http://127.0.0.1:{}/api/session.history", self.dsh.port()), call.to_string());

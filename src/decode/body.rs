@@ -91,22 +91,28 @@ impl<'de> DeserializeSeed<'de> for BodyOf<'_> {
             }
             "tool/call" => {
                 let CallData { call_id, name, arguments, turn, step } = CallData::deserialize(data)?;
-                return placed(Body::Call(call(call_id, name, &arguments)), Place { turn, step });
+                return placed(Body::Call(Box::new(call(call_id, name, &arguments))), Place { turn, step });
             }
             "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => {
                 let stands_for = Packed::deserialize(data)?.texts.map_or(1, |texts| texts.len() as u64);
                 return Ok(Decoded { stands_for, ..Body::Bookkeeping.into() });
             }
-            "user/message" => Body::Delivered(MessageData::deserialize(data)?.into()),
+            "user/message" => Body::Delivered(Box::new(MessageData::deserialize(data)?.into())),
             "agent/inbox/spliced" => Body::Inbox(SpliceData::deserialize(data)?.into()),
-            "assistant/message" => Body::Reply(ReplyData::deserialize(data)?.into()),
+            "assistant/message" => Body::Reply(Box::new(ReplyData::deserialize(data)?.into())),
             "assistant/attempt" => Body::Attempt(AttemptData::deserialize(data)?.usage()),
             "assistant/chunk" => (StreamItem::deserialize(data)?.chunk.and_then(|chunk| chunk.usage))
                 .map_or(Body::Bookkeeping, |usage| Body::UsageChunk(usage.into())),
-            "compaction/summary" | "compact/summary" => Body::Compaction(CompactionData::deserialize(data)?.into()),
-            "tool/result" => Body::Outcome(ResultData::deserialize(data)?.into()),
-            "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => Body::Call(NestedData::deserialize(data)?.call()),
-            "tool/ptc-dispatch" | "tool/code-dispatch" => Body::Outcome(NestedData::deserialize(data)?.outcome()),
+            "compaction/summary" | "compact/summary" => {
+                Body::Compaction(Box::new(CompactionData::deserialize(data)?.into()))
+            }
+            "tool/result" => Body::Outcome(Box::new(ResultData::deserialize(data)?.into())),
+            "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => {
+                Body::Call(Box::new(NestedData::deserialize(data)?.call()))
+            }
+            "tool/ptc-dispatch" | "tool/code-dispatch" => {
+                Body::Outcome(Box::new(NestedData::deserialize(data)?.outcome()))
+            }
             "model/selection" => Body::ModelSelected(Route::deserialize(data)?),
             kind => match rare(kind) {
                 Some(read) => {
@@ -126,9 +132,9 @@ impl<'de> DeserializeSeed<'de> for BodyOf<'_> {
 /// The types that are too rare to need a struct of their own.
 fn rare(kind: &str) -> Option<fn(&Value, Seq) -> Option<Body>> {
     Some(match kind {
-        "steering/message" => {
-            |data, _| Some(Body::Delivered(MessageData::deserialize(data.get("message").unwrap_or(data)).ok()?.into()))
-        }
+        "steering/message" => |data, _| {
+            Some(Body::Delivered(Box::new(MessageData::deserialize(data.get("message").unwrap_or(data)).ok()?.into())))
+        },
         "llm/retry" => |data, _| Some(Body::Retry(retry(data))),
         "approval/asked" => |data, _| Some(Body::ApprovalAsked { call_id: text(&data["callId"]) }),
         "approval/decided" => |_, _| Some(Body::ApprovalDecided),
@@ -137,7 +143,7 @@ fn rare(kind: &str) -> Option<fn(&Value, Seq) -> Option<Body>> {
         },
         "todo/write" => |data, _| Vec::<Todo>::deserialize(&data["todos"]).ok().map(Body::Todos),
         "session/title" => |data, _| Some(Body::Title(text(&data["title"]))),
-        "goal/change" => |data, _| Some(Body::Goal(Goal::deserialize(&data["goal"]).ok())),
+        "goal/change" => |data, _| Some(Body::Goal(Goal::deserialize(&data["goal"]).ok().map(Box::new))),
         "subagent/catalog" => |data, _| {
             Some(Body::Child { id: SessionId::deserialize(&data["childId"]).ok()?, label: text(&data["label"]) })
         },

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::content::Content;
 use super::mend_surrogates;
-use crate::domain::event::{Body, Call, Change, Event, Outcome, is_shell};
+use crate::domain::event::{Call, Change, Event, Outcome, is_shell};
 use crate::domain::text::clipped;
 
 /// Arguments that name what a call is about, the most telling first.
@@ -83,11 +83,8 @@ impl Diffs {
 pub fn apply_view(event: &mut Event, view: &RawValue) {
     let mut view = Diffs::of(view);
     let view = view.view.take().map_or(view, |inner| *inner);
-    if let Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) = &mut event.body
-        && view.card.as_deref() == Some("diff")
-        && !view.diffs.is_empty()
-    {
-        *changes = view.changes();
+    if view.card.as_deref() == Some("diff") && !view.diffs.is_empty() {
+        event.set_changes(view.changes());
     }
 }
 

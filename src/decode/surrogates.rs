@@ -1,11 +1,20 @@
 //! The harness cuts text inside an emoji and writes the half as `\ud83d`, which no JSON parser takes.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+static UNICODE_ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\u"));
 
 /// Replaces each unpaired surrogate escape in `json` with U+FFFD. Every input path calls this before parsing.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     let bytes = json.as_bytes();
     let mut mended = Cow::Borrowed(json);
+    // Nearly all text has escapes, and nearly none has one of these.
+    if UNICODE_ESCAPE.find(bytes).is_none() {
+        return mended;
+    }
     let mut at = 0;
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;

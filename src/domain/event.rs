@@ -47,16 +47,24 @@ impl Event {
 
     pub fn changes(&self) -> &[Change] {
         match &self.body {
-            Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) => changes,
+            Body::Call(call) => &call.changes,
+            Body::Outcome(outcome) => &outcome.changes,
             _ => &[],
+        }
+    }
+
+    /// It does nothing to an event that is no call and no result.
+    pub fn set_changes(&mut self, changes: Vec<Change>) {
+        match &mut self.body {
+            Body::Call(call) => call.changes = changes,
+            Body::Outcome(outcome) => outcome.changes = changes,
+            _ => {}
         }
     }
 
     /// Cuts each text to about `limit` bytes, and drops file contents. Returns the bytes of text that are left.
     pub fn abridge(&mut self, limit: usize) -> usize {
-        if let Body::Call(Call { changes, .. }) | Body::Outcome(Outcome { changes, .. }) = &mut self.body {
-            *changes = Vec::new();
-        }
+        self.set_changes(Vec::new());
         let texts = match &mut self.body {
             Body::Delivered(message) => vec![&mut message.text],
             Body::Reply(reply) => vec![&mut reply.text, &mut reply.reasoning],
@@ -71,6 +79,7 @@ impl Event {
     }
 }
 
+/// The large ones are boxed, since an event is moved many times on its way.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Body {
     TurnStart,
@@ -78,17 +87,17 @@ pub enum Body {
     StepStart,
     StepEnd,
     /// A message reached the model.
-    Delivered(Message),
+    Delivered(Box<Message>),
     Inbox(Splice),
-    Reply(Reply),
+    Reply(Box<Reply>),
     /// A model request that failed or is retried.
     Attempt(Option<Usage>),
     /// Format 0 logs a reply's usage as it streams, and again on its message.
     UsageChunk(Usage),
     Retry(String),
-    Compaction(Compaction),
-    Call(Call),
-    Outcome(Outcome),
+    Compaction(Box<Compaction>),
+    Call(Box<Call>),
+    Outcome(Box<Outcome>),
     ApprovalAsked {
         call_id: String,
     },
@@ -101,7 +110,7 @@ pub enum Body {
     ModelSelected(Route),
     Todos(Vec<Todo>),
     Title(String),
-    Goal(Option<Goal>),
+    Goal(Option<Box<Goal>>),
     Child {
         id: SessionId,
         label: String,

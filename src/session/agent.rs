@@ -160,7 +160,7 @@ impl Agent {
                     self.open_calls.pop_front();
                 }
                 let (seq, since) = (event.seq, event.time);
-                self.open_calls.push_back(OpenCall { seq, since, call: call.clone(), approval_since: None });
+                self.open_calls.push_back(OpenCall { seq, since, call: Call::clone(call), approval_since: None });
             }
             Body::Outcome(outcome) => {
                 self.is_step_cut |= outcome.was_aborted();

@@ -80,7 +80,7 @@ impl Run {
         let folded = self.agent_mut(id).fold(event, prices);
         match &event.body {
             Body::Title(title) if is_root => self.title.clone_from(title),
-            Body::Goal(goal) if is_root => self.goal.clone_from(goal),
+            Body::Goal(goal) if is_root => self.goal = goal.as_deref().cloned(),
             Body::Todos(todos) if is_root => self.todos.clone_from(todos),
             Body::Child { id: child, label } if *child != self.id => {
                 let child = self.agent_mut(child);

@@ -24,14 +24,16 @@ pub fn announces_plan(text: &str) -> bool {
 
 fn names_a_plan(text: &str) -> bool {
     let is_letter = |c: Option<char>| c.is_some_and(|c| c.is_ascii_alphabetic());
-    // `contains` is far cheaper to begin than a search for places, and nearly always says no.
-    PHRASES.iter().filter(|phrase| text.contains(**phrase)).any(|phrase| {
-        // "renew planet" announces nothing.
-        text.match_indices(phrase).any(|(at, _)| {
-            !phrase.is_ascii()
-                || !(is_letter(text[..at].chars().next_back()) || is_letter(text[at + phrase.len()..].chars().next()))
+    // Each phrase has one of these words, and nearly no text does.
+    ["plan", "计划", "方案"].iter().any(|word| text.contains(word))
+        && PHRASES.iter().any(|phrase| {
+            // "renew planet" announces nothing.
+            text.match_indices(phrase).any(|(at, _)| {
+                !phrase.is_ascii()
+                    || !(is_letter(text[..at].chars().next_back())
+                        || is_letter(text[at + phrase.len()..].chars().next()))
+            })
         })
-    })
 }
 
 fn opens_with_numbered_list(text: &str) -> bool {
@@ -48,6 +50,7 @@ mod tests {
         {
             assert!(announces_plan(text), "{text}");
         }
+        assert!(PHRASES.into_iter().all(announces_plan));
         for text in ["", "1.5 seconds passed", "I plan to read it", "a new planet", "Done.\n1. x"] {
             assert!(!announces_plan(text), "{text}");
         }

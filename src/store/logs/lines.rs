@@ -86,7 +86,8 @@ impl Lines {
 }
 
 fn is_too_deep(json: &[u8]) -> bool {
-    if json.len() <= DEPTH_LIMIT || memchr::memchr2_iter(b'[', b'{', json).nth(DEPTH_LIMIT).is_none() {
+    let count = |opener| memchr::memchr_iter(opener, json).count();
+    if json.len() <= DEPTH_LIMIT || count(b'[') + count(b'{') <= DEPTH_LIMIT {
         return false;
     }
     let (mut depth, mut in_text, mut is_escaped) = (0usize, false, false);
