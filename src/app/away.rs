@@ -50,12 +50,16 @@ impl Away {
                 ));
             }
             parts.extend(since().rfind(|action| matches!(action, Action::Held { .. })).map(ToString::to_string));
-            let denied = since().filter(|action| matches!(action, Action::Denied { .. })).count();
-            parts.extend((denied > 0).then(|| tr!("{calls} denied", calls = counted(denied, tr("call")))));
+            let at_least = if watched.forgotten_until > Some(self.last_key) { "≥" } else { "" };
+            let tally = |noun, is_meant: fn(&&Action) -> bool| {
+                let count = since().filter(is_meant).count();
+                (count > 0).then(|| format!("{at_least}{}", counted(count, noun)))
+            };
+            let denied = tally(tr("call"), |action| matches!(action, Action::Denied { .. }));
+            parts.extend(denied.map(|calls| tr!("{calls} denied", calls)));
             let expired =
-                since().filter(|action| matches!(action, Action::Settled { how: Settled::Expired, .. })).count();
-            parts
-                .extend((expired > 0).then(|| tr!("{requests} timed out", requests = counted(expired, tr("request")))));
+                tally(tr("request"), |action| matches!(action, Action::Settled { how: Settled::Expired, .. }));
+            parts.extend(expired.map(|requests| tr!("{requests} timed out", requests)));
             parts.extend((now.1 > before.1).then(|| {
                 tr!("{cost} spent", cost = Money(now.1.0 - before.1.0).show(watched.engine.policy().prices.currency))
             }));

@@ -36,6 +36,8 @@ pub struct Watched {
     pub engine: Engine,
     /// The newest; the transcript has them all.
     pub entries: Vec<Entry>,
+    /// The time up to which some of them were dropped.
+    pub forgotten_until: Option<Millis>,
     /// Kept only for a run on screen.
     pub transcript: Option<Transcript>,
     /// The root's reply that is being written.
@@ -54,6 +56,7 @@ impl Watched {
         Self {
             engine: Engine::new(root, policy),
             entries: Vec::new(),
+            forgotten_until: None,
             transcript: on_screen.then(Transcript::default),
             streaming: Streaming::default(),
             history: History::Loading { pct: 0 },
@@ -101,7 +104,7 @@ impl Watched {
     /// Keeps an entry that this run's engine has applied.
     pub fn keep(&mut self, entry: Entry) {
         self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
-        make_room(&mut self.entries);
+        self.forgotten_until = make_room(&mut self.entries).or(self.forgotten_until);
         self.entries.push(entry);
     }
 

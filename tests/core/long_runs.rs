@@ -1,6 +1,8 @@
 //! A run so long that its first rows are kept compressed.
 
 use dsh_watch::app::transcript::{RowKind, Transcript};
+use dsh_watch::domain::entry::{Action, Entry, Settled};
+use dsh_watch::domain::request::AskKind;
 use dsh_watch::domain::signal::Signal;
 
 use crate::keys::type_in;
@@ -66,4 +68,19 @@ fn every_gate_action_keeps_its_row_when_the_run_has_forgotten_it() {
     let entries: Vec<_> = rows.map(|(_, row)| transcript(&story).entry_of(&row).unwrap()).collect();
     assert!(entries.len() == 5_000 && story.watched.entries.len() <= 4_096);
     assert!(entries.chunks(2).all(|pair| pair == &entries[..2]) && entries[0] != entries[1]);
+}
+
+#[test]
+fn the_summary_of_an_absence_says_when_it_could_not_count_all() {
+    for (time_outs, key_after, said) in [(4_096, 0, ": 4096 "), (5_000, 0, ": ≥2952 "), (5_000, 4_000, ": 1000 ")] {
+        let mut app = app(Story::new());
+        app.away.on_key(&app.board, START + key_after);
+        let action =
+            Action::Settled { ask: AskKind::Question, subject: "Go on?".into(), how: Settled::Expired, waited: 1 };
+        let watched = app.board.runs.get_mut(ROOT).unwrap();
+        for time in START + 1..=START + time_outs {
+            watched.keep(Entry { time, after: time, agent: ROOT.into(), action: action.clone() });
+        }
+        assert_eq!(app.away.news(&app.board), [format!("Refactor billing{said}requests timed out")]);
+    }
 }
