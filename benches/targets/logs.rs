@@ -72,5 +72,7 @@ pub fn write(path: &Path, count: usize) -> usize {
         batch.extend([&event, "\n"]);
     }
     flush(&mut batch);
+    // Or else the kernel writes it out during a measurement, on one of the two cores.
+    file.into_inner().unwrap().sync_all().unwrap();
     calls
 }

@@ -70,11 +70,18 @@ pub fn measure() {
         assert!(began.elapsed() < Duration::from_secs(1_800), "it is stuck:\n{}", screen.text());
     }
     link.cut_after(usize::MAX);
-    screen.wait_for(Progress::LAST_WORDS);
-    let truth = Wire::log_in(&harness.sim.url()).call("session/list", json!({"_request": {}}));
-    let truth: &Value = &truth["items"][0]["projections"]["values"]["tokenUsage"];
+    let wire = Wire::log_in(&harness.sim.url());
     screen.press(",");
-    screen.wait_for(&format!("Tokens: {} uncached, {} cached", truth["uncachedInputTokens"], truth["cacheReadTokens"]));
+    screen.wait("the harness's own totals", || {
+        let listed: &Value = &wire.call("session/list", json!({"_request": {}}))["items"][0];
+        let truth = &listed["projections"]["values"]["tokenUsage"];
+        let totals = format!("Tokens: {} uncached, {} cached", truth["uncachedInputTokens"], truth["cacheReadTokens"]);
+        listed["running"] == false && screen.text().contains(&totals)
+    });
+    // The warnings of a guard that catches up after the last cut can push the last words off the screen.
+    screen.escape();
+    screen.press("/cases are done\r");
+    screen.wait_for(Progress::LAST_WORDS);
 
     let [held, warned, settled] = ["held", "warned", "settled"].map(|action| guard.lines(action).len());
     let seconds = began.elapsed().as_secs();
