@@ -77,7 +77,7 @@ fn the_summary_of_an_absence_says_when_it_could_not_count_all() {
         app.away.on_key(&app.board, START + key_after);
         let action =
             Action::Settled { ask: AskKind::Question, subject: "Go on?".into(), how: Settled::Expired, waited: 1 };
-        let watched = app.board.runs.get_mut(ROOT).unwrap();
+        let watched = app.board.runs.get_mut(&ROOT.into()).unwrap();
         for time in START + 1..=START + time_outs {
             watched.keep(Entry { time, after: time, agent: ROOT.into(), action: action.clone() });
         }
