@@ -56,13 +56,21 @@ impl Filter {
     }
 }
 
+/// How far a search has come in the logs.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Reach {
+    Reading,
+    #[default]
+    Whole,
+    Unreadable,
+}
+
 #[derive(Debug, Default)]
 pub struct Search {
     pub query: String,
     /// Rows, ascending.
     pub matches: Vec<usize>,
-    /// The logs are still being read for it.
-    pub is_reading: bool,
+    pub reach: Reach,
     /// Where the operator was when the search began.
     pub origin: Option<usize>,
 }
@@ -132,7 +140,7 @@ impl App {
                     .any(|event| event.mentions(&query)),
             })
         });
-        (self.search.matches, self.search.is_reading) = (found.unwrap_or_default(), !query.is_empty());
+        (self.search.matches, self.search.reach) = (found.unwrap_or_default(), Reach::Reading);
         self.show_nearest_match();
     }
 

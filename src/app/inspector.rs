@@ -13,7 +13,7 @@ use crate::domain::words::tr;
 impl App {
     pub(super) fn inspect(&mut self, index: usize) -> Option<Intent> {
         let row = self.transcript()?.rows.get(index)?;
-        self.show(Page::Row { index, whole: Vec::new() });
+        self.show(Page::Row { index, whole: Vec::new(), is_unreadable: false });
         Some(Intent::Inspect(row))
     }
 
@@ -50,9 +50,8 @@ impl App {
             (Some(action @ (Action::Steer | Action::Stop | Action::Release)), _) if self.open.is_some() => {
                 return self.in_run(action, now);
             }
-            (Some(action @ (Action::Copy | Action::CopyJson)), Page::Row { index, whole }) => {
-                self.clipboard = Some(safe(&self.row_text(*index, whole, action == Action::CopyJson)).into_owned());
-                self.tell(tr("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)"), now);
+            (Some(action @ (Action::Copy | Action::CopyJson)), Page::Row { index, whole, .. }) => {
+                self.copy_row(*index, whole, action == Action::CopyJson, now);
             }
             // The drawing knows where the text ends, and pulls the cursor back.
             (Some(action), _) => drop(scroll.apply_within(action, usize::MAX / 2)),
@@ -60,6 +59,22 @@ impl App {
         }
         self.overlay = Overlay::Page { page, scroll };
         Vec::new()
+    }
+
+    fn copy_row(&mut self, index: usize, whole: &[Event], as_json: bool, now: Millis) {
+        let text = self.row_text(index, whole, as_json);
+        let row = self.transcript().and_then(|transcript| transcript.rows.get(index));
+        let is_whole = row.is_some_and(|row| row.seqs().count() <= whole.len());
+        let is_blank = text.trim().is_empty();
+        self.clipboard = (!is_blank).then(|| safe(&text).into_owned());
+        match (is_whole, is_blank) {
+            (true, false) => {
+                self.tell(tr("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)"), now)
+            }
+            (true, true) => self.tell(tr("Nothing copied: the row has no text"), now),
+            (false, false) => self.complain(tr("Only excerpts were copied: the row is not read from the log")),
+            (false, true) => self.complain(tr("Nothing copied: the row is not read from the log")),
+        }
     }
 
     fn row_text(&self, index: usize, whole: &[Event], as_json: bool) -> String {

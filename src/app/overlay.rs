@@ -39,5 +39,7 @@ pub enum Page {
     Row {
         index: usize,
         whole: Vec<Event>,
+        /// The fetch is over, and did not bring all.
+        is_unreadable: bool,
     },
 }

@@ -4,6 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::View;
 use super::layout::{Lines, join, notice, spread};
+use crate::app::browse::Reach;
 use crate::app::keys::Action;
 use crate::app::menus::{Menu, Target};
 use crate::app::{Overlay, Page};
@@ -36,13 +37,12 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
     let (query, is_typing) =
         (if app.open.is_some() { &search.query } else { &app.list.query }, matches!(app.overlay, Overlay::Query));
     let place = app.scroll.cursor.and_then(|cursor| search.matches.binary_search(&cursor).ok());
-    let place = place.map(|at| tr!("{place} of ", place = at + 1));
-    let found = match () {
-        () if app.open.is_none() || query.is_empty() => String::new(),
-        () if search.is_reading => {
-            tr!("{place}{count}, reading… ", place = place.unwrap_or_default(), count = search.matches.len())
-        }
-        () => tr!("{place}{count} found ", place = place.unwrap_or_default(), count = search.matches.len()),
+    let (place, count) = (place.map(|at| tr!("{place} of ", place = at + 1)).unwrap_or_default(), search.matches.len());
+    let found = match search.reach {
+        _ if app.open.is_none() || query.is_empty() => String::new(),
+        Reach::Reading => tr!("{place}{count}, reading… ", place, count),
+        Reach::Whole => tr!("{place}{count} found ", place, count),
+        Reach::Unreadable => tr!("{place}{count} in memory; the logs could not be read ", place, count),
     };
     let typed = vec![
         Span::styled(" /", view.theme.key),

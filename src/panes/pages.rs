@@ -32,7 +32,12 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
     let mut corner = Span::default();
     let title = match (page, view.app.watched()) {
         (Page::Help, _) => text.help(),
-        (Page::Row { index, whole }, Some(watched)) => text.row(watched, *index, whole).unwrap_or_default(),
+        (Page::Row { index, whole, is_unreadable }, Some(watched)) => {
+            if *is_unreadable {
+                text.section(tr("Excerpts only"), tr("The log can't be read now. Open the row again to retry."));
+            }
+            text.row(watched, *index, whole).unwrap_or_default()
+        }
         (Page::Request(id), Some(watched)) => {
             let Some(waiting) = view.app.waiting().iter().find(|waiting| waiting.request.id == *id) else { return };
             (corner, drawn.card) = (cards::clock(view, &watched.engine, waiting, width), Some(id.clone()));

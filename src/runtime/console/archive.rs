@@ -6,7 +6,7 @@ use crate::app::App;
 use crate::decode::Detail;
 use crate::domain::event::Event;
 use crate::domain::{Seq, SessionId};
-use crate::rpc::LogReader;
+use crate::rpc::{LogReader, RpcError};
 use crate::runtime::supervisor::Supervisor;
 use crate::store::logs::{Events, Log, StoredRun};
 
@@ -40,32 +40,34 @@ impl Archive<'_> {
         }
     }
 
-    pub fn logs(self, root: &SessionId) -> Vec<(SessionId, Reader)> {
-        match self {
+    pub fn logs(self, root: &SessionId) -> Result<Vec<(SessionId, Reader)>, RpcError> {
+        Ok(match self {
             Self::Live(supervisor) => {
-                supervisor.logs(root).into_iter().map(|log| (log.address.id.clone(), Reader::Live(log))).collect()
+                supervisor.logs(root)?.into_iter().map(|log| (log.address.id.clone(), Reader::Live(log))).collect()
             }
             Self::Stored(run) => {
                 run.0.iter().map(|log| (log.header.id.clone(), stored(log, 0..Seq::MAX, Detail::Lean))).collect()
             }
-        }
+        })
     }
 }
 
 impl Reader {
-    /// `None` after the last events, or where they can't be read.
-    pub async fn next_chunk(&mut self) -> Option<Vec<Event>> {
+    /// `None` after the last events.
+    pub async fn next_chunk(&mut self) -> Result<Option<Vec<Event>>, RpcError> {
         let (events, seqs) = match self {
-            Self::Live(reader) => return reader.next_chunk().await.ok().flatten(),
+            Self::Live(reader) => return reader.next_chunk().await,
             Self::Stored(events, seqs) => (events, seqs),
         };
         loop {
             tokio::task::yield_now().await;
             let mut chunk: Vec<_> = events.by_ref().take(CHUNK).collect();
-            chunk.first().filter(|first| first.seq < seqs.end)?;
+            if chunk.first().is_none_or(|first| first.seq >= seqs.end) {
+                return Ok(None);
+            }
             chunk.retain(|event| seqs.contains(&event.seq));
             if !chunk.is_empty() {
-                return Some(chunk);
+                return Ok(Some(chunk));
             }
         }
     }

@@ -8,6 +8,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::Message;
 use super::archive::Archive;
+use crate::app::browse::Reach;
 use crate::app::menus::MenuKind;
 use crate::app::transcript::Row;
 use crate::app::{App, Intent, Overlay, Page};
@@ -30,8 +31,9 @@ const NEXT_KEY: Duration = Duration::from_millis(150);
 pub(super) enum Fetched {
     Excerpts(SessionId, Vec<Event>),
     Whole(Row, Vec<Event>),
-    /// The events of one log that match the query; with no log, the search is over.
-    Found(String, Option<(SessionId, Vec<Seq>)>),
+    /// The events of one log that match the query.
+    Found(String, SessionId, Vec<Seq>),
+    Searched(String, Reach),
     Models(Result<Vec<Route>, RpcError>),
     Plugins(Result<Vec<PluginRow>, RpcError>),
 }
@@ -81,7 +83,7 @@ impl Fetcher {
         let Some(mut reader) = archive.read(app, &agent, seqs, Detail::Lean).filter(|_| is_free) else { return };
         let messages = self.messages.clone();
         self.excerpts = Some(Task::spawn(async move {
-            while let Some(events) = reader.next_chunk().await {
+            while let Ok(Some(events)) = reader.next_chunk().await {
                 let _ = messages.send(Message::Fetched(Fetched::Excerpts(agent.clone(), events)));
             }
             tokio::time::sleep(PAUSE).await;
@@ -95,17 +97,18 @@ impl Fetcher {
         self.search = logs.map(|logs| {
             Task::spawn(async move {
                 tokio::time::sleep(NEXT_KEY).await;
-                let (lowered, tell) = (query.to_lowercase(), |found| {
-                    drop(messages.send(Message::Fetched(Fetched::Found(query.clone(), found))))
-                });
-                for (agent, mut log) in logs {
-                    let mut seqs = Vec::new();
-                    while let Some(events) = log.next_chunk().await {
-                        seqs.extend(events.iter().filter(|event| event.mentions(&lowered)).map(|event| event.seq));
+                let (lowered, tell) = (query.to_lowercase(), |fetched| drop(messages.send(Message::Fetched(fetched))));
+                let read = async {
+                    for (agent, mut log) in logs? {
+                        let mut seqs = Vec::new();
+                        while let Some(events) = log.next_chunk().await? {
+                            seqs.extend(events.iter().filter(|event| event.mentions(&lowered)).map(|event| event.seq));
+                        }
+                        tell(Fetched::Found(query.clone(), agent, seqs));
                     }
-                    tell(Some((agent, seqs)));
-                }
-                tell(None);
+                    Ok::<_, RpcError>(Reach::Whole)
+                };
+                tell(Fetched::Searched(query.clone(), read.await.unwrap_or(Reach::Unreadable)));
             })
         });
     }
@@ -129,7 +132,7 @@ impl Fetcher {
         self.whole = Some(Task::spawn(async move {
             let mut events = Vec::new();
             for mut reader in readers {
-                events.extend(reader.next_chunk().await.into_iter().flatten());
+                events.extend(reader.next_chunk().await.unwrap_or_default().unwrap_or_default());
             }
             let _ = messages.send(Message::Fetched(Fetched::Whole(row, events)));
         }));
@@ -141,15 +144,15 @@ impl Fetched {
         let transcript = app.open.as_ref().and_then(|root| app.board.runs.get_mut(root)?.transcript.as_mut());
         match (self, transcript, &mut app.overlay) {
             (Self::Excerpts(agent, events), Some(transcript), _) => transcript.restore(&agent, &events),
-            (Self::Whole(row, events), Some(transcript), Overlay::Page { page: Page::Row { index, whole }, .. })
-                if transcript.rows.get(*index).is_some_and(|shown| (shown.time, shown.key) == (row.time, row.key)) =>
-            {
-                *whole = events;
+            (
+                Self::Whole(row, events),
+                Some(transcript),
+                Overlay::Page { page: Page::Row { index, whole, is_unreadable }, .. },
+            ) if transcript.rows.get(*index).is_some_and(|shown| (shown.time, shown.key) == (row.time, row.key)) => {
+                (*is_unreadable, *whole) = (events.len() < row.seqs().count(), events);
             }
-            (Self::Found(query, found), ..) if query == app.search.query => match found {
-                Some((agent, seqs)) => app.search_found(&agent, &seqs),
-                None => app.search.is_reading = false,
-            },
+            (Self::Found(query, agent, seqs), ..) if query == app.search.query => app.search_found(&agent, &seqs),
+            (Self::Searched(query, reach), ..) if query == app.search.query => app.search.reach = reach,
             (Self::Models(models), ..) => app.models = Some(models.map_err(|error| error.brief())),
             (Self::Plugins(plugins), ..) => app.plugins = Some(plugins.map_err(|error| error.brief())),
             _ => {}

@@ -7,7 +7,7 @@ use crate::app::transcript::Transcript;
 use crate::app::watched::{History, Watched};
 use crate::decode::Detail;
 use crate::domain::{MINUTE, SessionId};
-use crate::rpc::{HostEvent, LogReader, Start};
+use crate::rpc::{HostEvent, LogReader, RpcError, Start};
 use crate::runtime::rules;
 use crate::store::journal::Journal;
 
@@ -47,10 +47,12 @@ impl Supervisor {
     }
 
     /// Where the logs of a run stand, for a reader of its own.
-    pub fn logs(&self, root: &SessionId) -> Vec<LogReader> {
+    pub fn logs(&self, root: &SessionId) -> Result<Vec<LogReader>, RpcError> {
         let members = self.tracked.get(root).into_iter().flat_map(|tracked| tracked.members.values());
         members
-            .filter_map(|member| self.link.read(member.address.clone(), member.extent.clone()?.seqs, Detail::Lean).ok())
+            .filter_map(|member| {
+                Some(self.link.read(member.address.clone(), member.extent.clone()?.seqs, Detail::Lean))
+            })
             .collect()
     }
 

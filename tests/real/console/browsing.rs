@@ -79,6 +79,40 @@ fn search_reads_the_whole_history_and_filters_and_the_timeline_lead_to_rows() {
 }
 
 #[test]
+fn without_the_link_a_search_a_row_and_a_copy_say_what_they_lack() {
+    let night = Night::with([bash("seq 1 2000; echo Nee''dle; seq 1 2000")]);
+    night.start();
+    night.endings(1);
+    let link = Proxy::start(night.dsh.port());
+    let screen = night.attach_at(&link.url_for(&night.dsh.url()), &[]);
+    link.refuse(true);
+    link.cut();
+    screen.wait_gone("● live");
+
+    screen.press("/needle");
+    screen.wait_for("0 in memory; the logs could not be read");
+    screen.press("\x15seq 1\r\r");
+    screen.wait_for("Excerpts only");
+    let has_copied = || String::from_utf8_lossy(&screen.raw()).contains("\x1b]52;");
+    screen.press("C");
+    screen.wait_for("Nothing copied");
+    assert!(!has_copied());
+    screen.press("c");
+    screen.wait_for("Only excerpts were copied");
+    until("the clipboard", has_copied);
+
+    link.refuse(false);
+    screen.wait_for("● live");
+    screen.press("\r\r");
+    screen.wait("the whole row to be copied", || {
+        let is_copied = screen.text().contains("Sent to the clipboard");
+        screen.press("C");
+        is_copied
+    });
+    assert!(!screen.text().contains("Excerpts only"));
+}
+
+#[test]
 fn the_mouse_is_an_option() {
     let night = Night::with(healthy(3));
     let screen = night.attach(&[]);
