@@ -64,7 +64,7 @@ impl App {
     fn copy_row(&mut self, index: usize, whole: &[Event], as_json: bool, now: Millis) {
         let text = self.row_text(index, whole, as_json);
         let row = self.transcript().and_then(|transcript| transcript.rows.get(index));
-        let is_whole = row.is_some_and(|row| row.seqs().count() <= whole.len());
+        let is_whole = row.is_some_and(|row| row.is_whole_in(whole));
         let is_blank = text.trim().is_empty();
         self.clipboard = (!is_blank).then(|| safe(&text).into_owned());
         match (is_whole, is_blank) {

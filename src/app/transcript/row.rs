@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::event::{Body, Ending};
+use crate::domain::event::{Body, Ending, Event};
 use crate::domain::money::Money;
 use crate::domain::signal::{SignalCounts, SignalSet};
 use crate::domain::usage::Usage;
@@ -93,6 +93,10 @@ impl Row {
     pub fn seqs(&self) -> impl Iterator<Item = Seq> + use<> {
         let own = (!matches!(self.kind, RowKind::Entry | RowKind::Stall)).then_some(self.key);
         own.into_iter().chain((self.result > 0).then_some(self.result)).map(Seq::from)
+    }
+
+    pub fn is_whole_in(&self, fetched: &[Event]) -> bool {
+        self.seqs().count() <= fetched.len()
     }
 }
 

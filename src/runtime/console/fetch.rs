@@ -149,7 +149,7 @@ impl Fetched {
                 Some(transcript),
                 Overlay::Page { page: Page::Row { index, whole, is_unreadable }, .. },
             ) if transcript.rows.get(*index).is_some_and(|shown| (shown.time, shown.key) == (row.time, row.key)) => {
-                (*is_unreadable, *whole) = (events.len() < row.seqs().count(), events);
+                (*is_unreadable, *whole) = (!row.is_whole_in(&events), events);
             }
             (Self::Found(query, agent, seqs), ..) if query == app.search.query => app.search_found(&agent, &seqs),
             (Self::Searched(query, reach), ..) if query == app.search.query => app.search.reach = reach,
