@@ -42,7 +42,7 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
         _ if app.open.is_none() || query.is_empty() => String::new(),
         Reach::Reading => tr!("{place}{count}, reading… ", place, count),
         Reach::Whole => tr!("{place}{count} found ", place, count),
-        Reach::Unreadable => tr!("{place}{count} in memory; the logs could not be read ", place, count),
+        Reach::Unreadable => tr!("{place}{count} found; not all logs could be read ", place, count),
     };
     let typed = vec![
         Span::styled(" /", view.theme.key),

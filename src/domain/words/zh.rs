@@ -83,7 +83,7 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("{place} of ", "{place}/"),
     ("{place}{count}, reading… ", "{place}{count}，读取中… "),
     ("{place}{count} found ", "{place}{count} 处匹配 "),
-    ("{place}{count} in memory; the logs could not be read ", "{place}{count} 处在内存中；无法读取日志 "),
+    ("{place}{count} found; not all logs could be read ", "{place}{count} 处匹配；有日志未能读取 "),
     ("choose", "选择"),
     ("go there", "跳转"),
     ("change", "修改"),

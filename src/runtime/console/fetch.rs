@@ -98,17 +98,16 @@ impl Fetcher {
             Task::spawn(async move {
                 tokio::time::sleep(NEXT_KEY).await;
                 let (lowered, tell) = (query.to_lowercase(), |fetched| drop(messages.send(Message::Fetched(fetched))));
-                let read = async {
-                    for (agent, mut log) in logs? {
-                        let mut seqs = Vec::new();
-                        while let Some(events) = log.next_chunk().await? {
-                            seqs.extend(events.iter().filter(|event| event.mentions(&lowered)).map(|event| event.seq));
-                        }
-                        tell(Fetched::Found(query.clone(), agent, seqs));
+                let mut reach = if logs.is_ok() { Reach::Whole } else { Reach::Unreadable };
+                for (agent, mut log) in logs.into_iter().flatten() {
+                    let mut seqs = Vec::new();
+                    // One log's fault must not hide the matches in the others.
+                    while let Ok(Some(events)) = log.next_chunk().await.inspect_err(|_| reach = Reach::Unreadable) {
+                        seqs.extend(events.iter().filter(|event| event.mentions(&lowered)).map(|event| event.seq));
                     }
-                    Ok::<_, RpcError>(Reach::Whole)
-                };
-                tell(Fetched::Searched(query.clone(), read.await.unwrap_or(Reach::Unreadable)));
+                    tell(Fetched::Found(query.clone(), agent, seqs));
+                }
+                tell(Fetched::Searched(query, reach));
             })
         });
     }

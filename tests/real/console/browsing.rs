@@ -90,7 +90,7 @@ fn without_the_link_a_search_a_row_and_a_copy_say_what_they_lack() {
     screen.wait_gone("● live");
 
     screen.press("/needle");
-    screen.wait_for("0 in memory; the logs could not be read");
+    screen.wait_for("0 found; not all logs could be read");
     screen.press("\x15seq 1\r\r");
     screen.wait_for("Excerpts only");
     let has_copied = || String::from_utf8_lossy(&screen.raw()).contains("\x1b]52;");
@@ -110,6 +110,24 @@ fn without_the_link_a_search_a_row_and_a_copy_say_what_they_lack() {
         is_copied
     });
     assert!(!screen.text().contains("Excerpts only"));
+}
+
+#[test]
+fn a_search_goes_on_past_the_logs_that_it_cannot_read() {
+    let buried = bash("seq 1 2000; echo Nee''dle; seq 1 2000");
+    // The logs are read in any order, so several make it likely that a bad one comes first.
+    let night = Night::with([buried].into_iter().chain(vec![subagent("kid"); 4]));
+    night.dsh.model.script("kid", [say("Done")]);
+    night.start();
+    night.endings(1);
+    let link = Proxy::start(night.dsh.port());
+    let screen = night.attach_at(&link.url_for(&night.dsh.url()), &[]);
+    for child in night.dsh.children(&night.session) {
+        let unknown = "0".repeat(child.len());
+        link.rewrite(child.leak(), unknown.leak());
+    }
+    screen.press("/needle");
+    screen.wait_for("1 of 1 found; not all logs could be read");
 }
 
 #[test]
