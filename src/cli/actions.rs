@@ -231,22 +231,26 @@ fn only_request(
 
 fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
     let texts = if questions.len() == 1 { &[texts.join(" ")] } else { texts };
-    if texts.len() != questions.len() {
+    let choices = |question: &Question| {
         let option = |(at, choice): (usize, &Choice)| format!("  {}={}", at + 1, one_line(&choice.label, 40));
-        let line = |question: &Question| {
-            format!(
-                "\n  {}{}",
-                one_line(&question.text, 100),
-                question.options.iter().enumerate().map(option).collect::<String>()
-            )
-        };
-        let lines: String = questions.iter().map(line).collect();
+        let options: String = question.options.iter().enumerate().map(option).collect();
+        format!("\n  {}{options}", one_line(&question.text, 100))
+    };
+    if texts.len() != questions.len() {
         bail!(WrongCall(format!(
-            "that request has {}. Give one answer for each, in quotes; - skips one:{lines}",
-            counted(questions.len(), "question")
+            "that request has {}. Give one answer for each, in quotes; - skips one:{}",
+            counted(questions.len(), "question"),
+            questions.iter().map(choices).collect::<String>()
         )));
     }
-    Ok(questions.iter().zip(texts).map(|(question, text)| question.answer_in_words(text)).collect())
+    let answer = |(question, text): (&Question, &String)| {
+        question.answer_in_words(text).ok_or_else(|| {
+            let (text, how_many) = (one_line(text, 40), if question.multi_select { "any" } else { "one" });
+            let advice = format!("Pick {how_many} of these by number, or answer in words:{}", choices(question));
+            WrongCall(format!("nothing was sent: `{text}` is no choice of this question.\n{advice}")).into()
+        })
+    };
+    questions.iter().zip(texts).map(answer).collect()
 }
 
 async fn steer(mut visit: OneShot, root: SessionId, text: String, lane: Option<Lane>) -> Result<String> {

@@ -1,5 +1,7 @@
 //! Questions, plan reviews and approvals that wait for a person.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::SessionId;
@@ -127,20 +129,36 @@ impl Question {
         texts.chain(options).collect::<Vec<_>>().join("\n")
     }
 
-    /// An option's label or number, several with commas where that is allowed, `-` to skip, or else free text.
-    pub fn answer_in_words(&self, text: &str) -> Answer {
-        let label = |word: &str| {
-            let is_named = |choice: &&Choice| {
-                let label = choice.label.to_lowercase();
-                [&label, label.trim_end_matches("(recommended)").trim()].contains(&word.trim().to_lowercase().as_str())
-            };
-            let numbered = || self.options.get(word.trim().parse::<usize>().ok()?.checked_sub(1)?);
-            self.options.iter().find(is_named).or_else(numbered).map(|choice| choice.label.clone())
+    /// An option's label or number, several of them where that is allowed, `-` to skip, or else free text.
+    ///
+    /// `None` for bare numbers that pick no options here: the model would read them as words, and guess.
+    pub fn answer_in_words(&self, text: &str) -> Option<Answer> {
+        let is_separator = |c: char| c.is_whitespace() || ",;+&，、；".contains(c);
+        let words = Vec::from_iter(text.split(is_separator).filter(|word| !word.is_empty()));
+        let is_bare = |word: &&str| word.contains(char::is_numeric) && !word.contains(char::is_alphabetic);
+        let are_numbers = !self.options.is_empty() && !words.is_empty() && words.iter().all(is_bare);
+        let parts = if are_numbers { words } else { text.split([',', '，']).collect() };
+        let several = || parts.iter().map(|part| self.option(part)).collect::<Option<BTreeSet<_>>>();
+        let picked = (self.option(text).map(|at| BTreeSet::from([at])))
+            .or_else(|| several().filter(|picked| self.multi_select || picked.len() == 1));
+        let (selected, custom) = match picked {
+            Some(picked) => (picked.into_iter().map(|at| self.options[at].label.clone()).collect(), None),
+            None if are_numbers => return None,
+            None => (Vec::new(), Some(text.trim().to_owned()).filter(|text| !matches!(&**text, "" | "-"))),
         };
-        let several = || text.split(',').map(label).collect::<Option<Vec<_>>>().filter(|_| self.multi_select);
-        let selected = label(text).map(|label| vec![label]).or_else(several).unwrap_or_default();
-        let is_free = selected.is_empty() && !matches!(text.trim(), "" | "-");
-        Answer { id: self.id.clone(), selected, custom: is_free.then(|| text.trim().to_owned()) }
+        Some(Answer { id: self.id.clone(), selected, custom })
+    }
+
+    /// The place of the option that `word` names. A label wins over a number.
+    fn option(&self, word: &str) -> Option<usize> {
+        let word = word.trim().to_lowercase();
+        let is_named = |choice: &Choice| {
+            let label = choice.label.to_lowercase();
+            label == word || label.trim_end_matches("(recommended)").trim() == word
+        };
+        let number = word.trim_start_matches(['#', '(']).trim_end_matches(['.', ')']).parse::<usize>().ok();
+        let numbered = number.and_then(|number| number.checked_sub(1)).filter(|at| *at < self.options.len());
+        self.options.iter().position(is_named).or(numbered)
     }
 }
 
@@ -184,19 +202,34 @@ mod tests {
             (false, "1", &["Half up (Recommended)"][..], None),
             (false, " half UP", &["Half up (Recommended)"], None),
             (false, "3", &["3"], None),
-            (false, "4", &[], Some("4")),
-            (false, "1,2", &[], Some("1,2")),
+            (false, "#2", &["3"], None),
+            (false, "4 would be better", &[], Some("4 would be better")),
+            (true, "2 1, 2.", &["Half up (Recommended)", "3"], None),
+            (true, "1、2", &["Half up (Recommended)", "3"], None),
             (true, "2, floor", &["3", "Floor"], None),
             (true, "1, or ask Sam", &[], Some("1, or ask Sam")),
             (false, "-", &[], None),
         ] {
-            let answer =
-                Question { options: options.to_vec(), multi_select, ..Question::default() }.answer_in_words(text);
+            let answer = Question { options: options.to_vec(), multi_select, ..Question::default() }
+                .answer_in_words(text)
+                .unwrap();
             assert_eq!(
                 (answer.selected, answer.custom.as_deref()),
                 (selected.iter().map(ToString::to_string).collect(), custom),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn bare_numbers_that_pick_nothing_are_refused_unless_the_question_is_open() {
+        let options = ["Postgres", "SQLite", "MySQL"].map(|label| Choice { label: label.into(), ..Choice::default() });
+        let refused =
+            [(false, "4"), (false, "0"), (false, "1,2"), (false, "1 2"), (true, "1,4"), (true, "1-3"), (true, "２")];
+        for (multi_select, text) in refused {
+            let question = Question { options: options.to_vec(), multi_select, ..Question::default() };
+            assert_eq!(question.answer_in_words(text), None, "{text}");
+            assert_eq!(Question::default().answer_in_words(text).unwrap().custom.unwrap(), text);
         }
     }
 }
