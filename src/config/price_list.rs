@@ -136,7 +136,7 @@ impl PriceChanges {
         let mut prices = Prices { exchange: self.exchange, ..built_in(currency) };
         let unchanged = prices.rates.clone();
         for name in unchanged.keys().chain(self.models.keys()) {
-            let given = self.given(name, currency);
+            let given = self.given(name, &prices);
             let rates = given.complete().or_else(|_| given.over(listed_rates(name, &prices)).complete()).map_err(
                 |missing| {
                     let message = format!("has no {missing}; a new model needs cacheHit, cacheMiss and output");
@@ -146,6 +146,7 @@ impl PriceChanges {
             )?;
             prices.rates.insert(name.clone(), rates);
         }
+        prices.built_in.retain(|name| !self.models.contains_key(name) && prices.rates.get(name) == unchanged.get(name));
         if prices.rates != unchanged {
             prices.source.push_str(" + config.toml");
         }
@@ -153,21 +154,29 @@ impl PriceChanges {
         Ok(prices)
     }
 
-    /// The narrowest entry wins each rate: provider/model, model, the model that it is an alias of, the built-in.
-    fn given(&self, name: &str, currency: Currency) -> Given {
+    /// The narrowest entry wins each rate: provider/model, model, the model that it is an alias of, a reseller's listed
+    /// price, the built-in.
+    fn given(&self, name: &str, prices: &Prices) -> Given {
         let changed = |name: &str| self.models.get(name).map(|(given, _)| *given).unwrap_or_default();
         let model = name.split_once('/').map_or(name, |(_, model)| model);
         let given = changed(name).over(changed(model));
         let listed = BUILT_IN.models.iter().find(|(main, listed)| listed.names(main).any(|name| name == model));
-        listed.map_or(given, |(main, listed)| given.over(changed(main)).over(listed.rates(currency)))
+        let resold = prices.of_reseller(&route(name), 0).map(|(_, rates)| Given::of(rates));
+        listed.map_or(given, |(main, listed)| {
+            given.over(changed(main)).over(resold.unwrap_or(listed.rates(prices.currency)))
+        })
     }
 }
 
 /// What the harness's list has for a `model` or a `provider/model`.
 fn listed_rates(name: &str, prices: &Prices) -> Given {
-    let (provider, model) = name.split_once('/').unwrap_or(("", name));
-    let listed = prices.listed(&Route { provider: provider.into(), model: model.into() }, 0);
+    let listed = prices.listed(&route(name), 0);
     listed.filter(|(basis, _)| !basis.is_estimate()).map(|(_, rates)| Given::of(rates)).unwrap_or_default()
+}
+
+fn route(name: &str) -> Route {
+    let (provider, model) = name.split_once('/').unwrap_or(("", name));
+    Route { provider: provider.into(), model: model.into() }
 }
 
 impl Listed {
@@ -193,7 +202,8 @@ pub fn built_in(currency: Currency) -> Prices {
     let source = format!("{} list of {}", BUILT_IN.source, BUILT_IN.date);
     let holidays = BUILT_IN.holidays.iter().filter_map(|date| epoch_day(date)).collect();
     let stand_in = rates.get(STAND_IN_MODEL).copied();
-    Prices { currency, source, rates, holidays, exchange: Exchange::default(), stand_in }
+    let built_in = rates.keys().cloned().collect();
+    Prices { currency, source, rates, built_in, holidays, exchange: Exchange::default(), stand_in }
 }
 
 /// A sentence and its fix for each list that is too old to trust on this day.

@@ -37,6 +37,12 @@ pub fn of_price(route: &Route, prices: &Prices) -> Option<String> {
             tr!("{route} is listed at 0, as a subscription is. That is no price, and not free", route = name(route)),
             name(route),
         ),
+        Basis::NoReadPrice => {
+            return Some(tr!(
+                "No price is listed for cache reads on {route}, so their cost is an estimate. Set cacheHit under [prices.models.\"{route}\"]",
+                route = name(route)
+            ));
+        }
         _ => return None,
     };
     Some(tr!(

@@ -84,6 +84,8 @@ fn a_route_is_priced_by_the_user_then_the_list_then_its_maker_and_else_estimated
     let toml = r#"[prices.models]
         "anthropic/claude-opus-4-6" = { output = 1 }
         "openai/gpt-5" = { cacheMiss = 9 }
+        "azure/deepseek-v4-pro" = { output = 1 }
+        deepseek-v4-flash = { cacheMiss = 0.5 }
         "local/gpt-5" = { cacheHit = 0, cacheMiss = 0, output = 0 }"#;
     let prices = load(&[(TOML, toml)], &[]).unwrap().prices;
     for (provider, model, basis, amount) in [
@@ -92,6 +94,10 @@ fn a_route_is_priced_by_the_user_then_the_list_then_its_maker_and_else_estimated
         ("acme", "claude-opus-5", Basis::Maker, 5.0),
         ("acme", "eu/anthropic/claude-opus-4.5", Basis::Maker, 5.0),
         ("acme", "deepseek-v4-pro", Basis::Own, 1.32),
+        ("deepseek", "deepseek-v4-pro", Basis::Own, 1.32),
+        ("opencode", "deepseek-v4-pro", Basis::Listed, 1.74),
+        ("azure", "deepseek-v4-pro", Basis::Own, 1.925),
+        ("opencode", "deepseek-v4-flash", Basis::Own, 0.5),
         ("anthropic", "claude-opus-4-6", Basis::Own, 5.0),
         ("openai", "gpt-5", Basis::Own, 9.0),
         ("local", "gpt-5", Basis::Free, 0.0),
@@ -102,6 +108,22 @@ fn a_route_is_priced_by_the_user_then_the_list_then_its_maker_and_else_estimated
         let (found, cost) = prices.cost(&route(provider, model), MILLION, None);
         assert_eq!((found, cost.total()), (basis, amount.into()), "{provider}/{model}");
         assert_eq!((cost.estimate.is_zero(), cost.is_complete()), (!basis.is_estimate(), !basis.is_estimate()));
+    }
+}
+
+#[test]
+fn a_cache_read_without_a_listed_price_is_estimated_and_never_free() {
+    let prices = Config::default().prices;
+    let usage = Usage { cache_read: 1_000_000, ..MILLION };
+    let (basis, cost) = prices.cost(&route("baseten", "moonshotai/Kimi-K3"), usage, None);
+    assert_eq!(
+        (basis, cost.known, cost.estimate, cost.is_complete()),
+        (Basis::NoReadPrice, 3.0.into(), 0.3.into(), false)
+    );
+    for row in include_str!("../../domain/prices/listed.tsv").lines().filter(|line| !line.starts_with('#')) {
+        let names = Vec::from_iter(row.split('\t'));
+        let cost = |usage| prices.cost(&route(names[0], names[1]), usage, None).1.total();
+        assert!(cost(MILLION).is_zero() || !cost(Usage { uncached: 0, ..usage }).is_zero(), "{row}");
     }
 }
 

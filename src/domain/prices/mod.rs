@@ -55,6 +55,8 @@ pub enum Basis {
     Listed,
     /// That list names the model's maker, but not this route.
     Maker,
+    /// That list has the route or its maker, but no price for a cache read. Those reads are an estimate.
+    NoReadPrice,
     /// That list has 0 for it, as it does for a subscription and for a router that picks the model.
     Subscription,
     Unknown,
@@ -74,6 +76,9 @@ pub struct Prices {
     pub source: String,
     /// DeepSeek's and the user's, by `model` or `provider/model`, in lower case.
     pub rates: BTreeMap<String, Rates>,
+    /// The names in `rates` that the user has said nothing of. A reseller's listed price wins over these.
+    #[serde(default)]
+    pub built_in: BTreeSet<String>,
     /// Days since 1970-01-01 that are off peak throughout.
     pub holidays: BTreeSet<i64>,
     #[serde(default, skip_serializing_if = "Exchange::is_default")]
@@ -94,6 +99,10 @@ impl Prices {
         let at_peak = rates.charge(usage);
         let cost = match time {
             _ if basis.is_estimate() => Cost { estimate: at_peak, unpriced: 1, ..Cost::default() },
+            _ if basis == Basis::NoReadPrice && usage.cache_read > 0 => {
+                let known = rates.charge(Usage { cache_read: 0, ..usage });
+                Cost { known, estimate: at_peak.minus(known), unpriced: 1, ..Cost::default() }
+            }
             Some(time) if !self.is_peak(time) => Cost::known(at_peak.scaled(rates.off_peak_pct, 100)),
             _ => Cost::known(at_peak),
         };
@@ -116,7 +125,7 @@ impl Prices {
 
     /// Names the lists by which these routes are priced.
     pub fn sources<'a>(&self, routes: impl IntoIterator<Item = &'a Route>) -> String {
-        let is_listed = |route| matches!(self.basis(route), Basis::Listed | Basis::Maker);
+        let is_listed = |route| matches!(self.basis(route), Basis::Listed | Basis::Maker | Basis::NoReadPrice);
         let (listed, others): (Vec<_>, Vec<_>) = routes.into_iter().partition(|route| is_listed(route));
         let name = |(source, date): (&str, &str)| tr!("{source} list of {date}", source, date);
         // Our own list's name is English, as it may come from another process.
@@ -132,8 +141,14 @@ impl Prices {
     pub fn listed(&self, route: &Route, context: u64) -> Option<(Basis, Rates)> {
         let (provider, model) = (route.provider.to_lowercase(), route.model.to_lowercase());
         let of_route = listed::of_route(&provider, &model).map(|row| (Basis::Listed, row));
-        let (basis, row) = of_route.or_else(|| Some((Basis::Maker, listed::of_maker(&model)?)))?;
+        let (mut basis, row) = of_route.or_else(|| Some((Basis::Maker, listed::of_maker(&model)?)))?;
         let mut rates = row.rates(context);
+        if rates.cache_hit.is_zero() && !rates.cache_miss.is_zero() {
+            // The list has 0 where it doesn't know. A read costs at least what the maker asks, and at most a miss.
+            let of_maker = listed::of_maker(&model).map(|row| row.rates(context).cache_hit);
+            rates.cache_hit = of_maker.filter(|rate| !rate.is_zero()).unwrap_or(rates.cache_miss).min(rates.cache_miss);
+            basis = Basis::NoReadPrice;
+        }
         for rate in [&mut rates.cache_hit, &mut rates.cache_miss, &mut rates.cache_write, &mut rates.output] {
             *rate = self.exchange.convert(*rate, Currency::Usd, self.currency);
         }
@@ -141,11 +156,25 @@ impl Prices {
         Some((if rates.is_zero() && !is_named_free { Basis::Subscription } else { basis }, rates))
     }
 
+    /// The rates that the harness's list has for this very route, unless that is DeepSeek's own, which we know better.
+    pub fn of_reseller(&self, route: &Route, context: u64) -> Option<(Basis, Rates)> {
+        let provider = route.provider.to_lowercase();
+        if provider.starts_with("deepseek") || listed::of_route(&provider, &route.model.to_lowercase()).is_none() {
+            return None;
+        }
+        self.listed(route, context).filter(|(basis, _)| !basis.is_estimate())
+    }
+
     fn find(&self, route: &Route, context: u64) -> (Basis, Rates) {
         let named = |name: &str| self.rates.get(&name.to_lowercase());
         let of_route = || self.rates.keys().any(|name| name.contains('/')).then(|| named(&route.to_string()))?;
-        if let Some(rates) = of_route().or_else(|| named(&route.model)) {
-            return (if rates.is_zero() { Basis::Free } else { Basis::Own }, *rates);
+        let own = |rates: &Rates| (if rates.is_zero() { Basis::Free } else { Basis::Own }, *rates);
+        if let Some(rates) = of_route() {
+            return own(rates);
+        }
+        if let Some(rates) = named(&route.model) {
+            let resold = self.of_reseller(route, context);
+            return resold.filter(|_| self.built_in.contains(&route.model.to_lowercase())).unwrap_or(own(rates));
         }
         match self.listed(route, context).unwrap_or((Basis::Unknown, Rates::default())) {
             (basis, _) if basis.is_estimate() => {

@@ -579,6 +579,7 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("Is this route free?", "此路由是免费的吗？"),
     ("The cost fuse is blind: {route} reports no usage, so no budget counts it. Turn usage on at the server, or set unattendedMaxSteps", "成本熔断器失明：{route} 不报告用量，任何预算都不计入它。请在服务器上开启用量报告，或设置 unattendedMaxSteps"),
     ("No price for {route}", "{route} 没有价格"),
+    ("No price is listed for cache reads on {route}, so their cost is an estimate. Set cacheHit under [prices.models.\"{route}\"]", "{route} 的缓存读取没有标价，其费用为估算。请在 [prices.models.\"{route}\"] 下设置 cacheHit"),
     ("{route} is listed at 0, as a subscription is. That is no price, and not free", "{route} 的标价为 0（订阅即如此）。这不是价格，也不代表免费"),
     ("{why}: its cost is an estimate at {stand_in}'s rates. Set cacheHit, cacheMiss and output under [prices.models.\"{route}\"]", "{why}：其花费按 {stand_in} 的价格估算。请在 [prices.models.\"{route}\"] 下设置 cacheHit、cacheMiss 和 output"),
     ("Allow how much more, in {sign}?", "追加多少额度（{sign}）？"),
