@@ -1,5 +1,6 @@
 // What the judge has done outside a hook.
 
+import { warn } from "./judge-process.js";
 import { notice } from "./messages.js";
 
 /** @import {JudgeProcess} from "./judge-process.js" */
@@ -25,5 +26,12 @@ export function obey(ctx, judge) {
   });
   on("steer", (agent, { text }) => agent.steer(notice(agent, text)));
   on("remove", (agent, { message }) => agent.inbox.remove(message));
+  on("kill-job", (agent, { job }) => {
+    try {
+      ctx.get("jobs")?.kill(job, agent.id, "the run was stopped");
+    } catch (error) {
+      warn(`the job ${job} could not be ended: ${error}`);
+    }
+  });
   on("resume-goal", (agent, { id, revision }) => ctx.get("goals")?.resume(agent, { id, revision }));
 }

@@ -9,12 +9,12 @@ use tokio::time::{Instant, timeout_at};
 use super::WrongCall;
 use super::args::{Act, Which};
 use crate::config::Sources;
-use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
 use crate::domain::place::Target;
 use crate::domain::request::{Answer, Ask, Choice, Question, Settlement};
 use crate::domain::text::{counted, one_line, span};
+use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::{Engine, Waiting};
 use crate::guards::GateId;
 use crate::guards::entry::Action;
@@ -27,6 +27,8 @@ use crate::supervisor::run::Run;
 
 /// Enough to read a history of millions of events.
 const READING: Duration = Duration::from_secs(300);
+/// The harness gives a job a few seconds to end by itself before it kills it.
+const JOBS_PATIENCE: Millis = 6 * SECOND;
 const ALL_MACHINES: Duration = Duration::from_secs(6);
 
 /// Returns what was done.
@@ -83,7 +85,7 @@ async fn act_on(mut visit: OneShot, session: Option<&str>, act: Act) -> Result<S
             release(visit, root, amount.as_deref()).await
         }
         Act::Stop => {
-            let root = only("is running", |engine| engine.session().is_running())?;
+            let root = only("is running", is_at_work)?;
             stop(visit, root).await
         }
         Act::Answer { text, which } => {
@@ -117,7 +119,7 @@ async fn act_on(mut visit: OneShot, session: Option<&str>, act: Act) -> Result<S
                 _ => {
                     let text = format!("I denied this: {}. {reason}", waiting.subject());
                     let said = Outgoing {
-                        request_id: Purpose::Say.request_id(uuid::Uuid::new_v4()),
+                        request_id: Purpose::Reason.request_id(uuid::Uuid::new_v4()),
                         lane: Some(Lane::NextStep),
                         text,
                     };
@@ -152,7 +154,7 @@ async fn only_machine(machines: &[Access], sources: &Sources, act: &Act) -> Resu
     };
     let fits = |engine: &Engine| match act {
         Act::Steer { .. } => engine.session().is_running() || engine.hold().is_some(),
-        Act::Stop => engine.session().is_running(),
+        Act::Stop => is_at_work(engine),
         Act::Release { .. } => engine.releasable().is_some(),
         Act::Answer { which, .. } => waits(engine, which, |ask| !ask.questions().is_empty()),
         Act::Approve { which } | Act::Deny { which, .. } => waits(engine, which, |ask| ask.decision(false).is_some()),
@@ -319,13 +321,23 @@ async fn resume(mut visit: OneShot, root: SessionId, turn: u32) -> Result<String
 }
 
 async fn stop(mut visit: OneShot, root: SessionId) -> Result<String> {
-    visit.order(&root, Order::Stop, |visit| Ok(visit.run(&root)?.engine.is_at_rest(visit.driver.now()))).await?;
+    let jobs_end_by = visit.driver.now() + JOBS_PATIENCE;
+    let is_over = |visit: &OneShot| {
+        let (engine, now) = (&visit.run(&root)?.engine, visit.driver.now());
+        Ok(engine.is_at_rest(now) && (engine.jobs_left().is_empty() || now >= jobs_end_by))
+    };
+    visit.order(&root, Order::Stop, is_over).await?;
     let latch = if visit.board().protection(&root).by.is_some() {
         ""
     } else {
         ". Nothing on this machine guards it, so a job can wake it: run `dsh-watch guard`"
     };
-    Ok(format!("Stopped {}{latch}", visit.board().title(&root)))
+    let jobs = visit.run(&root)?.engine.words_on_jobs().map(|words| format!(". {words}")).unwrap_or_default();
+    Ok(format!("Stopped {}{jobs}{latch}", visit.board().title(&root)))
+}
+
+fn is_at_work(engine: &Engine) -> bool {
+    engine.session().is_running() || !engine.jobs_left().is_empty()
 }
 
 /// The harness says `ok` even to an answer that came second, so its log must show that the wait is over.

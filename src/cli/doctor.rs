@@ -325,6 +325,7 @@ fn check_prices(checks: &mut Checks, board: &Board, config: &Config) {
             _ => checks.pass("prices", format!("{name}, by the {}{rate}", prices.sources([route]))),
         }
     }
-    let blind: BTreeSet<_> = board.runs.values().flat_map(|run| &run.engine.session().meter.blind_on).collect();
-    blind.into_iter().for_each(|route| checks.warn("usage", caveats::of_blindness(route)));
+    let mute: BTreeSet<_> =
+        board.runs.values().flat_map(|run| run.engine.session().meter.routes_without_usage()).collect();
+    mute.into_iter().for_each(|route| checks.warn("usage", caveats::of_missing_usage(route)));
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::{NestedData, ResultData, call};
 use super::content::{Content, MessageData};
 use super::text;
-use crate::domain::event::{Body, Compaction, Ending, Goal, Reply, Splice, Todo, WorkflowEvent};
+use crate::domain::event::{Body, Compaction, Ending, Goal, JobBegan, Reply, Splice, Todo, WorkflowEvent};
 use crate::domain::message::Lane;
 use crate::domain::signal::{Mark, Signal};
 use crate::domain::text::{clipped, one_line};
@@ -100,7 +100,7 @@ impl<'de> DeserializeSeed<'de> for BodyOf<'_> {
             "user/message" => Body::Delivered(Box::new(MessageData::deserialize(data)?.into())),
             "agent/inbox/spliced" => Body::Inbox(SpliceData::deserialize(data)?.into()),
             "assistant/message" => Body::Reply(Box::new(ReplyData::deserialize(data)?.into())),
-            "assistant/attempt" => Body::Attempt(AttemptData::deserialize(data)?.usage()),
+            "assistant/attempt" => AttemptData::deserialize(data)?.into(),
             "assistant/chunk" => (StreamItem::deserialize(data)?.chunk.and_then(|chunk| chunk.usage?.reported()))
                 .map_or(Body::Bookkeeping, Body::UsageChunk),
             "compaction/summary" | "compact/summary" => {
@@ -114,9 +114,10 @@ impl<'de> DeserializeSeed<'de> for BodyOf<'_> {
                 Body::Outcome(Box::new(NestedData::deserialize(data)?.outcome()))
             }
             "job/registered" | "job/settled" => match JobData::deserialize(data)? {
-                JobData { job_id, kind, label } if kind != "workflow" => Body::Job {
+                JobData { job_id, kind, label, tool_call } if kind != "workflow" => Body::Job {
                     id: job_id.into(),
-                    label: (self.kind == "job/registered").then(|| one_line(&label, 60)),
+                    began: (self.kind == "job/registered")
+                        .then(|| JobBegan { label: one_line(&label, 60), call_id: tool_call.call_id.into() }),
                 },
                 JobData { job_id, .. } if self.kind == "job/settled" => {
                     workflow(WorkflowEvent::JobEnded { job: job_id.into() })
@@ -150,6 +151,8 @@ fn rare(kind: &str) -> Option<fn(&Value, Seq) -> Option<Body>> {
             Some(data["error"].as_str().map_or(Body::Bookkeeping, |error| Body::CompactionFailed(clipped(error))))
         },
         "approval/asked" => |data, _| Some(Body::ApprovalAsked { call_id: text(&data["callId"]) }),
+        "working-directory/change" => |data, _| Some(Body::Moved(text(&data["cwd"]))),
+        "command/run" => |_, _| Some(Body::SlashCommand),
         "approval/decided" => |_, _| Some(Body::ApprovalDecided),
         "request/context" => |data, _| {
             Some(Body::Routed { route: Route::deserialize(data).ok()?, window: data["contextWindow"].as_u64() })
@@ -234,6 +237,15 @@ struct JobData<'a> {
     kind: Cow<'a, str>,
     #[serde(borrow, default)]
     label: Cow<'a, str>,
+    #[serde(borrow, default)]
+    tool_call: JobsCall<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct JobsCall<'a> {
+    #[serde(borrow, default)]
+    call_id: Cow<'a, str>,
 }
 
 /// A row of format 0 that stands for several chunks.
@@ -314,6 +326,7 @@ impl From<ReplyData<'_>> for Reply {
             asks_for_calls: message.content.has_calls() && !interrupted,
             route: message.source,
             usage: usage.and_then(UsageData::reported),
+            size: message.content.size(),
             interrupted,
         }
     }
@@ -322,7 +335,22 @@ impl From<ReplyData<'_>> for Reply {
 #[derive(Deserialize)]
 struct AttemptData {
     #[serde(default)]
-    stream: Vec<StreamItem>,
+    stream: Vec<AttemptItem>,
+}
+
+/// One chunk of a reply that did not end, or the pieces of many that are packed together.
+#[derive(Deserialize)]
+struct AttemptItem {
+    chunk: Option<AttemptChunk>,
+    #[serde(default, alias = "args")]
+    texts: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct AttemptChunk {
+    usage: Option<UsageData>,
+    #[serde(default, alias = "argumentsDelta")]
+    text: String,
 }
 
 #[derive(Deserialize)]
@@ -335,9 +363,13 @@ struct UsageChunk {
     usage: Option<UsageData>,
 }
 
-impl AttemptData {
-    fn usage(&self) -> Option<Usage> {
-        self.stream.iter().rev().find_map(|item| item.chunk.as_ref()?.usage?.reported())
+impl From<AttemptData> for Body {
+    fn from(AttemptData { stream }: AttemptData) -> Self {
+        let pieces = stream.iter().flat_map(|item| item.texts.iter().chain(item.chunk.iter().map(|chunk| &chunk.text)));
+        Self::Attempt {
+            usage: stream.iter().rev().find_map(|item| item.chunk.as_ref()?.usage?.reported()),
+            streamed: pieces.map(String::len).sum(),
+        }
     }
 }
 

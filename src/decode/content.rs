@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::domain::message::{Author, Message, Purpose};
 use crate::domain::text::clipped;
@@ -17,6 +18,9 @@ struct Block<'a> {
     kind: Cow<'a, str>,
     #[serde(borrow, default)]
     text: Cow<'a, str>,
+    /// Of a call. Only their length is of use here, so they stay unparsed.
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
     /// Up to format 3 a tool's result is a block of its own, inside the message.
     #[serde(rename = "toolCallId")]
     call_id: Option<String>,
@@ -46,6 +50,11 @@ impl Content<'_> {
 
     pub fn reasoning(&self) -> String {
         self.0.iter().filter(|block| block.kind == "reasoning").map(|block| &*block.text).collect()
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.0.iter().map(|block| block.text.len() + block.arguments.map_or(0, |json| json.get().len())).sum()
     }
 
     pub fn has_calls(&self) -> bool {
@@ -80,6 +89,7 @@ impl From<MessageData<'_>> for Message {
         let author = match (kind, source.rpc_id.as_deref().map(Purpose::of)) {
             ("user", Some(Some(Purpose::Notice | Purpose::Resume))) => Author::Notice,
             ("user", Some(Some(Purpose::Release))) => Author::Release,
+            ("user", Some(Some(Purpose::Reason))) => Author::Context,
             ("user", Some(_)) | ("user-question-reply", _) => Author::Person,
             ("user", None) => Author::Task,
             ("dsh-watch", _) if Purpose::of(&id) == Some(Purpose::Inject) => Author::Context,

@@ -37,7 +37,7 @@ pub enum Command {
         agent: Address,
         turn: u32,
     },
-    /// Ends a workflow that runs in the background.
+    /// Ends a command or a workflow that runs in the background.
     KillJob {
         owner: SessionId,
         job: String,

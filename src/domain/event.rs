@@ -93,8 +93,11 @@ pub enum Body {
     Delivered(Box<Message>),
     Inbox(Splice),
     Reply(Box<Reply>),
-    /// A model request that failed or is retried.
-    Attempt(Option<Usage>),
+    /// A model request that failed, was cancelled or is retried, and how many bytes of a reply it had brought.
+    Attempt {
+        usage: Option<Usage>,
+        streamed: usize,
+    },
     /// Format 0 logs a reply's usage as it streams, and again on its message.
     UsageChunk(Usage),
     Retry(String),
@@ -125,11 +128,15 @@ pub enum Body {
         is_one_shot: bool,
     },
     Workflow(Box<WorkflowEvent>),
-    /// A job has begun, or without a label it has ended. Each shell command is one while it runs.
+    /// A job has begun, or without details it has ended. Each shell command is one while it runs.
     Job {
         id: String,
-        label: Option<String>,
+        began: Option<JobBegan>,
     },
+    /// The agent works in this folder from now on.
+    Moved(String),
+    /// A person has run one of the harness's slash commands.
+    SlashCommand,
     /// The harness has loaded the session anew. No job outlives that, and a goal is disarmed.
     Reloaded,
     /// All before this was copied from the session that this one was forked from.
@@ -147,6 +154,11 @@ impl Body {
         use Body::*;
         matches!(self, TurnStart | TurnEnd(_) | StepStart | Reply(_) | Call(_) | Outcome(_) | Compaction(_))
             || matches!(self, ApprovalAsked { .. } | ApprovalDecided | UsageChunk(_) | Delivered(_))
+    }
+
+    /// Whether it is in the log for the harness's own sake, or ours, and shows no activity of the run.
+    pub fn is_bookkeeping(&self) -> bool {
+        matches!(self, Self::Bookkeeping | Self::Reloaded | Self::Moved(_) | Self::SlashCommand)
     }
 
     /// No model request of this agent that began earlier is still open.
@@ -205,6 +217,13 @@ impl Ending {
     }
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobBegan {
+    pub label: String,
+    /// The call that started it.
+    pub call_id: String,
+}
+
 /// A workflow is a script that starts sub-agents by itself. In the background it also is a job.
 #[derive(Clone, Debug, PartialEq)]
 pub enum WorkflowEvent {
@@ -234,6 +253,8 @@ pub struct Reply {
     pub asks_for_calls: bool,
     pub route: Route,
     pub usage: Option<Usage>,
+    /// Bytes of all that the model wrote, its thinking and its calls' arguments included.
+    pub size: usize,
     pub interrupted: bool,
 }
 

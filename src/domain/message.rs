@@ -17,6 +17,8 @@ pub enum Purpose {
     Say,
     Release,
     Inject,
+    /// Why the operator denied a call. It gives the model a reason, and the run no new directions.
+    Reason,
 }
 
 impl Purpose {
@@ -27,6 +29,7 @@ impl Purpose {
             Self::Say => "dsh-watch:say:",
             Self::Release => "dsh-watch:release:",
             Self::Inject => "dsh-watch:inject:",
+            Self::Reason => "dsh-watch:reason:",
         }
     }
 
@@ -40,7 +43,7 @@ impl Purpose {
     }
 
     pub fn of(request_id: &str) -> Option<Self> {
-        [Self::Resume, Self::Notice, Self::Say, Self::Release, Self::Inject]
+        [Self::Resume, Self::Notice, Self::Say, Self::Release, Self::Inject, Self::Reason]
             .into_iter()
             .find(|purpose| request_id.starts_with(purpose.prefix()))
     }
@@ -51,11 +54,12 @@ pub enum Author {
     Person,
     /// A person pressed the release key.
     Release,
-    /// A prompt that came through no client: a parent's task for its child, or a root's command line.
+    /// A prompt that came through no client: a parent's task for its child, a root's command line, or a plugin's.
+    /// A run's inbox tells the last from the others, and makes it [`Self::Injected`].
     Task,
     /// One of our gates.
     Notice,
-    /// The operator added it as context. It starts no turn, and resets and releases nothing.
+    /// The operator added it as context, or as the reason for a denial. It resets and releases nothing.
     Context,
     /// A goal's next round.
     Goal,
@@ -108,8 +112,15 @@ impl Message {
 
     /// Whether this is the release key, or nothing but a release word.
     pub fn asks_release(&self) -> bool {
-        let letters = || self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
-        self.author == Author::Release || RELEASE_WORDS.iter().any(|word| letters().eq(word.chars()))
+        self.author == Author::Release || RELEASE_WORDS.iter().any(|word| self.letters().eq(word.chars()))
+    }
+
+    pub fn begins_with_release_word(&self) -> bool {
+        RELEASE_WORDS.iter().any(|word| self.letters().take(word.chars().count()).eq(word.chars()))
+    }
+
+    fn letters(&self) -> impl Iterator<Item = char> {
+        self.text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
     }
 }
 

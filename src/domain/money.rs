@@ -124,13 +124,13 @@ impl Sum for Money {
 /// What some model calls have cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
-    /// Of the calls that have a price.
+    /// Of the calls that have a price and reported their usage.
     pub known: Money,
-    /// Of those that have none.
+    /// Of the others.
     pub estimate: Money,
-    /// How many have none.
+    /// How many lack a price.
     pub unpriced: u32,
-    /// How many came without usage, and are in neither sum.
+    /// How many came without usage.
     pub unreported: u32,
 }
 
@@ -158,7 +158,7 @@ impl Cost {
         }
     }
 
-    /// `~` marks an estimate, and `≥` a sum that lacks some calls.
+    /// `~` marks an estimate, and `≥` a sum that lacks part of the log.
     pub fn show(self, currency: Currency) -> String {
         self.show_part(currency, true)
     }
@@ -168,8 +168,8 @@ impl Cost {
         if !self.is_complete() && self.total().is_zero() {
             return tr("cost unknown").to_owned();
         }
-        let at_least = if self.unreported > 0 || !is_whole { "≥" } else { "" };
-        format!("{at_least}{}{}", if self.unpriced > 0 { "~" } else { "" }, self.total().show(currency))
+        let at_least = if is_whole { "" } else { "≥" };
+        format!("{at_least}{}{}", if self.is_complete() { "" } else { "~" }, self.total().show(currency))
     }
 
     /// For a sentence, where a sign before the amount would be missed.
@@ -177,6 +177,7 @@ impl Cost {
         match self.total().show(currency) {
             _ if !self.is_complete() && self.total().is_zero() => tr("an unknown amount").to_owned(),
             amount if self.unpriced > 0 => tr!("about {amount} (estimated: a model has no price)", amount),
+            amount if self.unreported > 0 => tr!("about {amount} (estimated: some replies had no usage)", amount),
             amount if self.total().is_zero() || amount.starts_with('<') => amount,
             amount => tr!("at least {amount}", amount),
         }

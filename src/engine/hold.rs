@@ -4,6 +4,7 @@ use super::{Effects, Engine};
 use crate::domain::command::Command;
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
 use crate::domain::money::Money;
+use crate::domain::text::counted;
 use crate::domain::ui::Language;
 use crate::domain::words::{speaking, tr};
 use crate::domain::{Millis, SessionId};
@@ -27,6 +28,8 @@ pub struct Hold {
     pub interrupted: Vec<String>,
     /// Ids of the workflows that the stop ends.
     pub workflows: Vec<String>,
+    /// Labels of the background jobs that a person's stop ends.
+    pub jobs: Vec<String>,
     pub evidence: Vec<String>,
     /// The stop paused or disarmed a goal.
     pub stopped_goal: bool,
@@ -114,14 +117,14 @@ impl Engine {
         message.released_hold().is_some_and(|named| named < self.hold.as_ref().map_or(self.spoken, |hold| hold.since))
     }
 
-    /// The operator stops the run.
+    /// The operator stops the run. That takes the place of any gate's hold, so only a person starts the run again.
     pub fn stop(&mut self, now: Millis) -> Effects {
         self.stop_after(self.session.latest, now)
     }
 
     /// The same, where the events up to `after` may not have arrived. No message among them ends this stop.
     pub fn stop_after(&mut self, after: Millis, now: Millis) -> Effects {
-        if self.hold.as_ref().is_none_or(|hold| hold.paused) {
+        if !self.is_held_by(GateId::Operator) {
             let held = Action::Held { finding: Finding::OPERATOR_STOP, paused: false };
             let entry = Entry::new(now, after, self.session.id.clone(), held);
             self.apply(&entry);
@@ -175,6 +178,10 @@ impl Engine {
         let gate = self.gates.iter().find(|(id, _)| *id == finding.gate());
         let evidence =
             gate.zip(self.session.agent(&entry.agent)).map(|((_, gate), agent)| gate.evidence(agent, finding));
+        let jobs = match finding.gate() {
+            GateId::Operator => self.session.background_jobs().map(|(_, job)| job.label.clone()).collect(),
+            _ => Vec::new(),
+        };
         self.hold = Some(Hold {
             since: entry.time,
             after: entry.after,
@@ -195,6 +202,7 @@ impl Engine {
                 .filter(|_| !paused)
                 .map(|workflow| workflow.id.clone())
                 .collect(),
+            jobs,
             evidence: evidence.unwrap_or_default(),
             stopped_goal: !paused && self.session.has_active_goal(),
         });
@@ -257,11 +265,23 @@ impl Engine {
         hold.workflows.iter().filter_map(|id| self.session.workflows.get(id)).map(notices::stopped_workflow).collect()
     }
 
+    /// What became of the background jobs under a person's stop.
+    pub fn words_on_jobs(&self) -> Option<String> {
+        let hold = self.hold.as_ref().filter(|hold| hold.finding.gate() == GateId::Operator)?;
+        let (left, count) = (self.jobs_left(), |jobs| counted(jobs, tr("background job")));
+        if !left.is_empty() {
+            return Some(tr!("{jobs} still running: {labels}", jobs = count(left.len()), labels = left.join(", ")));
+        }
+        let labels = hold.jobs.join(", ");
+        (!hold.jobs.is_empty()).then(|| tr!("{jobs} ended: {labels}", jobs = count(hold.jobs.len()), labels))
+    }
+
     /// For the model, which is always told in English.
     fn left_undone(&self, hold: &Hold) -> Vec<String> {
         let children = (!hold.interrupted.is_empty()).then(|| notices::interrupted_children(&hold.interrupted));
         let workflows = speaking(Language::English, || self.stopped_workflows(hold));
-        children.into_iter().chain(workflows).chain(notices::lost_messages(&self.session.root.inbox.lost)).collect()
+        let lost = notices::lost_messages(&self.session.root.inbox.lost);
+        children.into_iter().chain(workflows).chain(lost).collect()
     }
 
     fn resume_after(&mut self, hold: &Hold, by: Lift, model_was_told: bool) {

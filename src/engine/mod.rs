@@ -270,9 +270,16 @@ impl Engine {
         self.take_effects()
     }
 
-    /// Nothing runs, and nothing has for long enough that an interrupted sub-agent would have woken its parent.
+    /// Nothing runs, and nothing has for long enough that an interrupted sub-agent or an ended job would have woken it.
     pub fn is_at_rest(&self, now: Millis) -> bool {
-        !self.session.is_running() && (self.session.children.is_empty() || now - self.session.latest >= SECOND)
+        let may_wake =
+            !self.session.children.is_empty() || self.hold.as_ref().is_some_and(|hold| !hold.jobs.is_empty());
+        !self.session.is_running() && (!may_wake || now - self.session.latest >= SECOND)
+    }
+
+    /// The labels of the background jobs that still run.
+    pub fn jobs_left(&self) -> Vec<&str> {
+        self.session.background_jobs().map(|(_, job)| job.label.as_str()).collect()
     }
 
     /// How far the settings and the operator let `gate` go.

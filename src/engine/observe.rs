@@ -22,7 +22,7 @@ impl Engine {
         if event.body.is_sign_of_life() && (phase == Phase::Live || !matches!(event.body, Body::Reply(_))) {
             self.effects.stalled_for = self.stalled_for(event.time);
         }
-        if matches!(event.body, Body::Retry(_) | Body::Attempt(_)) {
+        if matches!(event.body, Body::Retry(_) | Body::Attempt { .. }) {
             // What a failed request had streamed was no progress.
             self.present.streamed = 0;
         }

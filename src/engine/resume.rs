@@ -283,9 +283,6 @@ impl Engine {
         if !self.acts_unattended() || !self.policy.settings.recovery.resumes {
             return Some("the run is disarmed, or its settings have changed".into());
         }
-        if self.session.is_blind() {
-            return Some("the cost fuse is blind".into());
-        }
         let mut gates = self.gates.iter().filter(|(id, _)| self.is_on(*id));
         gates
             .find_map(|(_, gate)| gate.before_step(&self.session.root, &self.policy))

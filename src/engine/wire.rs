@@ -7,6 +7,7 @@ use super::Engine;
 use crate::domain::command::Command;
 use crate::domain::message::{Author, Lane, Purpose};
 use crate::domain::{Millis, SECOND, SessionId};
+use crate::guards::GateId;
 use crate::protocol::Hook;
 use crate::session::agent::Agent;
 
@@ -55,11 +56,15 @@ impl Engine {
                 let command = Command::Cancel { agent: agent.address.clone(), turn: agent.turn };
                 (Sent::Cancel(agent.address.id.clone(), agent.turn), command)
             });
-        // Left alone, its script would go on to the next item each time that an agent is cancelled.
-        let workflows = self.session.workflows.jobs.iter().map(|(job, owner)| {
+        let kill = |job: &String, owner: &SessionId| {
             (Sent::KillJob(job.clone()), Command::KillJob { owner: owner.clone(), job: job.clone() })
-        });
-        withdrawals.chain(workflows).chain(cancels).collect()
+        };
+        // Left alone, a workflow's script would go on to the next item each time that an agent is cancelled.
+        let workflows = self.session.workflows.jobs.iter().map(|(id, owner)| kill(id, owner));
+        // A gate's stop stands in for a pause, after which the work goes on and needs its jobs.
+        let ends_jobs = self.is_held_by(GateId::Operator);
+        let jobs = self.session.background_jobs().filter(|_| ends_jobs).map(|(id, job)| kill(id, &job.owner));
+        withdrawals.chain(workflows).chain(jobs).chain(cancels).collect()
     }
 
     pub(super) fn send_notices(&mut self, now: Millis, is_ready: fn(&Agent) -> bool) {

@@ -191,7 +191,7 @@ impl Gate for CostFuse {
     }
 
     fn on_event(&mut self, Seen { agent, bill, policy, .. }: &Seen) -> Vec<Verdict> {
-        let Some(bill) = bill.filter(|bill| !bill.is_free && bill.kind != Billed::Unreported) else {
+        let Some(bill) = bill.filter(|bill| !bill.is_free) else {
             return Vec::new();
         };
         let (settings, currency) = (&policy.settings.cost, policy.prices.currency);

@@ -158,8 +158,8 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
         hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(&retold(line), width)))),
     );
     lines.extend(paragraph(&ways, width, view.theme.text));
-    for workflow in run.engine.stopped_workflows(hold) {
-        lines.extend(paragraph(&workflow, width, view.theme.warning));
+    for ended in run.engine.stopped_workflows(hold).into_iter().chain(run.engine.words_on_jobs()) {
+        lines.extend(paragraph(&ended, width, view.theme.warning));
     }
     if !hold.interrupted.is_empty() {
         lines.extend(paragraph(

@@ -121,7 +121,9 @@ fn delivered(view: View, message: &Message, kind: RowKind, is_root: bool) -> Con
         Author::Goal => Content::aside(view, tr("goal"), tr("the next round")),
         Author::Injected(kind) => Content::aside(view, tr("ctx"), format!("{kind}: {text}")),
         Author::Task if !is_root => Content::new(tr("task"), theme.agent, text),
-        Author::Person | Author::Task => {
+        // No client signed it, so it may be a plugin's.
+        Author::Task => Content::new(tr("task"), theme.person, text).wrapped(),
+        Author::Person => {
             Content::new(if kind == RowKind::Steer { tr("steer") } else { tr("you") }, theme.person, text).wrapped()
         }
     };

@@ -218,7 +218,7 @@ impl Tally {
             (report.began, report.ended) =
                 (if report.began > 0 { report.began } else { event.time }, report.ended.max(event.time));
         }
-        self.has_events |= !matches!(event.body, Body::Bookkeeping | Body::Reloaded) || self.since.is_none();
+        self.has_events |= !event.body.is_bookkeeping() || self.since.is_none();
         match &event.body {
             Body::TurnStart if *agent == run.id => report.turns += 1,
             Body::Call(call) if !call.nested => report.tool_calls += 1,

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use super::Folded;
 use super::answers::{Answered, Answers};
+use super::authors::Authors;
+use super::estimate::Conversation;
 use super::inbox::Inbox;
 use super::meter::{Bill, Billed};
 use crate::domain::command::Address;
@@ -49,10 +51,14 @@ pub struct Agent {
     /// What the next request will carry, as far as the last one tells.
     pub context: u64,
     pub cost: Cost,
+    /// Where it has moved to, from the folder in which its run began.
+    pub folder: Option<String>,
     /// The harness's last word on a request that it is retrying.
     pub retry: Option<String>,
     /// How many compactions in a row have failed, and why the last did.
     pub failed_compactions: Option<(u32, String)>,
+    authors: Authors,
+    conversation: Conversation,
     /// Usage that stood in a chunk of the open request. It is billed only if no reply repeats it.
     streamed_usage: Option<Usage>,
     /// The open step has no whole reply yet, or a call of it was cut short.
@@ -78,8 +84,11 @@ impl Agent {
             window: None,
             context: 0,
             cost: Cost::default(),
+            folder: None,
             retry: None,
             failed_compactions: None,
+            authors: Authors::default(),
+            conversation: Conversation::default(),
             streamed_usage: None,
             is_step_cut: false,
         }
@@ -120,6 +129,9 @@ impl Agent {
             // The questions of one step are put one at a time, so the next is asked only now.
             self.open_calls.iter_mut().filter(|open| open.call.asks_person()).for_each(|open| open.since = time);
         }
+        if !call.nested {
+            self.conversation.add(outcome.text.len());
+        }
         if outcome.is_the_calls_own() {
             self.answers.add(&call, outcome);
         }
@@ -133,14 +145,11 @@ impl Agent {
             self.running = true;
         }
         self.step = event.step.unwrap_or(self.step);
-        let mut folded = Folded::default();
-        let bill = |kind, route: &Route, usage: Option<Usage>| Some(Bill::new(kind, route, usage?, event.time, prices));
-        if event.body.ends_request() {
-            folded.bill = bill(Billed::Attempt, &self.route, self.streamed_usage.take());
-        }
+        let mut folded = Folded { bill: self.bill(event, prices), ..Folded::default() };
+        self.fold_messages(&event.body, &mut folded);
         self.retry.take_if(|_| event.body.ends_request());
         match &event.body {
-            Body::UsageChunk(usage) => self.streamed_usage = Some(*usage),
+            Body::Moved(folder) => self.folder = Some(folder.clone()).filter(|folder| !folder.is_empty()),
             Body::Retry(why) => self.retry = Some(one_line(why, 160)),
             Body::CompactionFailed(why) => {
                 let earlier = self.failed_compactions.as_ref().map_or(0, |(count, _)| *count);
@@ -170,28 +179,18 @@ impl Agent {
                 self.open_calls = VecDeque::new();
                 if ending.is_crash() { self.inbox.lose_claimed() } else { self.inbox.drop_claimed() }
             }
-            Body::Inbox(splice) => self.inbox.splice(splice, &mut folded),
-            Body::Delivered(message) => self.inbox.deliver(message, &mut folded),
-            Body::Routed { route, window } => (self.route, self.window) = (route.clone(), *window),
+            Body::Routed { route, window } => {
+                self.take_route(route);
+                self.window = *window;
+            }
             Body::Reply(reply) => {
                 (self.continuing, self.is_step_cut) = (reply.asks_for_calls, reply.interrupted);
                 self.inbox.drop_claimed();
-                if !reply.route.model.is_empty() {
-                    self.route.clone_from(&reply.route);
-                }
                 self.context = reply.usage.map_or(self.context, |usage| usage.context());
-                folded.bill = match reply.usage {
-                    Some(usage) => bill(Billed::Step, &self.route, Some(usage)),
-                    // A reply that was cut short says nothing of what its route reports.
-                    None if reply.interrupted || folded.bill.is_some() => folded.bill,
-                    None => bill(Billed::Unreported, &self.route, Some(Usage::default())),
-                };
             }
-            Body::Attempt(usage) => folded.bill = bill(Billed::Attempt, &self.route, *usage),
             Body::Compaction(compaction) => {
                 self.failed_compactions = None;
                 self.context = compaction.usage.map_or(0, |usage| usage.output);
-                folded.bill = bill(Billed::Compaction, &compaction.route, compaction.usage);
             }
             Body::Call(call) => {
                 self.continuing = true;
@@ -219,5 +218,67 @@ impl Agent {
         folded.comes_after_rest |= folded.claimed.iter().any(Message::is_scheduled);
         self.cost += folded.bill.as_ref().map(|bill| bill.cost).unwrap_or_default();
         folded
+    }
+
+    fn take_route(&mut self, route: &Route) {
+        if self.route != *route {
+            self.route.clone_from(route);
+            self.conversation.leave_cache();
+        }
+    }
+
+    fn fold_messages(&mut self, body: &Body, folded: &mut Folded) {
+        let (is_root, authors) = (self.address.parent.is_none(), &mut self.authors);
+        let rest = self.last_ending.as_ref().filter(|_| !self.running);
+        match body {
+            Body::SlashCommand => authors.is_command_open = true,
+            Body::TurnEnd(_) => authors.is_command_open = false,
+            Body::Inbox(splice) => {
+                self.inbox.splice(splice, |message| is_root && authors.is_automatic(message, rest), folded)
+            }
+            Body::Delivered(message) => {
+                self.inbox.deliver(message, |message| is_root && authors.is_automatic(message, rest), folded);
+                self.conversation.add(message.text.len());
+            }
+            _ => {}
+        }
+    }
+
+    /// The model call that the event reports. One that brought something and no usage is estimated.
+    fn bill(&mut self, event: &Event, prices: &Prices) -> Option<Bill> {
+        let streamed = self.streamed_usage.take_if(|_| event.body.ends_request());
+        let (kind, usage, size) = match &event.body {
+            Body::UsageChunk(usage) => {
+                self.streamed_usage = Some(*usage);
+                return None;
+            }
+            Body::Reply(reply) => {
+                if !reply.route.model.is_empty() {
+                    self.take_route(&reply.route);
+                }
+                let is_step = reply.usage.is_some() || !(reply.interrupted || streamed.is_some());
+                (if is_step { Billed::Step } else { Billed::Attempt }, reply.usage.or(streamed), reply.size)
+            }
+            // A request that failed or was cancelled before its first byte is seldom billed, and nothing tells when.
+            Body::Attempt { usage: None, streamed: 0 } => return None,
+            Body::Attempt { usage, streamed } => (Billed::Attempt, *usage, *streamed),
+            Body::Compaction(compaction) => (Billed::Compaction, compaction.usage, compaction.summary.len()),
+            _ => (Billed::Attempt, Some(streamed?), 0),
+        };
+        let route = if let Body::Compaction(compaction) = &event.body { &compaction.route } else { &self.route };
+        let bill = match usage {
+            Some(usage) => Bill::reported(kind, route, usage, event.time, prices),
+            None => Bill::estimated(kind, route, self.conversation.estimate(size, self.window), event.time, prices),
+        };
+        match (&event.body, usage) {
+            (Body::Reply(_), Some(usage)) => self.conversation.reported(usage),
+            (Body::Reply(_), None) => self.conversation.add(size),
+            (Body::Compaction(_), _) => {
+                self.conversation = Conversation::default();
+                self.conversation.add(size);
+            }
+            _ => {}
+        }
+        Some(bill)
     }
 }

@@ -1,23 +1,29 @@
 //! Why a run's cost is not simply what it says. The console, `guard`, `doctor` and `report` all print these words.
 
-use super::meter::Meter;
+use super::meter::{Meter, Spend};
 use crate::domain::prices::{Basis, Prices, STAND_IN_MODEL};
 use crate::domain::text::one_line;
-use crate::domain::usage::Route;
+use crate::domain::usage::{Route, Usage};
 use crate::domain::words::tr;
 
 impl Meter {
     /// The gravest first.
     pub fn caveats(&self, prices: &Prices) -> Vec<String> {
-        let estimated = self.by_route.iter().filter(|(_, spend)| spend.cost.unpriced > 0);
-        let blind = self.blind_on.iter().map(of_blindness);
-        blind.chain(estimated.filter_map(|(route, _)| of_price(route, prices))).collect()
+        let unpriced = self.by_route.iter().filter(|(_, spend)| spend.cost.unpriced > 0);
+        let of_prices = unpriced.filter_map(|(route, _)| of_price(route, prices));
+        self.routes_without_usage().map(of_missing_usage).chain(of_prices).collect()
+    }
+
+    /// The routes that have replied, and never with usage. One reply that was cut off says nothing of its route.
+    pub fn routes_without_usage(&self) -> impl Iterator<Item = &Route> {
+        let lacks_usage = |spend: &Spend| spend.cost.unreported > 0 && spend.usage == Usage::default();
+        self.by_route.iter().filter(move |(_, spend)| self.steps > 0 && lacks_usage(spend)).map(|(route, _)| route)
     }
 }
 
-pub fn of_blindness(route: &Route) -> String {
+pub fn of_missing_usage(route: &Route) -> String {
     tr!(
-        "The cost fuse is blind: {route} reports no usage, so no budget counts it. Turn usage on at the server, or set unattendedMaxSteps",
+        "{route} reports no usage, so its cost is estimated from the sizes, with no cache. Turn usage on at the server",
         route = name(route)
     )
 }

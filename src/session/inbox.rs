@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Folded;
 use crate::domain::event::Splice;
-use crate::domain::message::{Lane, Message};
+use crate::domain::message::{Author, Lane, Message};
 
 /// How many message ids are remembered, to tell a message that was moved or put back from a new one.
 const REMEMBERED: usize = 256;
@@ -15,7 +15,8 @@ pub struct Inbox {
     next_turn: Vec<Message>,
     /// Taken by a step, and not yet logged as delivered.
     claimed: Vec<Message>,
-    known: VecDeque<String>,
+    /// Ids, each with whether a plugin sent that message in a person's name.
+    known: VecDeque<(String, bool)>,
     /// What people wrote that a step had claimed when the harness died. It is in no inbox any more.
     pub lost: Vec<String>,
 }
@@ -30,28 +31,38 @@ impl Inbox {
         self.claimed.iter()
     }
 
-    pub(super) fn splice(&mut self, splice: &Splice, folded: &mut Folded) {
+    /// `is_automatic` is asked once about each message.
+    pub(super) fn splice(
+        &mut self,
+        splice: &Splice,
+        mut is_automatic: impl FnMut(&Message) -> bool,
+        folded: &mut Folded,
+    ) {
+        let inserted =
+            Vec::from_iter(splice.inserted.iter().map(|message| self.admit(message, &mut is_automatic, folded)));
         let lane = if splice.lane == Lane::NextStep { &mut self.next_step } else { &mut self.next_turn };
         // A window of the log can lack the earlier changes that these positions count from.
         let start = splice.start.min(lane.len());
         let end = start.saturating_add(splice.removed).min(lane.len());
-        let removed: Vec<_> = lane.splice(start..end, splice.inserted.iter().cloned()).collect();
+        let removed: Vec<_> = lane.splice(start..end, inserted).collect();
         if !splice.withdrawn {
             self.claimed.extend(removed.iter().cloned());
             folded.claimed = removed;
         }
-        for message in &splice.inserted {
-            self.claimed.retain(|claimed| claimed.id != message.id);
-            self.note_arrival(message, folded);
-        }
+        self.claimed.retain(|claimed| splice.inserted.iter().all(|message| message.id != claimed.id));
     }
 
-    pub(super) fn deliver(&mut self, message: &Message, folded: &mut Folded) {
-        self.note_arrival(message, folded);
+    pub(super) fn deliver(
+        &mut self,
+        message: &Message,
+        is_automatic: impl FnOnce(&Message) -> bool,
+        folded: &mut Folded,
+    ) {
+        let message = self.admit(message, is_automatic, folded);
         self.lost.clear();
         match self.claimed.iter().position(|claimed| claimed.id == message.id) {
             Some(at) => drop(self.claimed.remove(at)),
-            None => folded.claimed.push(message.clone()),
+            None => folded.claimed.push(message),
         }
     }
 
@@ -64,15 +75,31 @@ impl Inbox {
         self.claimed.clear();
     }
 
-    fn note_arrival(&mut self, message: &Message, folded: &mut Folded) {
-        let is_claimed = self.claimed.iter().any(|claimed| claimed.id == message.id);
-        if !message.id.is_empty() && (is_claimed || self.known.contains(&message.id)) {
-            return;
+    /// Returns the message with its true author, and notes its arrival if it is new.
+    fn admit(
+        &mut self,
+        message: &Message,
+        is_automatic: impl FnOnce(&Message) -> bool,
+        folded: &mut Folded,
+    ) -> Message {
+        let attributed = |is_automatic| match is_automatic {
+            true => Message { author: Author::Injected("plugin".into()), ..message.clone() },
+            false => message.clone(),
+        };
+        if !message.id.is_empty() {
+            if let Some(claimed) = self.claimed.iter().find(|claimed| claimed.id == message.id) {
+                return Message { author: claimed.author.clone(), ..message.clone() };
+            }
+            if let Some((_, was_automatic)) = self.known.iter().find(|(id, _)| *id == message.id) {
+                return attributed(*was_automatic);
+            }
         }
         if self.known.len() == REMEMBERED {
             self.known.pop_front();
         }
-        self.known.push_back(message.id.clone());
-        folded.arrived.push(message.clone());
+        let is_automatic = is_automatic(message);
+        self.known.push_back((message.id.clone(), is_automatic));
+        folded.arrived.push(attributed(is_automatic));
+        attributed(is_automatic)
     }
 }

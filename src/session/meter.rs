@@ -20,10 +20,9 @@ pub const RECENT_STEPS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Billed {
     Step,
+    /// A request that brought no whole reply.
     Attempt,
     Compaction,
-    /// A whole reply that came without usage.
-    Unreported,
 }
 
 /// One model call's usage and price.
@@ -33,18 +32,27 @@ pub struct Bill {
     pub time: Millis,
     pub route: Route,
     pub usage: Usage,
+    /// No usage came, so `usage` is worked out from sizes. Budgets count it, and the totals of tokens don't.
+    pub is_estimated: bool,
     pub cost: Cost,
     /// The user has priced its route at 0.
     pub is_free: bool,
 }
 
 impl Bill {
-    pub fn new(kind: Billed, route: &Route, usage: Usage, time: Millis, prices: &Prices) -> Self {
+    pub(super) fn reported(kind: Billed, route: &Route, usage: Usage, time: Millis, prices: &Prices) -> Self {
         let (basis, cost) = prices.cost(route, usage, (time > 0).then_some(time));
-        let is_free = basis == Basis::Free;
-        let is_unreported = kind == Billed::Unreported && !is_free;
-        let cost = if is_unreported { Cost { unreported: 1, ..Cost::default() } } else { cost };
-        Self { kind, time, route: route.clone(), usage, cost, is_free }
+        Self { kind, time, route: route.clone(), usage, is_estimated: false, cost, is_free: basis == Basis::Free }
+    }
+
+    pub(super) fn estimated(kind: Billed, route: &Route, usage: Usage, time: Millis, prices: &Prices) -> Self {
+        let priced = Self::reported(kind, route, usage, time, prices);
+        let cost = match priced.cost.total() {
+            // At a price of 0, any number of tokens is known to cost nothing.
+            Money::ZERO => priced.cost,
+            estimate => Cost { known: Money::ZERO, estimate, unreported: 1, ..priced.cost },
+        };
+        Self { is_estimated: true, cost, ..priced }
     }
 }
 
@@ -71,7 +79,8 @@ impl Sum for Spend {
 
 impl Spend {
     pub fn add(&mut self, bill: &Bill) {
-        *self += Self { usage: bill.usage, cost: bill.cost };
+        let usage = if bill.is_estimated { Usage::default() } else { bill.usage };
+        *self += Self { usage, cost: bill.cost };
     }
 }
 
@@ -93,8 +102,8 @@ pub struct Meter {
     pub by_route: BTreeMap<Route, Spend>,
     pub steps: u64,
     pub tool_calls: u64,
-    /// The routes whose last reply came without usage.
-    pub blind_on: Vec<Route>,
+    /// What the newest step of any agent cost.
+    pub last_step: Money,
     pub recent_steps: VecDeque<Usage>,
     /// Of the 24 hours before the newest call, by the time at which each began.
     pub slots: BTreeMap<Millis, Slot>,
@@ -106,12 +115,11 @@ impl Meter {
     pub(super) fn add(&mut self, bill: &Bill) {
         self.total.add(bill);
         self.by_route.entry(bill.route.clone()).or_default().add(bill);
-        if matches!(bill.kind, Billed::Step | Billed::Unreported) {
-            self.steps += 1;
-            self.blind_on.retain(|route| *route != bill.route);
-            self.blind_on.extend((bill.cost.unreported > 0).then(|| bill.route.clone()));
-        }
         if bill.kind == Billed::Step {
+            self.steps += 1;
+            self.last_step = bill.cost.total();
+        }
+        if bill.kind == Billed::Step && !bill.is_estimated {
             if self.recent_steps.len() == RECENT_STEPS {
                 self.recent_steps.pop_front();
             }

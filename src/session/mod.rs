@@ -2,7 +2,9 @@
 
 pub mod agent;
 pub mod answers;
+mod authors;
 pub mod caveats;
+mod estimate;
 pub mod inbox;
 pub mod meter;
 mod result;
@@ -14,7 +16,7 @@ use std::collections::BTreeMap;
 use self::agent::Agent;
 use self::answers::Answered;
 use self::meter::{Bill, Meter};
-use self::work::Work;
+use self::work::{Job, Work};
 use self::workflows::Workflows;
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Event, Goal};
@@ -111,11 +113,11 @@ impl Session {
         Some((*count, tr!("{failures} failed, so the context keeps growing: {why}", failures, why)))
     }
 
-    /// Whether an agent at work, or else the root, is on a route that reports no usage.
-    pub fn is_blind(&self) -> bool {
-        let counts = |agent: &&Agent| agent.running || agent.is_root();
-        !self.meter.blind_on.is_empty()
-            && self.agents().filter(counts).any(|agent| self.meter.blind_on.contains(&agent.route))
+    /// The jobs that outlast the calls which started them, by id.
+    pub fn background_jobs(&self) -> impl Iterator<Item = (&String, &Job)> {
+        let is_awaited =
+            |job: &Job| self.agent(&job.owner).is_some_and(|owner| owner.open_call(&job.call_id).is_some());
+        self.work.jobs.iter().filter(move |(_, job)| !is_awaited(job))
     }
 
     pub fn has_active_goal(&self) -> bool {
@@ -139,7 +141,7 @@ impl Session {
             Body::Call(call) if !call.nested => self.meter.tool_calls += 1,
             _ => {}
         }
-        self.work.fold(event, &folded, is_root.then_some(&self.root));
+        self.work.fold(id, event, &folded, is_root.then_some(&self.root));
         if let Some(bill) = &folded.bill {
             self.meter.add(bill);
         }

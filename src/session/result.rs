@@ -17,7 +17,7 @@ impl Session {
     /// `stop` is the words of the hold in force. Without `is_loaded`, no harness has the run in memory.
     pub fn result(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<RunResult> {
         let (kind, cause) = self.result_kind(stop, is_loaded, now)?;
-        let jobs = Vec::from_iter(self.work.jobs.values().filter(|_| is_loaded).map(String::as_str));
+        let jobs = Vec::from_iter(self.work.jobs.values().filter(|_| is_loaded).map(|job| job.label.as_str()));
         let jobs = (!jobs.is_empty()).then(|| {
             let labels = one_line(&jobs.join(", "), 120);
             tr!("{jobs} still running: {labels}", jobs = counted(jobs.len(), tr("background job")), labels)

@@ -4,15 +4,22 @@ use std::collections::BTreeMap;
 
 use super::Folded;
 use super::agent::Agent;
-use crate::domain::Millis;
-use crate::domain::event::{Body, Event, Todo};
+use crate::domain::event::{Body, Event, JobBegan, Todo};
 use crate::domain::message::{Author, Message};
 use crate::domain::text::abridge;
+use crate::domain::{Millis, SessionId};
 
 /// In bytes. A longer message keeps its start and its end.
 const MESSAGE_KEPT: usize = 4_096;
 const TODOS_KEPT: usize = 200;
 const JOBS_KEPT: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub label: String,
+    pub owner: SessionId,
+    pub call_id: String,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Work {
@@ -26,8 +33,8 @@ pub struct Work {
     /// The root's last reply was words, and no call.
     pub has_answer: bool,
     pub todos: Vec<Todo>,
-    /// Labels by id.
-    pub jobs: BTreeMap<String, String>,
+    /// Those that run, by id.
+    pub jobs: BTreeMap<String, Job>,
     /// The harness starts the goal's next round by itself. It doesn't log this, so it is inferred.
     pub is_goal_armed: bool,
     /// A fault or a crash disarmed the goal, and nobody has had a say since.
@@ -38,15 +45,16 @@ pub struct Work {
 
 impl Work {
     /// `root` is given for the root's own events, as they have left it.
-    pub(super) fn fold(&mut self, event: &Event, folded: &Folded, root: Option<&Agent>) {
+    pub(super) fn fold(&mut self, agent: &SessionId, event: &Event, folded: &Folded, root: Option<&Agent>) {
         if event.body.is_sign_of_life() {
             self.alive_at = self.alive_at.max(event.time);
         }
         match &event.body {
-            Body::Job { id, label: Some(label) } if self.jobs.len() < JOBS_KEPT => {
-                self.jobs.insert(id.clone(), label.clone());
+            Body::Job { id, began: Some(JobBegan { label, call_id }) } if self.jobs.len() < JOBS_KEPT => {
+                let job = Job { label: label.clone(), owner: agent.clone(), call_id: call_id.clone() };
+                self.jobs.insert(id.clone(), job);
             }
-            Body::Job { id, label: None } => drop(self.jobs.remove(id)),
+            Body::Job { id, began: None } => drop(self.jobs.remove(id)),
             _ => {}
         }
         let Some(root) = root else { return };

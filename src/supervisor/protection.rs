@@ -59,8 +59,6 @@ pub enum State {
     ArmedInPart(Hook),
     /// Some gate can stop the run, but none of them for what it spends.
     ArmedWithoutFuse,
-    /// The fuse is armed, but the run's model reports no usage.
-    ArmedBlind,
     WarnOnly,
     GatesOff,
     Disarmed,
@@ -98,7 +96,7 @@ impl Board {
     /// It also answers for a session that is not followed.
     pub fn protection(&self, root: &SessionId) -> Protection {
         if self.is_headless_at_work(root) {
-            let state = self.state_under(&self.rules.policy_in(self.folder(root)), false);
+            let state = self.state_under(&self.rules.policy_in(self.folder(root)));
             return Protection { state, by: Some(By::Plugin), is_own: false };
         }
         let run = self.runs.get(root);
@@ -140,23 +138,21 @@ impl Board {
             // An entry that we have not reached yet may be the one that disarms the run.
             _ if own_blindness == Some(Blind::CatchingUp) => State::CatchingUp,
             _ => match run {
-                Some(run) => self.state_under(run.engine.policy(), run.engine.session().is_blind()),
-                None => self.state_under(
-                    &enforcer.rules(&self.rules).unwrap_or(&self.rules).policy_in(self.folder(root)),
-                    false,
-                ),
+                Some(run) => self.state_under(run.engine.policy()),
+                None => {
+                    self.state_under(&enforcer.rules(&self.rules).unwrap_or(&self.rules).policy_in(self.folder(root)))
+                }
             },
         }
     }
 
-    fn state_under(&self, policy: &Policy, is_blind: bool) -> State {
+    fn state_under(&self, policy: &Policy) -> State {
         let stance = |gate: GateId| policy.stance(gate).given_plugin(self.plugin.guards() && self.lacks.is_empty());
         let any_gate = |wanted| GateId::GATES.iter().any(|gate| stance(*gate) == wanted);
         match self.lacks.first() {
             _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,
             _ if !any_gate(Stance::Stops) => State::GatesOff,
             _ if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
-            _ if is_blind => State::ArmedBlind,
             Some(hook) => State::ArmedInPart(*hook),
             None => State::Armed,
         }
@@ -166,7 +162,7 @@ impl Board {
 impl Protection {
     pub fn level(&self) -> Level {
         match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse | State::ArmedBlind => Level::Enforced,
+            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => Level::Enforced,
             State::WarnOnly => Level::WarnOnly,
             State::GatesOff | State::Disarmed => Level::Off,
             State::NoEnforcer
@@ -185,14 +181,13 @@ impl Protection {
 
     /// Whether a runaway bill would not be stopped, as far as is known.
     pub fn is_lacking(&self) -> bool {
-        self.level() != Level::Enforced || matches!(self.state, State::ArmedWithoutFuse | State::ArmedBlind)
+        self.level() != Level::Enforced || self.state == State::ArmedWithoutFuse
     }
 
     /// What a list or a status bar says of a run that [needs a mention](Self::needs_mention).
     pub fn mention(&self) -> &'static str {
         match self.state {
             State::ArmedWithoutFuse => tr("NO COST STOP"),
-            State::ArmedBlind => tr("FUSE BLIND"),
             _ => self.word(),
         }
     }
@@ -200,7 +195,7 @@ impl Protection {
     /// The word for a header.
     pub fn word(&self) -> &'static str {
         match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse | State::ArmedBlind => tr("ARMED"),
+            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => tr("ARMED"),
             State::WarnOnly => tr("WARN ONLY"),
             State::GatesOff => tr("GATES OFF"),
             State::Disarmed => tr("DISARMED"),
@@ -223,7 +218,6 @@ impl Protection {
         };
         let lack = match self.state {
             State::ArmedWithoutFuse => tr(", no cost stop"),
-            State::ArmedBlind => tr(", fuse blind"),
             _ => "",
         };
         format!("{how}{lack}")
@@ -235,7 +229,6 @@ impl Protection {
             State::Armed => tr("the gates act over the wire, after the fact"),
             State::ArmedInPart(hook) => hook.lack(),
             State::ArmedWithoutFuse => tr("some gates act, but the cost fuse stops nothing"),
-            State::ArmedBlind => tr("the gates act, but the cost fuse is blind: the model reports no usage"),
             State::WarnOnly => tr("its enforcer's settings only warn, and stop nothing"),
             State::GatesOff => tr("its enforcer's settings turn the gates off"),
             State::Disarmed => tr("an operator has disarmed this run"),

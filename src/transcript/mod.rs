@@ -21,7 +21,6 @@ use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::engine::Effects;
 use crate::guards::entry::Entry;
 use crate::session::Session;
-use crate::session::meter::Billed;
 
 /// How far a mark is looked for from the end, and how many may wait for their event.
 const NEARBY: usize = 32;
@@ -66,7 +65,7 @@ impl Transcript {
         if let Some((bill, turn)) = effects.bill.as_ref().zip(self.turns.last_mut()) {
             turn.cost += bill.cost;
         }
-        if let Some(bill) = effects.bill.as_ref().filter(|bill| bill.kind != Billed::Unreported) {
+        if let Some(bill) = effects.bill.as_ref().filter(|bill| !bill.is_estimated) {
             let step = Step::new(self.rows.len(), agent, bill.usage, bill.cost);
             self.outline.add(&step);
             self.steps.push(step);

@@ -63,14 +63,43 @@ fn a_route_priced_at_zero_never_trips_and_marking_it_so_ends_its_hold() {
 }
 
 #[test]
-fn a_reply_without_usage_blinds_the_fuse_until_one_has_it() {
+fn a_reply_without_usage_is_estimated_from_the_sizes() {
     let mut story = on("anthropic", "claude-opus-5");
-    story.spend(NO_USAGE);
-    assert!(story.engine().session().is_blind() && story.watched.cost_caveats()[0].contains("reports no usage"));
-    assert_eq!(story.watched.total_cost(), "cost unknown");
-    story.spend((100_000, 0));
-    assert_eq!((story.engine().session().is_blind(), story.watched.total_cost()), (false, "≥$0.50".into()));
-    assert!(!mark_free(&mut on("local", "qwen")).spend(NO_USAGE).engine().session().is_blind());
+    let id = story.reply("", NO_USAGE, true).call(bash("cat big"));
+    story.result(&id, &"x".repeat(400_000)).reply(&"y".repeat(4_000), NO_USAGE, false);
+    // 8K and 108K of input at $5, and 1K of output at $25.
+    assert_eq!(story.watched.total_cost(), "~$0.61");
+    assert!(story.watched.cost_caveats()[0].contains("reports no usage"));
+    assert_eq!(story.engine().session().meter.total.usage, Default::default());
+    assert_eq!(mark_free(&mut on("local", "qwen")).spend(NO_USAGE).watched.total_cost(), "$0.00");
+}
+
+#[test]
+fn a_route_without_usage_runs_into_both_budgets() {
+    for (bytes, finding) in [(2_000, "unattended"), (400_000, "turn-budget")] {
+        let mut story = on("anthropic", "claude-opus-5");
+        let stop = story.until_cancel(200, |s, n| {
+            let id = s.reply("", NO_USAGE, true).call(bash(n));
+            s.result(&id, &format!("{n}{}", "x".repeat(bytes)))
+        });
+        assert_eq!(stop.and(story.held()).unwrap(), finding);
+    }
+}
+
+#[test]
+fn a_request_that_was_cut_off_counts_if_it_brought_anything() {
+    let text = json!({"message": {"content": [{"type": "text", "text": "z".repeat(4_000)}]}, "interrupted": true});
+    let arguments = json!({"stream": [{"type": "tool-call-chunks", "args": ["z".repeat(3_000), "z".repeat(1_000)]}]});
+    for (kind, data, estimate) in [
+        // 31K from the cache at $0.50, the last reply and its result at $5, and 1K of output at $25.
+        ("assistant/message", text, 0.040_755),
+        ("assistant/attempt", arguments, 0.040_755),
+        ("assistant/attempt", json!({"stream": []}), 0.0),
+    ] {
+        let mut story = on("anthropic", "claude-opus-5");
+        let cost = story.spend(WARM).emit(kind, data).engine().session().meter.total.cost;
+        assert_eq!((cost.estimate, story.watched.cost_caveats()), (estimate.into(), vec![]), "{kind}");
+    }
 }
 
 #[test]

@@ -44,9 +44,9 @@ impl Confirm {
             Self::Interrupt(_, what) => {
                 return tr!("The run has not stalled yet. This ends {what}, and the run goes on with a notice.", what);
             }
-            Self::Stop => {
-                tr("Its turn and sub-agents are cancelled, and it stays stopped until you release or steer it.")
-            }
+            Self::Stop => tr(
+                "Its turn, sub-agents and background jobs are ended, and it stays stopped until you release or steer it.",
+            ),
             Self::QuitBeforeDecision => tr(
                 "Waiting for your last decision to arrive. The console quits when it has; if you quit now, it may be lost.",
             ),

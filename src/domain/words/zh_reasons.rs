@@ -92,7 +92,6 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("giving up after {count} tries without progress", "连续 {count} 次尝试没有进展，已放弃"),
     ("giving up after {count} resumes since a person last spoke", "自上次有人发言以来已恢复 {count} 次，已放弃"),
     ("the run is disarmed, or its settings have changed", "运行已撤防，或其设置已改变"),
-    ("the cost fuse is blind", "费用熔断看不到用量"),
     ("you stopped it", "你停止了它"),
     // Channels.
     ("ntfy at {host} failed: {why}", "{host} 的 ntfy 发送失败：{why}"),

@@ -136,7 +136,8 @@ impl Iterator for Events {
         };
         match event.body {
             Body::UsageChunk(usage) => {
-                self.unclaimed = Some(Event { body: Body::Attempt(Some(usage)), ..event.clone() })
+                self.unclaimed =
+                    Some(Event { body: Body::Attempt { usage: Some(usage), streamed: 0 }, ..event.clone() })
             }
             ref body if body.ends_request() => self.unclaimed = None,
             _ => {}

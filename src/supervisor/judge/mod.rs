@@ -30,14 +30,8 @@ use crate::protocol::{Hook, PROTOCOL, Roster, Rules};
 
 const TICK: Millis = SECOND / 2;
 /// Large or frequent, and nothing to a gate: the plugin doesn't send them.
-const IGNORED: [&str; 6] = [
-    "system/message",
-    "request/header",
-    "job/registered",
-    "job/settled",
-    "session/title-llm-request",
-    "session-log-deepseek/delivery-accepted",
-];
+const IGNORED: [&str; 4] =
+    ["system/message", "request/header", "session/title-llm-request", "session-log-deepseek/delivery-accepted"];
 
 pub enum Input<'a> {
     Tick,

@@ -149,6 +149,10 @@ pub enum Outgoing {
         agent: SessionId,
         message: String,
     },
+    KillJob {
+        agent: SessionId,
+        job: String,
+    },
     ResumeGoal {
         agent: SessionId,
         id: String,

@@ -244,6 +244,7 @@ impl JudgedRun {
             }
             Command::Prompt { to, text, .. } => out.push(Outgoing::Steer { agent: to.id, text }),
             Command::Withdraw { from, message_id } => out.push(Outgoing::Remove { agent: from, message: message_id }),
+            Command::KillJob { owner, job } => out.push(Outgoing::KillJob { agent: owner, job }),
             Command::ResumeGoal { root, id, revision } => out.push(Outgoing::ResumeGoal { agent: root, id, revision }),
             // The judge settles a request only by its timer.
             Command::Settle { request, with } => {
