@@ -8,7 +8,10 @@ import { warn } from "./judge-process.js";
 /** @import {Runs} from "./runs.js" */
 /** @import {Agent, Question, Standing, Verdict} from "./types.js" */
 
-/** @typedef {OpenAsk & {id: number, root: string, ticks: number}} Ask `ticks` is how long the judge has owed it a word. */
+/**
+ * `ticks` is how long the judge has owed it a word. A `queued` one waits until other agents' steps are billed.
+ * @typedef {OpenAsk & {id: number, root: string, ticks: number, queued?: boolean}} Ask
+ */
 
 /** A restart takes a fraction of the first; a first start, replaying a long run or noticing a hang, a few seconds. */
 const PATIENCE_TICKS = { down: 3, up: 12 };
@@ -47,7 +50,7 @@ export class Verdicts {
     this.#canPause = canPause;
     judge.on("standing", ({ root, ...standing }) => this.#standing.set(root ?? "", standing));
     judge.on("verdict", ({ id, ...verdict }) => this.#asks.get(id)?.settle(verdict));
-    judge.on("paused", ({ id }) => Object.assign(this.#asks.get(id) ?? {}, { paused: true }));
+    judge.on("paused", ({ id, queued }) => Object.assign(this.#asks.get(id) ?? {}, queued ? { queued } : { paused: true }));
     judge.on("up", () => {
       this.#waived.clear();
       this.#asks.forEach((ask) => this.#put(ask));
@@ -135,7 +138,7 @@ export class Verdicts {
     for (const ask of this.#asks.values()) {
       const { root } = ask;
       const reading = this.#runs.reading(root);
-      if (ask.paused && isUp && !reading) ask.ticks = 0;
+      if ((ask.paused || ask.queued) && isUp && !reading) ask.ticks = 0;
       // Until the harness has given the run's past, the judge hasn't been asked.
       else if (reading !== "going") ask.ticks++;
       if (ask.ticks < (trouble ? PATIENCE_TICKS.down : PATIENCE_TICKS.up)) continue;

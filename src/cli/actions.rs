@@ -296,7 +296,7 @@ async fn release(mut visit: OneShot, root: SessionId, amount: Option<&str>) -> R
             "the daily budget holds every run, and a plain release doesn't lift it.\nAllow more with `dsh-watch release --amount 1`, or raise costDailyBudget."
         ),
     }
-    let limit = amount.map(|amount| format!(" for {} more", amount.show(prices.currency))).unwrap_or_default();
+    let limit = engine.grant(amount).map(|grant| format!(" for {grant} more")).unwrap_or_default();
     let released = if gate == GateId::Daily { "all runs".to_owned() } else { visit.board().title(&root) };
     let (hold, target) = (engine.hold().cloned(), engine.target());
     let is_lifted = |visit: &OneShot| Ok(hold.is_none() || visit.run(&root)?.engine.target() != target);

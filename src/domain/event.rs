@@ -199,6 +199,11 @@ impl Ending {
         self.kind == "completed"
     }
 
+    /// A plugin cancelled it from inside the harness.
+    pub fn is_by_hook(&self) -> bool {
+        self.kind == "aborted" && self.detail.starts_with("hook")
+    }
+
     /// The harness died, or was shut down, while the turn ran.
     pub fn is_crash(&self) -> bool {
         self.kind == "interrupted" || (self.kind == "aborted" && self.detail == "disposed")

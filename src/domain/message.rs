@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Millis;
-use super::money::Money;
+use super::grant::Grant;
+use super::money::Currency;
 
 /// Opens everything that our gates tell a model or put on a card.
 pub const SIGNATURE: &str = "[dsh-watch]";
@@ -38,8 +39,8 @@ impl Purpose {
     }
 
     /// It is the same for each press and each console, so that the harness drops a repeat.
-    pub fn release_id(hold: Millis, amount: Option<Money>) -> String {
-        Self::Release.request_id(amount.map_or_else(|| hold.to_string(), |amount| format!("{hold}:{}", amount.0)))
+    pub fn release_id(hold: Millis, grant: Option<Grant>) -> String {
+        Self::Release.request_id(grant.map_or_else(|| hold.to_string(), |grant| format!("{hold}:{}", grant.to_id())))
     }
 
     pub fn of(request_id: &str) -> Option<Self> {
@@ -98,16 +99,16 @@ impl Message {
 
     /// When the hold began for which the release key sent this message.
     pub fn released_hold(&self) -> Option<Millis> {
-        self.release_part(0)
+        self.release_name()?.split(':').next()?.parse().ok()
     }
 
-    /// How much more money that release allows, if it has a limit.
-    pub fn released_amount(&self) -> Option<Money> {
-        self.release_part(1).map(Money)
+    /// How much more that release allows, if it is about a budget. `currency` is the one in force.
+    pub fn released_grant(&self, currency: Currency) -> Option<Grant> {
+        Grant::from_id(self.release_name()?.split_once(':')?.1, currency)
     }
 
-    fn release_part<T: std::str::FromStr>(&self, at: usize) -> Option<T> {
-        self.request_id.as_ref()?.strip_prefix(Purpose::Release.prefix())?.split(':').nth(at)?.parse().ok()
+    fn release_name(&self) -> Option<&str> {
+        self.request_id.as_ref()?.strip_prefix(Purpose::Release.prefix())
     }
 
     /// Whether this is the release key, or nothing but a release word.

@@ -148,6 +148,10 @@ impl Cost {
         self.unpriced == 0 && self.unreported == 0
     }
 
+    pub fn converted(self, convert: impl Fn(Money) -> Money) -> Self {
+        Self { known: convert(self.known), estimate: convert(self.estimate), ..self }
+    }
+
     /// What was added to `earlier`.
     pub fn since(self, earlier: Self) -> Self {
         Self {

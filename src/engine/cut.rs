@@ -40,24 +40,28 @@ impl Engine {
     }
 
     pub(super) fn judge_piece(&mut self, agent: &SessionId, piece: &str, is_thinking: bool, now: Millis) {
-        if !self.present.enforcing || !self.is_armed() {
+        if !self.present.enforcing || !self.is_armed_for(agent) {
             return;
         }
-        let verdict =
-            self.gates.iter_mut().find_map(|(_, gate)| gate.on_stream(agent, piece, is_thinking, &self.policy));
+        let verdict = self
+            .gates
+            .iter_mut()
+            .find_map(|(_, gate)| gate.on_stream(agent, piece, is_thinking, self.policies.of(agent)));
         verdict.into_iter().for_each(|verdict| self.follow(agent, now, verdict));
     }
 
     pub(super) fn follow(&mut self, agent: &SessionId, time: Millis, verdict: Verdict) {
         match verdict {
-            Verdict::Note(finding) if self.is_on(finding.gate()) => self.record(agent, time, Action::Noted { finding }),
+            Verdict::Note(finding) if self.is_on(agent, finding.gate()) => {
+                self.record(agent, time, Action::Noted { finding })
+            }
             Verdict::Note(_) => {}
             Verdict::Warn(finding) => self.warn(agent, time, finding),
             Verdict::Hold(finding) => self.hold_run(agent, time, finding),
             Verdict::Cut { finding, then_hold } => {
                 // A hold that stops the run ends the reply by itself. One that pauses waits for the next step.
                 let is_stopped = self.hold.as_ref().map_or(then_hold && !self.can_pause(), |hold| !hold.paused);
-                if !is_stopped && self.is_on(finding.gate()) {
+                if !is_stopped && self.is_on(agent, finding.gate()) {
                     self.record(agent, time, Action::Cut { finding: finding.clone() });
                 }
                 if then_hold {

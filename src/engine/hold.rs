@@ -2,6 +2,7 @@
 
 use super::{Effects, Engine};
 use crate::domain::command::Command;
+use crate::domain::grant::Grant;
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
 use crate::domain::money::Money;
 use crate::domain::text::counted;
@@ -39,11 +40,6 @@ impl Hold {
     pub fn reason(&self) -> String {
         format!("dsh-watch, {}: {}", self.finding.gate().name(), self.finding)
     }
-
-    /// What a release would allow.
-    pub fn release_words(&self) -> &'static str {
-        tr(self.finding.gate().about().release_words)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,9 +72,10 @@ impl Engine {
         self.hold.as_ref()
     }
 
-    /// The gate that a release would lift now.
+    /// The gate that a release would lift now: that of the hold, or one that has warned in the turn that runs.
     pub fn releasable(&self) -> Option<GateId> {
-        let warned = || self.gates.iter().find(|(id, gate)| gate.has_releasable_warning() && self.is_on(*id));
+        let stands = |id| self.is_on(&self.session.id, id) && self.session.is_running();
+        let warned = || self.gates.iter().find(|(id, gate)| gate.has_releasable_warning() && stands(*id));
         self.hold.as_ref().map(|hold| hold.finding.gate()).or_else(|| warned().map(|(id, _)| id))
     }
 
@@ -108,7 +105,11 @@ impl Engine {
 
     /// Whether a person has spoken since the events that a hold was made on. No words end the daily budget's.
     fn was_answered(&self, held: &Entry) -> bool {
-        self.spoken > held.after && !matches!(held.action, Action::Held { finding: Finding::Daily(_), .. })
+        self.has_person_spoken_after(held) && !matches!(held.action, Action::Held { finding: Finding::Daily(_), .. })
+    }
+
+    pub fn has_person_spoken_after(&self, entry: &Entry) -> bool {
+        self.spoken > entry.after
     }
 
     /// Whether this is the release key's message for an earlier hold, which a slow link has delivered late.
@@ -137,12 +138,13 @@ impl Engine {
     /// What a release takes now. The caller sends it to the harness or to the run's enforcer.
     pub fn release(&self, amount: Option<Money>, now: Millis) -> Option<Release> {
         let gate = self.releasable().filter(|_| self.takes_release(amount))?;
+        let grant = self.grant(amount);
         let Some(hold) = self.hold.as_ref().filter(|_| !self.is_paused()) else {
-            return Some(Release::Entry(self.decision(self.lifted(gate, Lift::Release, amount), now)));
+            return Some(Release::Entry(self.decision(Action::lifted(gate, Lift::Release, grant), now)));
         };
         Some(Release::Message(Command::Prompt {
             to: self.session.root.address.clone(),
-            request_id: Purpose::release_id(hold.since, amount),
+            request_id: Purpose::release_id(hold.since, grant),
             // A queued message would wait behind parked prompts.
             lane: Lane::NextStep,
             text: notices::release(&hold.finding, &self.left_undone(hold)),
@@ -167,7 +169,7 @@ impl Engine {
     }
 
     pub(super) fn hold_run(&mut self, agent: &SessionId, time: Millis, finding: Finding) {
-        if self.hold.is_none() && self.is_on(finding.gate()) {
+        if self.hold.is_none() && self.is_on(agent, finding.gate()) {
             let paused = self.can_pause();
             self.record(agent, time, Action::Held { finding, paused });
         }
@@ -182,40 +184,49 @@ impl Engine {
             GateId::Operator => self.session.background_jobs().map(|(_, job)| job.label.clone()).collect(),
             _ => Vec::new(),
         };
+        // What an earlier stop has cut short stays undone under the one that takes its place.
+        let (mut interrupted, mut workflows, mut stopped_goal) = match self.hold.take() {
+            Some(earlier) if finding.gate() == GateId::Operator => {
+                (earlier.interrupted, earlier.workflows, earlier.stopped_goal)
+            }
+            _ => Default::default(),
+        };
+        if !paused && interrupted.is_empty() {
+            interrupted.extend(self.session.children.values().filter(|child| child.running).map(Agent::name));
+        }
+        if !paused && workflows.is_empty() {
+            workflows.extend(self.session.workflows.running().map(|workflow| workflow.id.clone()));
+        }
+        stopped_goal |= !paused && self.session.has_active_goal();
         self.hold = Some(Hold {
             since: entry.time,
             after: entry.after,
             agent: entry.agent.clone(),
             finding: finding.clone(),
             paused,
-            interrupted: self
-                .session
-                .children
-                .values()
-                .filter(|child| child.running && !paused)
-                .map(Agent::name)
-                .collect(),
-            workflows: self
-                .session
-                .workflows
-                .running()
-                .filter(|_| !paused)
-                .map(|workflow| workflow.id.clone())
-                .collect(),
+            interrupted,
+            workflows,
             jobs,
             evidence: evidence.unwrap_or_default(),
-            stopped_goal: !paused && self.session.has_active_goal(),
+            stopped_goal,
         });
     }
 
     /// Lifts only the gate that tripped. It may come twice: from the message, and from the entry that records it.
-    pub(super) fn lift(&mut self, gate: GateId, by: Lift, amount: Option<Money>, time: Millis) {
+    pub(super) fn lift(&mut self, gate: GateId, by: Lift, grant: Option<Grant>, time: Millis) {
         let hold = self.hold.take();
         if hold.is_some() {
             self.lifting = Some(Lifting { by, message: None });
         }
         let hold = hold.as_ref().map(|hold| (&hold.agent, &hold.finding));
-        let lifted = Lifted { by, time, amount, hold, root_turn: self.session.root.turn };
+        let lifted = Lifted {
+            by,
+            time,
+            grant,
+            prices: &self.policies.of(&self.session.id).prices,
+            hold,
+            root_turn: self.session.root.turn,
+        };
         self.gates.iter_mut().filter(|(id, _)| *id == gate).for_each(|(_, gate)| gate.on_lifted(&lifted));
     }
 
@@ -225,7 +236,8 @@ impl Engine {
         if self.hold.as_ref().is_some_and(|hold| time < hold.after) {
             return None;
         }
-        if self.is_held_by(GateId::Daily) && message.released_amount().is_none() && !self.has_hold_lapsed() {
+        let has_amount = message.released_grant(self.policy().prices.currency).is_some();
+        if self.is_held_by(GateId::Daily) && !has_amount && !self.has_hold_lapsed() {
             return None;
         }
         let by = if message.asks_release() { Lift::Release } else { Lift::Message };
@@ -238,11 +250,11 @@ impl Engine {
         if let Some(hold) = held.as_ref().filter(|_| live) {
             self.resume_after(hold, by, message.author == Author::Release);
         }
-        let action = self.lifted(gate, by, message.released_amount());
+        let action = Action::lifted(gate, by, message.released_grant(self.policy().prices.currency));
         if live {
             self.record_on_root(time, action);
         } else {
-            self.lift(gate, by, message.released_amount(), time);
+            self.lift(gate, by, action.grant(), time);
             self.unrecorded_lift = held.as_ref().map(|_| Entry::new(time, time, self.session.id.clone(), action));
         }
         if held.is_some() {
@@ -277,7 +289,7 @@ impl Engine {
     }
 
     /// For the model, which is always told in English.
-    fn left_undone(&self, hold: &Hold) -> Vec<String> {
+    pub(super) fn left_undone(&self, hold: &Hold) -> Vec<String> {
         let children = (!hold.interrupted.is_empty()).then(|| notices::interrupted_children(&hold.interrupted));
         let workflows = speaking(Language::English, || self.stopped_workflows(hold));
         let lost = notices::lost_messages(&self.session.root.inbox.lost);
@@ -292,42 +304,5 @@ impl Engine {
         if is_news && !left_undone.is_empty() {
             self.present.notices.push((self.session.id.clone(), format!("{SIGNATURE} {left_undone}")));
         }
-    }
-
-    /// Whether the limit behind the hold is gone.
-    pub(super) fn has_hold_lapsed(&self) -> bool {
-        let Some(hold) = &self.hold else { return false };
-        let agent = self.session.agent(&hold.agent).unwrap_or(&self.session.root);
-        self.gates.iter().any(|(id, gate)| id == hold.finding.gate() && gate.has_lapsed(agent, &self.policy))
-    }
-
-    /// What lets a stopped run go on when the limit behind its hold is gone.
-    pub(super) fn commands_after_lapse(&self, hold: &Hold) -> Vec<Command> {
-        let prompt = Command::Prompt {
-            to: self.session.root.address.clone(),
-            request_id: Purpose::Notice.request_id(format!("lapse-{}", hold.since)),
-            lane: Lane::NextStep,
-            text: notices::lapse(&hold.finding, &self.left_undone(hold)),
-        };
-        [prompt].into_iter().chain(self.goal_resumption(hold)).collect()
-    }
-
-    /// Ends a hold whose limit is gone, or whose gate may no longer stop the run.
-    pub(super) fn lift_if_unfounded(&mut self, now: Millis) {
-        let Some(hold) = &self.hold else { return };
-        let id = hold.finding.gate();
-        if !self.has_hold_lapsed() {
-            if !self.may_stop(id) {
-                self.record_on_root(now, self.lifted(id, Lift::GateOff, None));
-            }
-            return;
-        }
-        if !self.session.is_running() {
-            self.effects.commands.extend(self.commands_after_lapse(hold));
-        } else if !hold.paused {
-            // Its cancel is on its way, and would end the turn after the hold.
-            return;
-        }
-        self.record_on_root(now, self.lifted(id, Lift::Lapsed, None));
     }
 }

@@ -6,9 +6,11 @@
 
 mod cut;
 mod hold;
+mod lapse;
 mod money;
 mod observe;
 mod pipeline;
+mod policies;
 mod resume;
 mod stall;
 mod waiting;
@@ -19,9 +21,10 @@ use std::sync::Arc;
 
 pub use self::hold::{Hold, Lifting, Release};
 pub use self::pipeline::{CallVerdict, StepVerdict};
+pub use self::policies::Policies;
 pub use self::resume::Resumer;
 pub use self::waiting::Waiting;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::domain::catalog::Abilities;
 use crate::domain::command::Command;
@@ -85,6 +88,8 @@ struct Present {
     notices: Vec<(SessionId, String)>,
     /// Commands that went out and whose result has not shown yet, by what they are about.
     sent: HashMap<wire::Sent, Millis>,
+    /// The agents whose step the hook has let go, until its reply is in the log.
+    underway: HashSet<SessionId>,
     /// When a piece of a reply last arrived.
     streamed: Millis,
     /// When a request was last seen waiting for a person.
@@ -98,7 +103,7 @@ struct Present {
 
 #[derive(Debug)]
 pub struct Engine {
-    policy: Arc<Policy>,
+    policies: Policies,
     session: Session,
     tracers: HashMap<SessionId, Tracer>,
     gates: Gates,
@@ -119,9 +124,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(root: SessionId, policy: Arc<Policy>) -> Self {
+    pub fn new(root: SessionId, policies: impl Into<Policies>) -> Self {
         Self {
-            policy,
+            policies: policies.into(),
             session: Session::new(root),
             tracers: HashMap::default(),
             gates: Gates::default(),
@@ -142,8 +147,17 @@ impl Engine {
         &self.session
     }
 
+    /// The root's. It also decides what concerns the run as a whole, such as its prices and its resumes.
     pub fn policy(&self) -> &Arc<Policy> {
-        &self.policy
+        self.policy_of(&self.session.id)
+    }
+
+    pub fn policies(&self) -> &Policies {
+        &self.policies
+    }
+
+    fn policy_of(&self, agent: &SessionId) -> &Arc<Policy> {
+        self.policies.of(agent)
     }
 
     pub fn fuse(&self) -> &CostFuse {
@@ -181,23 +195,36 @@ impl Engine {
         }
     }
 
-    pub fn set_policy(&mut self, policy: Arc<Policy>) {
-        self.policy = policy;
+    pub fn set_policy(&mut self, policies: impl Into<Policies>) {
+        let mut policies = policies.into();
+        for agent in self.session.agents() {
+            agent.folder.iter().for_each(|folder| policies.on_move(&agent.address.id, folder));
+        }
+        let (from, prices) = (self.policy().prices.currency, &policies.of(&self.session.id).prices);
+        if from != prices.currency {
+            let convert = |money| prices.exchange.convert(money, from, prices.currency);
+            self.session.convert(&convert);
+            self.gates.iter_mut().for_each(|(_, gate)| gate.on_currency(&convert));
+        }
+        self.policies = policies;
     }
 
     /// Takes over from the engine that judged the live events while this one read the history.
     pub fn succeed(&mut self, earlier: &mut Self) {
         self.present = std::mem::take(&mut earlier.present);
-        self.policy = earlier.policy.clone();
+        self.set_policy(earlier.policies.unmoved());
         self.gates.daily.day = earlier.gates.daily.day;
     }
 
     /// The one look at what happened unguarded. It never stops a run.
     pub fn look(&mut self, now: Millis) -> Effects {
         for id in GateId::GATES.iter().copied() {
-            while self.present.enforcing && self.is_on(id) && self.hold.is_none() {
+            while self.present.enforcing && self.is_on(&self.session.id, id) && self.hold.is_none() {
                 let gate = self.gates.iter_mut().find(|(other, _)| *other == id);
-                let Some(finding) = gate.and_then(|(_, gate)| gate.passed_unseen(&self.policy)) else { break };
+                let Some(finding) = gate.and_then(|(_, gate)| gate.passed_unseen(self.policies.of(&self.session.id)))
+                else {
+                    break;
+                };
                 self.record_on_root(now, Action::Recounted { finding });
             }
         }
@@ -242,7 +269,7 @@ impl Engine {
             Action::Interrupted { what, silent_for, .. } => {
                 self.begin_cut(entry, format!("{what} hung"), notices::interruption(what, *silent_for));
             }
-            Action::Lifted { gate, by, amount } => self.lift(*gate, *by, amount.map(|amount| amount.money), entry.time),
+            Action::Lifted { gate, by, .. } => self.lift(*gate, *by, entry.action.grant(), entry.time),
             Action::Disarmed => self.disarmed = true,
             Action::Armed => {
                 self.disarmed = false;
@@ -282,27 +309,40 @@ impl Engine {
         self.session.background_jobs().map(|(_, job)| job.label.as_str()).collect()
     }
 
-    /// How far the settings and the operator let `gate` go.
+    /// How far the root's settings and the operator let `gate` go.
     pub fn stance(&self, gate: GateId) -> Stance {
-        if self.disarmed && gate != GateId::Operator { Stance::Off } else { self.policy.stance(gate) }
+        self.stance_under(self.policy(), gate)
     }
 
-    fn is_on(&self, gate: GateId) -> bool {
-        self.stance(gate) != Stance::Off
+    fn stance_under(&self, policy: &Policy, gate: GateId) -> Stance {
+        if self.disarmed && gate != GateId::Operator { Stance::Off } else { policy.stance(gate) }
     }
 
-    /// Whether `gate` may hold the run or deny a call, here or from inside the harness.
-    fn may_stop(&self, gate: GateId) -> bool {
-        self.stance(gate).given_plugin(true) == Stance::Stops
+    fn is_on(&self, agent: &SessionId, gate: GateId) -> bool {
+        self.stance_under(self.policy_of(agent), gate) != Stance::Off
     }
 
-    /// The first objection among the gates that may stop the run.
-    fn objection<T>(&self, ask: impl Fn(&dyn Gate) -> Option<T>) -> Option<T> {
-        self.gates.iter().filter(|(id, _)| self.may_stop(*id)).find_map(|(_, gate)| ask(gate))
+    /// Whether `gate` may hold the run or deny a call for what `agent` does, here or from inside the harness.
+    fn may_stop(&self, agent: &SessionId, gate: GateId) -> bool {
+        self.stance_under(self.policy_of(agent), gate).given_plugin(true) == Stance::Stops
+    }
+
+    fn may_stop_any(&self, gate: GateId) -> bool {
+        self.policies.all().any(|policy| self.stance_under(policy, gate).given_plugin(true) == Stance::Stops)
+    }
+
+    /// The first objection among the gates that may stop `agent`.
+    fn objection<T>(&self, agent: &SessionId, ask: impl Fn(&dyn Gate, &Policy) -> Option<T>) -> Option<T> {
+        let policy = self.policy_of(agent);
+        self.gates.iter().filter(|(id, _)| self.may_stop(agent, *id)).find_map(|(_, gate)| ask(gate, policy))
     }
 
     pub fn is_armed(&self) -> bool {
-        self.policy.settings.all.enabled && !self.disarmed
+        self.is_armed_for(&self.session.id)
+    }
+
+    fn is_armed_for(&self, agent: &SessionId) -> bool {
+        self.policy_of(agent).settings.all.enabled && !self.disarmed
     }
 
     /// Whether the harness waits for a verdict there.

@@ -1,16 +1,15 @@
-//! The engine's part in the limits on money: the harness's daily budget, and releases with an amount.
+//! The engine's part in the limits on money: the harness's daily budget, and how much a release allows.
 
-use super::Engine;
-use crate::domain::Millis;
+use super::{Engine, Hold};
+use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
+use crate::domain::words::tr;
+use crate::domain::{Millis, SessionId};
+use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
-use crate::guards::entry::{Action, Allowance, Lift};
-use crate::guards::{Finding, Gate, GateId};
+use crate::guards::{Finding, Gate, GateId, Underway};
 use crate::protocol::Hook;
-
-/// What a card offers to allow, in dollars.
-const OFFERED_AMOUNT: Money = Money::units(1);
 
 impl Engine {
     pub fn set_day(&mut self, day: Day) {
@@ -30,11 +29,40 @@ impl Engine {
         if self.session.is_running() && self.hold.is_none() { self.session.meter.burn_rate(now) } else { Money::ZERO }
     }
 
-    /// The amount that a card offers, where a release can have one.
+    /// What a release without an amount would allow, where it is about the run's own budgets.
+    pub fn offer(&self) -> Option<Grant> {
+        let (held, agent) = match &self.hold {
+            Some(Hold { finding: Finding::Cost(finding), agent, .. }) => (Some(finding), agent),
+            None if self.releasable() == Some(GateId::Cost) => (None, &self.session.id),
+            _ => return None,
+        };
+        self.gates.cost.offer(held, self.policy_of(agent))
+    }
+
+    /// What a release with this amount, or without one, allows.
+    pub fn grant(&self, amount: Option<Money>) -> Option<Grant> {
+        let currency = self.policy().prices.currency;
+        amount.map(|money| Grant::Money(Allowance { money, currency })).or_else(|| self.offer())
+    }
+
+    /// What a release without an amount would do, to follow the name of its key or button.
+    pub fn release_words(&self) -> Option<String> {
+        Some(match self.offer() {
+            Some(tokens @ Grant::Tokens(_)) => {
+                tr!("allows up to {tokens} more uncached input, and then the run is held again", tokens)
+            }
+            Some(amount) => tr!("allows {amount} more, and then the run is held again", amount),
+            None => tr(self.releasable()?.about().release_words).to_owned(),
+        })
+    }
+
+    /// The amount to suggest, where a release can have one.
     pub fn offered_amount(&self) -> Option<Money> {
-        let prices = &self.policy.prices;
-        let amount = prices.exchange.convert(OFFERED_AMOUNT, Default::default(), prices.currency);
-        matches!(self.releasable()?, GateId::Cost | GateId::Daily).then_some(amount)
+        match (self.releasable()?, self.offer()) {
+            (_, Some(Grant::Money(allowance))) => Some(allowance.money),
+            (GateId::Cost | GateId::Daily, _) => Some(first_amount(&self.policy().prices)),
+            _ => None,
+        }
     }
 
     /// Whether a release with this amount, or without one, fits what is in force.
@@ -51,25 +79,31 @@ impl Engine {
         let route = &self.session.agent(&hold.agent)?.route;
         let is_in_doubt = match &hold.finding {
             Finding::Cost(finding) if finding.counts_tokens() => true,
-            Finding::Cost(_) | Finding::Daily(_) => self.policy.prices.basis(route).is_estimate(),
+            Finding::Cost(_) | Finding::Daily(_) => self.policy().prices.basis(route).is_estimate(),
             _ => false,
         };
         (is_in_doubt && !route.model.is_empty()).then_some(route)
     }
 
-    pub(super) fn lifted(&self, gate: GateId, by: Lift, amount: Option<Money>) -> Action {
-        let amount = amount.map(|money| Allowance { money, currency: self.policy.prices.currency });
-        Action::Lifted { gate, by, amount }
+    /// Whether the steps that other agents have under way may use up a budget, so that this agent's must wait for them.
+    pub(super) fn lacks_room(&self, agent: &SessionId) -> bool {
+        let agents = Vec::from_iter(self.present.underway.iter().filter(|other| *other != agent));
+        let expected = |id: &&SessionId| {
+            self.session.agent(id).and_then(|agent| agent.last_step).unwrap_or(self.session.meter.last_step)
+        };
+        let underway = Underway { cost: agents.iter().map(expected).sum(), agents };
+        !underway.agents.is_empty()
+            && self.objection(agent, |gate, policy| gate.may_be_used_up(&underway, policy).then_some(())).is_some()
     }
 
     /// Other runs can use the budget up, so it may be over with no event of this one.
     pub(super) fn hold_if_day_is_over(&mut self, now: Millis) {
-        if self.hold.is_some() || !self.may_stop(GateId::Daily) {
+        if self.hold.is_some() || !self.may_stop(&self.session.id, GateId::Daily) {
             return;
         }
         let asks_first = self.is_asked(Hook::Step);
         let spender = self.session.agents().find(|agent| agent.continuing || (agent.is_requesting() && !asks_first));
-        let held = |agent| Some((self.gates.daily.before_step(agent, &self.policy)?, agent.address.id.clone()));
+        let held = |agent| Some((self.gates.daily.before_step(agent, self.policy())?, agent.address.id.clone()));
         if let Some((finding, agent)) = spender.and_then(held) {
             self.hold_run(&agent, now, finding);
         }

@@ -15,7 +15,7 @@ impl Engine {
     pub fn observe(&mut self, agent: &SessionId, event: &Event, phase: Phase) -> Effects {
         if matches!(event.body, Body::Job { .. }) {
             // They are a quarter of a log, and nothing to a gate.
-            self.session.fold(agent, event, &self.policy.prices);
+            self.session.fold(agent, event, &self.policies.of(agent).prices);
             return Effects::default();
         }
         // A stored reply doesn't tell whether it was slow to start or only long.
@@ -26,8 +26,14 @@ impl Engine {
             // What a failed request had streamed was no progress.
             self.present.streamed = 0;
         }
+        if matches!(event.body, Body::Reply(_) | Body::StepEnd | Body::TurnEnd(_)) {
+            self.present.underway.remove(agent);
+        }
         self.trace(agent, event);
-        let folded = self.session.fold(agent, event, &self.policy.prices);
+        let folded = self.session.fold(agent, event, &self.policies.of(agent).prices);
+        if let Body::Moved(folder) = &event.body {
+            self.policies.on_move(agent, folder);
+        }
         let live = phase == Phase::Live && self.present.enforcing;
         let is_root = *agent == self.session.id;
         if is_root {
@@ -88,7 +94,12 @@ impl Engine {
         }
         self.spoken = self.spoken.max(time);
         self.recovery = Default::default();
-        let human = HumanMessage { message, lifts: self.lifted_by(message, time), root_turn: self.session.root.turn };
+        let human = HumanMessage {
+            message,
+            lifts: self.lifted_by(message, time),
+            is_held: self.hold.is_some(),
+            root_turn: self.session.root.turn,
+        };
         self.gates.iter_mut().for_each(|(_, gate)| gate.on_human(&human));
         if let Some((gate, by)) = human.lifts {
             self.lift_by_message(gate, by, message, time, live);
@@ -116,7 +127,7 @@ impl Engine {
             answered: folded.answered.as_ref(),
             comes_after_rest: folded.comes_after_rest,
             can_deny: self.is_asked(Hook::Call),
-            policy: &self.policy,
+            policy: self.policies.of(&agent.address.id),
         };
         let mut verdicts = Vec::new();
         self.gates.iter_mut().for_each(|(_, gate)| verdicts.append(&mut gate.on_event(&seen)));
@@ -137,7 +148,7 @@ impl Engine {
     }
 
     pub(super) fn warn(&mut self, agent: &SessionId, time: Millis, finding: Finding) {
-        if self.is_on(finding.gate()) && self.hold.is_none() {
+        if self.is_on(agent, finding.gate()) && self.hold.is_none() {
             self.present.notices.push((agent.clone(), notices::warning(&finding)));
             self.record(agent, time, Action::Warned { finding });
         }

@@ -1,5 +1,7 @@
 //! Enforcement from inside the harness: verdicts before a step, a request and a call.
 
+use std::collections::BTreeSet;
+
 use super::{Effects, Engine};
 use crate::domain::event::Call;
 use crate::domain::usage::Route;
@@ -11,8 +13,10 @@ use crate::guards::{CallObjection, GateId, notices};
 pub enum StepVerdict {
     /// With words for the model.
     Go(Vec<String>),
-    /// Ask again when anything has changed.
+    /// The run is held. Ask again when anything has changed.
     Wait,
+    /// Other agents' steps may use a budget up. Ask again when one of them is billed.
+    Queue,
     Cancel(String),
 }
 
@@ -27,7 +31,12 @@ pub enum CallVerdict {
 impl Engine {
     pub fn before_step(&mut self, agent: &SessionId, now: Millis) -> (StepVerdict, Effects) {
         self.hold_before_step(agent, now);
+        self.present.underway.remove(agent);
         let verdict = self.held_verdict().unwrap_or_else(|| {
+            if self.lacks_room(agent) {
+                return StepVerdict::Queue;
+            }
+            self.present.underway.insert(agent.clone());
             StepVerdict::Go(self.present.notices.extract_if(.., |(to, _)| to == agent).map(|(_, text)| text).collect())
         });
         (verdict, self.take_effects())
@@ -36,7 +45,7 @@ impl Engine {
     /// Only here is the route of a request known before it goes out.
     pub fn before_request(&mut self, id: &SessionId, route: &Route, now: Millis) -> (StepVerdict, Effects) {
         let agent = self.session.agent(id);
-        if let Some(finding) = self.objection(|gate| gate.before_request(agent?, route, now, &self.policy)) {
+        if let Some(finding) = self.objection(id, |gate, policy| gate.before_request(agent?, route, now, policy)) {
             self.hold_run(id, now, finding);
         }
         (self.held_verdict().unwrap_or(StepVerdict::Go(Vec::new())), self.take_effects())
@@ -55,7 +64,7 @@ impl Engine {
         // The hook's own word counts, so that a call that is missing from the log is still asked about.
         let subject = logged.map(|open| open.call.subject.clone()).unwrap_or_default();
         let call = Call { id: call_id.to_owned(), tool: tool.to_owned(), nested, subject, ..Call::default() };
-        let verdict = match self.objection(|gate| gate.before_call(agent, &call, &self.policy)) {
+        let verdict = match self.objection(agent, |gate, policy| gate.before_call(agent, &call, policy)) {
             None => CallVerdict::Allow,
             Some(CallObjection::Confirm) => CallVerdict::Confirm,
             Some(CallObjection::Refuse(reason)) => CallVerdict::Deny(reason),
@@ -77,20 +86,21 @@ impl Engine {
 
     /// Whether a step must wait while the engine can't be asked.
     pub fn fails_closed(&self) -> bool {
-        self.hold.is_some() || GateId::GATES.iter().any(|gate| gate.about().fails_closed && self.may_stop(*gate))
+        self.hold.is_some() || GateId::GATES.iter().any(|gate| gate.about().fails_closed && self.may_stop_any(*gate))
     }
 
     pub fn confirmed_tools(&self) -> Vec<String> {
-        if self.is_armed() { self.policy.settings.plan.gated_tools() } else { Vec::new() }
+        let armed = self.policies.all().filter(|policy| policy.settings.all.enabled && !self.disarmed);
+        Vec::from_iter(BTreeSet::from_iter(armed.flat_map(|policy| policy.settings.plan.gated_tools())))
     }
 
     pub fn holds_routes(&self) -> bool {
-        self.may_stop(GateId::Route)
+        self.may_stop_any(GateId::Route)
     }
 
     pub(super) fn hold_before_step(&mut self, id: &SessionId, now: Millis) {
         let agent = self.session.agent(id);
-        if let Some(finding) = self.objection(|gate| gate.before_step(agent?, &self.policy)) {
+        if let Some(finding) = self.objection(id, |gate, policy| gate.before_step(agent?, policy)) {
             self.hold_run(id, now, finding);
         }
     }

@@ -174,7 +174,7 @@ impl Engine {
 
     /// Whether the settings and the operator let it do more than warn.
     pub(super) fn acts_unattended(&self) -> bool {
-        self.is_armed() && self.policy.settings.all.preset != Preset::Wild
+        self.is_armed() && self.policy().settings.all.preset != Preset::Wild
     }
 
     pub(super) fn poll_resume(&mut self, now: Millis) {
@@ -198,7 +198,7 @@ impl Engine {
     }
 
     fn decide_on_failure(&mut self, now: Millis) {
-        let (root, settings) = (&self.session.root, &self.policy.settings.recovery);
+        let (root, settings) = (&self.session.root, &self.policy().settings.recovery);
         let is_new = !root.running && self.was_end_watched() && self.recovery.decided != Some(root.turn);
         let Some(ending) = root.last_ending.as_ref().filter(|_| is_new) else { return };
         let (is_fresh_fault, stagger_pct) = match self.present.resumer {
@@ -270,7 +270,7 @@ impl Engine {
     }
 
     fn out_of_tries(&self) -> Option<String> {
-        let (most_in_a_row, recovery) = (self.policy.settings.recovery.max_tries, &self.recovery);
+        let (most_in_a_row, recovery) = (self.policy().settings.recovery.max_tries, &self.recovery);
         if most_in_a_row > 0 && u64::from(recovery.failures_in_a_row) > most_in_a_row {
             return Some(format!("giving up after {most_in_a_row} tries without progress"));
         }
@@ -280,12 +280,12 @@ impl Engine {
 
     /// A budget bars it also where its gate only warns.
     fn bar_to_resuming(&self) -> Option<String> {
-        if !self.acts_unattended() || !self.policy.settings.recovery.resumes {
+        if !self.acts_unattended() || !self.policy().settings.recovery.resumes {
             return Some("the run is disarmed, or its settings have changed".into());
         }
-        let mut gates = self.gates.iter().filter(|(id, _)| self.is_on(*id));
+        let mut gates = self.gates.iter().filter(|(id, _)| self.is_on(&self.session.id, *id));
         gates
-            .find_map(|(_, gate)| gate.before_step(&self.session.root, &self.policy))
+            .find_map(|(_, gate)| gate.before_step(&self.session.root, self.policy()))
             .map(|finding| finding.to_string())
     }
 

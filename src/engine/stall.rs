@@ -11,7 +11,7 @@ use crate::session::agent::Agent;
 impl Engine {
     /// For how long the run has been silent, once that is a stall.
     pub fn stalled_for(&self, now: Millis) -> Option<Millis> {
-        let limit = self.policy.settings.recovery.stall_ms;
+        let limit = self.policy().settings.recovery.stall_ms;
         Some(now - self.last_heard()).filter(|silence| limit > 0 && *silence >= limit && self.could_stall())
     }
 
@@ -51,7 +51,7 @@ impl Engine {
         if !self.could_stall() {
             return;
         }
-        let (settings, heard) = (self.policy.settings.recovery.clone(), self.last_heard());
+        let (settings, heard) = (self.policy().settings.recovery.clone(), self.last_heard());
         self.wake_at(heard + settings.stall_ms, now);
         let may_interrupt = settings.interrupt_ms > 0 && self.present.enforcing && self.acts_unattended();
         if may_interrupt && self.cuts.is_empty() && self.recovery.interruptions < MOST_UNATTENDED {

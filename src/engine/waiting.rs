@@ -5,7 +5,7 @@ use crate::domain::command::Command;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, AskKind, Question, Request, Settlement};
 use crate::domain::text::one_line;
-use crate::domain::{Millis, SECOND};
+use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::entry::{Action, Settled};
 use crate::guards::notices;
 use crate::guards::timer::Timer;
@@ -89,17 +89,21 @@ impl Engine {
         &self.present.waiting
     }
 
-    pub fn timeout(&self, kind: AskKind) -> Millis {
-        let settings = &self.policy.settings;
+    /// For a request of `agent`.
+    pub fn timeout(&self, agent: &SessionId, kind: AskKind) -> Millis {
+        let settings = &self.policy_of(agent).settings;
         match kind {
-            _ if !self.is_armed() => 0,
+            _ if !self.is_armed_for(agent) => 0,
             AskKind::Approval => settings.timers.approval_timeout_ms,
             AskKind::Question | AskKind::PlanReview => settings.timers.timeout_ms,
         }
     }
 
     pub fn deadline(&self, waiting: &Waiting, now: Millis) -> Option<Millis> {
-        waiting.timer.deadline(self.timeout(waiting.request.ask.kind()), now).filter(|_| !waiting.request.is_untimed())
+        waiting
+            .timer
+            .deadline(self.timeout(&waiting.request.agent, waiting.request.ask.kind()), now)
+            .filter(|_| !waiting.request.is_untimed())
     }
 
     pub fn soonest_deadline(&self, now: Millis) -> Option<Millis> {

@@ -13,7 +13,7 @@ impl Engine {
             Body::Call(call) if !call.nested => ["", &call.arguments],
             _ => ["", ""],
         };
-        let shortest = self.policy.settings.stuck.reply_bytes as usize;
+        let shortest = self.policy_of(agent).settings.stuck.reply_bytes as usize;
         for (text, is_thinking) in written.into_iter().zip([true, false]) {
             if text.len() >= shortest.max(1) && self.hold.is_none() {
                 // As a stream would: a loop is cut only if something follows it.

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::recovery::Plan;
 use super::{Finding, GateId};
+use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
-use crate::domain::text::{counted, span};
+use crate::domain::text::{counted, span, tokens};
 use crate::domain::words::{retold, tr};
 use crate::domain::{MINUTE, Millis, SessionId};
 
@@ -68,6 +69,21 @@ impl Entry {
 }
 
 impl Action {
+    pub fn lifted(gate: GateId, by: Lift, grant: Option<Grant>) -> Self {
+        let (amount, tokens) = match grant {
+            Some(Grant::Money(allowance)) => (Some(allowance), None),
+            Some(Grant::Tokens(count)) => (None, Some(count)),
+            None => (None, None),
+        };
+        Self::Lifted { gate, by, amount, tokens }
+    }
+
+    /// How much more a release allows, if it has a limit.
+    pub fn grant(&self) -> Option<Grant> {
+        let Self::Lifted { amount, tokens, .. } = *self else { return None };
+        amount.map(Grant::Money).or(tokens.map(Grant::Tokens))
+    }
+
     /// A gate's finding, and how grave its consequence is.
     pub fn verdict(&self) -> Option<(u8, &Finding)> {
         match self {
@@ -164,6 +180,9 @@ pub enum Action {
         /// How much more money a release allows, if it has a limit.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         amount: Option<Allowance>,
+        /// How much more uncached input it allows, if that is its limit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens: Option<u64>,
     },
     Disarmed,
     Armed,
@@ -193,12 +212,6 @@ pub enum Action {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Allowance {
-    pub money: Money,
-    pub currency: Currency,
-}
-
 /// What happened while the link was down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
@@ -226,6 +239,8 @@ pub enum Lift {
     GateOff,
     /// A higher budget, a release of another run or a price of 0 has ended the reason for the hold.
     Lapsed,
+    /// The run was cancelled or came to its end, so nothing waits any more.
+    Ended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -274,6 +289,10 @@ impl fmt::Display for Action {
                     _ => tr!("Released: the run may spend {amount} more", amount),
                 })
             }
+            Self::Lifted { tokens: Some(count), .. } => {
+                f.write_str(&tr!("Released: this turn may use {tokens} more uncached input", tokens = tokens(*count)))
+            }
+            Self::Lifted { by: Lift::Ended, .. } => f.write_str(tr("The run has ended, and waits no longer")),
             Self::Lifted { gate, by: Lift::Lapsed, .. } => {
                 f.write_str(&tr!("{gate} no longer objects: the run goes on", gate = gate.name()))
             }

@@ -4,8 +4,10 @@ use super::entry::{Entry, Lift};
 use super::settings::{Explained, Policy, Preset};
 use super::{Finding, GateId, Settings};
 use crate::domain::event::{Call, Event};
+use crate::domain::grant::Grant;
 use crate::domain::message::Message;
 use crate::domain::money::{Currency, Money};
+use crate::domain::prices::Prices;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::session::agent::Agent;
@@ -42,6 +44,14 @@ pub trait Gate {
 
     /// This gate's hold or warning was lifted. One lift can be told twice: by a message, and by its entry.
     fn on_lifted(&mut self, _lifted: &Lifted) {}
+
+    /// The operator has chosen another currency. Each amount that the gate remembers must go through `convert`.
+    fn on_currency(&mut self, _convert: &dyn Fn(Money) -> Money) {}
+
+    /// Whether the steps that other agents have under way may use a budget up. The next step then waits for their bills.
+    fn may_be_used_up(&self, _underway: &Underway, _policy: &Policy) -> bool {
+        false
+    }
 
     /// Why the run must be held before the agent's next step.
     fn before_step(&self, _agent: &Agent, _policy: &Policy) -> Option<Finding> {
@@ -95,7 +105,7 @@ pub struct About {
     pub advice: &'static str,
     /// Follows the message that releases its stop.
     pub advice_on_release: &'static str,
-    /// Tells the operator what a release would allow.
+    /// Tells the operator what a release would do, where that is not to allow an amount.
     pub release_words: &'static str,
 }
 
@@ -143,6 +153,8 @@ pub struct HumanMessage<'a> {
     pub message: &'a Message,
     /// The hold or warning that it ends, and how.
     pub lifts: Option<(GateId, Lift)>,
+    /// A hold was in force when it came.
+    pub is_held: bool,
     pub root_turn: u32,
 }
 
@@ -157,11 +169,19 @@ pub struct Claimed<'a> {
 pub struct Lifted<'a> {
     pub by: Lift,
     pub time: Millis,
-    /// How much more money the release allows, if it has a limit.
-    pub amount: Option<Money>,
+    /// How much more the release allows, if it has a limit.
+    pub grant: Option<Grant>,
+    pub prices: &'a Prices,
     /// The agent that tripped the hold, and the finding. `None` where no hold was in force.
     pub hold: Option<(&'a SessionId, &'a Finding)>,
     pub root_turn: u32,
+}
+
+/// The steps of a run that have been let go, and are not billed yet.
+pub struct Underway<'a> {
+    pub agents: Vec<&'a SessionId>,
+    /// What they will cost, if each is like its agent's last.
+    pub cost: Money,
 }
 
 #[derive(Clone, Debug, PartialEq)]

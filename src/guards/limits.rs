@@ -9,6 +9,7 @@ use super::settings::{Policy, reached, table};
 use super::{About, Gate, HumanMessage, Lifted, Seen, Stance, Verdict};
 use crate::domain::Millis;
 use crate::domain::event::Body;
+use crate::domain::message::Author;
 use crate::domain::text::span;
 use crate::domain::words::{phrase, tr};
 use crate::session::agent::Agent;
@@ -79,8 +80,11 @@ impl Gate for Limits {
         Vec::from_iter(self.past(WARN_PCT, policy).filter(|_| is_due).map(Verdict::Warn))
     }
 
-    fn on_human(&mut self, _: &HumanMessage) {
-        *self = Self::default();
+    fn on_human(&mut self, human: &HumanMessage) {
+        // The release key lifts only the gate that tripped.
+        if human.message.author != Author::Release {
+            *self = Self::default();
+        }
     }
 
     fn on_entry(&mut self, entry: &Entry) {

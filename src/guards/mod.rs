@@ -17,7 +17,7 @@ pub mod settings;
 pub mod stuck;
 pub mod timer;
 
-pub use self::gate::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Verdict};
+pub use self::gate::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};
 
 // Each line: the gate's name in JSON, its field in `Gates` and `Settings`, its file and its type.
 list::gates! {

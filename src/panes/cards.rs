@@ -68,7 +68,7 @@ pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize
         Some(left) if waiting.timer.is_paused(now) => tr!("clock waits at {left}", left = countdown(left)),
         Some(left) if width < 50 => tr!("{left} left", left = countdown(left)),
         Some(left) => {
-            let whole = engine.timeout(waiting.request.ask.kind());
+            let whole = engine.timeout(&waiting.request.agent, waiting.request.ask.kind());
             tr!(
                 "{age}times out in {left} {bar}",
                 age,
@@ -151,7 +151,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
     } else if is_what_if {
         tr("These settings would have held the run here. The log goes on.").to_owned()
     } else {
-        ways_on(view, &run.engine, hold)
+        ways_on(view, &run.engine)
     };
     let mut lines: Lines = paragraph(&evidence, width, view.theme.title).collect();
     lines.extend(
@@ -172,7 +172,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
 }
 
 /// A sentence for each key that ends the hold.
-fn ways_on(view: View, engine: &Engine, hold: &Hold) -> String {
+fn ways_on(view: View, engine: &Engine) -> String {
     let key = |action| view.app.keys.has_key(action).then(|| view.key(action));
     let free = key(Action::MarkFree).filter(|_| engine.route_that_may_be_free().is_some());
     let free = free.map(|key| tr!("{key} marks the route free.", key));
@@ -185,8 +185,9 @@ fn ways_on(view: View, engine: &Engine, hold: &Hold) -> String {
     }
     let limited = key(Action::ReleaseAmount).filter(|_| engine.offered_amount().is_some());
     let ways = [
-        key(Action::Release).map(|key| tr!("{key} {allows}.", key, allows = hold.release_words())),
-        limited.map(|key| tr!("{key} allows an amount only.", key)),
+        key(Action::Release)
+            .map(|key| tr!("{key} {allows}.", key, allows = engine.release_words().unwrap_or_default())),
+        limited.map(|key| tr!("{key} allows an amount.", key)),
         free,
         key(Action::Steer).map(|key| tr!("{key} gives new directions.", key)),
     ];

@@ -151,7 +151,7 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
 }
 
 fn turn_budget(view: View, run: &Run, cells: usize) -> Vec<Span<'static>> {
-    let (fuse, budget) = (run.engine.fuse(), run.engine.policy().settings.cost.turn_budget);
+    let (fuse, budget) = (run.engine.fuse(), run.engine.fuse().turn_limit(&run.engine.policy().settings.cost));
     let spent = tokens(fuse.turn.spent);
     let text = match () {
         () if fuse.allowance.is_some() => {

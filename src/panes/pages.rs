@@ -96,7 +96,7 @@ impl Text<'_> {
         let view = self.view;
         self.heading(tr("Keys"));
         for (keys, help) in replay_hints().into_iter().filter(|_| view.app.playback.is_some()) {
-            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), help);
+            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), &help);
         }
         for binding in view.app.keys.bindings().iter().filter(|binding| view.app.offers(binding.action)) {
             let keys = binding.key_names().take(2).collect::<Vec<_>>().join(" ");

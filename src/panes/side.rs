@@ -77,7 +77,9 @@ impl Side<'_> {
         {
             self.pair(
                 name,
-                Some(engine.timeout(kind)).filter(|timeout| *timeout > 0).map_or(tr("never").to_owned(), span),
+                Some(engine.timeout(&engine.session().id, kind))
+                    .filter(|timeout| *timeout > 0)
+                    .map_or(tr("never").to_owned(), span),
             );
         }
         let budget = engine.fuse().allowance.unwrap_or(settings.cost.unattended_budget);

@@ -19,7 +19,7 @@ pub use self::plain::plain;
 use self::tally::{RunReport, Tally};
 use crate::domain::Millis;
 use crate::domain::text::counted;
-use crate::engine::Policy;
+use crate::engine::{Policies, Policy};
 use crate::protocol::Rules;
 use crate::session::meter::Spend;
 use crate::store::logs::{Found, Problem, Progress};
@@ -72,7 +72,8 @@ impl Report {
         let mut report = Self { runs, machines, problems: found.problems, policy, zone, since };
         for run in found.runs {
             let folder = run.root().cwd.as_deref().unwrap_or_default();
-            let policy = if rules.has_project(folder) { rules.policy_in(folder).into() } else { report.policy.clone() };
+            let policy =
+                if rules.projects.is_empty() { report.policy.clone().into() } else { Policies::new(rules, folder) };
             let mut tally = Tally::new(&run, policy, run.journal(), report.zone.clone(), since);
             let mut events = run.events(progress);
             events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ use crate::domain::usage::Route;
 use crate::domain::words::tr;
 use crate::domain::workspace::{ChangedFile, Changes};
 use crate::domain::{MINUTE, Millis, Seq, SessionId};
-use crate::engine::{Engine, Policy};
+use crate::engine::{Engine, Policies};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::{Finding, GateId};
 use crate::session::meter::{Bill, Spend};
@@ -122,25 +121,22 @@ pub(super) struct Tally {
     marks: VecDeque<(Seq, Signal)>,
     /// The times in which the plugin kept the run waiting for a person. In the log they look like work.
     waits: VecDeque<Range<Millis>>,
-    /// When a person last spoke.
-    spoken: Millis,
 }
 
 impl Tally {
     pub fn new(
         run: &StoredRun,
-        policy: Arc<Policy>,
+        policies: Policies,
         journal: Vec<Entry>,
         zone: TimeZone,
         since: Option<Millis>,
     ) -> Self {
         let (id, project) = (run.root().id.clone(), run.root().cwd.clone().unwrap_or_default());
-        let (engine, waits) = (Engine::new(id.clone(), policy), waits(&journal));
+        let (engine, waits) = (Engine::new(id.clone(), policies), waits(&journal));
         let report = RunReport { id, project, journal, ..RunReport::default() };
         Self {
             engine,
             waits,
-            spoken: 0,
             zone,
             since,
             report,
@@ -190,7 +186,6 @@ impl Tally {
         let (asked, is_root) = (&mut self.report.asked, *agent == self.report.id);
         let task = match &event.body {
             Body::Delivered(message) if is_root && message.is_human(true) => {
-                self.spoken = event.time;
                 Some(&message.text).filter(|_| !message.asks_release())
             }
             Body::Goal(Some(goal)) if is_root && goal.revision == 1 => Some(&goal.objective),
@@ -305,7 +300,7 @@ impl Tally {
             report.journal.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
         let hold = last.and_then(|entry| match &entry.action {
             Action::Held { finding: finding @ Finding::Daily(_), .. } => Some(finding.words()),
-            Action::Held { finding, .. } if self.spoken <= entry.after => Some(finding.words()),
+            Action::Held { finding, .. } if !self.engine.has_person_spoken_after(entry) => Some(finding.words()),
             _ => None,
         });
         let now = jiff::Timestamp::now().as_millisecond();

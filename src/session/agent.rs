@@ -11,7 +11,7 @@ use super::meter::{Bill, Billed};
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Call, Ending, Event, Outcome, WAITS_FROM};
 use crate::domain::message::Message;
-use crate::domain::money::Cost;
+use crate::domain::money::{Cost, Money};
 use crate::domain::prices::Prices;
 use crate::domain::text::one_line;
 use crate::domain::usage::{Route, Usage};
@@ -51,6 +51,8 @@ pub struct Agent {
     /// What the next request will carry, as far as the last one tells.
     pub context: u64,
     pub cost: Cost,
+    /// What its last step cost.
+    pub last_step: Option<Money>,
     /// Where it has moved to, from the folder in which its run began.
     pub folder: Option<String>,
     /// The harness's last word on a request that it is retrying.
@@ -84,6 +86,7 @@ impl Agent {
             window: None,
             context: 0,
             cost: Cost::default(),
+            last_step: None,
             folder: None,
             retry: None,
             failed_compactions: None,
@@ -270,6 +273,9 @@ impl Agent {
             Some(usage) => Bill::reported(kind, route, usage, event.time, prices),
             None => Bill::estimated(kind, route, self.conversation.estimate(size, self.window), event.time, prices),
         };
+        if kind == Billed::Step {
+            self.last_step = Some(bill.cost.total());
+        }
         match (&event.body, usage) {
             (Body::Reply(_), Some(usage)) => self.conversation.reported(usage),
             (Body::Reply(_), None) => self.conversation.add(size),

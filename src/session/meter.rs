@@ -141,6 +141,16 @@ impl Meter {
         }
     }
 
+    pub(super) fn convert(&mut self, convert: &dyn Fn(Money) -> Money) {
+        let spends = self.by_route.values_mut().chain([&mut self.total]).map(|spend| &mut spend.cost);
+        for cost in spends.chain(self.slots.values_mut().map(|slot| &mut slot.cost)) {
+            *cost = cost.converted(convert);
+        }
+        for money in self.burn.iter_mut().map(|(_, money)| money).chain([&mut self.last_step]) {
+            *money = convert(*money);
+        }
+    }
+
     /// Money an hour over the last ten minutes, or over as much of them as the run was spending (a minute at least).
     pub fn burn_rate(&self, now: Millis) -> Money {
         let recent = || self.burn.iter().filter(|(since, _)| *since >= now - BURN_WINDOW);

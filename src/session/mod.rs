@@ -21,6 +21,7 @@ use self::workflows::Workflows;
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Event, Goal};
 use crate::domain::message::Message;
+use crate::domain::money::Money;
 use crate::domain::prices::Prices;
 use crate::domain::text::counted;
 use crate::domain::words::tr;
@@ -122,6 +123,14 @@ impl Session {
 
     pub fn has_active_goal(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.phase == "active")
+    }
+
+    /// Puts all that the run has cost into another currency.
+    pub fn convert(&mut self, convert: &dyn Fn(Money) -> Money) {
+        self.meter.convert(convert);
+        for agent in self.children.values_mut().chain([&mut self.root]) {
+            (agent.cost, agent.last_step) = (agent.cost.converted(convert), agent.last_step.map(convert));
+        }
     }
 
     pub fn fold(&mut self, id: &SessionId, event: &Event, prices: &Prices) -> Folded {

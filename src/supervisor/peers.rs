@@ -9,6 +9,7 @@ use super::Supervisor;
 use super::messages::{Note, Output, Sight};
 use super::protection::Enforcer;
 use crate::domain::{Millis, SECOND, SessionId};
+use crate::engine::Policies;
 use crate::protocol::{Claim, LEASE_LAPSES_AFTER, Lease, Role};
 
 const LOOK_EVERY: Millis = SECOND / 2;
@@ -141,12 +142,12 @@ impl Supervisor {
         let folder = self.board.folder(root).to_owned();
         let Some(run) = self.board.runs.get_mut(root) else { return };
         // While the enforcer's rules are unknown, its last ones are a better guess than ours.
-        let Some(policy) = run.enforcer.rules(&self.board.rules).map(|rules| rules.policy_in(&folder)) else { return };
-        if policy.prices != run.engine.policy().prices {
+        let Some(rules) = run.enforcer.rules(&self.board.rules) else { return };
+        if rules.prices != run.engine.policy().prices {
             run.following.want_rebuild();
             self.ledger.outdate();
         }
-        run.engine.set_policy(policy.into());
+        run.engine.set_policy(Policies::new(rules, &folder));
     }
 
     /// Keeps what our lease says up to date.

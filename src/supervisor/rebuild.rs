@@ -37,7 +37,7 @@ impl Supervisor {
         let mut logs = run.logs();
         // The root first, so that a tie in time is always settled the same way.
         logs.sort_by_key(|(address, _)| address.id != *root);
-        let fresh = Run::new(root.clone(), run.engine.policy().clone(), run.transcript.is_some());
+        let fresh = Run::new(root.clone(), run.engine.policies().unmoved(), run.transcript.is_some());
         let (replay, serial) = (Replay::new(fresh, run.entries.clone()), self.next_serial());
         if let Some(run) = self.board.runs.get_mut(root) {
             run.following.rebuild_at = None;

@@ -1,7 +1,6 @@
 //! One run: its engine, its entries, its enforcer, and what is kept of it for the screen.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::day::Shown;
 use super::feeds::Following;
@@ -12,9 +11,9 @@ use crate::domain::event::{Body, Delta, Event};
 use crate::domain::link::Extent;
 use crate::domain::signal::SignalCounts;
 use crate::domain::{Millis, SessionId};
-use crate::engine::{Effects, Engine, Phase, Policy};
+use crate::engine::{Effects, Engine, Phase, Policies};
 use crate::guards::entry::{Action, Entry, make_room};
-use crate::protocol::Blind;
+use crate::protocol::{Blind, Rules};
 use crate::transcript::{Incident, Transcript};
 
 /// How much of a run's past is counted.
@@ -52,9 +51,9 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(root: SessionId, policy: Arc<Policy>, on_screen: bool) -> Self {
+    pub fn new(root: SessionId, policies: impl Into<Policies>, on_screen: bool) -> Self {
         Self {
-            engine: Engine::new(root, policy),
+            engine: Engine::new(root, policies),
             entries: Vec::new(),
             forgotten_until: None,
             transcript: on_screen.then(Transcript::default),
@@ -67,6 +66,11 @@ impl Run {
             following: Following::default(),
             shown_to_ledger: Shown::default(),
         }
+    }
+
+    /// A run on screen that began in `folder`, and whose stored log is about to be played.
+    pub fn stored(root: SessionId, rules: &Rules, folder: &str) -> Self {
+        Self { history: History::Whole, ..Self::new(root, Policies::new(rules, folder), true) }
     }
 
     /// The caller passes the effects' entries to [`Self::keep`].

@@ -9,6 +9,7 @@ use super::protection::Enforcer;
 use super::run::{History, Run};
 use crate::domain::link::{HostEvent, Start};
 use crate::domain::{DAY, MINUTE, Millis, SECOND, SessionId};
+use crate::engine::Policies;
 use crate::protocol::{Role, ToJudge};
 use crate::transcript::Transcript;
 
@@ -23,7 +24,7 @@ impl Supervisor {
         if self.board.runs.contains_key(root) || self.board.is_headless_at_work(root) {
             return;
         }
-        let mut run = Run::new(root.clone(), self.board.rules.policy_in(self.board.folder(root)).into(), false);
+        let mut run = Run::new(root.clone(), Policies::new(&self.board.rules, self.board.folder(root)), false);
         run.engine.set_abilities(self.board.peer.can);
         for request in self.board.requests.iter().filter(|request| self.board.root_of(&request.agent) == root) {
             run.engine.request_opened(request.clone(), self.now, self.board.role == Role::Console);

@@ -169,7 +169,9 @@ impl Plugin {
                     _ => harness.cancel(agent, wake.as_deref()),
                 }
             }
-            Outgoing::Paused { id } => self.asks.get_mut(&ask_id(&id)).into_iter().for_each(|ask| ask.is_paused = true),
+            Outgoing::Paused { id, queued: false } => {
+                self.asks.get_mut(&ask_id(&id)).into_iter().for_each(|ask| ask.is_paused = true)
+            }
             Outgoing::Cancel { agent, .. } => harness.cancel(harness.index(&agent), None),
             Outgoing::Steer { agent, text } => {
                 ledger.on_resume(Maker::Judge, &agent, harness);

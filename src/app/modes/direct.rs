@@ -77,7 +77,13 @@ impl App {
         } else if engine.resumable(now).is_some() {
             hints.push(self.worded(Action::Release, tr("resume")));
         } else {
-            hints.extend(engine.takes_release(None).then(|| self.hint(Action::Release)));
+            hints.extend(engine.takes_release(None).then(|| match engine.offer() {
+                // A hold's card says how much. A warning has none.
+                Some(grant) if engine.hold().is_none() => {
+                    (self.keys.name(Action::Release), tr!("allow {grant} more", grant).into())
+                }
+                _ => self.hint(Action::Release),
+            }));
             hints.extend(engine.offered_amount().map(|_| self.hint(Action::ReleaseAmount)));
         }
         hints.extend(engine.stalled_for(now).map(|_| self.hint(Action::Interrupt)));

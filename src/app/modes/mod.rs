@@ -11,6 +11,8 @@ mod query;
 pub mod run;
 mod steer;
 
+use std::borrow::Cow;
+
 use crossterm::event::KeyEvent;
 
 pub use self::confirm::Confirm;
@@ -55,7 +57,7 @@ pub enum Mode {
 }
 
 /// Keys, and the word for what they do.
-pub type Hint = (String, &'static str);
+pub type Hint = (String, Cow<'static, str>);
 
 impl App {
     pub(super) fn press_in_mode(&mut self, key: KeyEvent, now: Millis) -> Vec<Intent> {
@@ -121,11 +123,11 @@ impl App {
     }
 
     pub(super) fn worded(&self, action: Action, word: &'static str) -> Hint {
-        (self.keys.name(action), word)
+        (self.keys.name(action), word.into())
     }
 
     fn pair(&self, one: Action, other: Action, word: &'static str) -> Hint {
-        (format!("{} {}", self.keys.name(one), self.keys.name(other)), word)
+        (format!("{} {}", self.keys.name(one), self.keys.name(other)), word.into())
     }
 
     fn attention_hint(&self, now: Millis) -> Option<Hint> {
@@ -135,5 +137,5 @@ impl App {
 
 /// Hints for keys that `keys.toml` can't change.
 fn fixed<'a>(hints: impl IntoIterator<Item = (&'a str, &'static str)>) -> Vec<Hint> {
-    hints.into_iter().map(|(key, word)| (key.to_owned(), word)).collect()
+    hints.into_iter().map(|(key, word)| (key.to_owned(), word.into())).collect()
 }

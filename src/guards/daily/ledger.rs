@@ -38,6 +38,23 @@ impl Day {
         if budget >= self.allowed_under { self.allowed } else { Money::ZERO }
     }
 
+    /// The day once this has been spent too.
+    pub fn after(mut self, cost: Cost) -> Self {
+        self.cost += cost;
+        Self { allowed: self.allowed.minus(cost.total()), ..self }
+    }
+
+    pub fn converted(self, convert: impl Fn(Money) -> Money) -> Self {
+        Self {
+            cost: self.cost.converted(&convert),
+            held_at: self.held_at.map(&convert),
+            since: self.since,
+            allowed: convert(self.allowed),
+            allowed_under: convert(self.allowed_under),
+            warned: self.warned.map(|(spent, budget)| (convert(spent), convert(budget))),
+        }
+    }
+
     pub fn is_over(&self, budget: Money) -> bool {
         let is_spent = self.cost.total() >= budget && self.allowance(budget).is_zero();
         !budget.is_zero() && (is_spent || self.held_at.is_some_and(|held_at| budget <= held_at))
@@ -47,6 +64,9 @@ impl Day {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Milestone {
     pub time: Millis,
+    /// That of its amounts. Without one it is its record's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
     #[serde(flatten)]
     pub passed: Passed,
 }
@@ -68,6 +88,17 @@ pub enum Passed {
     },
     /// The hold is over, as when the budget was raised or switched off.
     Ended,
+}
+
+impl Passed {
+    fn converted(self, convert: impl Fn(Money) -> Money) -> Self {
+        match self {
+            Self::Warned { spent, budget } => Self::Warned { spent: convert(spent), budget: convert(budget) },
+            Self::Held { budget } => Self::Held { budget: convert(budget) },
+            Self::Allowed { amount, before } => Self::Allowed { amount: convert(amount), before: convert(before) },
+            Self::Ended => Self::Ended,
+        }
+    }
 }
 
 impl Milestone {
@@ -101,7 +132,7 @@ impl SlotRow {
     }
 
     fn cost(&self, convert: impl Fn(Money) -> Money) -> Cost {
-        Cost { known: convert(Money(self.2)), estimate: convert(Money(self.3)), unpriced: self.4, unreported: self.5 }
+        Cost { known: Money(self.2), estimate: Money(self.3), unpriced: self.4, unreported: self.5 }.converted(convert)
     }
 }
 
@@ -146,6 +177,9 @@ impl Ledger {
         let known = self.records.entry(news.root.clone()).or_default();
         if known.currency != news.currency && !news.slots.is_empty() {
             known.slots.clear();
+            for milestone in &mut known.milestones {
+                milestone.currency.get_or_insert(known.currency);
+            }
         }
         if known.slots.is_empty() {
             known.currency = news.currency;
@@ -190,9 +224,10 @@ impl Ledger {
         }
         let news = Record { root: run.root.clone(), home, currency, slots, milestones: Vec::new() };
         self.merge(news.clone());
-        for Milestone { time, passed } in &mut milestones {
+        for Milestone { time, currency: own, passed } in &mut milestones {
             if let Passed::Allowed { before, .. } = passed {
-                *before = self.spent(slot_of(*time)..=slot_of(*time), is_member, run.prices).total();
+                let spent = self.spent(slot_of(*time)..=slot_of(*time), is_member, run.prices).total();
+                *before = run.prices.exchange.convert(spent, currency, own.unwrap_or(currency));
             }
         }
         let news = Record { milestones, ..news };
@@ -217,7 +252,7 @@ impl Ledger {
         let is_held = |record: &&Record| record.milestones.iter().any(|milestone| milestone.time == day.since);
         let Record { root, home, currency, .. } =
             self.records.values().filter(is_held).find(|record| is_member(record))?.clone();
-        let milestones = vec![Milestone { time: now.max(day.since + 1), passed: Passed::Ended }];
+        let milestones = vec![Milestone { time: now.max(day.since + 1), currency: None, passed: Passed::Ended }];
         let news = Record { root, home, currency, slots: Vec::new(), milestones };
         self.merge(news.clone());
         Some(news)
@@ -255,10 +290,15 @@ impl Ledger {
     fn sum(&self, is_member: Membership, prices: &Prices, now: Millis) -> Day {
         let spent_from = |start| self.spent(start..=Millis::MAX, is_member, prices);
         let members = self.records.values().filter(|record| !record.milestones.is_empty() && is_member(record));
-        let mut milestones: Vec<_> = members.flat_map(|record| &record.milestones).collect();
-        milestones.sort_by_key(|milestone| milestone.time);
+        let in_our_currency = |(record, milestone): (&Record, &Milestone)| {
+            let from = milestone.currency.unwrap_or(record.currency);
+            (milestone.time, milestone.passed.converted(|money| prices.exchange.convert(money, from, prices.currency)))
+        };
+        let all = members.flat_map(|record| record.milestones.iter().map(move |milestone| (record, milestone)));
+        let mut milestones: Vec<_> = all.map(in_our_currency).collect();
+        milestones.sort_by_key(|(time, _)| *time);
         let mut day = Day { cost: spent_from(window(now)), ..Day::default() };
-        for &Milestone { time, passed } in milestones {
+        for (time, passed) in milestones {
             let is_recent = time > now - DAY;
             match passed {
                 Passed::Warned { spent, budget } => day.warned = is_recent.then_some((spent, budget)),

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use self::ledger::{Day, Milestone, Passed};
 use super::entry::{Action, Entry, Lift};
 use super::settings::{Policy, table};
-use super::{About, Gate, Lifted, Seen, Stance, Verdict};
+use super::{About, Gate, Lifted, Seen, Stance, Underway, Verdict};
 use crate::domain::Millis;
-use crate::domain::money::{Currency, Money};
+use crate::domain::grant::Grant;
+use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::usage::percent;
 use crate::domain::words::{phrase, tr};
 use crate::session::agent::Agent;
@@ -35,7 +36,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self::Daily { spent, budget, currency, estimated, .. } = *self;
         let [spent, budget] = [spent, budget].map(|money| money.show(currency));
-        let doubt = if estimated { tr(" (estimated: a model has no price)") } else { "" };
+        let doubt = if estimated { tr(" (estimated: a price or a usage is missing)") } else { "" };
         f.write_str(&(tr!("all runs spent {spent} in 24 hours, against a budget of {budget}", spent, budget) + doubt))
     }
 }
@@ -70,8 +71,7 @@ impl Gate for DailyBudget {
     fn on_event(&mut self, Seen { bill, policy, .. }: &Seen) -> Vec<Verdict> {
         let Some((day, bill)) = self.day.as_mut().zip(*bill) else { return Vec::new() };
         // The ledger hears of this bill only after the gates have judged it.
-        day.cost += bill.cost;
-        day.allowed = day.allowed.minus(bill.cost.total());
+        *day = day.after(bill.cost);
         let budget = policy.settings.daily.budget;
         let level = |spent: Money| [100, WARN_PCT].into_iter().find(|pct| percent(spent.0, budget.0) >= *pct);
         let told = day.warned.filter(|(_, of)| *of == budget).and_then(|(spent, _)| level(spent));
@@ -84,12 +84,12 @@ impl Gate for DailyBudget {
 
     fn on_entry(&mut self, entry: &Entry) {
         match entry.action {
-            Action::Warned { finding: super::Finding::Daily(Finding::Daily { spent, budget, .. }) } => {
+            Action::Warned { finding: super::Finding::Daily(Finding::Daily { spent, budget, currency, .. }) } => {
                 self.day.iter_mut().for_each(|day| day.warned = Some((spent, budget)));
-                self.pass(entry.time, Passed::Warned { spent, budget });
+                self.pass(entry.time, currency, Passed::Warned { spent, budget });
             }
-            Action::Held { finding: super::Finding::Daily(Finding::Daily { budget, since, .. }), .. } => {
-                self.pass(since, Passed::Held { budget });
+            Action::Held { finding: super::Finding::Daily(Finding::Daily { budget, since, currency, .. }), .. } => {
+                self.pass(since, currency, Passed::Held { budget });
             }
             _ => {}
         }
@@ -97,18 +97,29 @@ impl Gate for DailyBudget {
 
     fn on_lifted(&mut self, lifted: &Lifted) {
         let Some((_, super::Finding::Daily(Finding::Daily { since, .. }))) = lifted.hold else { return };
-        if let Some(amount) = lifted.amount {
+        let currency = lifted.prices.currency;
+        if let Some(Grant::Money(allowance)) = lifted.grant {
+            let amount = allowance.in_currency_of(lifted.prices);
             self.day.iter_mut().for_each(|day| (day.held_at, day.allowed) = (None, amount));
             // Whatever the clocks say, it comes after the hold that it ends.
-            self.pass(lifted.time.max(since + 1), Passed::Allowed { amount, before: Money::ZERO });
+            self.pass(lifted.time.max(since + 1), currency, Passed::Allowed { amount, before: Money::ZERO });
         } else if lifted.by == Lift::Lapsed {
             // A ledger that learns of the hold from this run must learn of its end too.
-            self.pass(since + 1, Passed::Ended);
+            self.pass(since + 1, currency, Passed::Ended);
         }
     }
 
     fn before_step(&self, _: &Agent, policy: &Policy) -> Option<super::Finding> {
         self.day.as_ref().filter(|day| day.is_over(policy.settings.daily.budget)).map(|day| finding(day, policy))
+    }
+
+    fn on_currency(&mut self, convert: &dyn Fn(Money) -> Money) {
+        self.day = self.day.map(|day| day.converted(convert));
+    }
+
+    fn may_be_used_up(&self, underway: &Underway, policy: &Policy) -> bool {
+        let after = |day: Day| day.after(Cost::known(underway.cost));
+        self.day.is_some_and(|day| after(day).is_over(policy.settings.daily.budget))
     }
 
     fn has_lapsed(&self, _: &Agent, policy: &Policy) -> bool {
@@ -117,13 +128,13 @@ impl Gate for DailyBudget {
 }
 
 impl DailyBudget {
-    fn pass(&mut self, time: Millis, passed: Passed) {
-        Milestone { time, passed }.keep_in(&mut self.milestones);
+    fn pass(&mut self, time: Millis, currency: Currency, passed: Passed) {
+        Milestone { time, currency: Some(currency), passed }.keep_in(&mut self.milestones);
     }
 }
 
 fn finding(day: &Day, policy: &Policy) -> super::Finding {
     let (budget, currency) = (policy.settings.daily.budget, policy.prices.currency);
-    Finding::Daily { spent: day.cost.total(), budget, currency, estimated: day.cost.unpriced > 0, since: day.since }
+    Finding::Daily { spent: day.cost.total(), budget, currency, estimated: !day.cost.is_complete(), since: day.since }
         .into()
 }

@@ -54,8 +54,7 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
     super::require_terminal("report")?;
     let (root, rules) = (run.root().id.clone(), Arc::new(settings.config.rules()));
     let folder = run.root().cwd.clone().unwrap_or_default();
-    let mut shown = Run::new(root.clone(), rules.policy_in(&folder).into(), true);
-    shown.history = History::Whole;
+    let shown = Run::stored(root.clone(), &rules, &folder);
     let listings = [(root.clone(), Listing { id: root.clone(), cwd: folder, ..Listing::default() })].into();
     let board = Board { rules, listings, runs: [(root.clone(), shown)].into(), ..Board::default() };
     let mut app = App::new(Supervisor::showing(board), jiff::tz::TimeZone::system());

@@ -1,7 +1,6 @@
 //! The consoles that watch the judge: what they are told, and what they decide.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -9,7 +8,7 @@ use super::pipe::Outgoing;
 use super::{Judge, NeedsJournal, Output};
 use crate::decode;
 use crate::domain::SessionId;
-use crate::engine::Policy;
+use crate::engine::Policies;
 use crate::guards::entry::{Action, Entry};
 use crate::protocol::{FromJudge, Rules, ToJudge};
 
@@ -99,12 +98,12 @@ impl Judge {
         roots.iter().for_each(|root| self.apply_rules(root));
     }
 
-    pub(super) fn policy_for(&self, root: &SessionId) -> Arc<Policy> {
+    pub(super) fn policy_for(&self, root: &SessionId) -> Policies {
         let folder = self.folders.get(root).map_or("", String::as_str);
-        if self.consoles.overrides(root).all(Map::is_empty) && !self.setup.rules.has_project(folder) {
-            self.policy.clone()
+        if self.consoles.overrides(root).all(Map::is_empty) && self.setup.rules.projects.is_empty() {
+            self.policy.clone().into()
         } else {
-            self.rules_for(root).policy_in(folder).into()
+            Policies::new(&self.rules_for(root), folder)
         }
     }
 

@@ -30,7 +30,8 @@ impl Judge {
         let is_member = |record: &Record| record.home == Some(self.setup.home);
         let day = self.ledger.day(&is_member, &self.policy.prices, self.now);
         if day.held_at.is_some() {
-            let budget = self.policy_for(&ToJudge::all_runs()).settings.daily.budget;
+            let all = ToJudge::all_runs();
+            let budget = self.policy_for(&all).of(&all).settings.daily.budget;
             self.outputs.extend(self.ledger.raise(&day, budget, &is_member, self.now).map(Output::Spent));
         }
     }

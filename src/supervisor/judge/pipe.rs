@@ -116,8 +116,10 @@ pub enum Outgoing {
         #[serde(flatten)]
         verdict: Verdict,
     },
+    /// The ask will wait: for a person, or if it is `queued` for the steps of other agents.
     Paused {
         id: Value,
+        queued: bool,
     },
     /// Raises the hold's card, or with no text withdraws it.
     Hold {

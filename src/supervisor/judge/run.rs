@@ -20,7 +20,10 @@ struct Ask {
     id: Value,
     agent: SessionId,
     route: Option<Route>,
+    /// A hold has kept it waiting.
     paused: bool,
+    /// It has waited for the steps of other agents.
+    queued: bool,
 }
 
 pub(super) struct JudgedRun {
@@ -91,7 +94,13 @@ impl JudgedRun {
             }
             ("ask", hook) => {
                 let route = (hook == "request").then_some(message.route);
-                return self.asks.push(Ask { id: message.id, agent: message.agent, route, paused: message.paused });
+                return self.asks.push(Ask {
+                    id: message.id,
+                    agent: message.agent,
+                    route,
+                    paused: message.paused,
+                    queued: false,
+                });
             }
             ("withdraw", _) => return self.asks.retain(|ask| ask.id != message.id),
             ("confirmed", _) => engine.confirmed(agent, &message.call_id, message.allowed, now),
@@ -164,7 +173,7 @@ impl JudgedRun {
         if card != self.card {
             out.push(Outgoing::Hold {
                 root: root.clone(),
-                text: hold.map(card_text),
+                text: hold.map(|hold| card_text(engine, hold)),
                 hold: card,
                 releases: card_releases(engine),
             });
@@ -220,9 +229,10 @@ impl JudgedRun {
                 Verdict { notices, take: message, drop: self.absorbed.take_if(|_| is_root), ..Verdict::of("go", None) }
             }
             StepVerdict::Cancel(reason) => Verdict::of("cancel", Some(reason)),
-            StepVerdict::Wait => {
-                if !std::mem::replace(&mut ask.paused, true) {
-                    out.push(Outgoing::Paused { id: ask.id.clone() });
+            StepVerdict::Wait | StepVerdict::Queue => {
+                let queued = verdict == StepVerdict::Queue;
+                if !std::mem::replace(if queued { &mut ask.queued } else { &mut ask.paused }, true) {
+                    out.push(Outgoing::Paused { id: ask.id.clone(), queued });
                 }
                 return self.asks.push(ask);
             }
@@ -265,13 +275,13 @@ fn card_releases(engine: &Engine) -> Vec<CardRelease> {
     let plain = engine.takes_release(None).then(|| CardRelease { label: "Release".into(), amount: None });
     let label = |amount: Money| format!("Allow {} more", amount.show(engine.policy().prices.currency));
     let limited = engine.offered_amount().map(|amount| CardRelease { label: label(amount), amount: Some(amount) });
-    plain.into_iter().chain(limited).collect()
+    Vec::from_iter(plain.or(limited))
 }
 
-fn card_text(hold: &Hold) -> String {
+fn card_text(engine: &Engine, hold: &Hold) -> String {
     let way_on = match hold.finding.gate() {
         GateId::Daily => "Only an amount for all runs, or a higher costDailyBudget, lets it go on".to_owned(),
-        _ => format!("A release {}", hold.release_words()),
+        _ => format!("A release {}", engine.release_words().unwrap_or_default()),
     };
     let text = format!("{} paused this run: {}. {way_on}.", hold.finding.gate().name(), hold.finding);
     [text].into_iter().chain(hold.evidence.iter().take(5).cloned()).collect::<Vec<_>>().join("\n")

@@ -173,6 +173,10 @@ impl Wakeups {
         now: Millis,
     ) -> Option<Announcement> {
         let hold = run.engine.hold().filter(|hold| hold.finding.gate() != GateId::Operator)?;
+        if hold.paused && !run.engine.still_waits(hold) {
+            // Whoever cancelled the run has seen its hold.
+            return None;
+        }
         let (since, told) = match &hold.finding {
             Finding::Daily(daily::Finding::Daily { since, .. }) if self.daily_hold > Some((*since, u32::MAX)) => {
                 return None;
@@ -205,8 +209,9 @@ impl Wakeups {
         let is_described = |waiting: &&Waiting| waiting.call.is_some() || now - waiting.opened >= patience;
         for waiting in engine.waiting().iter().filter(|waiting| waiting.is_confirmed()).filter(is_described) {
             let (id, kind, deadline) = (&waiting.request.id, waiting.request.ask.kind(), engine.deadline(waiting, now));
-            let is_nearly_over =
-                deadline.is_some_and(|end| end - now <= settings.reminder_ms.min(engine.timeout(kind) / 2));
+            let is_nearly_over = deadline.is_some_and(|end| {
+                end - now <= settings.reminder_ms.min(engine.timeout(&waiting.request.agent, kind) / 2)
+            });
             let topic = (root.clone(), Kind::Waiting);
             let reminder = match told.get(id) {
                 // Requests take their turns one by one, but a last chance is never put off.

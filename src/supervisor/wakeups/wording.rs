@@ -10,7 +10,7 @@ use crate::domain::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
-use crate::guards::{Finding, daily, stuck};
+use crate::guards::{Finding, GateId, daily, stuck};
 
 /// As many as ntfy shows.
 const MOST_BUTTONS: usize = 3;
@@ -74,9 +74,10 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
     };
     let mut announcement = Announcement::new(wakeup, Mark::Set(name), &(still + &brief));
 
-    let (sheet, amount) = (&mut announcement.sheet, engine.offered_amount());
-    if let Some(amount) = amount.map(|amount| amount.show(engine.policy().prices.currency)) {
-        let offer = tr!(". Release allows {amount} more, and then it holds again.", amount);
+    // Only the daily budget needs an amount. Any other release allows what the release key does.
+    let (sheet, amount) = (&mut announcement.sheet, engine.offered_amount().filter(|_| gate == GateId::Daily));
+    if let Some(grant) = engine.grant(amount) {
+        let offer = tr!(". Release allows {amount} more, and then it holds again.", amount = grant);
         sheet.full += &offer;
         sheet.brief += &offer;
     }

@@ -23,9 +23,10 @@ impl App {
         self.run().or_else(selected).map_or_else(|| board.general_enforcer(), |run| run.enforcer.clone())
     }
 
-    /// That of the run on screen. The list shows the general settings.
+    /// Where the root of the run on screen works now. The list shows the general settings.
     fn shown_folder(&self) -> &str {
-        self.open.as_ref().map_or("", |root| self.board().folder(root))
+        let moved = self.run().and_then(|run| run.engine.session().root.folder.as_deref());
+        moved.unwrap_or_else(|| self.open.as_ref().map_or("", |root| self.board().folder(root)))
     }
 
     pub(super) fn shown_rules(&self) -> Rules {
