@@ -61,7 +61,7 @@ impl Console {
             first.extend((event.seq < 1_000).then_some(event));
         }
         // No signal of these steps deserves a person, so the jump needs a row of its own.
-        let latest = run.engine.session().latest;
+        let latest = run.engine.session().heard_at;
         run.keep(Entry::new(latest, latest, root.clone(), Action::Armed));
         run.history = History::Whole;
         // As a console would fetch it again.
@@ -73,7 +73,7 @@ impl Console {
     }
 
     fn frame_after(&mut self, keys: &str) {
-        let now = self.app.run().unwrap().engine.session().latest;
+        let now = self.app.run().unwrap().engine.session().heard_at;
         keys.chars().for_each(|key| drop(self.app.press(KeyCode::Char(key).into(), now)));
         let drawn = panes::draw(&mut Buffer::empty(Rect::new(0, 0, 120, 40)), &self.app, &self.theme, now);
         assert!(drawn.missing.is_none(), "a frame without its texts would be cheaper");

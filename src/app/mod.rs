@@ -329,7 +329,7 @@ impl App {
     pub fn is_ticking(&self, now: Millis) -> bool {
         let is_busy = |run: &Run| {
             let engine = &run.engine;
-            let may_go_on = engine.planned_resume(now).is_some() || now - engine.session().latest < 3 * SECOND;
+            let may_go_on = engine.planned_resume(now).is_some() || now - engine.session().heard_at < 3 * SECOND;
             engine.session().is_running() || engine.hold().is_some() || !engine.waiting().is_empty() || may_go_on
         };
         let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);

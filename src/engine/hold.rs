@@ -18,7 +18,7 @@ use crate::session::agent::Agent;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hold {
     pub since: Millis,
-    /// The time of the newest event that its maker knew.
+    /// The place of the newest event that its maker knew.
     pub after: Millis,
     /// The agent that tripped the gate.
     pub agent: SessionId,
@@ -120,14 +120,14 @@ impl Engine {
 
     /// The operator stops the run. That takes the place of any gate's hold, so only a person starts the run again.
     pub fn stop(&mut self, now: Millis) -> Effects {
-        self.stop_after(self.session.latest, now)
+        self.stop_after(0, now)
     }
 
     /// The same, where the events up to `after` may not have arrived. No message among them ends this stop.
     pub fn stop_after(&mut self, after: Millis, now: Millis) -> Effects {
         if !self.is_held_by(GateId::Operator) {
             let held = Action::Held { finding: Finding::OPERATOR_STOP, paused: false };
-            let entry = Entry::new(now, after, self.session.id.clone(), held);
+            let entry = Entry { after: after.max(self.session.latest()), ..self.entry(&self.session.id, now, held) };
             self.apply(&entry);
             self.effects.entries.push(entry);
         }
@@ -155,7 +155,7 @@ impl Engine {
     pub fn decision(&self, action: Action, now: Millis) -> Entry {
         // Arming can do no harm to a hold that the operator has not seen.
         let target = (action != Action::Armed).then(|| self.target());
-        Entry { target, ..Entry::new(now, self.session.latest, self.session.id.clone(), action) }
+        Entry { target, ..self.entry(&self.session.id, now, action) }
     }
 
     /// Takes up a hold from before the events that this engine has seen, unless one of them ended it.
@@ -177,6 +177,7 @@ impl Engine {
 
     pub(super) fn begin_hold(&mut self, entry: &Entry, finding: &Finding, paused: bool) {
         self.present.notices.clear();
+        self.last_hold_began = self.last_hold_began.max(entry.time);
         let gate = self.gates.iter().find(|(id, _)| *id == finding.gate());
         let evidence =
             gate.zip(self.session.agent(&entry.agent)).map(|((_, gate), agent)| gate.evidence(agent, finding));
@@ -231,9 +232,9 @@ impl Engine {
     }
 
     /// The hold or warning that a person's message ends. Any words end a hold, but only a release ends a warning.
-    pub(super) fn lifted_by(&self, message: &Message, time: Millis) -> Option<(GateId, Lift)> {
+    pub(super) fn lifted_by(&self, message: &Message, place: Millis) -> Option<(GateId, Lift)> {
         // Over a slow link, a hold's entry can arrive before older events.
-        if self.hold.as_ref().is_some_and(|hold| time < hold.after) {
+        if self.hold.as_ref().is_some_and(|hold| place < hold.after) {
             return None;
         }
         let has_amount = message.released_grant(self.policy().prices.currency).is_some();
@@ -255,7 +256,7 @@ impl Engine {
             self.record_on_root(time, action);
         } else {
             self.lift(gate, by, action.grant(), time);
-            self.unrecorded_lift = held.as_ref().map(|_| Entry::new(time, time, self.session.id.clone(), action));
+            self.unrecorded_lift = held.as_ref().map(|_| Entry { after: self.spoken, ..self.entry(&self.session.id, time, action) });
         }
         if held.is_some() {
             self.lifting = Some(Lifting { by, message: Some(message.id.clone()) });

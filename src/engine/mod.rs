@@ -4,6 +4,7 @@
 //! [`Engine::observe`] and by [`Engine::apply`]. A gate that acts records an entry and applies it, so an engine
 //! that is fed the same events and entries arrives at the same state without acting.
 
+mod clock;
 mod cut;
 mod hold;
 mod lapse;
@@ -115,8 +116,10 @@ pub struct Engine {
     /// A message ended a hold while no enforcer looked. The next one records that, for the journal's readers.
     unrecorded_lift: Option<Entry>,
     disarmed: bool,
-    /// When a person last spoke.
+    /// The places in the run's order at which a person last spoke, and at which the root's last turn ended.
     spoken: Millis,
+    root_ended: Millis,
+    last_hold_began: Millis,
     /// Messages of the release key that came after their hold had ended. They count as nobody's words.
     stale_releases: Vec<String>,
     present: Present,
@@ -137,6 +140,8 @@ impl Engine {
             unrecorded_lift: None,
             disarmed: false,
             spoken: 0,
+            root_ended: 0,
+            last_hold_began: 0,
             stale_releases: Vec::new(),
             present: Present::default(),
             effects: Effects::default(),
@@ -252,6 +257,7 @@ impl Engine {
         if is_stale && (spares_hold || matches!(entry.action, Action::Lifted { .. } | Action::Interrupted { .. })) {
             return;
         }
+        self.session.order.reach(entry.after);
         self.recovery.on_entry(entry);
         if matches!(entry.action, Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Settled { .. }) {
             self.wait_ended(entry.time);
@@ -301,7 +307,7 @@ impl Engine {
     pub fn is_at_rest(&self, now: Millis) -> bool {
         let may_wake =
             !self.session.children.is_empty() || self.hold.as_ref().is_some_and(|hold| !hold.jobs.is_empty());
-        !self.session.is_running() && (!may_wake || now - self.session.latest >= SECOND)
+        !self.session.is_running() && (!may_wake || now - self.session.heard_at >= SECOND)
     }
 
     /// The labels of the background jobs that still run.
@@ -355,7 +361,7 @@ impl Engine {
     }
 
     fn record(&mut self, agent: &SessionId, time: Millis, action: Action) {
-        let entry = Entry::new(time, self.session.latest, agent.clone(), action);
+        let entry = self.entry(agent, time, action);
         self.apply(&entry);
         self.effects.entries.push(entry);
     }

@@ -13,6 +13,7 @@ use crate::session::Folded;
 impl Engine {
     /// Takes the next event of one of the run's agents. Each agent's events come once, and in order.
     pub fn observe(&mut self, agent: &SessionId, event: &Event, phase: Phase) -> Effects {
+        self.follow_clock_in_log(agent, event);
         if matches!(event.body, Body::Job { .. }) {
             // They are a quarter of a log, and nothing to a gate.
             self.session.fold(agent, event, &self.policies.of(agent).prices);
@@ -38,19 +39,22 @@ impl Engine {
         let is_root = *agent == self.session.id;
         if is_root {
             self.recovery.on_root_event(event);
+            if !self.session.root.running && matches!(event.body, Body::StepEnd | Body::TurnEnd(_)) {
+                self.root_ended = folded.place;
+            }
         }
         if is_root && phase == Phase::Live && matches!(event.body, Body::TurnEnd(_)) {
             self.set_watched(self.session.root.turn);
         }
 
         for message in folded.arrived.iter().filter(|message| message.is_human(is_root)) {
-            self.on_human(message, event.time, live);
+            self.on_human(message, event.time, folded.place, live);
         }
         for message in &folded.claimed {
             self.on_claimed(message, is_root);
         }
         // After a gap, a child's old events can follow the newer words of a person, which they must not undo.
-        let judged = live && event.time >= self.spoken;
+        let judged = live && folded.place >= self.spoken;
         let verdicts = self.tell_gates(agent, event, &folded, phase);
         if judged {
             verdicts.into_iter().for_each(|verdict| self.follow(agent, event.time, verdict));
@@ -66,7 +70,7 @@ impl Engine {
             self.present.notices.retain(|(to, _)| to != agent);
             // Only the plugin's removal lets a paused turn run to its end, and then nothing is held any more.
             self.hold.take_if(|hold| {
-                hold.paused && hold.agent == *agent && is_root && ending.is_completed() && event.time > hold.since
+                hold.paused && hold.agent == *agent && is_root && ending.is_completed() && folded.place > hold.after
             });
         }
         Effects { bill: folded.bill, ..self.take_effects() }
@@ -88,15 +92,15 @@ impl Engine {
         }));
     }
 
-    fn on_human(&mut self, message: &Message, time: Millis, live: bool) {
+    fn on_human(&mut self, message: &Message, time: Millis, place: Millis, live: bool) {
         if self.is_stale_release(message) {
             return self.stale_releases.push(message.id.clone());
         }
-        self.spoken = self.spoken.max(time);
+        self.spoken = self.spoken.max(place);
         self.recovery = Default::default();
         let human = HumanMessage {
             message,
-            lifts: self.lifted_by(message, time),
+            lifts: self.lifted_by(message, place),
             is_held: self.hold.is_some(),
             root_turn: self.session.root.turn,
         };
@@ -123,7 +127,7 @@ impl Engine {
         let seen = Seen {
             event,
             agent,
-            bill: folded.bill.as_ref().filter(|_| phase != Phase::Glimpse && event.time >= self.spoken),
+            bill: folded.bill.as_ref().filter(|_| phase != Phase::Glimpse && folded.place >= self.spoken),
             answered: folded.answered.as_ref(),
             comes_after_rest: folded.comes_after_rest,
             can_deny: self.is_asked(Hook::Call),

@@ -63,6 +63,10 @@ impl Recovery {
         }
     }
 
+    pub fn follow_clock(&mut self, by: Millis) {
+        self.plan.iter_mut().map(|plan| &mut plan.due).chain(&mut self.sent).for_each(|time| *time += by);
+    }
+
     pub fn on_entry(&mut self, entry: &Entry) {
         match &entry.action {
             Action::ResumePlanned(plan) => {
@@ -212,7 +216,7 @@ impl Engine {
         }
         let (turn, attempt) = (root.turn, self.recovery.failures_in_a_row.max(1));
         let is_wanted = settings.resumes && (is_fresh_fault || settings.resumes_after_crash);
-        if !is_wanted || !self.acts_unattended() || self.hold.is_some() || self.spoken > root.ended_at {
+        if !is_wanted || !self.acts_unattended() || self.hold.is_some() || self.spoken > self.root_ended {
             self.recovery = Recovery {
                 plan: None,
                 decided: Some(turn),
@@ -266,7 +270,7 @@ impl Engine {
     }
 
     fn rests_after(&self, turn: u32) -> bool {
-        self.session.root.turn == turn && !self.session.root.running && self.spoken <= self.session.root.ended_at
+        self.session.root.turn == turn && !self.session.root.running && self.spoken <= self.root_ended
     }
 
     fn out_of_tries(&self) -> Option<String> {

@@ -36,7 +36,7 @@ impl Engine {
     /// The decision to end what the run is waiting for. It does nothing once the run has moved on.
     pub fn interruption(&self, unattended: bool, now: Millis) -> Option<Entry> {
         let action = Action::Interrupted { what: self.awaited()?, silent_for: now - self.last_heard(), unattended };
-        Some(Entry::new(now, self.session.latest, self.awaiting_agent()?.address.id.clone(), action))
+        Some(self.entry(&self.awaiting_agent()?.address.id, now, action))
     }
 
     /// Time in which a person kept the run waiting is no silence.

@@ -18,7 +18,8 @@ use crate::domain::{MINUTE, Millis, SessionId};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub time: Millis,
-    /// The time of the newest event that was known. A replay puts the entry after it, whatever the clocks did.
+    /// The place of the newest event that was known: its time, unless the clock had been set back. A replay puts the
+    /// entry after that event.
     pub after: Millis,
     pub agent: SessionId,
     #[serde(flatten)]

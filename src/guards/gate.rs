@@ -45,6 +45,9 @@ pub trait Gate {
     /// This gate's hold or warning was lifted. One lift can be told twice: by a message, and by its entry.
     fn on_lifted(&mut self, _lifted: &Lifted) {}
 
+    /// The clock has jumped by this much. Each time from which the gate measures a span must move with it.
+    fn follow_clock(&mut self, _by: Millis) {}
+
     /// The operator has chosen another currency. Each amount that the gate remembers must go through `convert`.
     fn on_currency(&mut self, _convert: &dyn Fn(Money) -> Money) {}
 

@@ -99,6 +99,12 @@ impl Gate for Limits {
         *self = Self::default();
     }
 
+    fn follow_clock(&mut self, by: Millis) {
+        if let Some(since) = &mut self.since {
+            (*since, self.latest) = (*since + by, self.latest + by);
+        }
+    }
+
     fn before_step(&self, _: &Agent, policy: &Policy) -> Option<super::Finding> {
         self.past(100, policy)
     }

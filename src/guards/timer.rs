@@ -34,6 +34,10 @@ impl Timer {
         self.shown = Some(now);
     }
 
+    pub fn follow_clock(&mut self, by: Millis) {
+        [&mut self.asked].into_iter().chain(&mut self.shown).chain(&mut self.last_key).for_each(|time| *time += by);
+    }
+
     /// When it expires as things stand at `now`; never with a timeout of 0.
     pub fn deadline(&self, timeout: Millis, now: Millis) -> Option<Millis> {
         let due = self.asked.saturating_add(timeout);

@@ -10,6 +10,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::connect::Access;
 use super::history::read_history;
+use super::local::Jumps;
 use super::machine::Machine;
 use super::notifier::{Notifier, SharedNotifier};
 use super::settings::LiveSettings;
@@ -53,6 +54,7 @@ pub struct Driver {
     to_judge: UnboundedSender<ToJudge>,
     tasks: HashMap<SessionId, RunTasks>,
     last_chores: Instant,
+    jumps: Jumps,
     /// The harness's home, where that is known to be on this machine.
     local_home: Option<PathBuf>,
     last_rosters: Instant,
@@ -112,6 +114,7 @@ impl Driver {
             last_rosters: Instant::now(),
             machine: Machine::new(access.state_dir.as_deref()),
             notifier,
+            jumps: Jumps::from(link.http.now()),
             link,
             settings,
             access,
@@ -144,9 +147,9 @@ impl Driver {
             if let Input::Link(LinkEvent::Down(why)) = &input
                 && let Some(address) = self.access.look_again(why)
             {
-                supervisor.handle(Input::Moved(address), self.now());
+                self.pass(supervisor, Input::Moved(address));
             }
-            supervisor.handle(input, self.now());
+            self.pass(supervisor, input);
             self.carry_out(supervisor, &mut news);
         }
         let own_home = self.settings.sources.dsh_home.as_deref().filter(|_| supervisor.board.role == Role::Courier);
@@ -155,11 +158,17 @@ impl Driver {
             notifier.problems()
         });
         if problems != supervisor.board.channel_problems {
-            supervisor.handle(Input::ChannelProblems(problems), self.now());
+            self.pass(supervisor, Input::ChannelProblems(problems));
             news.push(News::ChannelsChanged);
         }
         self.carry_out(supervisor, &mut news);
         news
+    }
+
+    fn pass(&mut self, supervisor: &mut Supervisor, input: Input) {
+        let now = self.now();
+        self.jumps.check(now).into_iter().for_each(|by| supervisor.handle(Input::ClockSet(by), now));
+        supervisor.handle(input, now);
     }
 
     /// Gives up our leases at once.
@@ -213,7 +222,7 @@ impl Driver {
         while let Some(output) = supervisor.poll_output() {
             super::log::output(&output);
             if let Some(answer) = self.perform(output, news) {
-                supervisor.handle(answer, self.now());
+                self.pass(supervisor, answer);
             }
         }
     }

@@ -15,7 +15,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::runtime::Runtime;
 
 use super::courier::Courier;
-use super::local::{machine_name, now};
+use super::local::{Jumps, machine_name, now};
 use super::notifier::Notifier;
 use super::pulse::duration;
 use super::settings::LiveSettings;
@@ -38,6 +38,7 @@ const ALARMED_AFTER: Millis = MINUTE;
 
 struct Host {
     judge: Judge,
+    jumps: Jumps,
     settings: LiveSettings,
     state_dir: PathBuf,
     spending: Spending,
@@ -88,6 +89,7 @@ impl Host {
     fn new(settings: LiveSettings, state_dir: PathBuf) -> Self {
         Self {
             judge: Judge::new(setup(&settings, &BTreeMap::new(), &Wakes::default())),
+            jumps: Jumps::from(now()),
             notifier: Notifier::new(Some(&state_dir), &settings.config.notify, Arc::new(|| {})),
             wakes: Wakes::default(),
             spending: Spending::in_dir(&state_dir),
@@ -185,7 +187,9 @@ impl Host {
     }
 
     fn handle(&mut self, input: Input) -> io::Result<()> {
-        self.judge.handle(input, now());
+        let time = now();
+        self.jumps.check(time).into_iter().for_each(|by| self.judge.handle(Input::ClockSet(by), time));
+        self.judge.handle(input, time);
         while let Some(output) = self.judge.poll_output() {
             match output {
                 Output::Send(message) => {

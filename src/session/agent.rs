@@ -43,6 +43,8 @@ pub struct Agent {
     pub continuing: bool,
     pub last_ending: Option<Ending>,
     pub ended_at: Millis,
+    /// The time of the last event in its log that has one.
+    pub logged_at: Millis,
     pub open_calls: VecDeque<OpenCall>,
     pub answers: Answers,
     pub inbox: Inbox,
@@ -79,6 +81,7 @@ impl Agent {
             continuing: false,
             last_ending: None,
             ended_at: 0,
+            logged_at: 0,
             open_calls: VecDeque::new(),
             answers: Answers::default(),
             inbox: Inbox::default(),
@@ -148,6 +151,9 @@ impl Agent {
             self.running = true;
         }
         self.step = event.step.unwrap_or(self.step);
+        if event.time > 0 {
+            self.logged_at = event.time;
+        }
         let mut folded = Folded { bill: self.bill(event, prices), ..Folded::default() };
         self.fold_messages(&event.body, &mut folded);
         self.retry.take_if(|_| event.body.ends_request());

@@ -7,6 +7,7 @@ pub mod caveats;
 mod estimate;
 pub mod inbox;
 pub mod meter;
+pub mod order;
 mod result;
 pub mod work;
 pub mod workflows;
@@ -38,13 +39,16 @@ pub struct Session {
     pub work: Work,
     pub workflows: Workflows,
     pub meter: Meter,
-    /// The time of the newest event.
-    pub latest: Millis,
+    pub order: Order,
+    /// When the newest event happened, by the clock as it stands now.
+    pub heard_at: Millis,
 }
 
 /// What one event means for the gates, beyond what its body says.
 #[derive(Debug, Default)]
 pub struct Folded {
+    /// Where the event stands in the run's [order](Order).
+    pub place: Millis,
     /// Messages that the run sees for the first time: a message dates from when it entered the inbox.
     pub arrived: Vec<Message>,
     /// Messages that the coming step takes to the model.
@@ -66,7 +70,8 @@ impl Session {
             work: Work::default(),
             workflows: Workflows::default(),
             meter: Meter::default(),
-            latest: 0,
+            order: Order::default(),
+            heard_at: 0,
         }
     }
 
@@ -125,6 +130,37 @@ impl Session {
         self.goal.as_ref().is_some_and(|goal| goal.phase == "active")
     }
 
+    /// The highest place in the run's order. An entry names it to say which events it comes after.
+    pub fn latest(&self) -> Millis {
+        self.order.latest()
+    }
+
+    /// The place that this event would get next.
+    pub fn place_of(&self, agent: &SessionId, event: &Event) -> Millis {
+        { self.order }.place(event, self.agent(agent).map_or(0, |agent| agent.logged_at))
+    }
+
+    /// How far the clock was set back since this agent's last event, as far as its log shows: a negative span.
+    pub fn set_back_before(&self, agent: &SessionId, event: &Event) -> Option<Millis> {
+        let previous = self.agent(agent)?.logged_at;
+        (1..previous).contains(&event.time).then(|| event.time - previous)
+    }
+
+    /// Moves each time from which a span is measured along with the clock.
+    pub fn follow_clock(&mut self, by: Millis) {
+        if by < 0 {
+            self.order.set_back();
+        }
+        let mut times = vec![&mut self.heard_at, &mut self.work.alive_at];
+        for agent in self.children.values_mut().chain([&mut self.root]) {
+            times.push(&mut agent.logged_at);
+            for open in &mut agent.open_calls {
+                times.extend([&mut open.since].into_iter().chain(&mut open.approval_since));
+            }
+        }
+        times.into_iter().filter(|time| **time > 0).for_each(|time| *time += by);
+    }
+
     /// Puts all that the run has cost into another currency.
     pub fn convert(&mut self, convert: &dyn Fn(Money) -> Money) {
         self.meter.convert(convert);
@@ -134,9 +170,11 @@ impl Session {
     }
 
     pub fn fold(&mut self, id: &SessionId, event: &Event, prices: &Prices) -> Folded {
-        self.latest = self.latest.max(event.time);
+        self.heard_at = self.heard_at.max(event.time);
+        let previous = self.agent(id).map_or(0, |agent| agent.logged_at);
+        let place = self.order.place(event, previous);
         let is_root = *id == self.id;
-        let folded = self.agent_mut(id).fold(event, prices);
+        let folded = Folded { place, ..self.agent_mut(id).fold(event, prices) };
         match &event.body {
             Body::Title(title) if is_root => self.title.clone_from(title),
             Body::Goal(goal) if is_root => self.goal = goal.as_deref().cloned(),

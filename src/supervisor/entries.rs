@@ -63,7 +63,7 @@ impl Supervisor {
             let since = &mut run.following.entries_wait_since;
             *since = waits.then(|| since.unwrap_or(self.now));
             let is_overdue = since.is_some_and(|since| self.now - since >= EVENTS_PATIENCE);
-            let reached = if is_overdue { Millis::MAX } else { run.engine.session().latest.saturating_add(1) };
+            let reached = if is_overdue { Millis::MAX } else { run.engine.session().latest().saturating_add(1) };
             let Some(entry) = run.take_entry_before(next_event.unwrap_or(reached)) else { return };
             self.adopt(root, entry, false);
         }

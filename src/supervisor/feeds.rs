@@ -124,7 +124,8 @@ impl Supervisor {
     }
 
     fn observe(&mut self, root: &SessionId, agent: &SessionId, event: Event, phase: Phase) {
-        self.adopt_due_entries(root, Some(event.time));
+        let place = self.board.runs.get(root).map(|run| run.engine.session().place_of(agent, &event));
+        self.adopt_due_entries(root, place);
         let Some(run) = self.board.runs.get_mut(root) else { return };
         // An enforcer that stood in for us has judged this event already.
         let phase = if phase == Phase::Live && run.expects_judgement() { Phase::History } else { phase };

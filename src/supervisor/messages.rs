@@ -12,7 +12,7 @@ use crate::domain::link::{Extent, FeedEvent, LinkEvent, Start};
 use crate::domain::link_error::RpcError;
 use crate::domain::notify::NotifySettings;
 use crate::domain::wakeup::Announcement;
-use crate::domain::{Listing, SessionId};
+use crate::domain::{Listing, Millis, SessionId};
 use crate::guards::daily::ledger::Record;
 use crate::guards::entry::Entry;
 use crate::protocol::{Claim, HeadlessRun, JudgeEvent, Lease, Rules, ToJudge, Typing};
@@ -35,6 +35,8 @@ pub struct Setup {
 #[derive(Debug)]
 pub enum Input {
     Tick,
+    /// The harness's clock has jumped by this much since the last input.
+    ClockSet(Millis),
     Link(LinkEvent),
     /// The harness has come back at another address.
     Moved(String),

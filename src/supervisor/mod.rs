@@ -103,6 +103,9 @@ impl Supervisor {
     }
 
     pub fn handle(&mut self, input: Input, now: Millis) {
+        if let Input::ClockSet(by) = input {
+            self.on_clock_set(by, now);
+        }
         self.notice_sleep(now);
         self.now = now;
         match input {
@@ -140,6 +143,7 @@ impl Supervisor {
     fn take(&mut self, input: Input) {
         match input {
             Input::Tick => self.on_tick(),
+            Input::ClockSet(_) => {}
             Input::Link(LinkEvent::Up(greeting)) => self.on_up(greeting),
             Input::Link(LinkEvent::Down(why)) => self.on_down(&why),
             Input::Link(LinkEvent::Host(event)) => self.on_host(event),

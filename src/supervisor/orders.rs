@@ -160,7 +160,7 @@ impl Supervisor {
             Order::Resume(turn) if is_current && engine.resumable(now) == Some(turn) => engine.resume(now),
             Order::DeclineResume(turn) if engine.planned_resume(now).is_some_and(|plan| plan.turn == turn) => {
                 let entry =
-                    Entry::new(now, engine.session().latest, root.clone(), Action::NotResumed { turn, why: None });
+                    Entry::new(now, engine.session().latest(), root.clone(), Action::NotResumed { turn, why: None });
                 return self.decide(root, entry);
             }
             Order::Interrupt(since) if since == engine.session().work.alive_at => match engine.interruption(false, now)

@@ -55,6 +55,17 @@ impl Supervisor {
         self.board.outage.iter_mut().for_each(|outage| outage.failing_since = now);
     }
 
+    /// It comes before the time of its input is taken, so that a jump ahead isn't mistaken for a sleep.
+    pub(super) fn on_clock_set(&mut self, by: Millis, now: Millis) {
+        self.now += by;
+        self.drowsy_until += by;
+        self.looks.outdate();
+        if let Some(outage) = &mut self.board.outage {
+            (outage.since, outage.failing_since) = (outage.since + by, outage.failing_since + by);
+        }
+        self.board.runs.values_mut().for_each(|run| run.engine.clock_was_set(by, now));
+    }
+
     pub(super) fn on_down(&mut self, why: &RpcError) {
         let needs_operator = matches!(why, RpcError::NotLoggedIn { .. } | RpcError::UntrustedHost { .. });
         let since = self.now - if let RpcError::Silent(silence) = why { *silence } else { 0 };
@@ -118,7 +129,7 @@ impl Supervisor {
             currency: engine.policy().prices.currency,
             unguarded: engine.is_enforcing(),
         };
-        let entry = Entry::new(self.now, engine.session().latest, root.clone(), Action::Gap(gap));
+        let entry = Entry::new(self.now, engine.session().latest(), root.clone(), Action::Gap(gap));
         // Only the enforcer's gap is the run's.
         if engine.is_enforcing() {
             self.share(root, &entry);

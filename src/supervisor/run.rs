@@ -136,8 +136,8 @@ impl Run {
     }
 
     /// The one merge of entries with events, live and in a replay: an entry precedes the first event after its own.
-    pub(super) fn take_entry_before(&mut self, event_time: Millis) -> Option<Entry> {
-        self.expected.front().filter(|entry| entry.after < event_time)?;
+    pub(super) fn take_entry_before(&mut self, place: Millis) -> Option<Entry> {
+        self.expected.front().filter(|entry| entry.after < place)?;
         self.expected.pop_front()
     }
 
@@ -231,7 +231,7 @@ impl Run {
     }
 
     pub(super) fn last_active(&self) -> Millis {
-        self.engine.session().latest.max(self.following.since)
+        self.engine.session().heard_at.max(self.following.since)
     }
 
     /// The caller passes the effects' entries to [`Self::keep`].
@@ -258,7 +258,7 @@ impl Replay {
     }
 
     pub fn event(&mut self, agent: &SessionId, event: &Event) {
-        self.recall_before(event.time);
+        self.recall_before(self.0.engine.session().place_of(agent, event));
         drop(self.0.observe(agent, event, Phase::History));
     }
 
@@ -276,8 +276,8 @@ impl Replay {
         *self.0
     }
 
-    fn recall_before(&mut self, time: Millis) {
-        while let Some(entry) = self.0.take_entry_before(time) {
+    fn recall_before(&mut self, place: Millis) {
+        while let Some(entry) = self.0.take_entry_before(place) {
             self.0.engine.apply(&entry);
             self.0.keep(entry);
         }

@@ -186,6 +186,10 @@ impl Gate for StuckGate {
         self.forget_all();
     }
 
+    fn follow_clock(&mut self, by: Millis) {
+        self.agents.values_mut().filter_map(|progress| progress.waiting.as_mut()).for_each(|(since, _)| *since += by);
+    }
+
     fn on_claimed(&mut self, claimed: &Claimed) {
         if claimed.message.author == Author::Goal {
             self.rounds += 1;

@@ -2,6 +2,7 @@
 //!
 //! Its host passes it each line of the plugin, and must answer [`Output::ReadJournal`] before the next.
 
+mod clock;
 mod consoles;
 mod day;
 mod journals;
@@ -35,6 +36,8 @@ const IGNORED: [&str; 4] =
 
 pub enum Input<'a> {
     Tick,
+    /// This machine's clock has jumped by this much since the last input.
+    ClockSet(Millis),
     Line(&'a str),
     Journal(Vec<Entry>),
     Appended(SessionId, Result<(), String>),
@@ -98,7 +101,10 @@ pub struct Judge {
     /// The line that waits for a journal, and whose journal that is.
     waiting: (String, SessionId),
     outputs: VecDeque<Output>,
+    /// On the harness's clock, which dates the events.
     now: Millis,
+    /// How far that is ahead of the host's.
+    harness_ahead: Millis,
     last_tick: Millis,
 }
 
@@ -111,9 +117,10 @@ impl Judge {
     }
 
     pub fn handle(&mut self, input: Input, now: Millis) {
-        self.now = now;
+        self.now = now + self.harness_ahead;
         match input {
             Input::Tick => self.on_tick(),
+            Input::ClockSet(by) => self.on_clock_set(by),
             Input::End => self.tell_machine(true),
             Input::Line(line) => self.on_line(line, None),
             Input::Journal(entries) => {
@@ -138,6 +145,7 @@ impl Judge {
 
     /// How long the host may wait before the next [`Input::Tick`].
     pub fn time_to_tick(&self, now: Millis) -> Millis {
+        let now = now + self.harness_ahead;
         if (0..TICK).contains(&(now - self.last_tick)) { self.last_tick + TICK - now } else { 0 }
     }
 
@@ -180,10 +188,12 @@ impl Judge {
             "console-closed" => self.on_console_closed(message.id.as_u64().unwrap_or(0)),
             _ => {
                 let mut answers = Vec::new();
+                let event = message.decoded_event();
+                event.iter().for_each(|event| self.follow_harness_clock(event));
                 self.count_day(&root);
-                self.runs.get_mut(&root).into_iter().zip([message]).for_each(|(judged, message)| {
-                    judged.handle(message, self.now, &mut answers);
-                });
+                if let Some(judged) = self.runs.get_mut(&root) {
+                    judged.handle(message, event, self.now, &mut answers);
+                }
                 self.settle(&root, answers);
             }
         }

@@ -33,7 +33,7 @@ impl Judge {
                 id: session.id.clone(),
                 title: session.name(),
                 cwd: self.folders.get(&session.id).cloned().unwrap_or_default(),
-                began: session.work.first_began.unwrap_or(session.latest),
+                began: session.work.first_began.unwrap_or(session.heard_at),
                 turn: session.root.turn,
                 usage: session.meter.total.usage,
                 cost: session.meter.total.cost,

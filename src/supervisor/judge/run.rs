@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::pipe::{CardRelease, Incoming, Outgoing, Standing, Verdict};
 use crate::decode;
 use crate::domain::command::Command;
-use crate::domain::event::Delta;
+use crate::domain::event::{Delta, Event};
 use crate::domain::money::Money;
 use crate::domain::request::Settlement;
 use crate::domain::usage::Route;
@@ -64,7 +64,8 @@ impl JudgedRun {
         judged
     }
 
-    pub fn handle(&mut self, message: Incoming, now: Millis, out: &mut Vec<Outgoing>) {
+    /// `event` is the one in the message, decoded.
+    pub fn handle(&mut self, message: Incoming, event: Option<Event>, now: Millis, out: &mut Vec<Outgoing>) {
         let (engine, agent) = (&mut self.run.engine, &message.agent);
         let request_id = message.id.as_str().unwrap_or_default();
         if message.kind == "ask" {
@@ -75,7 +76,7 @@ impl JudgedRun {
         }
         let effects = match (message.kind, message.hook) {
             ("event", _) => {
-                let Some(event) = message.decoded_event() else { return };
+                let Some(event) = event else { return };
                 message.parent.iter().for_each(|parent| engine.introduce(agent, parent));
                 engine.observe(agent, &event, Phase::Live)
             }

@@ -98,7 +98,7 @@ impl Wakeups {
             if !matches!(run.history, History::Loading { .. }) {
                 self.look_for_trouble(root, run, now);
             }
-            let rests = now - run.engine.session().latest >= REST && run.is_settled();
+            let rests = now - run.engine.session().heard_at >= REST && run.is_settled();
             if rests && !matches!(run.history, History::Loading { .. }) {
                 self.look_for_end(root, run, || board.result(root, now), now);
             }
@@ -233,7 +233,7 @@ impl Wakeups {
         };
         let trouble = session.compaction_trouble().filter(|(count, _)| *count >= FAILED_COMPACTIONS);
         let was_told = std::mem::replace(&mut told.has_compaction_trouble, trouble.is_some());
-        if let Some((_, words)) = trouble.filter(|_| !was_told && session.latest > run.following.since) {
+        if let Some((_, words)) = trouble.filter(|_| !was_told && session.latest() > run.following.since) {
             tell(&words, format!("compaction {}", session.work.began));
         }
         let alive_at = session.work.alive_at;
