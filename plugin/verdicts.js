@@ -173,6 +173,7 @@ export class Verdicts {
 }
 
 /**
+ * In any letter case, as the judge matches tool names.
  * @param {string} glob
  * @param {string} name
  */
@@ -181,5 +182,5 @@ function matches(glob, name) {
     .replace(/[.+^${}()|[\]\\]/g, "\\$&")
     .replaceAll("*", ".*")
     .replaceAll("?", ".");
-  return new RegExp(`^${pattern}$`).test(name);
+  return new RegExp(`^${pattern}$`, "i").test(name);
 }

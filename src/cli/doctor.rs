@@ -116,6 +116,8 @@ fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
         None => checks.pass("config", "no config.toml; the defaults apply"),
     }
     config.warnings.iter().cloned().chain(config.absent_projects()).for_each(|warning| checks.warn("config", warning));
+    let offered = sources.dsh_home.as_deref().map(store::logs::offered_tools).unwrap_or_default();
+    config.unmatched_tools(&offered).iter().for_each(|text| checks.warn("tools", text));
     outdated_prices(&config.prices, jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date())
         .iter()
         .for_each(|text| checks.warn("prices", text));

@@ -4,7 +4,7 @@ use super::error::{ConfigError, Problem};
 use super::guard_keys::{self, Values};
 use super::layout::CURRENCY;
 use super::tree::{Node, Value};
-use super::{names, price_list, toml_tree};
+use super::{lookalikes, names, price_list, toml_tree};
 use crate::domain::money::Currency;
 
 /// Every key that a flag can set.
@@ -51,7 +51,7 @@ pub fn node(key: &str, text: &str) -> Result<Node, Problem> {
     let text = text.trim();
     let value = if text.starts_with(['[', '"', '\'']) {
         let advice = r#"is not valid TOML; write a list as a,b or as '["a", "b"]'"#;
-        toml_tree::value(key, text).ok_or_else(|| Problem::new(advice))?
+        toml_tree::value(key, text).ok_or_else(|| Problem::new(lookalikes::advice(text).unwrap_or(advice.into())))?
     } else {
         Value::Bare(text.into())
     };

@@ -11,7 +11,7 @@ use super::names;
 use super::tree::Node;
 use crate::domain::HOUR;
 use crate::domain::prices::Prices;
-use crate::domain::quantity::Unit;
+use crate::domain::quantity::{Unit, parse_money};
 use crate::guards::Settings;
 
 const MAX_TIMEOUT_MS: u64 = 30 * 24 * HOUR as u64;
@@ -33,7 +33,7 @@ pub fn find(written: &str) -> Option<&'static str> {
 }
 
 pub fn unknown(node: &Node) -> Problem {
-    node.problem(format!("is not a setting; {}", names::advice(&node.key, &all().collect::<Vec<_>>())))
+    node.stray(format!("is not a setting; {}", names::advice(&node.key, &all().collect::<Vec<_>>())))
 }
 
 /// Checks one setting and adds it to `values`.
@@ -43,7 +43,7 @@ pub fn read(node: &Node, values: &mut Values) -> Result<(), Problem> {
         Json::Bool(_) => json!(node.switch()?),
         Json::Array(_) => json!(node.tool_names()?),
         Json::String(_) => json!(node.choice(choices(key))?),
-        default if default.is_f64() => match node.amount()? {
+        default if default.is_f64() => match node.budget()? {
             (amount, None) => json!(amount),
             (amount, Some(currency)) => json!(format!("{}{}", currency.sign(), f64::from(amount))),
         },
@@ -55,8 +55,8 @@ pub fn read(node: &Node, values: &mut Values) -> Result<(), Problem> {
 
 pub fn convert_amounts(mut values: Values, prices: &Prices) -> Values {
     for (_, value) in values.iter_mut().filter(|(key, _)| DEFAULTS.get(*key).is_some_and(Json::is_f64)) {
-        if let Some(text) = value.as_str() {
-            *value = json!(prices.amount(text).unwrap_or_default());
+        if let Some((amount, Some(currency))) = value.as_str().and_then(parse_money) {
+            *value = json!(prices.exchange.convert(amount, currency, prices.currency));
         }
     }
     values

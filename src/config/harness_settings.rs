@@ -42,5 +42,5 @@ impl HarnessSettings {
 
 fn not_ours(entry: &Node) -> Problem {
     let guess = names::nearest(&entry.key, guard_keys::all()).map(|key| format!("; did you mean {key}?"));
-    entry.problem(format!("is not a dsh-watch setting and is ignored{}", guess.unwrap_or_default()))
+    entry.stray(format!("is not a dsh-watch setting and is ignored{}", guess.unwrap_or_default()))
 }

@@ -22,6 +22,11 @@ pub fn check_version(node: &Node) -> Result<(), Problem> {
     }
 }
 
+/// Whether this is the key of a setting whose value is never a secret.
+pub fn is_open_setting(key: &str) -> bool {
+    names::find(key, guard_keys::all().chain(PRICE_KEYS).chain(RATE_KEYS).chain(UI_KEYS)).is_some()
+}
+
 /// The problem with a key that its table doesn't know.
 pub fn unknown(node: &Node, known: &[&str]) -> Problem {
     misplaced(node).unwrap_or_else(|| {
@@ -30,7 +35,7 @@ pub fn unknown(node: &Node, known: &[&str]) -> Problem {
             Some(key) => format!("did you mean {key}, under [guards]?"),
             None => names::advice(&node.key, known),
         };
-        node.problem(format!("is not a known key or table; {advice}"))
+        node.stray(format!("is not a known key or table; {advice}"))
     })
 }
 

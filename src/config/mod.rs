@@ -15,6 +15,7 @@ mod harnesses;
 mod last_good;
 mod layers;
 mod layout;
+mod lookalikes;
 mod names;
 mod notify;
 mod patch;
@@ -26,7 +27,9 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod toml_syntax;
 mod toml_tree;
+mod tool_entries;
 mod tree;
 mod ui;
 mod watcher;

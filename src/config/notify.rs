@@ -72,7 +72,7 @@ impl NotifyTable {
             match names::find(&entry.key, ["version", "notify"]) {
                 Some("version") => check_version(entry)?,
                 Some(_) => self.read(entry)?,
-                None => return Err(entry.problem("has no place here; this file takes only [notify] and its tables")),
+                None => return Err(entry.stray("has no place here; this file takes only [notify] and its tables")),
             }
         }
         Ok(self)

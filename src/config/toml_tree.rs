@@ -5,31 +5,18 @@ use std::rc::Rc;
 use toml::de::{DeTable, DeValue};
 
 use super::error::Problem;
+use super::toml_syntax;
 use super::tree::{Node, Value};
-use crate::domain::quantity::{Unit, parse_money};
 
 pub fn document(text: &str) -> Result<Node, Problem> {
     let lines = Lines::of(text);
-    let table = DeTable::parse(text).map_err(|error| syntax_problem(&error, text, &lines))?;
+    let table = DeTable::parse(text).map_err(|error| toml_syntax::problem(&error, text))?;
     Ok(Node { key: "".into(), line: 1, value: table_value(table.get_ref(), &lines) })
 }
 
 /// One value on its own, as in a flag.
 pub fn value(key: &str, text: &str) -> Option<Value> {
     Some(convert(&key.into(), DeValue::parse(text).ok()?.get_ref(), &Lines::of(text)))
-}
-
-fn syntax_problem(error: &toml::de::Error, text: &str, lines: &Lines) -> Problem {
-    let line = error.span().map(|span| lines.at(span.start));
-    // What stands before the `=` of a pasted URL is a secret.
-    let is_key = |text: &str| !text.is_empty() && !text.contains("://");
-    // The parser names no key, but the line that it stopped on mostly starts with one.
-    let assignment = line.and_then(|line| text.lines().nth(line - 1)?.split_once('='));
-    let key = assignment.map(|(key, _)| key.trim().to_owned()).filter(|key| is_key(key));
-    let value = assignment.and_then(|(_, value)| value.split('#').next()).unwrap_or_default().trim();
-    let has_unit = parse_money(value).is_some() || Unit::ALL.iter().any(|unit| unit.parse(value).is_some());
-    let fix = (has_unit && DeValue::parse(value).is_err()).then(|| format!("write it in quotes, \"{value}\""));
-    Problem { line, key, message: format!("is not valid TOML: {}", fix.as_deref().unwrap_or(error.message())) }
 }
 
 fn table_value(table: &DeTable, lines: &Lines) -> Value {
@@ -49,9 +36,10 @@ fn convert(key: &Rc<str>, value: &DeValue, lines: &Lines) -> Value {
         DeValue::Datetime(date) => Value::Text(date.to_string().into()),
         // No range holds NaN, so a number too long to read is refused with its setting's own words.
         DeValue::Integer(digits) => {
-            Value::Number(i128::from_str_radix(digits.as_str(), digits.radix()).map_or(f64::NAN, |whole| whole as f64))
+            let whole = i128::from_str_radix(digits.as_str(), digits.radix());
+            Value::Number(whole.map_or_else(|_| "nan".into(), |whole| whole.to_string().into()))
         }
-        DeValue::Float(digits) => Value::Number(digits.as_str().parse().unwrap_or(f64::NAN)),
+        DeValue::Float(digits) => Value::Number(digits.as_str().into()),
         DeValue::Table(table) => table_value(table, lines),
         DeValue::Array(items) => {
             let nodes = items.iter().map(|item| Node {

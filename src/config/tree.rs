@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::error::Problem;
-use super::names;
+use super::{lookalikes, names};
 use crate::domain::money::{Currency, Money};
-use crate::domain::quantity::{MAX_AMOUNT, Unit, parse_money};
+use crate::domain::quantity::{Ambiguous, MAX_AMOUNT, Unit, has_digit_separator, parse_money};
 
 /// Every whole number up to here is exact as an `f64`.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
+pub const SEPARATOR_ADVICE: &str = "; group digits only with _, and begin a fraction with a point";
 
 #[derive(Clone, Debug)]
 pub enum Value {
     Bool(bool),
-    Number(f64),
+    /// In decimal digits, with the zeros of its fraction as they were written.
+    Number(Rc<str>),
     Text(Rc<str>),
     /// Unquoted text from YAML or a flag, which takes the type that its setting asks for.
     Bare(Rc<str>),
@@ -39,7 +41,16 @@ impl Node {
         Problem { line: Some(self.line), key: Some(self.key.to_string()), message: message.into() }
     }
 
+    /// The problem with a key that is none of ours. It may be a pasted header or URL, so only its first word is shown.
+    pub fn stray(&self, message: impl Into<String>) -> Problem {
+        let key = self.key.split_once([':', '=']).map_or_else(|| self.key.to_string(), |(name, _)| format!("{name}…"));
+        Problem { key: Some(key), ..self.problem(message) }
+    }
+
     pub fn must_be(&self, expected: &str) -> Problem {
+        if self.text().is_some_and(lookalikes::is_in_curly_quotes) {
+            return self.problem(lookalikes::CURLY_QUOTES);
+        }
         let tagged = if matches!(self.value, Value::Opaque) { ", written as a plain value" } else { "" };
         self.problem(format!("must be {expected}{tagged}"))
     }
@@ -83,17 +94,27 @@ impl Node {
         chosen.ok_or_else(|| self.must_be(&names::either(choices)))
     }
 
+    fn digits(&self) -> Option<&str> {
+        if let Value::Number(digits) = &self.value { Some(digits) } else { self.text() }
+    }
+
+    fn check_unambiguous(&self) -> Result<(), Problem> {
+        self.digits().and_then(Ambiguous::find).map_or(Ok(()), |ambiguous| Err(self.problem(ambiguous.to_string())))
+    }
+
+    fn must_be_number(&self, expected: &str) -> Problem {
+        let has_separator = self.digits().is_some_and(has_digit_separator);
+        self.must_be(&format!("{expected}{}", if has_separator { SEPARATOR_ADVICE } else { "" }))
+    }
+
     /// A whole number that `allowed` accepts; `expected` says which those are.
     pub fn whole(&self, unit: Unit, expected: &str, allowed: impl Fn(u64) -> bool) -> Result<u64, Problem> {
-        let number = if let Value::Number(number) = self.value {
-            Some(number)
-        } else {
-            self.text().and_then(|text| unit.parse(text))
-        };
+        self.check_unambiguous()?;
+        let number = self.digits().and_then(|digits| unit.parse(digits));
         match number.filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64) {
             Some(count) if allowed(count) && count <= MAX_COUNT => Ok(count),
             Some(count) if allowed(count) => Err(self.must_be(&format!("at most {MAX_COUNT}"))),
-            _ => Err(self.must_be(expected)),
+            _ => Err(self.must_be_number(expected)),
         }
     }
 
@@ -103,23 +124,28 @@ impl Node {
 
     /// With its currency, where it names one.
     pub fn amount(&self) -> Result<(Money, Option<Currency>), Problem> {
-        let amount = match self.value {
-            Value::Number(number) => parse_money(&number.to_string()),
-            _ => self.text().and_then(parse_money),
-        };
-        amount.ok_or_else(|| {
-            self.must_be(&format!(r#"an amount without a comma, from 0 to {MAX_AMOUNT}, like 5 or "$5""#))
-        })
+        let expected = || format!(r#"an amount from 0 to {MAX_AMOUNT}, like 5 or "$5""#);
+        self.digits().and_then(parse_money).ok_or_else(|| self.must_be_number(&expected()))
+    }
+
+    /// An amount that may well be in the thousands. A price may not, and often has three decimals.
+    pub fn budget(&self) -> Result<(Money, Option<Currency>), Problem> {
+        self.check_unambiguous()?;
+        self.amount()
     }
 
     pub fn tool_names(&self) -> Result<Vec<String>, Problem> {
         const EXPECTED: &str = r#"a list of tool names, like ["bash", "job_*"]"#;
-        if let Value::Bare(names) = &self.value {
-            return Ok(names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect());
-        }
-        let name = |item: &Node| {
-            item.text().filter(|name| !name.is_empty()).map(str::to_owned).ok_or_else(|| item.must_be(EXPECTED))
+        let names: Vec<&str> = match &self.value {
+            Value::Bare(names) => names.split(',').map(str::trim).filter(|name| !name.is_empty()).collect(),
+            _ => (self.items(EXPECTED)?.iter())
+                .map(|item| item.text().filter(|name| !name.is_empty()).ok_or_else(|| item.must_be(EXPECTED)))
+                .collect::<Result<_, _>>()?,
         };
-        self.items(EXPECTED)?.iter().map(name).collect()
+        // In YAML and in a flag, such a character would become part of a name that then matches nothing.
+        match names.iter().find_map(|name| lookalikes::advice(name)) {
+            Some(advice) => Err(self.problem(advice)),
+            None => Ok(names.into_iter().map(str::to_owned).collect()),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Numbers as people type them: `8h`, `750K`, `16KB`, `50%`, `$5`.
 
+use std::fmt;
+
 use jiff::{Span, SpanRelativeTo, Unit as TimeUnit};
 
 use super::money::{Currency, Money};
@@ -7,6 +9,7 @@ use super::{DAY, HOUR, MINUTE, SECOND};
 
 /// Well inside what [`Money`] can hold.
 pub const MAX_AMOUNT: f64 = 1_000_000.0;
+const MARKS: [char; 2] = ['.', ','];
 
 /// What a whole number counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,9 +67,49 @@ fn number(text: &str) -> Option<f64> {
     text.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// A number such as `750.000` or `1,500`, whose mark groups thousands in some countries and begins a fraction in others.
+#[derive(Debug, PartialEq)]
+pub struct Ambiguous<'a> {
+    written: &'a str,
+    before: &'a str,
+    after: &'a str,
+}
+
+impl<'a> Ambiguous<'a> {
+    /// The first such number in a text, whatever sign or unit stands around it.
+    pub fn find(text: &'a str) -> Option<Self> {
+        text.split(|c: char| !c.is_ascii_digit() && !MARKS.contains(&c)).find_map(|written| {
+            let (before, after) = written.split_once(MARKS)?;
+            let may_be_groups = (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3;
+            (may_be_groups && !after.contains(MARKS)).then_some(Self { written, before, after })
+        })
+    }
+}
+
+impl fmt::Display for Ambiguous<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { written, before, after } = self;
+        let fraction = match after.trim_end_matches('0') {
+            "" => String::new(),
+            digits if digits == *after => format!(".{digits}0"),
+            digits => format!(".{digits}"),
+        };
+        write!(f, "{written} is ambiguous; write {before}{after} or {before}{fraction}")
+    }
+}
+
+/// Whether a comma, a second point, an apostrophe or a space stands between a number's digits.
+pub fn has_digit_separator(text: &str) -> bool {
+    let characters: Vec<char> = text.chars().collect();
+    let between_digits = characters.windows(3).filter(|three| three[0].is_ascii_digit() && three[2].is_ascii_digit());
+    let marks: Vec<char> = between_digits.map(|three| three[1]).collect();
+    marks.iter().any(|mark| mark.is_whitespace() || ",，'’".contains(*mark))
+        || marks.iter().filter(|mark| **mark == '.').count() > 1
+}
+
 /// An amount, and its currency where it names one.
 pub fn parse_money(text: &str) -> Option<(Money, Option<Currency>)> {
-    const MARKS: [(&str, Currency); 6] = [
+    const SIGNS: [(&str, Currency); 6] = [
         ("$", Currency::Usd),
         ("usd", Currency::Usd),
         ("¥", Currency::Cny),
@@ -76,7 +119,7 @@ pub fn parse_money(text: &str) -> Option<(Money, Option<Currency>)> {
     ];
     let text = text.trim().to_lowercase();
     let marked = |(mark, currency)| Some((text.strip_prefix(mark).or(text.strip_suffix(mark))?, Some(currency)));
-    let (digits, currency) = MARKS.into_iter().find_map(marked).unwrap_or((&text, None));
+    let (digits, currency) = SIGNS.into_iter().find_map(marked).unwrap_or((&text, None));
     Some((number(digits).filter(|amount| (0.0..=MAX_AMOUNT).contains(amount))?.into(), currency))
 }
 
@@ -116,8 +159,33 @@ mod tests {
         assert_eq!(["2", "€5", "$-1", "$", "1,5"].map(money), [Some((2.0, None)), None, None, None, None]);
     }
 
+    #[test]
+    fn a_mark_before_three_digits_is_ambiguous() {
+        for (text, advice) in [
+            ("750.000", "750.000 is ambiguous; write 750000 or 750"),
+            ("$1,500", "1,500 is ambiguous; write 1500 or 1.5"),
+            ("1.125 M", "1.125 is ambiguous; write 1125 or 1.1250"),
+            ("1h 2.500s", "2.500 is ambiguous; write 2500 or 2.5"),
+        ] {
+            assert_eq!(Ambiguous::find(text).unwrap().to_string(), advice);
+        }
+        for text in ["750000", "750_000", "1.5M", "$2.50", "0.125", ".125", "1.1250", "1000.500", "1.000.000", "1.0.0"]
+        {
+            assert_eq!(Ambiguous::find(text), None, "{text}");
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(15), ..ProptestConfig::default() })]
+        #[test]
+        fn both_readings_that_are_offered_are_plain(whole in 1_u32..1_000, part in 0_u32..1_000, mark in "[.,]") {
+            let advice = Ambiguous::find(&format!("{whole}{mark}{part:03}")).unwrap().to_string();
+            let readings: Vec<_> = advice.split_once("write ").unwrap().1.split(" or ").collect();
+            prop_assert!(readings.iter().all(|reading| Ambiguous::find(reading).is_none()));
+            let grouped = f64::from(whole * 1_000 + part);
+            prop_assert_eq!(Vec::from_iter(readings.into_iter().filter_map(number)), [grouped, grouped / 1e3]);
+        }
+
         #[test]
         fn what_is_spelled_reads_back(count in 0_u64..5_000, scale in prop::sample::select(vec![1, 1_000, 1_024, 60_000])) {
             for unit in Unit::ALL {

@@ -100,13 +100,14 @@ pub fn reached(count: u64, limit: u64) -> bool {
     limit > 0 && count >= limit
 }
 
-/// Whether one of the globs names this tool.
+/// Whether one of the globs names this tool, in any letter case.
 pub fn names_tool(globs: &[String], tool: &str) -> bool {
     // Each call is held against each glob, and nearly all differ in their first letter.
     let may_match = |glob: &&String| {
-        glob.bytes().next().is_some_and(|first| b"*?".contains(&first) || tool.bytes().next() == Some(first))
+        let first = |name: &str| name.bytes().next().map(|first| first.to_ascii_lowercase());
+        glob.starts_with(['*', '?']) || first(glob) == first(tool)
     };
-    globs.iter().filter(may_match).any(|glob| wildmatch::WildMatch::new(glob).matches(tool))
+    globs.iter().filter(may_match).any(|glob| wildmatch::WildMatch::new_case_insensitive(glob).matches(tool))
 }
 
 pub(super) fn words(names: &[&str]) -> Vec<String> {

@@ -23,4 +23,5 @@ mod stored;
 mod story;
 mod stuck;
 mod timers;
+mod tool_names;
 mod words;

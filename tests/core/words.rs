@@ -56,6 +56,7 @@ const ENGLISH: &[&str] = &[
     "Allow {} more", "Only an amount for all runs", "A release {}", "{} paused this run",
     // Errors of a settings file or a command line.
     "app/keys.rs", "panes/theme.rs", "hosts/console/looks.rs", "domain/place.rs", "rpc/endpoint.rs",
+    "domain/quantity.rs",
     "the console needs a terminal", "Run it in a terminal", "{} could not be asked",
     // Joined to a channel's name, with which it is translated.
     "{} failed: {}",

@@ -26,7 +26,7 @@ fn a_bad_setting_names_its_line_key_and_fix() {
         ("timeoutMs = '31d'", "30 days"),
         ("costDailyBudget = $5", r#"in quotes, "$5""#),
         ("costDailyBudget = '€5'", "an amount"),
-        ("costTurnBudget = 500,000", "not valid TOML"),
+        ("costTurnBudget = 500,000", "write 500000 or 500"),
         ("costCacheFloorPct = 101", "0 to 100"),
         ("timeoutMs = 2592000001", "30 days"),
         ("approvalTimeoutMs = -1", "30 days"),

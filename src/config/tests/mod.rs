@@ -6,6 +6,8 @@ mod prices;
 mod projects;
 mod saved_files;
 mod saving;
+mod tools;
+mod typed;
 mod ui;
 mod watching;
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::money::{Cost, Currency, Exchange, Money};
-use super::quantity::parse_money;
+use super::quantity::{Ambiguous, parse_money};
 use super::usage::{Route, Usage};
 use super::words::tr;
 use super::{DAY, HOUR, Millis};
@@ -119,7 +119,8 @@ impl Prices {
 
     /// An amount above 0 as a person has typed it, in our currency.
     pub fn amount(&self, text: &str) -> Option<Money> {
-        let (amount, currency) = parse_money(text).filter(|(amount, _)| !amount.is_zero())?;
+        let (amount, currency) =
+            parse_money(text).filter(|(amount, _)| !amount.is_zero() && Ambiguous::find(text).is_none())?;
         Some(self.exchange.convert(amount, currency.unwrap_or(self.currency), self.currency))
     }
 

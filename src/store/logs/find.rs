@@ -89,7 +89,7 @@ fn line_count(path: &Path) -> u64 {
     std::iter::from_fn(|| lines.next().ok()?.map(|_| 1)).sum()
 }
 
-fn is_log_name(name: &str) -> bool {
+pub(super) fn is_log_name(name: &str) -> bool {
     [".jsonl", ".jsonl.zstd", ".jsonl.zst"].iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
 

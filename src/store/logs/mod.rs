@@ -5,6 +5,7 @@ mod events;
 mod find;
 mod lines;
 mod seek;
+mod tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use tempfile::NamedTempFile;
 pub use self::events::Events;
 pub use self::find::{Found, find, of_session};
 pub use self::lines::Progress;
+pub use self::tools::offered_tools;
 use super::journal::Journal;
 use crate::decode::{Detail, mend_surrogates};
 use crate::domain::event::Event;

@@ -87,6 +87,21 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
 });"#;
 
 #[test]
+fn entries_match_in_any_letter_case_and_doctor_names_those_that_match_no_tool() {
+    let (node, name) = (which::which("node").unwrap(), "@deepseek-ai/dsh-mcp-client");
+    let config = json!({"serverName": "disk", "transport": "stdio", "command": node, "args": ["-e", MCP_SERVER]});
+    let mcp = json!({"insert": [{"id": "test-mcp", "name": name, "config": config}]});
+    let night = Night::on(Harness::builder().rows(move |_| vec![mcp]).start(), [counting("one")])
+        .with_plugin("planEnabled = true\nplanTools = ['Bash', 'MCP__disk__*', 'wrte']");
+    night.start();
+    until("a card", || night.ask(&["status"]).stdout.contains("1 waiting"));
+    assert_eq!(night.ran(), 0);
+    let doctor = night.operator.run(&["doctor", "--url", &night.dsh.url()]).stdout;
+    assert_eq!(doctor.matches("matches no tool").count(), 1, "{doctor}");
+    assert!(doctor.contains("has `wrte`") && doctor.contains("Did you mean write?"), "{doctor}");
+}
+
+#[test]
 fn an_mcp_tool_and_a_terminal_wait_for_the_approval() {
     let part = |name: &str| json!({"id": format!("test-{name}"), "name": format!("@deepseek-ai/dsh-{name}")});
     let mut mcp = part("mcp-client");
