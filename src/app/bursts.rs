@@ -1,15 +1,19 @@
 //! Tells a paste from typing where the terminal doesn't mark it, as with `tmux paste-buffer` and some SSH clients.
 //!
-//! Keys that follow each other faster than a person types are a burst, and a burst is text.
+//! Keys that follow each other faster than a person types are a burst. A long burst is text, and a short one may
+//! be either.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use super::pasted::white_space_of_ctrl;
 use crate::domain::Millis;
 
 /// A pause this long ends a burst of one or two keys. It is also how long a single key waits before it acts.
 const BETWEEN_KEYSTROKES: Millis = 25;
 /// A network splits a paste into pieces, so a longer burst takes a longer pause to end.
 const BETWEEN_PIECES: Millis = 100;
+/// So many keys in a burst may still have been typed, beside those that moved the cursor before them.
+const FEW_KEYS: usize = 3;
 /// What is left of a terminal's paste mark when its first byte arrives apart and is read as Esc.
 const TORN_PASTE_MARK: &str = "[200~";
 
@@ -22,7 +26,21 @@ pub fn pause_that_ends(keys: usize) -> Millis {
 pub enum Typed {
     /// With the time at which it was read.
     Key(KeyEvent, Millis),
+    /// A few keys, or a short paste. The first `acted` have moved the cursor already.
+    Together {
+        keys: Vec<KeyEvent>,
+        acted: usize,
+        read_at: Millis,
+    },
     Text(String),
+}
+
+/// What a key is for, in the mode in which it arrives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aim {
+    Cursor,
+    Editor,
+    Other,
 }
 
 /// The keys since the last pause.
@@ -34,18 +52,25 @@ struct Stroke {
     key: KeyEvent,
     /// Keys of one read have the same time.
     at: Millis,
+    aim: Aim,
     has_acted: bool,
 }
 
+impl Stroke {
+    fn as_key(&self) -> Typed {
+        Typed::Key(self.key, self.at)
+    }
+}
+
 impl Burst {
-    /// Returns what acts now. A key that `only_moves` the cursor does, so that scrolling never lags; if it turns out
-    /// to begin a paste, it is part of the text all the same.
-    pub fn add(&mut self, key: KeyEvent, at: Millis, only_moves: bool) -> Vec<Typed> {
+    /// Returns what acts now. A key for the cursor does, so that scrolling never lags; if it turns out to begin a paste,
+    /// it is part of the text all the same.
+    pub fn add(&mut self, key: KeyEvent, at: Millis, aim: Aim) -> Vec<Typed> {
         if is_never_pasted(key) {
             return self.end().into_iter().chain([Typed::Key(key, at)]).collect();
         }
-        let has_acted = only_moves && self.0.last().is_none_or(|last| last.has_acted);
-        self.0.push(Stroke { key, at, has_acted });
+        let has_acted = aim == Aim::Cursor && self.0.last().is_none_or(|last| last.has_acted);
+        self.0.push(Stroke { key, at, aim, has_acted });
         Vec::from_iter(has_acted.then_some(Typed::Key(key, at)))
     }
 
@@ -55,20 +80,34 @@ impl Burst {
 
     /// The keyboard has paused.
     pub fn end(&mut self) -> Vec<Typed> {
-        let mut strokes = std::mem::take(&mut self.0);
-        let last = if ends_in_keystroke(&strokes) { strokes.pop() } else { None };
-        let text: String = strokes.iter().filter_map(|stroke| character(stroke.key)).collect();
-        if strokes.len() < 2 || text.is_empty() || strokes.iter().all(|stroke| stroke.has_acted) {
-            strokes.extend(last);
-            return strokes
-                .iter()
-                .filter(|stroke| !stroke.has_acted)
-                .map(|stroke| Typed::Key(stroke.key, stroke.at))
-                .collect();
+        let strokes = std::mem::take(&mut self.0);
+        if text_of(&keys_of(&strokes)).starts_with(TORN_PASTE_MARK) {
+            return as_text(&strokes);
         }
-        let text = Typed::Text(text.strip_prefix(TORN_PASTE_MARK).unwrap_or(&text).to_owned());
-        [text].into_iter().chain(last.map(|stroke| Typed::Key(stroke.key, stroke.at))).collect()
+        // No other paste begins with Esc. It also closes the editor that the keys after it seemed to be for.
+        let (escapes, rest) = strokes.split_at(strokes.iter().take_while(|stroke| is_esc(stroke)).count());
+        let is_writing = escapes.is_empty() && rest.first().is_some_and(|first| first.aim == Aim::Editor);
+        escapes.iter().map(Stroke::as_key).chain(read(rest, is_writing)).collect()
     }
+}
+
+fn read(strokes: &[Stroke], is_writing: bool) -> Vec<Typed> {
+    let (keys, acted) = (keys_of(strokes), strokes.iter().take_while(|stroke| stroke.has_acted).count());
+    let waiting = &strokes[acted..];
+    if waiting.is_empty() || strokes.len() == 1 || text_of(&keys).is_empty() {
+        waiting.iter().map(Stroke::as_key).collect()
+    } else if waiting.len() > FEW_KEYS || (is_writing && ends_in_keystroke(strokes)) {
+        as_text(strokes)
+    } else {
+        vec![Typed::Together { keys, acted, read_at: waiting[0].at }]
+    }
+}
+
+fn as_text(strokes: &[Stroke]) -> Vec<Typed> {
+    let (pasted, pressed) = strokes.split_at(strokes.len() - usize::from(ends_in_keystroke(strokes)));
+    let text = text_of(&keys_of(pasted));
+    let text = Typed::Text(text.strip_prefix(TORN_PASTE_MARK).unwrap_or(&text).to_owned());
+    [text].into_iter().chain(pressed.iter().map(Stroke::as_key)).collect()
 }
 
 /// Whether the last key was pressed after the burst, as Enter is after a paste that came in one piece.
@@ -78,15 +117,27 @@ fn ends_in_keystroke(strokes: &[Stroke]) -> bool {
     let came_key_by_key = before.last().is_some_and(|earlier| earlier.at != previous.at);
     // A line feed alone is the rest of a CRLF, or was meant as a new line anyway.
     let is_command = !is_printable && character(last.key) != Some('\n') && !came_key_by_key;
-    last.at != previous.at && (previous.has_acted || is_command)
+    is_esc(last) || (last.at != previous.at && is_command)
+}
+
+fn is_esc(stroke: &Stroke) -> bool {
+    stroke.key.code == KeyCode::Esc
+}
+
+fn keys_of(strokes: &[Stroke]) -> Vec<KeyEvent> {
+    strokes.iter().map(|stroke| stroke.key).collect()
+}
+
+pub(super) fn text_of(keys: &[KeyEvent]) -> String {
+    keys.iter().copied().filter_map(character).collect()
 }
 
 /// What a paste held that arrives as this key. Other control codes are dropped.
-fn character(key: KeyEvent) -> Option<char> {
+pub(super) fn character(key: KeyEvent) -> Option<char> {
     match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
         (KeyCode::Enter, _) => Some('\r'),
         (KeyCode::Tab, _) => Some('\t'),
-        (KeyCode::Char('j'), true) => Some('\n'),
+        (KeyCode::Char(letter), true) => white_space_of_ctrl(letter),
         (KeyCode::Char(c), false) => Some(c),
         _ => None,
     }

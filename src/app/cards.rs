@@ -9,7 +9,7 @@ use super::keys::Action;
 use super::modes::Hint;
 use super::{App, Intent, Mode, Page};
 use crate::domain::Millis;
-use crate::domain::request::{Ask, Settlement};
+use crate::domain::request::Ask;
 use crate::domain::words::tr;
 use crate::engine::Waiting;
 use crate::guards::entry::Target;
@@ -24,8 +24,10 @@ const NEXT_LETTER: Millis = 200;
 pub struct Cards {
     /// Answers begun, by request. They outlast Esc and a reconnect.
     pub forms: HashMap<String, AnswerForm>,
-    /// Part of the card on screen did not fit.
+    /// The frame that was laid out last lacks the end of its request.
     pub is_cut: bool,
+    /// The requests whose end has been on screen, and since when.
+    pub(super) ends_shown: HashMap<String, Millis>,
     /// The request that the operator chose among several.
     chosen: Option<String>,
     /// The request whose card is on screen, and since when.
@@ -41,6 +43,11 @@ pub struct Cards {
 impl Cards {
     /// A frame with this request's card and this hold has reached the terminal.
     pub fn note_shown(&mut self, request: Option<String>, hold: Target, now: Millis) {
+        if let Some(request) = &request
+            && !self.is_cut
+        {
+            self.ends_shown.entry(request.clone()).or_insert(now);
+        }
         if self.shown.as_ref().map(|(id, _)| id) != request.as_ref() {
             self.shown = request.map(|id| (id, now));
         }
@@ -58,6 +65,11 @@ impl Cards {
 
     pub(super) fn is_shown(&self, request: &str) -> bool {
         self.shown.as_ref().is_some_and(|(id, _)| id == request)
+    }
+
+    /// `by` is when a key was read, which may be before the newest frame.
+    pub(super) fn has_shown_end_of(&self, request: &str, by: Millis) -> bool {
+        self.ends_shown.get(request).is_some_and(|since| *since <= by)
     }
 
     /// Takes back a decision whose key turns out to have begun a text.
@@ -133,14 +145,11 @@ impl App {
             }
             (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("This one has no timer"), now),
             (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
-            (_, Some(Settlement::Allow)) if self.cards.is_cut => {
-                self.show(Page::Request(request.id));
-                self.tell(
-                    tr!("Part of it was out of view. {key} again allows it", key = self.keys.name(Action::Allow)),
-                    now,
-                );
+            (_, Some(with)) => {
+                if let Some(order) = self.settlement(&request.id, with, now) {
+                    self.decide(order, now);
+                }
             }
-            (_, Some(with)) => self.decide(Order::Settle { request: request.id, with }, now),
             (_, None) if matches!(request.ask, Ask::Package { .. }) => {
                 self.tell(tr("Only the harness's web page can allow this"), now)
             }

@@ -2,9 +2,9 @@
 
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 
-use super::bursts::Typed;
+use super::bursts::{Aim, Typed};
 use super::keys::Action;
-use super::{App, Intent, Mode};
+use super::{App, Intent, Mode, pasted};
 use crate::domain::Millis;
 use crate::domain::text::TEXT_LIMIT;
 use crate::domain::words::{speaking, tr};
@@ -16,8 +16,12 @@ impl App {
         let mut intents = Vec::new();
         for key in keys {
             let is_browsing = matches!(self.mode, Mode::Browse | Mode::Menu(_) | Mode::Page { .. });
-            let typed =
-                self.burst.add(*key, read_at, is_browsing && self.keys.action(*key).is_some_and(Action::only_moves));
+            let aim = match self.keys.action(*key) {
+                Some(action) if is_browsing && action.only_moves() => Aim::Cursor,
+                _ if self.is_writing() => Aim::Editor,
+                _ => Aim::Other,
+            };
+            let typed = self.burst.add(*key, read_at, aim);
             intents.extend(self.take_typed(typed, read_at));
         }
         intents
@@ -29,11 +33,14 @@ impl App {
     }
 
     fn take_typed(&mut self, typed: Vec<Typed>, now: Millis) -> Vec<Intent> {
+        let language = self.preferences.language;
         let act = |typed| match typed {
+            Typed::Key(key, read_at) if self.is_key_after_escape(key) => self.press_together(&[key], 0, read_at),
             Typed::Key(key, read_at) => self.press(key, read_at),
+            Typed::Together { keys, acted, read_at } => self.press_together(&keys, acted, read_at),
             Typed::Text(text) => self.paste(&text, now),
         };
-        typed.into_iter().flat_map(act).collect()
+        speaking(language, || typed.into_iter().flat_map(act).collect())
     }
 
     /// A key that is known to be a keystroke. `now` is when it was read.
@@ -92,7 +99,7 @@ impl App {
 
     /// Pasted text is text, never keys. With no editor open it begins a steer.
     pub fn paste(&mut self, text: &str, now: Millis) -> Vec<Intent> {
-        speaking(self.preferences.language, || self.on_paste(text, now))
+        speaking(self.preferences.language, || self.on_paste(&pasted::restored(text), now))
     }
 
     fn on_paste(&mut self, text: &str, now: Millis) -> Vec<Intent> {

@@ -57,6 +57,15 @@ impl Action {
         matches!(self, Down | Up | PageDown | PageUp | Top | Follow | PreviousSignal | NextSignal)
     }
 
+    /// Whether, outside a menu, it at most opens something: a view, an editor or a question.
+    pub fn only_changes_view(self) -> bool {
+        use Action::*;
+        self.only_moves()
+            || matches!(self, Steer | Answer | ReadRequest | NextRequest | ReleaseAmount | MarkFree | Stop | Inspect)
+            || matches!(self, Search | NextMatch | PreviousMatch | Filter | NextAttention | Away | Result | Timeline)
+            || matches!(self, Manage | Model | Plugins | Copy | CopyJson | Settings | Help | Back)
+    }
+
     /// Whether it needs a live harness, which a replay has none of.
     pub fn needs_harness(self) -> bool {
         use Action::*;

@@ -1,5 +1,6 @@
 //! What the operator sees and is doing. It decides nothing about a run, and touches nothing outside.
 
+mod agreement;
 pub mod answer_form;
 pub mod away;
 pub mod browse;
@@ -11,7 +12,9 @@ mod intent;
 pub mod keys;
 pub mod modes;
 pub mod outbox;
+mod pasted;
 pub mod scroll;
+mod together;
 
 use std::collections::HashMap;
 
@@ -250,6 +253,7 @@ impl App {
         if matches!(&self.mode, Mode::Page { page: Page::Request(request), .. } if !waits(request)) {
             self.mode = Mode::Browse;
         }
+        self.cards.ends_shown.retain(|request, _| waits(request));
         for (request, form) in self.cards.forms.extract_if(|request, _| !waits(request)).collect::<Vec<_>>() {
             let (typed, was_open) =
                 (form.typed(), matches!(&self.mode, Mode::Answer { request: open } if *open == request));

@@ -7,6 +7,7 @@ use super::layout::{Lines, bar, fit, hanging, paragraph};
 use super::view::View;
 use super::{calls, markdown, results};
 use crate::app::keys::Action;
+use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{capitalized, countdown, span};
 use crate::domain::words::{retold, tr};
@@ -86,13 +87,14 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
     let words = |text: &str, style| paragraph(text, width, style).take(limit).collect::<Lines>();
     match (&waiting.request.ask, &waiting.call) {
         (Ask::Approval { reason, .. }, Some(call)) => match Diff::of(&call.changes) {
-            Some(diff) => [
+            // Any call may have arguments that read as a change, but a shell runs its command all the same.
+            Some(diff) if !call.is_shell() => [
                 words(&retold(reason), theme.text),
-                words(&call.name(), theme.title),
+                words(&heading_of_change(call), theme.title),
                 calls::whole_diff(view, &diff, width, limit),
             ]
             .concat(),
-            None => [words(&retold(reason), theme.text), words(&call.in_full(), theme.title)].concat(),
+            _ => [words(&retold(reason), theme.text), words(&call.in_full(), theme.title)].concat(),
         },
         (Ask::Approval { tool, reason }, None) => [
             words(&retold(reason), theme.text),
@@ -103,6 +105,9 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
             let note = tr("Allowing it needs the harness's web page, where part of it runs. It can be declined here.");
             [words(&tr!("Run the package {name}: {purpose}", name, purpose), theme.title), words(note, theme.text)]
                 .concat()
+        }
+        (Ask::PlanReview { question, .. }, _) if markdown::hides_words(&question.detail) => {
+            words(&question.detail, theme.text)
         }
         (Ask::PlanReview { question, .. }, _) => markdown::render(&question.detail, width, limit, theme),
         (Ask::Questions(questions), _) => {
@@ -116,6 +121,12 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
             lines.take(limit).collect()
         }
     }
+}
+
+/// The subject of a file tool is mostly its path, but `str_replace_editor` has its command there.
+fn heading_of_change(call: &Call) -> String {
+    let paths = call.changes.iter().map(|change| &change.path).filter(|path| **path != call.subject).take(1);
+    [&call.tool, &call.subject].into_iter().chain(paths).map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
 pub(super) fn question_lines(view: View, question: &Question, width: usize) -> Lines {

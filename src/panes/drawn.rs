@@ -21,8 +21,8 @@ pub struct Drawn {
     pub card: Option<String>,
     /// The hold of the run on screen.
     pub hold: Target,
-    /// Part of the card did not fit.
-    pub card_is_cut: bool,
+    /// The last line of that request is in view.
+    pub card_shows_end: bool,
     /// The first line of each row or session in view.
     pub places: Vec<(u16, usize)>,
 }
@@ -30,7 +30,8 @@ pub struct Drawn {
 impl Drawn {
     /// Keeps the scroll position that this frame settled on.
     pub fn settle(&self, app: &mut App) {
-        app.cards.is_cut = self.card_is_cut;
+        let is_whole = self.card.as_ref().is_some_and(|request| app.has_whole_text_of(request));
+        app.cards.is_cut = !(is_whole && self.card_shows_end);
         app.places.clone_from(&self.places);
         let Some((top, page)) = self.window else { return };
         let scroll = match (&mut app.mode, &app.open) {

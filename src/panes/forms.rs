@@ -6,8 +6,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::cards;
+use super::drawn::Drawn;
 use super::framed::{FRAME_WIDTH, frame};
-use super::layout::{Lines, paint, paragraph, take_bottom, wrap};
+use super::layout::{Lines, fits, paint, paragraph, take_bottom, wrap};
 use super::view::View;
 use crate::app::Mode;
 use crate::app::answer_form::AnswerForm;
@@ -18,8 +19,8 @@ use crate::domain::words::tr;
 
 const EDITOR_LINES: usize = 8;
 
-/// Takes its room from the bottom of `area`. Returns the request that it shows.
-pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<String> {
+/// Takes its room from the bottom of `area`.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut Drawn) {
     let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
     match &view.app.mode {
         Mode::Confirm(question) => {
@@ -31,11 +32,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
         }
         Mode::Steer => {
             let blank = Editor::default();
-            let title = if view.app.focused_run()?.engine.session().root.running {
-                tr("Steer the running turn")
-            } else {
-                tr("Start a turn")
-            };
+            let Some(run) = view.app.focused_run() else { return };
+            let title =
+                if run.engine.session().root.running { tr("Steer the running turn") } else { tr("Start a turn") };
             edit(
                 view,
                 buffer,
@@ -53,30 +52,29 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) -> Option<S
             edit(view, buffer, area, editor, title);
         }
         Mode::Amount { editor, .. } => {
-            let sign = view.app.focused_run()?.engine.policy().prices.currency.sign();
+            let Some(run) = view.app.focused_run() else { return };
+            let sign = run.engine.policy().prices.currency.sign();
             edit(view, buffer, area, editor, &tr!("Allow how much more, in {sign}?", sign));
         }
         Mode::Answer { request } => {
-            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request)?;
-            let (form, count) = (view.app.cards.forms.get(request)?, waiting.request.ask.questions().len());
+            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
+            let (Some(run), Some(waiting), Some(form)) =
+                (view.app.focused_run(), waiting, view.app.cards.forms.get(request))
+            else {
+                return;
+            };
+            let count = waiting.request.ask.questions().len();
             let title = if count > 1 {
                 tr!("Answer {at} of {count}", at = form.at + 1, count)
             } else {
                 tr("Answer").to_owned()
             };
-            answer(
-                view,
-                buffer,
-                area,
-                form,
-                &title,
-                cards::clock(view, &view.app.focused_run()?.engine, waiting, width),
-            );
-            return Some(request.clone());
+            let clock = cards::clock(view, &run.engine, waiting, width);
+            drawn.card_shows_end = answer(view, buffer, area, form, &title, clock);
+            drawn.card = Some(request.clone());
         }
         Mode::Browse | Mode::Query | Mode::Menu(_) | Mode::Page { .. } => {}
     }
-    None
 }
 
 /// In the list, no header says which run is meant.
@@ -96,7 +94,15 @@ fn editor_height(editor: &Editor, width: usize) -> usize {
     lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
 }
 
-fn answer(view: View, buffer: &mut Buffer, area: &mut Rect, form: &AnswerForm, title: &str, clock: Span<'static>) {
+/// Returns whether the question is in view to its end.
+fn answer(
+    view: View,
+    buffer: &mut Buffer,
+    area: &mut Rect,
+    form: &AnswerForm,
+    title: &str,
+    clock: Span<'static>,
+) -> bool {
     let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
     let (question, field) = form.current();
     let mark = |at: usize, is_picked: bool| {
@@ -129,11 +135,15 @@ fn answer(view: View, buffer: &mut Buffer, area: &mut Rect, form: &AnswerForm, t
     let room = usize::from(area.height).saturating_sub(2);
     let editor = if is_typing { editor_height(&field.text, width).min(room.div_ceil(2)) } else { 0 };
     let mut lines = cards::question_lines(view, question, width);
-    lines.truncate(room.saturating_sub(editor + options.len()).max(1));
+    let question_room = room.saturating_sub(editor + options.len()).max(1);
+    let is_cut = lines.len() > question_room;
+    lines.truncate(question_room);
     let option_room = room.saturating_sub(editor + lines.len());
     lines.extend(options.into_iter().skip(cursor_line.saturating_sub(option_room)).take(option_room));
 
     let mut inner = frame(buffer, take_bottom(area, lines.len() + editor + 2), view.theme.person, title, clock);
     field.text.0.render(take_bottom(&mut inner, editor), buffer);
+    let shows_end = !is_cut && fits(&lines, inner);
     paint(buffer, inner, lines);
+    shows_end
 }

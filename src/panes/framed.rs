@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Widget};
 
 use super::drawn::Drawn;
-use super::layout::{Lines, fit, paint, take_bottom};
+use super::layout::{Lines, fit, fits, paint, take_bottom};
 use super::view::View;
 use crate::app::keys::Action;
 use crate::domain::words::tr;
@@ -36,8 +36,8 @@ impl Card {
         }
         let inner =
             frame(buffer, take_bottom(area, self.lines.len().min(room) + 2), self.style, &self.title, self.corner);
+        drawn.card_shows_end = !is_cut && fits(&self.lines, inner);
         paint(buffer, inner, self.lines);
-        drawn.card_is_cut = is_cut && self.request.is_some();
         drawn.card = self.request.filter(|_| !inner.is_empty());
     }
 }

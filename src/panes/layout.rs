@@ -38,10 +38,27 @@ pub fn column(text: &str, width: usize) -> String {
 
 /// Lazy by source line, so that what isn't visible is never wrapped.
 pub fn wrap(text: &str, width: usize) -> impl Iterator<Item = String> {
-    let options = textwrap::Options::new(width.max(2));
-    text.trim_end()
-        .lines()
-        .flat_map(move |line| textwrap::wrap(&safe(line), &options).into_iter().map(String::from).collect::<Vec<_>>())
+    text.trim_end().lines().flat_map(move |line| wrap_line(&safe(line), width))
+}
+
+/// One line that is safe already, in pieces of at most `width` columns.
+pub fn wrap_line(line: &str, width: usize) -> Vec<String> {
+    let (width, mut pieces) = (width.max(2), Vec::new());
+    for piece in textwrap::wrap(line, width) {
+        // textwrap measures characters one by one, and takes an emoji such as ❤️ for half as wide as it is drawn.
+        let (mut start, mut used) = (0, 0);
+        if piece.width() > width {
+            for (at, grapheme) in piece.grapheme_indices(true) {
+                if used + grapheme.width() > width && at > start {
+                    pieces.push(piece[start..at].to_owned());
+                    (start, used) = (at, 0);
+                }
+                used += grapheme.width();
+            }
+        }
+        pieces.push(piece[start..].to_owned());
+    }
+    pieces
 }
 
 /// A message in one style and `most` lines, with a margin. An ellipsis shows where it was cut.
@@ -117,6 +134,11 @@ pub fn bar(part: u64, whole: u64, cells: usize) -> String {
 /// A cell filled from below, in eighths.
 pub fn level(eighths: u64) -> char {
     " ▁▂▃▄▅▆▇".chars().nth(eighths.min(8) as usize).unwrap_or('█')
+}
+
+/// Whether [`paint`] would show all of `lines`.
+pub fn fits(lines: &[Line], area: Rect) -> bool {
+    lines.len() <= area.height.into() && lines.iter().all(|line| line.width() <= area.width.into())
 }
 
 pub fn paint(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {

@@ -1,13 +1,15 @@
 //! An agent's Markdown as styled lines. Links show their address, and HTML stays text.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::layout::Lines;
+use super::layout::{Lines, wrap_line};
 use super::theme::Theme;
 use crate::domain::text::safe;
+
+const LONGEST_LANGUAGE: usize = "objective-c++".len();
 
 struct Renderer<'a> {
     theme: &'a Theme,
@@ -29,9 +31,7 @@ struct Renderer<'a> {
 pub(super) fn render(markdown: &str, width: usize, limit: usize, theme: &Theme) -> Lines {
     let (lines, text, runs, styles, margins, numbers, links) = Default::default();
     let mut renderer = Renderer { theme, width, lines, text, runs, styles, margins, bullet: None, numbers, links };
-    for event in
-        Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-    {
+    for event in parse(markdown) {
         if renderer.lines.len() > limit {
             break;
         }
@@ -39,6 +39,27 @@ pub(super) fn render(markdown: &str, width: usize, limit: usize, theme: &Theme) 
     }
     renderer.end_line();
     renderer.lines
+}
+
+fn parse(markdown: &str) -> Parser<'_> {
+    Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+}
+
+/// Whether [`render`] would leave words out, as it does link definitions, link titles and a table's surplus cells.
+pub(super) fn hides_words(markdown: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|character| character.is_alphabetic()).count();
+    let accounted_for = parse(markdown).map(|event| match event {
+        Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) | Event::Code(text) => letters(&text),
+        Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, .. }) => letters(&dest_url),
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) if is_language(&language) => letters(&language),
+        Event::TaskListMarker(is_done) => usize::from(is_done),
+        _ => 0,
+    });
+    accounted_for.sum::<usize>() < letters(markdown)
+}
+
+fn is_language(label: &str) -> bool {
+    label.len() <= LONGEST_LANGUAGE && label.is_ascii() && !label.contains(' ')
 }
 
 impl Renderer<'_> {
@@ -132,7 +153,7 @@ impl Renderer<'_> {
         // Nesting deeper than the pane is wide must leave room for the words.
         let margins = &self.margins[self.margins.len().saturating_sub(self.width / 8)..];
         let (mut at, mut run) = (0, 0);
-        for piece in textwrap::wrap(&text, self.width.saturating_sub(margins.concat().width()).max(2)) {
+        for piece in wrap_line(&text, self.width.saturating_sub(margins.concat().width())) {
             at += text[at..].find(&*piece).unwrap_or(0);
             let margin = match self.bullet.take() {
                 Some(bullet) => margins[..margins.len().saturating_sub(1)].concat() + &bullet,
@@ -156,6 +177,20 @@ mod tests {
 
     fn shown(markdown: &str, width: usize) -> String {
         render(markdown, width, 99, &Theme::default()).iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+    }
+
+    #[test]
+    fn words_that_the_rendering_would_lose_are_noticed() {
+        for (markdown, hides) in [
+            ("# Plan\n1. **Run** `it`\n- [x] see [docs](http://a.b)\n\n```rust\nfn a() {}\n```\n<!-- 注 -->", false),
+            ("a | b\n-|-\n中 | 文", false),
+            ("Tidy up\n\n[//]: # (then drop the table)", true),
+            ("[docs](http://a.b \"then drop the table\")", true),
+            ("a | b\n-|-\none | two | then drop the table", true),
+            ("```then drop the table\nls\n```", true),
+        ] {
+            assert_eq!(hides_words(markdown), hides, "{markdown}");
+        }
     }
 
     #[test]

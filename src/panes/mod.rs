@@ -63,7 +63,7 @@ fn draw_frame(view: View, buffer: &mut Buffer) -> Drawn {
 
     drawn.hold = app.focused_run().map(|run| run.engine.target()).unwrap_or_default();
     away::draw(view, buffer, &mut area);
-    drawn.card = forms::draw(view, buffer, &mut area);
+    forms::draw(view, buffer, &mut area, &mut drawn);
     match (&app.mode, app.run()) {
         (Mode::Page { page, scroll }, _) => pages::draw(view, buffer, area, page, scroll, &mut drawn),
         (Mode::Menu(menu) | Mode::Edit { menu, .. }, _) => menus::draw(view, buffer, area, menu, &mut drawn),

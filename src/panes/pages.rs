@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::drawn::Drawn;
 use super::framed::{FRAME_WIDTH, frame};
-use super::layout::{Lines, column, fit, hanging, paint, paragraph};
+use super::layout::{Lines, column, fit, fits, hanging, paint, paragraph};
 use super::view::View;
 use super::{away, calls, cards, markdown, results, rows};
 use crate::app::Page;
@@ -59,6 +59,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
     let top = wanted.min(text.lines.len().saturating_sub(height));
     let title = if text.lines.len() > top + height { tr!("{title} · more below", title) } else { title };
     let inner = frame(buffer, area, view.theme.muted, &title, corner);
+    if matches!(page, Page::Request(_)) {
+        drawn.card_shows_end = !inner.is_empty() && fits(&text.lines[top..], inner);
+    }
     paint(buffer, inner, text.lines.into_iter().skip(top));
     drawn.window = Some((top, height));
 }

@@ -5,8 +5,11 @@ use dsh_watch::domain::Millis;
 use dsh_watch::domain::request::{Answer, Settlement};
 use dsh_watch::guards::entry::Target;
 use dsh_watch::supervisor::orders::Order;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
-use crate::screen::app;
+use crate::screen::{app, frame};
 use crate::story::*;
 
 /// Returns the orders that change a run.
@@ -118,15 +121,6 @@ fn a_word_that_begins_with_a_deciding_key_decides_nothing() {
 }
 
 #[test]
-fn an_approval_that_is_cut_is_shown_whole_before_it_is_allowed() {
-    let mut app = with_card(Story::approval);
-    app.cards.is_cut = true;
-    assert_eq!(type_in(&mut app, "y", START + 999), []);
-    app.cards.is_cut = false;
-    assert!(matches!(&type_in(&mut app, "y", START + 999)[..], [Order::Settle { .. }]));
-}
-
-#[test]
 fn an_unmarked_paste_is_one_text_however_it_is_cut_up_and_whatever_is_open() {
     let texts = ["Hey! Keep it\rxy then\rstop", "just\tthis\r\nand q\r\n", "yes\ndo\x03 it\n", "stop!\r"];
     for (text, (size, gap), opened) in texts.into_iter().flat_map(|text| {
@@ -154,6 +148,90 @@ fn typing_still_acts_also_right_after_a_paste_and_over_a_slow_link() {
         let pieces: Vec<_> = pieces.iter().map(ToString::to_string).collect();
         let orders = deliver(&mut with_card(Story::approval), &pieces, gap);
         assert!(matches!(&orders[..], [Order::Say(said)] if said.text == sent), "{pieces:?}: {orders:?}");
+    }
+}
+
+/// What the keys have opened, and where they have put the cursor.
+fn view_of(app: &App) -> (Vec<String>, String) {
+    (frame(app, (80, 24), START), app.outbox().map(|outbox| outbox.draft.text()).unwrap_or_default())
+}
+
+#[test]
+fn keys_that_arrive_together_do_what_they_do_apart() {
+    for (opened, together) in [
+        ("", "\x1bf"),
+        ("?", "\x1bf"),
+        ("s", "\x1bT"),
+        ("", "fj"),
+        ("", "kk\r"),
+        ("", "?j"),
+        ("", "sh"),
+        ("", "/rm"),
+        ("/r", "m\r"),
+        ("f", "j\r"),
+        ("", "x\x1b"),
+        ("s", "hi\x1b"),
+    ] {
+        let [mut apart, mut at_once] = [(); 2].map(|()| with_card(Story::approval));
+        type_in(&mut apart, &format!("{opened}{together}"), START + 999);
+        type_in(&mut at_once, opened, START + 999);
+        assert_eq!(deliver(&mut at_once, &[together.to_owned()], 0), []);
+        assert_eq!(view_of(&at_once), view_of(&apart), "{together:?} after {opened:?}");
+    }
+}
+
+#[test]
+fn esc_and_a_key_that_a_terminal_reports_as_alt_are_two_keys() {
+    let [mut apart, mut at_once] = [(); 2].map(|()| with_card(Story::approval));
+    type_in(&mut apart, "?\x1bf", START + 999);
+    type_in(&mut at_once, "?", START + 999);
+    at_once.keys_arrived(&[KeyEvent::new(KeyCode::Char('f'), KeyModifiers::ALT)], START + 999);
+    at_once.keys_paused(START + 999);
+    assert_eq!(view_of(&at_once), view_of(&apart));
+}
+
+#[test]
+fn a_key_that_decides_asks_to_be_pressed_again_when_it_came_with_others() {
+    for (together, order) in [("ky", settle(Settlement::Allow)), ("yq", settle(Settlement::Allow)), ("xy", Order::Stop)]
+    {
+        let mut app = with_card(Story::approval);
+        assert_eq!(deliver(&mut app, &[together.to_owned()], 0), []);
+        let (screen, draft) = view_of(&app);
+        assert!(screen.concat().contains("Press it again") && draft.is_empty(), "{together}: {screen:#?}");
+        assert_eq!(type_in(&mut app, "y", START + 2_000), [order]);
+    }
+}
+
+#[test]
+fn line_ends_and_tabs_that_tmux_turned_into_key_codes_are_restored() {
+    for (code, meant) in [
+        ("\x1b[106;5u", "\n"),
+        ("\x1b[13u", "\n"),
+        ("\x1b[13;1u", "\n"),
+        ("\x1b[109;5u\x1b[106;5u", "\n"),
+        ("\x1b[27;5;106~", "\n"),
+        ("\x1b[27;1;13~", "\n"),
+        ("\x1b[105;5u", "\t"),
+        ("\x1b[106u", "^[[106u"),
+        ("\x1b[31m", "^[[31m"),
+    ] {
+        let mut app = with_card(Story::approval);
+        assert_eq!(app.paste(&format!("梨{code}plums"), START + 999), []);
+        assert_eq!(app.outbox().unwrap().draft.text(), format!("梨{meant}plums"), "{code:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(22), cases: 600, ..ProptestConfig::default() })]
+    #[test]
+    fn no_unmarked_paste_gives_an_order(
+        text in "[ydtrRx!iqsajkfm1, e\r\n\t]{2,6}",
+        opened in select(vec!["", "s", "sgo", "x", "a", "a1", "v", "m", "/"]),
+        is_question: bool,
+    ) {
+        let mut app = with_card(if is_question { Story::question } else { Story::approval });
+        type_in(&mut app, opened, START + 999);
+        prop_assert_eq!(deliver(&mut app, &[text], 0), []);
     }
 }
 

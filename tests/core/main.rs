@@ -1,5 +1,6 @@
 //! The pure core and the screen, driven by the harness's JSON. No socket, process or clock takes part.
 
+mod agreement;
 mod architecture;
 mod cost_fuse;
 mod daily;

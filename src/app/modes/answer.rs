@@ -34,8 +34,11 @@ impl App {
             Some(Pressed::NothingChosen) => {
                 self.tell(tr("Pick an option or type an answer first; Tab skips the question"), now)
             }
-            Some(Pressed::Done(answers)) => intents
-                .extend(self.order(Order::Settle { request: request.clone(), with: Settlement::Answers(answers) })),
+            Some(Pressed::Done(answers)) => {
+                if let Some(order) = self.settlement(&request, Settlement::Answers(answers), now) {
+                    intents.extend(self.order(order));
+                }
+            }
             _ => {}
         }
         if is_typing {

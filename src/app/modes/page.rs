@@ -74,7 +74,12 @@ impl App {
         }
         match (self.keys.action(key), &page) {
             (Some(action @ (Action::Allow | Action::Deny | Action::Answer | Action::TimeOut)), Page::Request(_)) => {
-                return self.on_card(action, now);
+                let intents = self.on_card(action, now);
+                // A request that is shown again has not been read to its end, and the reader keeps their place.
+                if let Mode::Page { scroll: shown_again, .. } = &mut self.mode {
+                    *shown_again = scroll;
+                }
+                return intents;
             }
             (
                 Some(

@@ -67,3 +67,41 @@ fn a_release_that_a_slow_link_delivers_late_lifts_no_newer_hold() {
     assert!(night.journal("lifted").iter().all(|entry| entry["by"] == "message"));
     assert_eq!(night.billed(), billed);
 }
+
+#[test]
+fn a_padded_command_is_allowed_only_once_its_end_has_been_on_screen() {
+    let command = format!("true{}echo ran >> tally", "\n".repeat(80));
+    let night = Night::judged("", [escalated_bash(&command, "It only looks"), say("Done")]);
+    let screen = night.attach(&[]);
+    screen.resize(80, 24);
+    night.start();
+    read_card(&screen, "there is more");
+    for _ in 0..2 {
+        screen.press("y");
+        screen.wait_for_all(&["more below", "Read it to its end first"]);
+        linger();
+    }
+    assert_eq!(night.ran(), 0);
+    screen.press("G");
+    read_card(&screen, "│ echo ran >> tally");
+    screen.press("y");
+    assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 1));
+}
+
+#[test]
+fn keys_that_arrive_together_stay_keys_and_a_paste_keeps_its_encoded_lines() {
+    let night = Night::with([say("Done")]);
+    let screen = night.attach(&[]);
+    wait_loaded(&screen);
+    screen.press("?");
+    screen.wait_for("Read the whole request");
+    screen.send("\x1bf");
+    screen.wait_for_without("tool-error", "Read the whole request");
+    screen.escape();
+    screen.send("sh");
+    screen.wait_for("Start a turn");
+    screen.paste("ay\x1b[106;5uoats\x1b[27;5;106~[[main]]");
+    screen.enter();
+    night.endings(1);
+    assert!(night.model_read().contains(r#""hay\noats\n[[main]]"#), "{}", night.model_read());
+}
