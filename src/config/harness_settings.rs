@@ -22,13 +22,23 @@ impl HarnessSettings {
         if !names::fold(text).contains(&names::fold(SECTION)) {
             return Ok(settings);
         }
-        let section = Document::parse(text)?.section(SECTION, |key| guard_keys::find(key).is_some())?;
-        let Some(mut section) = section.filter(|section| !matches!(section.value, Value::Empty)) else {
+        let document = Document::parse(text)?;
+        let Some(mut section) = document.section(SECTION, |key| guard_keys::find(key).is_some())? else {
             return Ok(settings);
         };
+        let is_empty = matches!(section.value, Value::Empty);
+        // To YAML, a no-break space is no indent but the start of a top-level key.
+        let was_meant_for_us =
+            |top: &Node| guard_keys::find(&top.key).is_some() && (is_empty || top.key.starts_with(char::is_whitespace));
+        let outside =
+            |top: Node| top.problem(format!("is outside {SECTION} and is ignored; indent it with plain spaces"));
+        settings.passed_over.extend(document.keys().filter(was_meant_for_us).map(outside));
+        if is_empty {
+            return Ok(settings);
+        }
         if let Value::Table(entries) = &mut section.value {
             let foreign = entries.extract_if(.., |entry| guard_keys::find(&entry.key).is_none());
-            settings.passed_over = foreign.map(|entry| not_ours(&entry)).collect();
+            settings.passed_over.extend(foreign.map(|entry| not_ours(&entry)));
         }
         for entry in section.entries(names::fold)? {
             match entry.value {

@@ -1,7 +1,5 @@
 //! Characters that word processors, chat apps and input methods put in the place of a file's punctuation.
 
-pub const CURLY_QUOTES: &str = "has curly quotes (“ ” or ‘ ’); type straight ones (\" or ') instead";
-
 /// The ASCII character that this one is mistaken for.
 fn meant_by(character: char) -> Option<char> {
     match character {
@@ -18,14 +16,6 @@ fn meant_by(character: char) -> Option<char> {
     }
 }
 
-fn is_curly_quote(character: char) -> bool {
-    matches!(meant_by(character), Some('"' | '\''))
-}
-
-pub fn is_in_curly_quotes(text: &str) -> bool {
-    text.starts_with(is_curly_quote) || text.ends_with(is_curly_quote)
-}
-
 /// `text` with ASCII in the place of each lookalike.
 pub fn straightened(text: &str) -> String {
     text.chars().map(|character| meant_by(character).unwrap_or(character)).collect()
@@ -36,7 +26,7 @@ pub fn advice(text: &str) -> Option<String> {
     let (written, meant) = text.chars().find_map(|character| Some((character, meant_by(character)?)))?;
     let code = written as u32;
     Some(match meant {
-        '"' | '\'' => CURLY_QUOTES.to_owned(),
+        '"' | '\'' => "has curly quotes (“ ” or ‘ ’); type straight ones (\" or ') instead".to_owned(),
         ' ' => format!("has a special space (U+{code:04X}); delete it, or type a plain space instead"),
         _ => format!("has {written} (U+{code:04X}); type the ASCII {meant} instead"),
     })

@@ -23,6 +23,7 @@ mod price_list;
 mod projects;
 mod resolved;
 mod save;
+mod slips;
 mod sources;
 #[cfg(test)]
 mod tests;

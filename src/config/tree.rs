@@ -48,11 +48,9 @@ impl Node {
     }
 
     pub fn must_be(&self, expected: &str) -> Problem {
-        if self.text().is_some_and(lookalikes::is_in_curly_quotes) {
-            return self.problem(lookalikes::CURLY_QUOTES);
-        }
+        let slip = self.text().and_then(lookalikes::advice).map(|advice| format!(". It {advice}")).unwrap_or_default();
         let tagged = if matches!(self.value, Value::Opaque) { ", written as a plain value" } else { "" };
-        self.problem(format!("must be {expected}{tagged}"))
+        self.problem(format!("must be {expected}{tagged}{slip}"))
     }
 
     fn must_be_unquoted(&self, expected: &str) -> Problem {

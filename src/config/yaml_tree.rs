@@ -9,8 +9,8 @@ use std::rc::Rc;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use super::error::Problem;
-use super::names;
 use super::tree::{Node, Value};
+use super::{names, slips};
 
 const MERGE_KEY: &str = "<<";
 
@@ -36,12 +36,8 @@ impl Document {
         let mut anchors = BTreeMap::new();
         let mut open: Vec<usize> = Vec::new();
         for event in Parser::new_from_str(text) {
-            // The parser's own words may quote the file, which can hold secrets.
-            let (event, span) = event.map_err(|error| {
-                let at = error.marker();
-                Problem::new(format!("is not valid YAML at column {}; check indents and quotes", at.col() + 1))
-                    .on_line(at.line())
-            })?;
+            let (event, span) =
+                event.map_err(|error| syntax_problem(text, error.marker().line(), error.marker().col() + 1))?;
             let (shape, anchor) = match event {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
                     let is_code = tag.is_some_and(|tag| !["str", "int", "float", "bool"].contains(&tag.suffix()));
@@ -86,6 +82,11 @@ impl Document {
         let entries = self.pairs(section.value).into_iter();
         let entries = entries.map(|pair| if wanted(&pair.key) { self.node(&pair) } else { pair.with(Value::Opaque) });
         Ok(Some(section.with(Value::Table(entries.collect()))))
+    }
+
+    /// The top-level keys, without their values.
+    pub fn keys(&self) -> impl Iterator<Item = Node> {
+        self.pairs(0).into_iter().map(|pair| pair.with(Value::Opaque))
     }
 
     /// A mapping's own pairs, then those that `<<` merges in and it doesn't set itself.
@@ -138,6 +139,17 @@ impl Pair {
     fn with(&self, value: Value) -> Node {
         Node { key: self.key.clone(), line: self.line, value }
     }
+}
+
+/// The parser's own words may quote the file, which can hold secrets.
+fn syntax_problem(text: &str, line: usize, column: usize) -> Problem {
+    let stops_at = |text: &str| Parser::new_from_str(text).find_map(Result::err).map(|error| error.marker().line());
+    slips::explain(text, line, stops_at).unwrap_or_else(|| {
+        let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let has_tab = written.trim_start_matches(' ').starts_with('\t');
+        let advice = if has_tab { "indent with spaces, not a tab" } else { "check indents and quotes" };
+        Problem::new(format!("is not valid YAML at column {column}; {advice}")).on_line(line)
+    })
 }
 
 fn scalar(text: &str, style: ScalarStyle) -> Value {

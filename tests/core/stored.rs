@@ -127,6 +127,10 @@ fn a_file_past_a_limit_or_of_another_kind_is_refused_by_name_and_stops_no_other(
     };
     for (content, words) in [
         (b"{\"name\": \"package\"}\n".to_vec(), "no dsh session log"),
+        (b"```json\n{}\n".to_vec(), "a Markdown code fence"),
+        (b"[\n{}\n]\n".to_vec(), "one JSON array"),
+        (b"{}\r{}\r".to_vec(), "CR alone"),
+        (b"{\"type\": \"session\", \"version\": \"4\"}\n".to_vec(), "its header has a wrong value"),
         (vec![0xff, 0xfe, b'{', 0], "not UTF-8"),
         (Vec::new(), "empty"),
         (format!("{header}{}", "[".repeat(5_000)).into_bytes(), "nests deeper"),

@@ -60,6 +60,8 @@ fn a_character_that_only_looks_like_punctuation_is_named() {
         ("loopBlockAt = ６", "type the ASCII 6"),
         ("loopBlockAt\u{a0}= 6", "special space (U+00A0)"),
         ("loopBlockAt = 6\rloopWarnAt = 3", "CR alone"),
+        ("preset = 'ｗｉｌｄ'", "type the ASCII w"),
+        ("```toml", "code fence"),
         ("preset = wild # it’s a trial", "is not valid TOML"),
     ] {
         let summary = refusal(TOML, &format!("[guards]\n{line}\nenabled = true\n"));
@@ -73,6 +75,29 @@ fn a_character_that_only_looks_like_punctuation_is_named() {
         assert!(load(&[], &[flag]).unwrap_err().summary().contains("curly quotes"), "{flag}");
     }
     assert!(load(&[(TOML, "[notify]\ncommand = ['say', '“完成”，了'] # it’s fine")], &[]).is_ok());
+}
+
+#[test]
+fn a_slip_in_the_harnesses_settings_is_named() {
+    for (text, cause) in [
+        ("```yaml\ndiscipline-guard: {}", "line 1: is a Markdown code fence"),
+        ("theme:\u{a0}dark\ndiscipline-guard: {}", "line 1: has a special space"),
+        ("discipline-guard：\n  preset: wild", "line 1: has ："),
+        ("discipline-guard:\n\tpreset: wild", "not a tab"),
+    ] {
+        let summary = refusal(YAML, text);
+        assert!(summary.contains(cause), "{summary}");
+    }
+    for (keys, warnings) in
+        [("preset: wild", 1), ("  enabled: true\n\u{a0}\u{a0}preset: wild", 1), ("  enabled: true\npreset: x", 0)]
+    {
+        let config = load(&[(YAML, &format!("discipline-guard:\n{keys}"))], &[]).unwrap();
+        assert_eq!(
+            config.warnings.iter().filter(|line| line.contains("preset: is outside")).count(),
+            warnings,
+            "{keys}"
+        );
+    }
 }
 
 proptest! {

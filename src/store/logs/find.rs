@@ -12,7 +12,6 @@ use super::lines::{Fault, Lines, Progress, SIZE_LIMIT};
 use super::{Header, Log, Problem, StoredRun};
 use crate::domain::SessionId;
 
-const NOT_A_LOG: &str = "it is no dsh session log: its first line is not a session's header";
 /// A log in an archive may be this many times its packed size.
 const PACKING_LIMIT: u64 = 500;
 const DEPTH_LIMIT: usize = 64;
@@ -140,9 +139,8 @@ impl Finder {
             fault => io::Error::other(fault),
         });
         let line = first?.ok_or_else(|| io::Error::other("it is empty"))?;
-        let json =
-            str::from_utf8(&line).map_err(|_| io::Error::other("it is no dsh session log: it is not UTF-8 text"))?;
-        let mut header = Header::read(json).ok_or_else(|| io::Error::other(NOT_A_LOG))?;
+        let mut header =
+            Header::read(&line).map_err(|why| io::Error::other(format!("it is no dsh session log: {why}")))?;
         // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
         let is_another = |other: &Log| {
             let is_copy = other.header.created_at == header.created_at

@@ -24,12 +24,12 @@ use crate::domain::merge::ByTime;
 use crate::domain::{Millis, Seq, SessionId};
 use crate::guards::entry::Entry;
 
+const ONE_ARRAY: &str = "it is one JSON array, not an event on each line";
+
 /// A log's first line.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Header {
-    #[serde(rename = "type")]
-    kind: String,
     pub version: u64,
     pub id: SessionId,
     pub created_at: f64,
@@ -43,8 +43,20 @@ pub struct Header {
 }
 
 impl Header {
-    fn read(json: &str) -> Option<Self> {
-        serde_json::from_str::<Self>(&mend_surrogates(json)).ok().filter(|header| header.kind == "session")
+    /// An error tells what the first line is instead.
+    fn read(line: &[u8]) -> Result<Self, String> {
+        let json = mend_surrogates(str::from_utf8(line).map_err(|_| "it is not UTF-8 text")?);
+        let header: serde_json::Value = serde_json::from_str(&json).map_err(|_| match line {
+            _ if line.contains(&b'\r') => "its lines end with CR alone, not with LF",
+            [b'`', ..] => "its first line is a Markdown code fence",
+            [b'[', ..] => ONE_ARRAY,
+            _ => "its first line is not JSON",
+        })?;
+        match &header {
+            serde_json::Value::Array(_) => Err(ONE_ARRAY.into()),
+            _ if header["type"] != "session" => Err("its first line is not a session's header".into()),
+            _ => Self::deserialize(header).map_err(|error| format!("its header has a wrong value ({error})")),
+        }
     }
 
     /// A user's fork names a parent too, but is a run of its own.
