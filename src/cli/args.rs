@@ -114,7 +114,7 @@ pub struct SetupArgs {
     /// What all runs together may spend in 24 hours, like 20; 0 is no limit
     #[arg(long, value_name = "MONEY", visible_alias = "budget")]
     pub daily_budget: Option<String>,
-    /// The ntfy server that reaches your phone, like https://ntfy.sh; or `none`
+    /// The ntfy server that reaches your phone, like https://ntfy.sh. `none` removes the saved one
     #[arg(long, value_name = "URL")]
     pub server: Option<String>,
     /// A file that holds that server's access token, if it needs one

@@ -16,6 +16,7 @@ use crate::delivery::outbox::Rank;
 use crate::domain::money::Currency;
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::Basis;
+use crate::domain::secret::masked;
 use crate::domain::text::{counted, one_line, span};
 use crate::domain::{Millis, SECOND};
 use crate::hosts::connect::Access;
@@ -45,7 +46,8 @@ struct Checks {
 
 impl Checks {
     fn say(&mut self, verdict: &str, name: &str, text: impl Display) {
-        self.text += &format!("{verdict:<5} {name:<8} {}\n", text.to_string().replace('\n', &format!("\n{:15}", "")));
+        self.text +=
+            &format!("{verdict:<5} {name:<8} {}\n", masked(&text.to_string()).replace('\n', &format!("\n{:15}", "")));
     }
 
     fn show(&mut self) -> Result<()> {

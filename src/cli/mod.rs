@@ -15,6 +15,7 @@ mod setup;
 mod status;
 mod targets;
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use self::args::{Args, NotifyAction, Subcommand};
 use self::status::Form;
 use crate::config::{ConfigError, Sources};
 use crate::domain::place::{Place, Target};
+use crate::domain::secret::masked;
 use crate::domain::text::safe;
 use crate::domain::ui::Language;
 use crate::hosts::connect::Access;
@@ -46,10 +48,9 @@ struct WrongCall(String);
 
 pub fn main() -> ExitCode {
     // Only a call that ends in help or in an error pays for describing every command.
-    let args =
-        Args::try_parse().unwrap_or_else(|error| help::command().try_get_matches().err().unwrap_or(error).exit());
-    // For panics alone: an error is one or two plain lines.
-    let _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
+    let args = Args::try_parse()
+        .unwrap_or_else(|error| exit_with_usage(&help::command().try_get_matches().err().unwrap_or(error)));
+    panics::report_without_secrets();
     let lasts = matches!(args.command, None | Some(Subcommand::Guard { .. } | Subcommand::Judge));
     allocator::configure(lasts);
     if lasts {
@@ -160,7 +161,19 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn warn(text: &str) {
-    let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(text));
+    let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&masked(text)));
+}
+
+/// The parser's error quotes the argument that it did not expect, which may be a URL with its token.
+fn exit_with_usage(error: &clap::Error) -> ! {
+    let text = error.render().to_string();
+    match masked(&text) {
+        Cow::Owned(text) if error.use_stderr() => {
+            let _ = write!(std::io::stderr(), "{}", safe(&text));
+            std::process::exit(error.exit_code())
+        }
+        _ => error.exit(),
+    }
 }
 
 /// A bad settings file must not keep anyone from looking at a run, or from stopping it.

@@ -1,16 +1,17 @@
 //! `dsh-watch setup`: from nothing to a guarded night. All questions come before anything is changed or sent.
 
 use std::io::{IsTerminal, Write};
+use std::path::Path;
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, WrapErr, bail};
+use color_eyre::eyre::{Result, bail, eyre};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 use tokio::time::{Instant, sleep};
 
 use super::args::SetupArgs;
 use super::{WrongCall, notify, plugin, print};
-use crate::config::{Config, Sources};
+use crate::config::{Config, Layer, Sources};
 use crate::delivery::letter::Purpose;
 use crate::delivery::ntfy::TAPS_REFUSED;
 use crate::delivery::outbox::Rank;
@@ -31,25 +32,19 @@ const LOADING: Duration = Duration::from_secs(15);
 const BUTTON: &str = "It works";
 
 pub async fn run(asked: SetupArgs, target: &Target, sources: &Sources) -> Result<()> {
-    let config = sources.load()?;
-    let budget = ask_budget(&asked, &config)?;
-    let phone = ask_phone(&asked, &config)?;
+    let earlier = sources.load()?;
+    let budget = ask_budget(&asked, &earlier)?;
+    let mut changes = ask_phone(&asked, &earlier, sources.has_ntfy_choice())?;
 
-    let budget = budget.map(|text| Change::Guard { project: None, key: BUDGET_KEY.into(), value: Some(text) });
-    let phone_changes = phone.iter().flat_map(|(ntfy, detail)| [Change::Detail(*detail), Change::Ntfy(ntfy.clone())]);
-    budget.into_iter().chain(phone_changes).try_for_each(|change| sources.save(&change))?;
+    changes.extend(budget.map(|text| Change::Guard { project: None, key: BUDGET_KEY.into(), value: Some(text) }));
+    changes.iter().try_for_each(|change| sources.save(change))?;
     let config = sources.load()?;
     match config.rules().daily_budget() {
         budget if budget.is_zero() => print("note  There is no daily budget.\n")?,
         budget => print(&format!("ok    The daily budget is {}.\n", budget.show(config.prices.currency)))?,
     }
     let is_guarded = install_plugin(target, sources, &config).await?;
-    let is_reached = match phone {
-        None if config.notify.ntfy.is_some() => {
-            print("note  Your ntfy settings stay as they are, and are not tested.\n").map(|()| true)?
-        }
-        _ => try_channels(&asked, sources, &config).await?,
-    };
+    let is_reached = try_channels(&asked, sources, &config, earlier.notify.ntfy.as_ref()).await?;
     match (is_guarded, is_reached) {
         (false, _) => {
             bail!("nothing is guarding yet.\nStart the harness with `dsh web`, and run `dsh-watch setup` again.")
@@ -90,15 +85,42 @@ fn ask_budget(asked: &SetupArgs, config: &Config) -> Result<Option<String>> {
     if let Some(text) = &asked.daily_budget {
         return from_flag("--daily-budget", text, read).map(Some);
     }
+    if asked.yes {
+        return Ok(None);
+    }
     let (saved, sign) = (config.rules().daily_budget(), config.prices.currency.sign());
-    let usual = if saved.is_zero() { "20".to_owned() } else { f64::from(saved).to_string() };
+    // No limit can be a choice too.
+    let is_chosen = !saved.is_zero() || config.origins.get(BUDGET_KEY).is_some_and(|layer| *layer != Layer::Preset);
+    let usual = if is_chosen { f64::from(saved).to_string() } else { "20".to_owned() };
     let question = format!("How much may all runs spend in 24 hours, in {sign}? 0 is no limit.");
-    (!asked.yes).then(|| ask(&question, "--daily-budget", &usual, read)).transpose()
+    let answer = ask(&question, "--daily-budget", &usual, read)?;
+    Ok((!is_chosen || answer != usual).then_some(answer))
 }
 
-/// `None` leaves the channels as they are.
-fn ask_phone(asked: &SetupArgs, config: &Config) -> Result<Option<(Ntfy, Detail)>> {
+/// What is to change in `[notify]`. With `was_asked`, an earlier `setup` has had an answer about the server.
+fn ask_phone(asked: &SetupArgs, config: &Config, was_asked: bool) -> Result<Vec<Change>> {
     let saved = config.notify.ntfy.as_ref();
+    let server = ask_server(asked, saved, was_asked)?;
+    let detail = ask_detail(asked, server.as_deref(), config.notify.detail)?;
+    let ntfy = match server {
+        Some(server) => {
+            let ntfy = channel_at(&server, asked, saved)?;
+            (Some(&ntfy) != saved).then_some(Change::Ntfy(ntfy))
+        }
+        None if asked.new_topics || asked.token_file.is_some() => {
+            bail!(WrongCall(
+                "--new-topics and --token-file need an ntfy server, and there is none.\nGive --server.".into()
+            ))
+        }
+        None => (asked.server.is_some() || !asked.yes).then_some(Change::NoNtfy),
+    };
+    // The detail goes first, so that a new server never gets more than it is meant to.
+    Ok(detail.map(Change::Detail).into_iter().chain(ntfy).collect())
+}
+
+/// `None` is no phone.
+fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Result<Option<String>> {
+    let saved = saved.map(|ntfy| &*ntfy.topic.server);
     let read = |text: &str| {
         let url = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
         match text.to_lowercase().as_str() {
@@ -109,53 +131,74 @@ fn ask_phone(asked: &SetupArgs, config: &Config) -> Result<Option<(Ntfy, Detail)
                 .ok_or_else(|| format!("is no server; give one like {}, or none", Topic::PUBLIC_SERVER)),
         }
     };
-    let server = match &asked.server {
-        Some(text) => from_flag("--server", text, read)?,
-        None if asked.yes => saved.map(|ntfy| ntfy.topic.server.clone()),
+    match &asked.server {
+        Some(text) => from_flag("--server", text, read),
+        None if asked.yes => Ok(saved.map(String::from)),
         None => {
-            print("\nWake-ups reach your phone through ntfy, a free app.\nIts public server needs no account.\n")?;
-            let usual = saved.map_or(Topic::PUBLIC_SERVER, |ntfy| &ntfy.topic.server);
-            ask("Which ntfy server? `none` skips this.", "--server", usual, read)?
+            let public = Topic::PUBLIC_SERVER;
+            print(&format!(
+                "\nWake-ups reach your phone through ntfy, a free app.\nIts public server, {public}, needs no account.\n"
+            ))?;
+            let usual = saved.unwrap_or(if was_asked { "none" } else { public });
+            ask("Which ntfy server? With `none`, nothing goes to a phone.", "--server", usual, read)
         }
-    };
-    let Some(server) = server else { return Ok(None) };
+    }
+}
 
-    print(&format!("\nThis is what goes to {server}, where its operator can read it:\n{WHAT_IS_SENT}"))?;
+/// `None` leaves it as it is. The flag counts without a server too, since every channel goes by it.
+fn ask_detail(asked: &SetupArgs, server: Option<&str>, saved: Detail) -> Result<Option<Detail>> {
+    if let Some(server) = server {
+        print(&format!("\nThis is what goes to {server}, where its operator can read it:\n{WHAT_IS_SENT}"))?;
+    }
     let read = |text: &str| {
         let named = Detail::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         named.map(|(_, detail)| detail).ok_or_else(|| "is neither full nor brief".to_owned())
     };
     let detail = match &asked.detail {
         Some(text) => from_flag("--detail", text, read)?,
-        None if asked.yes => config.notify.detail,
-        None => ask("How much detail?", "--detail", config.notify.detail.name(), read)?,
+        None if server.is_none() => return Ok(None),
+        None if asked.yes => saved,
+        None => ask("How much detail?", "--detail", saved.name(), read)?,
     };
     print(&format!("The detail is {}.\n\n", detail.name()))?;
+    Ok((detail != saved).then_some(detail))
+}
 
-    let saved = saved.filter(|ntfy| ntfy.topic.server == server);
-    if saved.is_none()
-        && config.notify.ntfy.as_ref().is_some_and(|ntfy| ntfy.token.is_some())
-        && asked.token_file.is_none()
-    {
-        bail!(
+/// The saved channel, with only what `server` and the flags change.
+fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<Ntfy> {
+    let same = saved.filter(|ntfy| ntfy.topic.server == server);
+    let token = match (&asked.token_file, saved.and_then(|ntfy| ntfy.token.clone())) {
+        (Some(file), _) => Some(read_token(file)?),
+        (None, Some(_)) if same.is_none() => bail!(
             "the saved token is another server's.\nTake `token` out of [notify.ntfy] in secrets.toml or config.toml, or give --token-file."
-        );
-    }
-    let token = match &asked.token_file {
-        Some(file) => {
-            let text = std::fs::read_to_string(file).wrap_err_with(|| format!("{} can't be read", file.display()))?;
-            Some(Secret(text.trim_start_matches('\u{feff}').trim().to_owned()))
-        }
-        None => saved.and_then(|ntfy| ntfy.token.clone()),
+        ),
+        (None, token) => token,
     };
-    let kept = saved.filter(|_| !asked.new_topics);
-    let topic = kept.map(|ntfy| ntfy.topic.clone()).or_else(|| new_topic(&server));
-    let replies = kept.and_then(|ntfy| ntfy.replies.clone()).or_else(|| new_topic(&server));
-    Ok(topic.map(|topic| (Ntfy { topic, token, replies }, detail)))
+    let fresh =
+        |server: &str| new_topic(server).ok_or_else(|| eyre!("{server} can't have a topic.\nGive another --server."));
+    let kept = |topic: &Topic| if asked.new_topics { fresh(&topic.server) } else { Ok(topic.clone()) };
+    let (topic, replies) = match same {
+        Some(ntfy) => (kept(&ntfy.topic)?, ntfy.replies.as_ref().map(kept)),
+        // Buttons let whoever reads the topic act, so a phone that had none gets none.
+        None => (fresh(server)?, saved.is_none_or(|ntfy| ntfy.replies.is_some()).then(|| fresh(server))),
+    };
+    Ok(Ntfy { topic, token, replies: replies.transpose()? })
+}
+
+fn read_token(file: &Path) -> Result<Secret> {
+    let text = std::fs::read_to_string(file).map_err(|error| {
+        eyre!("{} can't be read ({error}).\nGive --token-file a file with the token.", file.display())
+    })?;
+    let token = text.trim_start_matches('\u{feff}').trim();
+    if token.is_empty() || !token.bytes().all(|c| c.is_ascii_graphic()) {
+        bail!("{} holds no token.\nIt must have the server's access token, and nothing else.", file.display());
+    }
+    Ok(Secret(token.into()))
 }
 
 const WHAT_IS_SENT: &str = "  brief  this machine's name, a run's id and cost, and the kind of event
-  full   also titles, questions, commands, errors and the agent's last words.
+  full   also titles, questions, commands, errors and the agent's last words,
+         with the keys and passwords that dsh-watch recognizes masked.
          Only then can you answer and approve from the phone.
 ";
 
@@ -189,15 +232,26 @@ async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> 
     Ok(false)
 }
 
-/// Returns false if a channel fails, or the tap doesn't come back.
-async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config) -> Result<bool> {
+/// Returns false if a channel fails, or the tap doesn't come back. `earlier` is from before this `setup`.
+async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, earlier: Option<&Ntfy>) -> Result<bool> {
     if config.notify.channels().is_empty() {
         print("note  Nobody will be woken: no channel is set. Run this again with --server to change that.\n")?;
         return Ok(true);
     }
     let ntfy = config.notify.ntfy.as_ref();
+    // Output that is no terminal may be a script's log. A new topic goes there once, or no phone could learn it.
+    let may_show = |topic: &Topic| {
+        let is_saved = earlier.is_some_and(|ntfy| ntfy.topic == *topic || ntfy.replies.as_ref() == Some(topic));
+        !is_saved || std::io::stdout().is_terminal()
+    };
     if let Some(ntfy) = ntfy {
-        show_subscription(&ntfy.topic)?;
+        match may_show(&ntfy.topic) {
+            true => show_subscription(&ntfy.topic)?,
+            false => print("note  The topic stays the same. It is shown only in a terminal.\n")?,
+        }
+        if ntfy.replies.is_none() {
+            print("note  Wake-ups have no buttons. For those, add `replies` to [notify.ntfy].\n")?;
+        }
         if !asked.yes && std::io::stdin().is_terminal() {
             ask("Press Enter when you have subscribed.", "--yes", "Enter", |_| Ok(()))?;
         }
@@ -211,7 +265,8 @@ async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config) -> 
             |words| outcomes.iter().flat_map(|outcome| &outcome.failure).any(|why| why.contains(words));
         match ntfy.and_then(|ntfy| ntfy.replies.as_ref()) {
             Some(replies) if has_failed_with(TAPS_REFUSED) => {
-                print(&format!("      On that server, run: ntfy access everyone {} write-only\n", replies.name.0))?
+                let name = if may_show(replies) { &replies.name.0 } else { "REPLIES-TOPIC" };
+                print(&format!("      On that server, run: ntfy access everyone {name} write-only\n"))?
             }
             Some(_) if has_failed_with("HTTP 40") => {
                 print("      A server that asks for a login needs --token-file.\n")?

@@ -16,16 +16,35 @@ use crate::domain::setting::Change;
 use crate::store;
 
 const GUARDS: &str = "guards";
+const NTFY: [&str; 2] = ["notify", "ntfy"];
 
 impl Sources {
     /// A value is text as `--set` takes it.
     pub fn save(&self, change: &Change) -> Result<(), ConfigError> {
-        let path = if matches!(change, Change::Ntfy(_)) { self.secrets_file() } else { self.config_file.clone() };
-        let Some(path) = &path else {
+        let Some((config, secrets)) = self.config_file.clone().zip(self.secrets_file()) else {
             return Err(Problem::new("is not in use here, so nothing is saved").in_file(Path::new("config.toml")));
         };
-        save(path, change).map_err(|problem| problem.in_file(path))
+        let paths = match change {
+            Change::Ntfy(_) => vec![secrets],
+            Change::NoNtfy if has_entry(&config, &NTFY) => vec![config, secrets],
+            Change::NoNtfy => vec![secrets],
+            Change::Detail(_) if has_entry(&secrets, &["notify", "detail"]) => vec![secrets],
+            _ => vec![config],
+        };
+        paths.iter().try_for_each(|path| save(path, change).map_err(|problem| problem.in_file(path)))
     }
+
+    /// Whether `setup` was told of an ntfy server, or that there is none.
+    pub fn has_ntfy_choice(&self) -> bool {
+        self.secrets_file().is_some_and(|secrets| has_entry(&secrets, &NTFY))
+    }
+}
+
+fn has_entry(file: &Path, keys: &[&str]) -> bool {
+    let text = texts::read_text(file).ok().flatten().unwrap_or_default();
+    Document::parse(text.trim_start_matches('\u{feff}')).is_ok_and(|document| {
+        keys.iter().try_fold(document.as_item(), |item, key| Some(spelled(item.as_table_like()?, key)?.1)).is_some()
+    })
 }
 
 fn save(path: &Path, change: &Change) -> Result<(), Problem> {
@@ -47,7 +66,12 @@ fn save(path: &Path, change: &Change) -> Result<(), Problem> {
                 ("replies", replies.as_ref().map(|topic| topic.url())),
                 ("token", token.as_ref().map(|token| token.0.clone())),
             ];
-            (vec!["notify".into(), "ntfy".into()], values.map(|(key, value)| (key, value.map(Value::from))).into())
+            (NTFY.map(String::from).into(), values.map(|(key, value)| (key, value.map(Value::from))).into())
+        }
+        // Giving `url` a value first makes the table, where there is none.
+        Change::NoNtfy => {
+            let values = [("url", Some("".into())), ("url", None), ("replies", None), ("token", None)];
+            (NTFY.map(String::from).into(), values.into())
         }
     };
     let whole = texts::read_text(path)?.unwrap_or_default();

@@ -2,14 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::sight::{hides_behind_white_space, without_gaps};
 use crate::domain::notify::Detail;
 use crate::domain::result::RunResult;
+use crate::domain::secret::{masked, masking_keeps_meaning};
 use crate::domain::text::safe;
-use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup};
+use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Sheet, Urgency, Wakeup};
 use crate::domain::words::tr;
 use crate::domain::{DAY, MINUTE, Millis};
 
-/// With its buttons it then fits the 4,000 bytes of a push message, which would otherwise be cut without a word.
+/// The most of a text that is kept for sending. A channel may take less.
 const TEXT_BYTES: usize = 2_500;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +19,9 @@ pub struct Letter {
     pub wakeup: Wakeup,
     /// What a person reads.
     pub text: String,
+    /// What they read instead if `detail` is `brief` when the letter is sent.
+    #[serde(default)]
+    pub brief: String,
     pub matter: Option<Matter>,
     pub buttons: Vec<Button>,
     pub urgency: Urgency,
@@ -47,28 +52,35 @@ pub struct Button {
 impl Letter {
     /// Its buttons have no codes yet.
     pub fn new(Announcement { wakeup, sheet, .. }: &Announcement, detail: Detail, now: Millis) -> Self {
-        let (wakeup, mut text) = match detail {
-            Detail::Full => (wakeup.clone(), safe(&sheet.full).into_owned()),
-            Detail::Brief => (without_harness_text(wakeup, &sheet.brief), sheet.brief.clone()),
-        };
-        let is_whole = detail == Detail::Full && text.len() <= TEXT_BYTES;
-        if text.len() > TEXT_BYTES {
-            text.truncate(text.floor_char_boundary(TEXT_BYTES));
-            text += &format!("…\n\n{}", tr("This is cut short. `dsh-watch list` shows all of it."));
-        }
-        let buttons = sheet.buttons.iter().filter(|(_, deed)| is_whole || !deed.needs_text());
-        Self {
+        let (text, can_be_agreed_to) = shown(sheet);
+        let buttons = sheet.buttons.iter().filter(|(_, deed)| can_be_agreed_to || !deed.needs_text());
+        let button =
+            |(label, deed): &(String, Deed)| Button { label: masked(label).into(), deed: *deed, code: String::new() };
+        let letter = Self {
+            wakeup: Wakeup { title: masked(&wakeup.title).into(), text: masked(&wakeup.text).into(), ..wakeup.clone() },
             text,
+            brief: masked(&sheet.brief).into(),
             matter: sheet.matter.clone(),
-            buttons: buttons
-                .map(|(label, deed)| Button { label: label.clone(), deed: *deed, code: String::new() })
-                .collect(),
+            buttons: buttons.map(button).collect(),
             urgency: sheet.urgency,
             purpose: Purpose::Wakeup,
             posted: now,
             expires: now + wakeup.deadline.map_or(DAY, |deadline| (deadline - wakeup.time).clamp(MINUTE / 12, DAY)),
-            wakeup,
+        };
+        letter.with_detail(detail)
+    }
+
+    /// With no more in it than `detail` allows. What was left out once does not come back.
+    pub(super) fn with_detail(mut self, detail: Detail) -> Self {
+        if detail == Detail::Brief {
+            self.text = if self.brief.is_empty() { self.wakeup.kind.name().into() } else { self.brief.clone() };
+            self.wakeup = without_harness_text(&self.wakeup, &self.text);
+            self.buttons.retain(|button| !button.deed.needs_text());
+            // In a plan review, the harness has worded this button.
+            let refusals = self.buttons.iter_mut().filter(|button| button.deed == Deed::Deny);
+            refusals.for_each(|button| button.label = tr("Deny").into());
         }
+        self
     }
 
     /// `name` makes its id, and must be new.
@@ -91,6 +103,30 @@ impl Letter {
             Wakeup { machine, .. } => tr!("dsh-watch on {machine}", machine),
         }
     }
+}
+
+/// The first `bytes` of `text`, and the news that there is more.
+pub(super) fn cut_short(text: &str, bytes: usize) -> String {
+    let start = &text[..text.floor_char_boundary(bytes)];
+    format!("{start}…\n\n{}", tr("This is cut short. `dsh-watch list` shows all of it."))
+}
+
+/// The text of a sheet as it may be sent, and whether a person could agree to it by that alone.
+fn shown(sheet: &Sheet) -> (String, bool) {
+    let (mut text, mut is_plain) = (safe(&masked(&sheet.full)).into_owned(), true);
+    if sheet.buttons.iter().any(|(_, deed)| deed.needs_text()) {
+        let note = if hides_behind_white_space(&text) {
+            text = without_gaps(&text);
+            Some(tr("White space hid a part of this, and is left out. `dsh-watch list` shows it as it is."))
+        } else if !masking_keeps_meaning(&sheet.full) {
+            Some(tr("What is masked here may matter. `dsh-watch list` shows it."))
+        } else {
+            None
+        };
+        is_plain = note.is_none();
+        text.extend(note.map(|note| format!("\n\n{note}")));
+    }
+    if text.len() > TEXT_BYTES { (cut_short(&text, TEXT_BYTES), false) } else { (text, is_plain) }
 }
 
 /// A title is a model's summary of the prompt, so the run's short id stands in for it.

@@ -10,6 +10,8 @@ pub mod ntfy;
 pub mod outbox;
 pub mod parcel;
 mod plan;
+mod push;
+mod sight;
 pub mod station;
 
 pub use heartbeat::Pulse;

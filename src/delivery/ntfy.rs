@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::heartbeat::Alarm;
-use super::letter::{Button, Letter};
+use super::letter::{Button, Letter, cut_short};
 use super::parcel::{Call, Message, Success};
+use super::push::arrives_whole;
 use crate::domain::SECOND;
 use crate::domain::notify::{Ntfy, Topic};
 use crate::domain::secret::Secret;
@@ -36,13 +37,26 @@ pub(super) fn publish(server: &Ntfy, Message { heading, text, urgency }: &Messag
         if let [only] = letters { (only.matter.as_ref(), &only.buttons[..]) } else { (None, &[][..]) };
     let id = matter.map_or_else(|| letters[0].id().clone(), sequence_id);
     let title = &heading[..heading.floor_char_boundary(HEADING_BYTES)];
-    let mut message = json!({"title": title, "message": text, "priority": priority, "sequence_id": id});
-    if let Some(replies) = server.replies.as_ref().filter(|_| !buttons.is_empty()) {
-        // The phone is not to clear it by itself: it goes when the tap has really acted.
-        let action = |button: &Button| json!({"action": "http", "label": button.label, "url": replies.url(), "method": "POST", "body": button.code});
-        message["actions"] = buttons.iter().map(action).collect();
+    let message = |text: &str, can_agree: bool| {
+        let topic = &server.topic.name.0;
+        let mut message =
+            json!({"topic": topic, "title": title, "message": text, "priority": priority, "sequence_id": id});
+        let buttons: Vec<_> = buttons.iter().filter(|button| can_agree || !button.deed.needs_text()).collect();
+        if let Some(replies) = server.replies.as_ref().filter(|_| !buttons.is_empty()) {
+            // The phone is not to clear it by itself: it goes when the tap has really acted.
+            let action = |button: &Button| json!({"action": "http", "label": button.label, "url": replies.url(), "method": "POST", "body": button.code});
+            message["actions"] = buttons.into_iter().map(action).collect();
+        }
+        message
+    };
+    let whole = message(text, true);
+    if arrives_whole(&whole) {
+        return posting(server, whole);
     }
-    posting(server, message)
+    // We cut it before the server does, so that it says so, and can't be agreed to.
+    let cut = |bytes: usize| message(&cut_short(text, bytes), false);
+    let too_many = Vec::from_iter(0..text.len()).partition_point(|bytes| arrives_whole(&cut(*bytes)));
+    posting(server, cut(too_many.saturating_sub(1)))
 }
 
 pub(super) fn clear(server: &Ntfy, matter: &Matter) -> Call {
@@ -56,7 +70,11 @@ pub(super) fn schedule(server: &Ntfy, Alarm { id, delay }: &Alarm, machine: &str
     );
     let (title, delay) =
         (tr!("dsh-watch on {machine} is silent", machine), format!("{}s", (delay + SECOND - 1) / SECOND));
-    posting(server, json!({"title": title, "message": text, "priority": LOUDEST, "sequence_id": id, "delay": delay}))
+    let topic = &server.topic.name.0;
+    posting(
+        server,
+        json!({"topic": topic, "title": title, "message": text, "priority": LOUDEST, "sequence_id": id, "delay": delay}),
+    )
 }
 
 pub(super) fn withdraw(server: &Ntfy, alarm: &Alarm) -> Call {
@@ -85,8 +103,7 @@ fn sequence_id(matter: &Matter) -> String {
     hashed(&json!(matter).to_string())
 }
 
-fn posting(server: &Ntfy, mut message: Value) -> Call {
-    message["topic"] = server.topic.name.0.clone().into();
+fn posting(server: &Ntfy, message: Value) -> Call {
     Call { json: Some(message.to_string()), ..calling(server, "POST", format!("{}/", server.topic.server)) }
 }
 

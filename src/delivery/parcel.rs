@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::letter::{Letter, Purpose};
 use super::outbox::{Job, Outbox};
 use super::{chat, ntfy};
-use crate::domain::notify::{Channel, Format, Webhook, web_url};
+use crate::domain::notify::{Channel, Detail, Format, Webhook, web_url};
 use crate::domain::secret::Secret;
 use crate::domain::text::{json_line, one_line, span};
 use crate::domain::wakeup::{Urgency, Wakeup};
@@ -111,11 +111,20 @@ impl Message {
 
 impl Outbox {
     /// `None` for a job that this kind of channel never gets.
-    pub(super) fn parcel(&self, channel: &Channel, job: &Job, machine: &str, now: Millis) -> Option<Parcel> {
+    pub(super) fn parcel(
+        &self,
+        channel: &Channel,
+        job: &Job,
+        detail: Detail,
+        machine: &str,
+        now: Millis,
+    ) -> Option<Parcel> {
         let call = match (job, channel) {
             (Job::Send(ids), _) => {
-                let letters = ids.iter().map(|id| Some(&self.item(id)?.letter)).collect::<Option<Vec<_>>>()?;
-                return of_letters(channel, &letters, now);
+                // The operator may have asked for less detail while these waited.
+                let letter = |id: &String| Some(self.item(id)?.letter.clone().with_detail(detail));
+                let letters = ids.iter().map(letter).collect::<Option<Vec<_>>>()?;
+                return of_letters(channel, &Vec::from_iter(&letters), now);
             }
             (Job::Clear(matter), Channel::Ntfy(server)) => ntfy::clear(server, matter),
             (Job::Beat(_, alarm), Channel::Ntfy(server)) => ntfy::schedule(server, alarm, machine),

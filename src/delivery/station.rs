@@ -107,7 +107,9 @@ impl<S: Shelf> Station<S> {
                 return None;
             }
         }
-        let parcel = speaking(settings.language, || self.outbox.parcel(&self.channel, &job, &pulse.machine, now))?;
+        let parcel = speaking(settings.language, || {
+            self.outbox.parcel(&self.channel, &job, settings.detail, &pulse.machine, now)
+        })?;
         let attempt = Attempt { number, job, by: self.me, until: now + parcel.time_limit() + SECOND };
         self.record(Record::Trying { attempt: attempt.clone() });
         self.outbox.under_way.contains(&attempt).then_some((attempt, parcel))

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::secret::Secret;
+use super::secret::{Secret, masked};
 use super::text::one_line;
 use super::ui::Language;
 use super::wakeup::Kind;
@@ -189,7 +189,7 @@ impl Channel {
         if let Self::Ntfy(ntfy) = self { ntfy.replies.as_ref() } else { None }
     }
 
-    /// Takes this channel's secrets out of what a server or a command has said, since both like to repeat them.
+    /// Takes this channel's secrets, and any others, out of what a server or a command has said, since both like to repeat them.
     pub fn redact(&self, text: &str) -> String {
         let parts_of = |url: &str| {
             let url = web_url(url)?;
@@ -216,10 +216,8 @@ impl Channel {
             }
             Self::Monitor(url) => parts_of(&url.0).unwrap_or_default(),
         };
-        secrets
-            .iter()
-            .filter(|secret| !secret.is_empty())
-            .fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
+        let secrets = secrets.iter().filter(|secret| !secret.is_empty());
+        masked(&secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "…"))).into()
     }
 }
 

@@ -9,8 +9,10 @@ pub enum Change {
     Guard { project: Option<String>, key: String, value: Option<String> },
     /// Prices the route at 0.
     Free(Route),
-    /// Of `[notify]`.
+    /// Of `[notify]`, in the file whose value counts.
     Detail(Detail),
     /// It goes to `secrets.toml`.
     Ntfy(Ntfy),
+    /// Takes the keys of `[notify.ntfy]` out of both files. The table stays in `secrets.toml`, empty, to keep the choice.
+    NoNtfy,
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::secret::{self, masked};
 use super::{HOUR, MINUTE, Millis, SECOND};
 
 /// The most of any one text that is kept for showing. Gates judge the whole text before it is cut.
@@ -35,7 +36,9 @@ fn is_active(c: char) -> bool {
         || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// An object of our JSON output as one line, with its format's version. Its texts are inert even when printed raw.
+/// An object of our JSON output as one line, with its format's version.
+///
+/// Its texts are inert even when printed raw. Their secrets are masked, as such lines end up in logs and other programs.
 pub fn json_line(object: &impl serde::Serialize) -> String {
     let mut value = serde_json::to_value(object).unwrap_or_default();
     value["version"] = 1.into();
@@ -45,7 +48,7 @@ pub fn json_line(object: &impl serde::Serialize) -> String {
 
 fn make_safe(value: &mut Value) {
     match value {
-        Value::String(text) => *text = safe(text).into_owned(),
+        Value::String(text) => *text = safe(&masked(text)).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(make_safe),
         Value::Object(fields) => fields.values_mut().for_each(make_safe),
         _ => {}
@@ -53,6 +56,8 @@ fn make_safe(value: &mut Value) {
 }
 
 /// The start of `text` as one safe line of about `limit` characters at most.
+///
+/// A cut ends in `…`, by which [`masked`] knows the first part of a secret.
 pub fn one_line(text: &str, limit: usize) -> String {
     let text = text.trim();
     let end = (text.len() > limit).then(|| text.char_indices().nth(limit)).flatten().map_or(text.len(), |(at, _)| at);
@@ -81,6 +86,7 @@ pub fn clipped(text: &str) -> String {
 pub fn abridge(text: &mut String, limit: usize) -> usize {
     if text.len() > limit {
         let (head, tail) = (text.floor_char_boundary(limit * 7 / 8), text.ceil_char_boundary(text.len() - limit / 8));
+        let tail = secret::next_safe_start(text, tail);
         *text = format!("{}\n…\n{}", &text[..head], &text[tail..]);
     }
     text.len()

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::money::Money;
 use super::result::RunResult;
+use super::secret::masked;
 use super::text::one_line;
 use super::words::{phrase, tr};
 use super::{Millis, SessionId};
@@ -73,7 +74,7 @@ pub struct Wakeup {
 impl Wakeup {
     /// What names the run and the harness is filled in when it is sent.
     pub fn new(kind: Kind, time: Millis, session: Option<SessionId>, text: &str) -> Self {
-        Self { kind, time, session, text: one_line(text, 300), ..Self::default() }
+        Self { kind, time, session, text: one_line(&masked(text), 300), ..Self::default() }
     }
 }
 

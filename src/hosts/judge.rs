@@ -262,5 +262,5 @@ fn setup(settings: &LiveSettings, inherited: &BTreeMap<SessionId, u32>, wakes: &
 /// It shows in the harness's output.
 fn warn(text: &str) {
     tracing::warn!(text);
-    let _ = writeln!(io::stderr(), "dsh-watch: {}", crate::domain::text::safe(text));
+    let _ = writeln!(io::stderr(), "dsh-watch: {}", crate::domain::text::safe(&crate::domain::secret::masked(text)));
 }

@@ -2,17 +2,32 @@
 //!
 //! It holds no token or cookie, and no text of a prompt, a reply or an answer.
 
-use std::fs::OpenOptions;
-use std::io;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
 
 use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::domain::link::{FeedEvent, LinkEvent};
+use crate::domain::secret::masked;
 use crate::protocol::{FromJudge, JudgeEvent};
 use crate::supervisor::messages::{Input, Note, Output};
+
+/// An error in the log may quote a server. Each write is one whole line.
+struct MaskedFile(File);
+
+impl Write for MaskedFile {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.0.write_all(masked(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
 
 /// Several processes can append to one file.
 pub fn start() -> io::Result<()> {
@@ -23,8 +38,10 @@ pub fn start() -> io::Result<()> {
             path.display()
         ))
     })?;
-    let subscriber =
-        tracing_subscriber::fmt().with_writer(file).log_internal_errors(false).with_max_level(Level::DEBUG);
+    let subscriber = tracing_subscriber::fmt()
+        .with_writer(Mutex::new(MaskedFile(file)))
+        .log_internal_errors(false)
+        .with_max_level(Level::DEBUG);
     // The HTTP libraries trace their requests, whose URLs and headers hold secrets.
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG);
     tracing::subscriber::set_global_default(subscriber.finish().with(own)).map_err(io::Error::other)?;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Report;
 use super::tally::RunReport;
+use crate::domain::secret::masked;
 use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
 use crate::guards::entry::Entry;
@@ -88,5 +89,9 @@ fn spend(report: &Report, spend: Spend) -> Value {
 }
 
 fn spends(report: &Report, spends: &BTreeMap<String, Spend>) -> Value {
-    spends.iter().map(|(key, spent)| (one_line(key, 4_096), spend(report, *spent))).collect::<Map<_, _>>().into()
+    spends
+        .iter()
+        .map(|(key, spent)| (one_line(&masked(key), 4_096), spend(report, *spent)))
+        .collect::<Map<_, _>>()
+        .into()
 }

@@ -2,6 +2,7 @@
 
 use super::Report;
 use super::sections::{self, Row, Section};
+use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 
 pub fn markdown(report: &Report) -> String {
@@ -23,7 +24,7 @@ pub fn markdown(report: &Report) -> String {
 
 /// Words that could become markup, a link, a mention, a formula or HTML are set as code. The rest needs no escapes.
 fn inert(text: &str) -> String {
-    let text = one_line(text, 4_096);
+    let text = one_line(&masked(text), 4_096);
     // A formula ends at a dollar sign that follows no space, even one in code.
     let mut with_dollar = text.split_whitespace().filter(|word| word.contains('$')).skip(1);
     let has_formula = with_dollar.any(|word| !word.starts_with('$') || is_active(word, false));

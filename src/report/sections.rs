@@ -8,6 +8,7 @@ use super::tally::{RunReport, WhatIf};
 use crate::domain::Millis;
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
+use crate::domain::secret::masked;
 use crate::domain::text::{counted, one_line, span, tokens};
 use crate::domain::words::{retold, tr};
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
@@ -63,7 +64,7 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     let needy = worst_first(report).into_iter().filter(|run| run.needs_person());
     let line = |run: &RunReport| {
         let machine = run.harness.as_ref().map(|machine| tr!(" on {machine}", machine)).unwrap_or_default();
-        format!("{} ({}{machine}) – {}", one_line(&run.title, 60), run.id.short(), result(run))
+        format!("{} ({}{machine}) – {}", one_line(&masked(&run.title), 60), run.id.short(), result(run))
     };
     let mut lines: Vec<_> = needy.map(line).collect();
     let verdict = match lines.len() {
@@ -142,7 +143,7 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     let mut rows = vec![
         prose(tr("Asked"), run.asked.clone()),
         prose(tr("Result"), [result(run)]),
-        prose(tr("Last words"), [run.last_message.split_whitespace().collect::<Vec<_>>().join(" ")]),
+        prose(tr("Last words"), [masked(&run.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
         list(
             tr("Left to do"),
             run.todos.iter().filter(|todo| todo.is_open()).map(|Todo { content, .. }| content.clone()),
@@ -160,7 +161,7 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     }
     rows.extend(gates(report, run, in_full));
     Section::new(
-        tr!("{title} ({id}, in {folder})", title = run.title, id = run.id.short(), folder = report.place(run)),
+        tr!("{title} ({id}, in {folder})", title = masked(&run.title), id = run.id.short(), folder = report.place(run)),
         rows,
     )
 }

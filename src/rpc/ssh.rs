@@ -14,16 +14,27 @@ use crate::domain::text::one_line;
 /// The user's login shell reads this, so it has nothing that one shell takes differently from another, and no text of
 /// the operator: the home comes on standard input. `plugin install` has left the launcher, which knows the binary's path.
 const REMOTE_COMMAND: &str = r#"/bin/sh -c 'read -r home; own="${home:-${DSH_HOME:-$HOME/.dsh}}/dsh-watch"; if test -r "$own/launch"; then . "$own/launch"; elif test -d "$own"; then echo dsh-watch bridge 0; else echo dsh-watch bridge absent; fi'"#;
-/// No prompt, no terminal, none of the alias's own forwards or commands, and a dead link ends by itself.
-const OPTIONS: [&str; 7] = [
+/// Whatever is not given here comes from the user's config for the host, which is written for their own logins.
+const OPTIONS: [&str; 12] = [
+    // No prompt, no terminal, and none of the alias's own forwards or commands.
     "BatchMode=yes",
     "RequestTTY=no",
     "ClearAllForwardings=yes",
     "RemoteCommand=none",
+    "PermitLocalCommand=no",
+    // Agents run commands on that machine, so it is lent no keys, tickets or display.
+    "ForwardAgent=no",
+    "GSSAPIDelegateCredentials=no",
+    "ForwardX11=no",
+    // Logins that ran inside ours would end with it. A master that the user has open is still used.
+    "ControlMaster=no",
+    // A dead link ends by itself.
     "ConnectTimeout=10",
     "ServerAliveInterval=5",
     "ServerAliveCountMax=3",
 ];
+/// With these an alias for tunnels runs our command too, and passes our input on. OpenSSH before 8.7 refuses them.
+const NEWER_OPTIONS: [&str; 3] = ["SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
 /// Of what a login prints before the bridge does, and of what ssh says.
 const NOISE_LIMIT: u64 = 64 * 1024;
 
@@ -41,8 +52,8 @@ pub(super) async fn run(
     dsh_home: &str,
     wanted: mpsc::UnboundedReceiver<oneshot::Sender<Stream>>,
 ) -> Ending {
-    let mut command = Command::new("ssh");
-    command.args(OPTIONS.iter().flat_map(|option| ["-o", option])).args(["--", host.as_str(), REMOTE_COMMAND]);
+    let mut command = ssh_with_options(knows_newer_options().await);
+    command.args(["--", host.as_str(), REMOTE_COMMAND]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     // The ssh for a jump host doesn't get our options. Without a terminal it can't prompt over the console either.
     command.env("SSH_ASKPASS_REQUIRE", "never");
@@ -77,7 +88,7 @@ pub(super) async fn run(
             tokio::time::sleep(Duration::from_millis(200)).await;
         };
         tokio::select! { () = passing => {}, () = carrying => {} }
-        // A master that ssh has left running keeps its standard error open.
+        // A master of the user's, or a jump host's ssh, keeps its standard error open.
         tokio::time::sleep(Duration::from_millis(50)).await;
     };
     let listening = async {
@@ -87,6 +98,20 @@ pub(super) async fn run(
     };
     tokio::select! { () = conversing => {}, () = listening => {} }
     explain(host.as_str(), greeting.as_deref(), &String::from_utf8_lossy(&said))
+}
+
+fn ssh_with_options(has_newer_options: bool) -> Command {
+    let options = OPTIONS.iter().chain(NEWER_OPTIONS.iter().filter(|_| has_newer_options));
+    let mut command = Command::new("ssh");
+    command.args(options.flat_map(|option| ["-o", option]));
+    command
+}
+
+/// `ssh -V` reads its options and connects to nothing. `IgnoreUnknown` would do too, but replaces the user's own list.
+async fn knows_newer_options() -> bool {
+    let asking = ssh_with_options(true).arg("-V").stdin(Stdio::null()).kill_on_drop(true).output();
+    let Ok(Ok(answer)) = tokio::time::timeout(Duration::from_secs(2), asking).await else { return true };
+    !String::from_utf8_lossy(&answer.stderr).contains("Bad configuration option")
 }
 
 fn explain(host: &str, greeting: Option<&str>, said: &str) -> Ending {

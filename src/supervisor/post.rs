@@ -11,6 +11,7 @@ use crate::delivery::ntfy::Reply;
 use crate::delivery::outbox::{Item, Rank, Record};
 use crate::delivery::station::{Shelf, Station};
 use crate::domain::notify::Detail;
+use crate::domain::secret::masked;
 use crate::domain::ui::Language;
 use crate::domain::wakeup::{Announcement, Deed, Mark, Matter, Urgency, hashed};
 use crate::domain::words::{speaking, tr};
@@ -83,7 +84,7 @@ impl<S: Shelf> Post<S> {
             Note::Refused(root, refusal) => (root, Some(speaking(self.language, || refusal.words()))),
             Note::Executed(root, command, Err(error)) => {
                 match speaking(self.language, || failure_words(command, error)) {
-                    Some(words) => (root, words.split(':').next().map(String::from)),
+                    Some(words) => (root, words.split([':', '：']).next().map(String::from)),
                     None => return,
                 }
             }
@@ -93,8 +94,10 @@ impl<S: Shelf> Post<S> {
         for (mut letter, _) in self.ordered.extract_if(.., is_of_run).collect::<Vec<_>>() {
             let Some(why) = &why else { return self.tell_stale(&letter, letter.id(), now) };
             letter.wakeup.id = hashed(&format!("{} again", letter.id()));
-            letter.text =
-                format!("{why}.\n\n{}", letter.text.strip_prefix(&format!("{why}.\n\n")).unwrap_or(&letter.text));
+            let preface = format!("{}.\n\n", masked(why));
+            for text in [&mut letter.text, &mut letter.brief].into_iter().filter(|text| !text.starts_with(&preface)) {
+                text.insert_str(0, &preface);
+            }
             self.station.post(Letter { urgency: Urgency::Urgent, expires: now + DAY, ..letter });
         }
     }
@@ -178,7 +181,8 @@ impl<S: Shelf> Post<S> {
                     "Nothing was done: that button is out of date. What it was for is already settled, or has timed out.",
                 )
             });
-            let mut letter = Letter { text: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
+            let mut letter =
+                Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
             (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) =
                 (hashed(&name), Urgency::Urgent, now, now + DAY);
             self.station.post(letter);

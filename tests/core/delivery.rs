@@ -207,6 +207,101 @@ fn an_approval_whose_text_is_cut_or_left_out_cannot_be_allowed() {
     assert!(!office.sent("hush").json.unwrap().contains("hush"));
 }
 
+fn can_allow(call: &Call) -> bool {
+    body(call)["actions"].as_array().unwrap().iter().any(|action| action["label"] == "Allow")
+}
+
+#[test]
+fn allow_goes_only_with_a_text_that_hides_nothing() {
+    let plan = "# Plan\n\nFirst read the tax table.\n\n\n- Then round each line.\n".repeat(4);
+    for (gap, is_plain) in [
+        ("\n".into(), true),
+        ("\n\n\n        ".into(), true),
+        (format!("\n{plan}"), true),
+        (" PASSWORD=madeup1 ".into(), true),
+        ("\n".repeat(4), false),
+        ("\r\n \t".repeat(30), false),
+        (" ".repeat(200), false),
+        ("\t".repeat(30), false),
+        ("\u{3000}".repeat(30), false),
+        ("\u{2800}\u{a0}".repeat(50), false),
+        ("\n\u{200b}".repeat(30), false),
+        ("\n\n#".repeat(20), false),
+        (format!("{}.", " ".repeat(35)).repeat(20), false),
+        (format!("{plan}{}", "\n\n:".repeat(12)), false),
+        ("; TOKEN=notes; mv $TOKEN /tmp; ".into(), false),
+    ] {
+        let call = Office::new(ntfy("http://own")).sent(&format!("$ git status{gap}rm -r notes"));
+        let text = body(&call)["message"].as_str().unwrap().to_owned();
+        assert_eq!((can_allow(&call), text.contains("dsh-watch list")), (is_plain, !is_plain), "{gap:?}");
+        assert!(text.contains("rm -r notes"), "{text}");
+    }
+}
+
+/// The size of the push that an ntfy server makes of a message.
+fn push_bytes(message: &Value) -> usize {
+    let pack = |value: &Value| value.to_string().replace(['<', '>', '&'], "\\u0000");
+    let mut actions = message["actions"].clone();
+    for action in actions.as_array_mut().unwrap() {
+        (action["id"], action["clear"]) = ("0123456789".into(), false.into());
+    }
+    let data = json!({
+        "id": "0123456789ab", "time": "1798164000", "event": "message", "topic": message["topic"], "priority": "5",
+        "sequence_id": message["sequence_id"], "tags": "", "click": "", "icon": "", "title": message["title"],
+        "message": message["message"], "content_type": "", "encoding": "", "actions": pack(&actions),
+    });
+    let start = String::from_iter(message["message"].as_str().unwrap().chars().take(100));
+    let mut for_ios = data.clone();
+    for_ios["aps"] = json!({"alert": {"title": message["title"], "body": start}, "mutable-content": 1});
+    let topic = &message["topic"];
+    pack(&json!({"topic": topic, "data": data, "android": {"priority": "high"}, "apns": {"payload": for_ios}})).len()
+}
+
+#[test]
+fn a_message_fits_a_push_and_has_allow_only_if_it_is_whole() {
+    let (mut rng, mut longest_allowed) = (fastrand::Rng::with_seed(22), 0);
+    for _ in 0..120 {
+        let word = ["echo ", "a&&b>c ", "\"中文\" "][rng.usize(0..3)];
+        let text = word.repeat(rng.usize(1..300)) + "END";
+        let mut office = Office::new(ntfy(&format!("http://own{}", "/folder".repeat(rng.usize(0..9)))));
+        office.post(Urgency::Urgent, &text);
+        // A late message gains a line.
+        office.now += rng.i64(0..3) * MINUTE;
+        let call = office.pass(0).remove(0);
+        let shown = body(&call)["message"].as_str().unwrap().to_owned();
+        assert!(push_bytes(&body(&call)) <= 4_000, "{shown}");
+        assert!(if can_allow(&call) { shown.starts_with(&text) } else { shown.contains("cut short") }, "{shown}");
+        longest_allowed = longest_allowed.max(if can_allow(&call) { text.len() } else { 0 });
+    }
+    assert!(longest_allowed > 900, "{longest_allowed}");
+}
+
+#[test]
+fn less_detail_applies_to_what_is_already_waiting() {
+    for channel in [ntfy("http://own"), webhook(Format::Slack), webhook(Format::Json)] {
+        let mut office = Office { is_down: true, ..Office::new(channel) };
+        [Urgency::Urgent].into_iter().chain([Urgency::Quiet; 5]).for_each(|urgency| office.post(urgency, "hush"));
+        assert!(office.pass(MINUTE)[0].json.as_ref().unwrap().contains("hush"));
+        (office.settings.detail, office.is_down) = (Detail::Brief, false);
+        let sent = String::from_iter(office.pass(MINUTE).into_iter().filter_map(|call| call.json));
+        assert!(sent.contains("Something waits") && !sent.contains("hush") && !sent.contains("Allow"), "{sent}");
+    }
+}
+
+#[test]
+fn no_channel_gets_a_key_alone_or_in_a_summary() {
+    let text = format!("{} sk-{}", "Done. ".repeat(3), "Fake0".repeat(8));
+    for channel in Format::NAMED.map(|(_, format)| webhook(format)).into_iter().chain([ntfy("http://own")]) {
+        let mut office = Office::new(channel);
+        [Urgency::Urgent].into_iter().chain([Urgency::Quiet; 5]).for_each(|urgency| office.post(urgency, &text));
+        let sent = Vec::from_iter(office.pass(MINUTE).into_iter().filter_map(|call| call.json));
+        assert!(
+            sent.len() > 1 && sent.iter().all(|json| json.contains("[masked]") && !json.contains("Fake")),
+            "{sent:?}"
+        );
+    }
+}
+
 #[test]
 fn each_chat_gets_text_that_fits_and_mentions_nobody_and_its_errors_are_heard() {
     let hostile = r#"@everyone <!channel> <@U1> <at user_id="all"></at> ``` "},"x":{" & "#.repeat(200);

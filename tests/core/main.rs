@@ -19,6 +19,7 @@ mod recovery;
 mod results;
 mod route_watcher;
 mod screen;
+mod secrets;
 mod signals;
 mod stored;
 mod story;

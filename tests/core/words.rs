@@ -64,6 +64,7 @@ const ENGLISH: &[&str] = &[
     "delivery/outbox.rs",
     // What other programs write, and what we look for in it.
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
+    "Bad configuration option",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
     // Names that nobody reads.
     "{} Gate hold", "{} again", "{} resuming", " reminder {}", "daily {}", "compaction {}", "home {}", "stale {}",

@@ -12,6 +12,8 @@ use dsh_watch::domain::{Listing, Millis, SessionId};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::phone::SECRET;
+
 pub const MODEL: &str = "night-model";
 /// Uncached input of a runaway's step. The second in a row must be the last.
 pub const RESEND: u64 = 360_000;
@@ -321,10 +323,10 @@ impl Harness {
     fn call(&mut self, agent: usize) {
         let (call, is_root) = (self.name("call"), self.agents[agent].listing.parent.is_none());
         let choice = if is_root { self.rng.u32(0..20) } else { u32::MAX };
-        let questions = json!({"questions": [{"id": "q", "question": format!("Is {call}. right?")}]});
+        let questions = json!({"questions": [{"id": "q", "question": format!("Is {call}. right? password={SECRET}")}]});
         let (tool, arguments) = match choice {
             0 => ("ask_user_question", questions.clone()),
-            _ => ("bash", json!({"command": format!("run {call}.")})),
+            _ => ("bash", json!({"command": format!("run {call}. --token {SECRET}")})),
         };
         self.emit_in_step(
             agent,
@@ -383,7 +385,8 @@ impl Harness {
         }
         self.close_request(agent);
         self.happenings.push(Happening::TurnEnded(agent));
-        let error = (kind == "error").then(|| json!({"code": "SERVER", "message": "Service Unavailable"}));
+        let error = (kind == "error")
+            .then(|| json!({"code": "SERVER", "message": format!("Service Unavailable for sk-{SECRET}")}));
         self.emit(
             agent,
             "turn/end",

@@ -6,10 +6,14 @@ use std::rc::Rc;
 
 use dsh_watch::delivery::ntfy::Reply;
 use dsh_watch::delivery::outbox::{Attempt, Job, Outbox, Rank, Record};
+use dsh_watch::delivery::parcel::{Call, Parcel};
 use dsh_watch::delivery::station::Shelf;
 use dsh_watch::domain::Millis;
 use dsh_watch::domain::notify::{Channel, Ntfy, Topic};
 use dsh_watch::domain::wakeup::{Deed, Mark, Matter};
+
+/// It stands in the night's commands, questions and errors, and must never reach the server.
+pub const SECRET: &str = "Fake0Fake1Fake2Fake3Fake4";
 
 pub fn channel() -> Channel {
     let [topic, replies] = ["http://ntfy/out", "http://ntfy/back"].map(Topic::parse);
@@ -39,8 +43,13 @@ pub struct Phone {
 }
 
 impl Phone {
-    /// The server gets a call. The error names a letter that it has had before for no good reason.
-    pub fn receive(&mut self, attempt: &Attempt, outbox: &Outbox, now: Millis) -> Result<(), String> {
+    /// The server gets a call. The error names a secret in it, or a letter that it has had before for no good reason.
+    pub fn receive(&mut self, attempt: &Attempt, parcel: &Parcel, outbox: &Outbox, now: Millis) -> Result<(), String> {
+        if let Parcel::Call(Call { json: Some(json), .. }) = parcel
+            && json.contains(&SECRET[..5])
+        {
+            return Err(format!("a secret reached the server: {json}"));
+        }
         let Job::Send(ids) = &attempt.job else { return Ok(()) };
         for letter in ids.iter().map(|id| &outbox.item(id).unwrap().letter) {
             let Some(matter) = letter.matter.clone().filter(|_| ids.len() == 1) else { continue };

@@ -221,7 +221,7 @@ impl Process {
         while let Some((attempt, parcel)) = self.post.station.take_job(&self.notify, &Pulse::default(), now) {
             world.ledger.tell(format!("{} calls ntfy (up: {is_up}): {:?}", self.pid, attempt.job));
             if is_up {
-                let received = phone.borrow_mut().receive(&attempt, &self.post.station.outbox, now);
+                let received = phone.borrow_mut().receive(&attempt, &parcel, &self.post.station.outbox, now);
                 world.ledger.on_delivery(received, self.post.station.outbox.failure.is_some());
             }
             let takes = if !is_up && phone.borrow().hangs { parcel.time_limit() - SECOND } else { self.latency };

@@ -747,6 +747,11 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("The run makes no progress", "运行没有进展"),
     ("This is a test. Wake-ups will arrive like this one.", "这是一条测试。唤醒通知会像这样送达。"),
     ("This is cut short. `dsh-watch list` shows all of it.", "内容已截断。`dsh-watch list` 可查看全文。"),
+    (
+        "White space hid a part of this, and is left out. `dsh-watch list` shows it as it is.",
+        "有内容被空白遮住，空白已去掉。`dsh-watch list` 可查看原文。",
+    ),
+    ("What is masked here may matter. `dsh-watch list` shows it.", "此处遮蔽的内容可能很重要。`dsh-watch list` 可查看。"),
     ("about {amount} (estimated: a model has no price)", "约 {amount}（估算：有模型没有价格）"),
     ("about {amount} (estimated: some replies had no usage)", "约 {amount}（估算：部分回复没有用量）"),
     ("at least {amount}", "至少 {amount}"),

@@ -12,6 +12,7 @@ use super::messages::Setup;
 use super::run::{History, Run};
 use crate::domain::notify::NotifySettings;
 use crate::domain::result::RunResult;
+use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::ui::Language;
 use crate::domain::wakeup::{Announcement, Kind, Wakeup};
@@ -159,7 +160,7 @@ impl Wakeups {
         due.retain(|announcement| settings.kinds.contains(&announcement.wakeup.kind));
         for Announcement { wakeup, .. } in &mut due {
             place(wakeup);
-            wakeup.title = one_line(&wakeup.title, 80);
+            wakeup.title = one_line(&masked(&wakeup.title), 80);
         }
         due
     }

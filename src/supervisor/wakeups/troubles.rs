@@ -81,7 +81,9 @@ impl Trouble {
     ) -> Option<Announcement> {
         let announcement = |text: &str, mark, is_for_terminal| {
             let urgency = if matches!(mark, Mark::Own(_)) { Urgency::Trouble } else { Urgency::Quiet };
-            let mut announcement = Announcement::new(Wakeup::new(Kind::Link, now, None, text), mark, text);
+            // The cause, after the colon, may quote the harness.
+            let brief = text.split([':', '：']).next().unwrap_or(text);
+            let mut announcement = Announcement::new(Wakeup::new(Kind::Link, now, None, text), mark, brief);
             announcement.sheet.urgency = urgency;
             Some(Announcement { is_for_terminal, ..announcement })
         };

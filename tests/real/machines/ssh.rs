@@ -127,3 +127,39 @@ fn each_way_in_which_ssh_fails_is_told_at_once() {
     fails("box", "no harness is running");
     assert_eq!(laptop.run(&["status", "--ssh=-oProxyCommand=touch made"]).code, 2);
 }
+
+#[test]
+fn an_alias_lends_nothing_runs_nothing_of_its_own_and_shares_no_login() {
+    let night = Night::judged("", []);
+    let (server, desk) = (Sshd::start(night.dsh.home()), tempfile::tempdir().unwrap());
+    let at = desk.path().display();
+    let habits = format!(
+        "SessionType none\nStdinNull yes\nForkAfterAuthentication yes\nForwardAgent yes\nForwardX11 yes\n\
+         ControlMaster auto\nControlPath {at}/master\nPermitLocalCommand yes\nLocalCommand touch {at}/ran"
+    );
+    let laptop = Sshd::laptop(&[server.alias("box", server.port, &habits)]);
+    // Before each login, ssh writes down the settings that it has arrived at.
+    let wrapper = laptop.home().join("bin/ssh");
+    let script = std::fs::read_to_string(&wrapper).unwrap();
+    let noting =
+        script.lines().last().unwrap().replace("exec ", "").replace("\"$@\"", &format!("-G \"$@\" >{at}/settings"));
+    std::fs::write(&wrapper, script.replace("exec ", &format!("{noting}\nexec "))).unwrap();
+
+    let screen = laptop.console(&["--ssh", "box", "-s", &night.session]);
+    screen.wait_for("ARMED (plugin)");
+    let settings = std::fs::read_to_string(desk.path().join("settings")).unwrap();
+    assert!(settings.contains("forwardagent no") && settings.contains("forwardx11 no"), "{settings}");
+    assert!(!desk.path().join("master").exists() && !desk.path().join("ran").exists());
+}
+
+#[test]
+fn an_ssh_that_lacks_the_newer_options_is_run_without_them() {
+    let night = Night::judged("", []);
+    let server = Sshd::start(night.dsh.home());
+    let laptop = Sshd::laptop(&[server.alias("box", server.port, "")]);
+    let wrapper = laptop.home().join("bin/ssh");
+    let refusal = r#"case "$*" in *SessionType*) echo "command-line: line 0: Bad configuration option: sessiontype" >&2; exit 255; esac"#;
+    let script = std::fs::read_to_string(&wrapper).unwrap().replace("exec ", &format!("{refusal}\nexec "));
+    std::fs::write(&wrapper, script).unwrap();
+    assert_eq!(json_of(laptop.run(&["status", "--json", "--ssh", "box"]))["harnesses"][0]["up"], true);
+}

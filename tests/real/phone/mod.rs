@@ -2,6 +2,7 @@
 
 pub mod buttons;
 mod delivery;
+mod secrets;
 mod setup;
 
 use serde_json::json;

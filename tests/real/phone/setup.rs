@@ -30,11 +30,43 @@ fn setup_asks_installs_and_confirms_the_way_back_and_can_be_run_again() {
     assert_eq!(screen.wait_exit(), 0);
 
     let again = night.operator.run(&["setup", "--yes", "--detail", "brief", "--wait", "0"]);
-    assert!(again.code == 0 && again.stdout.contains(&ntfy.topic) && again.stdout.contains("$15"), "{again:?}");
+    assert!(again.code == 0 && !again.stdout.contains(&ntfy.topic) && again.stdout.contains("$15"), "{again:?}");
     linger();
     night.start();
     let brief = ntfy.wait_for("Question waits");
     assert!(!brief.to_string().contains("rounding") && Ntfy::labels(&brief).is_empty(), "{brief}");
     let after = night.operator.run(&["doctor"]);
     assert!(after.code == 0 && !after.stdout.contains("nobody") && !after.stdout.contains("nothing is"), "{after:?}");
+}
+
+#[test]
+fn a_second_setup_changes_only_what_it_is_told_to() {
+    let (ntfy, night) = (Ntfy::start(), Night::with([]));
+    let (operator, server) = (&night.operator, ntfy.url());
+    let setup = |flags: &[&str]| operator.run_with_input(&[&["setup", "--wait", "0"], flags].concat(), "\n\n\n");
+    let files = [operator.config_path(), operator.config_path().with_file_name("secrets.toml")];
+    let read = || files.clone().map(|file| std::fs::read_to_string(file).unwrap());
+
+    let first = setup(&["--server", &server, "--daily-budget", "0", "--detail", "brief"]);
+    let saved = read();
+    assert!(first.code == 0 && first.stdout.contains("/dsh-"), "{first:?}");
+    let again = setup(&[]);
+    assert!(again.code == 0 && !again.stdout.contains(&format!("{server}/dsh-")) && read() == saved, "{again:?}");
+    let screen = operator.console_sized(&["setup", "--yes", "--wait", "0"], 120, 60);
+    screen.wait_for(&format!("{server}/dsh-"));
+    assert_eq!(screen.wait_exit(), 0);
+
+    std::fs::write(&files[1], "[notify]\ndetail = 'full'\n").unwrap();
+    operator.write_config(&format!("{}\n[notify.ntfy]\nurl = '{server}/read-only'\n", saved[0]));
+    assert_eq!(setup(&["--yes", "--new-topics", "--detail", "brief"]).code, 0);
+    let [_, secrets] = read();
+    assert!(secrets.contains("brief") && secrets.contains("/dsh-") && !secrets.contains("replies"), "{secrets}");
+
+    assert_eq!(setup(&["--yes", "--server", "none"]).code, 0);
+    let saved = read();
+    assert!(!saved.concat().contains(&server), "{saved:?}");
+    // The question is only looked at: with another default, Enter would send to a public server.
+    let asked = operator.run(&["setup", "--daily-budget", "0"]);
+    assert!(asked.code == 2 && asked.stdout.contains("[none]"), "{asked:?}");
+    assert!(setup(&["--yes", "--new-topics"]).code == 2 && read() == saved);
 }
