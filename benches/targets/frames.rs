@@ -55,7 +55,7 @@ pub fn measure() {
 impl Console {
     fn with(events: usize) -> Self {
         let (root, rules) = (SessionId::from("bench"), Config::default().rules());
-        let (mut run, mut first) = (Run::new(root.clone(), rules.policy().into(), true), Vec::new());
+        let (mut run, mut first) = (Run::new(root.clone(), std::sync::Arc::new(rules.policy()), true), Vec::new());
         for event in logs::events(events).map(|json| decode::event(&json, Detail::Lean).unwrap()) {
             drop(run.observe(&root, &event, Phase::History));
             first.extend((event.seq < 1_000).then_some(event));

@@ -11,7 +11,7 @@ use crate::logs;
 
 pub fn measure() {
     let root = SessionId::from("bench");
-    let mut engine = Engine::new(root.clone(), Config::default().rules().policy().into());
+    let mut engine = Engine::new(root.clone(), std::sync::Arc::new(Config::default().rules().policy()));
     engine.set_enforcing(true);
     engine.set_position(Position::Pipeline { can_pause: true });
     let mut micros = Vec::new();

@@ -65,7 +65,8 @@ impl Letter {
             urgency: sheet.urgency,
             purpose: Purpose::Wakeup,
             posted: now,
-            expires: now + wakeup.deadline.map_or(DAY, |deadline| (deadline - wakeup.time).clamp(MINUTE / 12, DAY)),
+            // A request can outlast its countdown, so its letter is owed until the request is seen to be settled.
+            expires: now + DAY,
         };
         letter.with_detail(detail)
     }

@@ -256,7 +256,8 @@ impl Engine {
             self.record_on_root(time, action);
         } else {
             self.lift(gate, by, action.grant(), time);
-            self.unrecorded_lift = held.as_ref().map(|_| Entry { after: self.spoken, ..self.entry(&self.session.id, time, action) });
+            self.unrecorded_lift =
+                held.as_ref().map(|_| Entry { after: self.spoken, ..self.entry(&self.session.id, time, action) });
         }
         if held.is_some() {
             self.lifting = Some(Lifting { by, message: Some(message.id.clone()) });

@@ -118,7 +118,8 @@ impl Engine {
         // A prompt from before the hold starts nothing: the hold outlasts it.
         let is_new_work = is_human || message.author == Author::Goal || message.is_scheduled();
         let starts_work = self.hold.is_none() && is_root && is_new_work;
-        let claimed = Claimed { message, is_human, starts_work, root_turn: self.session.root.turn };
+        let (is_steer, root_turn) = (self.session.root.continuing, self.session.root.turn);
+        let claimed = Claimed { message, is_human, starts_work, is_steer, root_turn };
         self.gates.iter_mut().for_each(|(_, gate)| gate.on_claimed(&claimed));
     }
 

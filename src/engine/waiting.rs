@@ -63,7 +63,10 @@ impl Waiting {
 
     pub(super) fn follow_clock(&mut self, by: Millis) {
         self.timer.follow_clock(by);
-        [&mut self.opened, &mut self.not_before].into_iter().chain(&mut self.unconfirmed_until).for_each(|time| *time += by);
+        [&mut self.opened, &mut self.not_before]
+            .into_iter()
+            .chain(&mut self.unconfirmed_until)
+            .for_each(|time| *time += by);
     }
 
     /// The request has no time of its own: the clock starts when its call was logged.

@@ -166,6 +166,8 @@ pub struct Claimed<'a> {
     pub is_human: bool,
     /// It gives the root new work: a person's message, a goal's round or a schedule's, with no hold in force.
     pub starts_work: bool,
+    /// It joins the root's turn between two steps.
+    pub is_steer: bool,
     pub root_turn: u32,
 }
 

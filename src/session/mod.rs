@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use self::agent::Agent;
 use self::answers::Answered;
 use self::meter::{Bill, Meter};
+use self::order::Order;
 use self::work::{Job, Work};
 use self::workflows::Workflows;
 use crate::domain::command::Address;

@@ -27,7 +27,8 @@ impl Order {
     ///
     /// That is below [`Self::latest`] only for an event that has travelled slower than those of another log.
     pub(super) fn place(&mut self, event: &Event, previous: Millis) -> Millis {
-        self.is_clock_behind = event.time <= self.latest && (self.is_clock_behind || (1..previous).contains(&event.time));
+        self.is_clock_behind =
+            event.time <= self.latest && (self.is_clock_behind || (1..previous).contains(&event.time));
         if !self.is_clock_behind {
             self.latest = self.latest.max(event.time);
             return event.time;

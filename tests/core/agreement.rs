@@ -104,7 +104,7 @@ fn what_is_longer_is_allowed_only_after_its_end_from_the_run_and_from_the_list()
         [|| plan(&steps(60)), || command(&"\n".repeat(80)), || command(&"\u{3000}".repeat(3_000)), || written(90)];
     for (story, size) in stories.into_iter().flat_map(|story| [(80, 24), (40, 8), (120, 40)].map(|size| (story, size)))
     {
-        for (is_listed, to_end) in [(false, "G".to_owned()), (true, " ".repeat(45))] {
+        for (is_listed, to_end) in [(false, "G".to_owned()), (true, " ".repeat(200))] {
             let mut reader = Reader::new(story(), size);
             reader.app.open.take_if(|_| is_listed);
             assert!(!reader.settles_with("yyyy") && !reader.has_seen_end, "{}", reader.screen());

@@ -1,3 +1,4 @@
+use dsh_watch::domain::MINUTE;
 use dsh_watch::domain::money::Money;
 use dsh_watch::guards::Settings;
 use dsh_watch::guards::cost_fuse::CacheMode;
@@ -34,12 +35,12 @@ fn steps_of_one_size_trip_the_rule_that_they_break() {
     let table: [Row; 10] = [
         (|_| {}, (55_000, 55_000), Some((10, "turn-budget")), &["turn-budget"]),
         (|s| s.cost.step_allowance = 0, (55_556, 60_000), Some((9, "turn-budget")), &["turn-budget"]),
-        (|_| {}, (100_000, 99_000), Some((2, "resend")), &["resend"]),
+        (|_| {}, (100_000, 99_000), Some((2, "resend")), &[]),
         (|_| {}, (99_999, 50_000), Some((6, "turn-budget")), &["turn-budget"]),
         (|_| {}, (100_000, 100_000), Some((6, "turn-budget")), &["turn-budget"]),
         (|s| s.cost.context_min = 200_000, (100_000, 50_000), Some((5, "turn-budget")), &["turn-budget"]),
         (|s| s.cost.cache_mode = CacheMode::Cached, (100_000, 0), Some((5, "turn-budget")), &["turn-budget"]),
-        (|s| s.cost.cache_mode = CacheMode::Nocache, (100_000, 150_000), Some((2, "resend")), &["resend"]),
+        (|s| s.cost.cache_mode = CacheMode::Nocache, (100_000, 150_000), Some((2, "resend")), &[]),
         (|_| {}, (90_000, 0), Some((5, "look-ahead")), &[]),
         (|s| s.cost.hard_stop = false, SMALL, None, &["turn-budget", "turn-budget"]),
     ];
@@ -60,11 +61,37 @@ fn only_a_cached_step_of_the_same_agent_parts_two_resends() {
 }
 
 #[test]
-fn compaction_is_billed_and_is_no_resend() {
+fn compaction_costs_money_and_is_no_resend() {
     let mut story = Story::new();
     let summary = json!({"model": "deepseek-flash", "usage": {"inputTokens": 120_000}});
-    story.emit("compaction/summary", summary.clone()).emit("compaction/summary", summary).spend(WARM);
-    assert_eq!((story.engine().fuse().turn.spent, story.watched.entries.len()), (240_000, 0));
+    story.emit("compaction/summary", summary.clone()).emit("compaction/summary", summary);
+    assert_eq!(Money(story.engine().fuse().unattended.spent), 0.072.into());
+    assert_eq!((story.spend(COLD).spend(WARM).engine().fuse().turn.spent, story.watched.entries.len()), (0, 0));
+}
+
+#[test]
+fn a_miss_that_stands_alone_or_follows_a_rest_counts_as_money_only() {
+    let between: [fn(&mut Story) -> &mut Story; 5] = [
+        |s| s.spend((2_000, 360_000)),
+        |s| s.wait(5 * MINUTE),
+        |s| s.finish((2_000, 360_000)).prompt("Next"),
+        |s| s.emit("compaction/summary", json!({"model": "deepseek-flash", "usage": {"inputTokens": 9}})),
+        |s| s.end("completed").wait(MINUTE).wake(json!({"kind": "subagent-settled"}), "It is done"),
+    ];
+    for (row, between) in between.into_iter().enumerate() {
+        let mut story = Story::new();
+        assert_eq!(story.until_cancel(12, |s, _| between(s.spend(COLD))), None, "row {row}");
+        assert_eq!(story.warnings(), [""; 0], "row {row}");
+        assert_eq!(story.until_cancel(99, |s, _| between(s.spend(COLD))).and(story.held()).unwrap(), "unattended");
+    }
+}
+
+#[test]
+fn a_cache_that_breaks_late_or_only_in_part_is_held() {
+    let mut story = Story::new();
+    story.until_cancel(20, |s, _| s.spend((2_000, 360_000)));
+    assert_eq!(story.until_cancel(16, |s, _| s.spend(COLD)), Some(2));
+    assert_eq!(Story::new().until_cancel(16, |s, _| s.spend((120_000, 240_000))), Some(5));
 }
 
 #[test]
@@ -99,10 +126,11 @@ fn a_turn_that_ends_by_itself_is_neither_stopped_nor_steered() {
 #[test]
 fn only_a_human_or_a_goal_round_starts_a_fresh_ledger() {
     for (source, carried) in
-        [(person(), 0), (json!({"kind": "goal"}), 0), (json!({"kind": "subagent-settled"}), 120_000)]
+        [(person(), 0), (json!({"kind": "goal"}), 0), (json!({"kind": "subagent-settled"}), 240_000)]
     {
         let mut story = Story::new();
-        story.spawn("kid").on(ROOT).finish(SMALL).on("kid").finish(SMALL).on(ROOT).wake(source.clone(), "next");
+        story.spawn("kid").on(ROOT).spend(SMALL).finish(SMALL).on("kid").spend(SMALL).finish(SMALL);
+        story.on(ROOT).wake(source.clone(), "next");
         assert_eq!(story.engine().fuse().turn.spent, carried, "{source}");
     }
 }

@@ -2,6 +2,7 @@
 
 use dsh_watch::domain::money::Money;
 use dsh_watch::domain::{DAY, HOUR, MINUTE, Millis};
+use dsh_watch::engine::Position;
 use dsh_watch::guards::Settings;
 use dsh_watch::guards::daily::ledger::{Day, Ledger, Record, Sighting};
 use proptest::prelude::*;
@@ -121,6 +122,19 @@ fn a_release_with_an_amount_covers_all_runs_together() {
         story.begin_turn();
     }
     assert_eq!((harness.spend_until_held(), harness.tick()), (8, vec![true; 3]));
+}
+
+#[test]
+fn more_money_revives_no_run_that_was_cancelled_while_it_waited() {
+    let mut harness = Harness::with_budget(1);
+    for story in &mut harness.runs {
+        story.watched.engine.set_position(Position::Pipeline { can_pause: true });
+    }
+    harness.spend_until_held();
+    harness.runs[1].end("aborted");
+    assert_eq!(harness.tick(), [true, false, true]);
+    harness.runs[0].act(|engine, now| release_with(engine, Some(Money::units(2)), now));
+    assert_eq!((harness.tick(), harness.runs[1].prompts()), (vec![false; 3], vec![]));
 }
 
 #[test]

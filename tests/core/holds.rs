@@ -9,6 +9,9 @@ use serde_json::json;
 
 use crate::story::*;
 
+/// Two such steps are no resends, and use over 80% of the turn's budget.
+const NEARLY_ALL: Tokens = (210_000, 500_000);
+
 fn blown(mut story: Story) -> Story {
     story.spend(COLD).spend(COLD).end("aborted");
     assert_eq!(story.held().unwrap(), "turn-budget");
@@ -39,7 +42,11 @@ fn a_release_word_waives_the_fuse_and_other_words_start_a_guarded_turn() {
 #[test]
 fn a_release_word_needs_a_warning_or_a_hold() {
     assert_eq!(cold_steps(Story::new().steer("continue")), Some(2));
-    assert_eq!(cold_steps(Story::new().spend(COLD).steer("continue")), None);
+    assert_eq!(cold_steps(Story::new().spend(NEARLY_ALL).spend(NEARLY_ALL).steer("continue")), None);
+    let mut at_rest = Story::new();
+    at_rest.spend(NEARLY_ALL).spend(NEARLY_ALL).finish(WARM);
+    assert_eq!((at_rest.warnings().len(), at_rest.engine().releasable()), (1, None));
+    assert_eq!(cold_steps(at_rest.prompt("continue")), Some(2));
 }
 
 #[test]
@@ -108,7 +115,7 @@ fn a_release_that_comes_late_lifts_no_later_hold_and_waives_no_later_turn() {
 
     let (mut story, source, text) = late_release();
     story.spend((410_000, 500_000)).send("next-step", source, &text);
-    assert_eq!(story.until_cancel(6, |s, _| s.spend((100_000, 500_000))), Some(1));
+    assert_eq!(story.until_cancel(6, |s, _| s.spend((100_000, 910_000))), Some(1));
 }
 
 #[test]
@@ -133,7 +140,7 @@ fn the_release_key_names_interrupted_children_and_resumes_the_goal() {
         assert!(text.contains("kid"), "{text}");
         story.send("next-step", json!({"kind": "user", "rpcId": id}), &text).begin_turn();
         let resume = Command::ResumeGoal { root: ROOT.into(), id: "g".into(), revision: 2 };
-        assert_eq!((story.commands.contains(&resume), cold_steps(&mut story)), (resumes, None));
+        assert_eq!((story.commands.contains(&resume), story.held()), (resumes, None));
     }
 }
 
@@ -170,9 +177,10 @@ fn disarming_lifts_a_hold_and_arming_does_not_stop_for_the_past() {
 #[test]
 fn a_budget_passed_after_its_warning_while_nobody_guarded_does_not_stop_on_looking() {
     let mut story = Story::new();
-    assert_eq!(story.spend((410_000, 0)).spend(WARM).warnings(), ["resend", "turn-budget"]);
+    assert_eq!(story.spend(NEARLY_ALL).spend(NEARLY_ALL).warnings(), ["turn-budget"]);
     story.phase = Phase::History;
     story.spend(COLD).spend(WARM);
+    assert!(story.engine().fuse().turn.spent > 500_000);
     story.phase = Phase::Live;
     assert_eq!(story.act(Engine::look).spend(WARM).held(), None);
 }

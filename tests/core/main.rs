@@ -2,6 +2,7 @@
 
 mod agreement;
 mod architecture;
+mod clocks;
 mod cost_fuse;
 mod daily;
 mod decoder;
@@ -13,6 +14,7 @@ mod long_runs;
 mod loop_breaker;
 mod manual;
 mod older_logs;
+mod orders;
 mod properties;
 mod providers;
 mod recovery;
@@ -20,6 +22,7 @@ mod results;
 mod route_watcher;
 mod screen;
 mod secrets;
+mod side_by_side;
 mod signals;
 mod stored;
 mod story;

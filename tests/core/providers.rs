@@ -30,7 +30,7 @@ fn mark_free(story: &mut Story) -> &mut Story {
 fn a_miss_that_is_billed_as_a_cache_write_is_a_miss() {
     let mut story = on("anthropic", "claude-opus-5");
     story.writes_cache = true;
-    assert_eq!((story.until_cancel(16, |s, _| s.spend(COLD)), story.warnings()), (Some(2), vec!["resend".into()]));
+    assert_eq!((story.until_cancel(16, |s, _| s.spend(COLD)), story.warnings()), (Some(2), vec![]));
     let session = story.engine().session();
     assert_eq!((session.root.context, session.meter.total.cost), (360_000, Cost::known(4.5025.into())));
 }
@@ -66,9 +66,9 @@ fn a_route_priced_at_zero_never_trips_and_marking_it_so_ends_its_hold() {
 fn a_reply_without_usage_is_estimated_from_the_sizes() {
     let mut story = on("anthropic", "claude-opus-5");
     let id = story.reply("", NO_USAGE, true).call(bash("cat big"));
-    story.result(&id, &"x".repeat(400_000)).reply(&"y".repeat(4_000), NO_USAGE, false);
-    // 8K and 108K of input at $5, and 1K of output at $25.
-    assert_eq!(story.watched.total_cost(), "~$0.61");
+    story.result(&id, &"x".repeat(240_000)).reply(&"y".repeat(4_000), NO_USAGE, false);
+    // 8K and 68K of input at $5, and 1K of output at $25.
+    assert_eq!(story.watched.total_cost(), "~$0.41");
     assert!(story.watched.cost_caveats()[0].contains("reports no usage"));
     assert_eq!(story.engine().session().meter.total.usage, Default::default());
     assert_eq!(mark_free(&mut on("local", "qwen")).spend(NO_USAGE).watched.total_cost(), "$0.00");

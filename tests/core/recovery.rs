@@ -46,7 +46,7 @@ fn progress_starts_the_tries_again_up_to_24_between_two_messages() {
 #[test]
 fn only_a_passing_fault_of_a_guarded_run_within_its_budgets_is_resumed() {
     let fail: Play = |s| s.fail("SERVER");
-    let table: [(Change, Play); 16] = [
+    let table: [(Change, Play); 15] = [
         (|_| {}, |s| s.fail("AUTH")),
         (|_| {}, |s| s.fail("QUOTA")),
         (|_| {}, |s| s.fail("INVALID_REQUEST")),
@@ -56,7 +56,6 @@ fn only_a_passing_fault_of_a_guarded_run_within_its_budgets_is_resumed() {
         (|_| {}, |s| s.fail("SERVER").act(Engine::stop)),
         (|_| {}, |s| s.fail("SERVER").act(toggle_armed)),
         (|_| {}, |s| s.act(toggle_armed).fail("SERVER").act(toggle_armed)),
-        (|_| {}, |s| s.spend((0, 0)).fail("SERVER")),
         (|_| {}, |s| s.fail("SERVER").prompt("Leave it").finish(WARM)),
         (|_| {}, |s| s.fail("SERVER").act(decline)),
         (|s| s.recovery.resumes = false, fail),

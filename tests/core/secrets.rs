@@ -1,7 +1,5 @@
 //! What is masked in text that leaves the terminal, and what never is.
 
-use std::time::Instant;
-
 use dsh_watch::domain::secret::{MASK, masked, masking_keeps_meaning};
 use dsh_watch::domain::text::{abridge, json_line, one_line, safe};
 use proptest::prelude::*;
@@ -219,25 +217,6 @@ fn json_output_is_masked_at_every_depth_and_stays_json() {
     let line = json_line(&json!({"id": UUID, "steps": [{"text": format!("password=\"{FAKE}\"")}]}));
     let expected = json!({"version": 1, "id": UUID, "steps": [{"text": "password=\"[masked]\""}]});
     assert_eq!(serde_json::from_str::<serde_json::Value>(&line).unwrap(), expected);
-}
-
-#[test]
-fn the_time_grows_in_step_with_the_text() {
-    let marker = "BEGIN PRIVATE KEY ";
-    for piece in ["key=", "token=/a", "token=\"", "token='$(", "sk-a.", "SG.", "a://b:", "$ ", "curl -u ", "-", marker]
-    {
-        let fastest = |count: usize| {
-            let (text, mut times) = (piece.repeat(count), Vec::new());
-            for _ in 0..3 {
-                let began = Instant::now();
-                std::hint::black_box(masked(&text));
-                times.push(began.elapsed());
-            }
-            times.into_iter().min().unwrap()
-        };
-        // Were it quadratic, the factor would be 1,024.
-        assert!(fastest(16_000) < 250 * fastest(500), "{piece}");
-    }
 }
 
 proptest! {

@@ -207,7 +207,8 @@ fn a_stop_ends_a_background_workflow_and_the_release_says_what_is_left() {
         story.emit("tool-workflow/agent-start", json!({"runId": "w", "seq": seq, "label": label}));
     }
     story.emit("tool-workflow/agent-end", json!({"runId": "w", "seq": 1, "outcome": "completed"}));
-    story.act(|engine, now| engine.stop(now));
+    story.spend(COLD).spend(COLD);
+    // A gate's stop leaves a shell's job alone.
     let kills: Vec<_> = story.commands.iter().filter(|command| matches!(command, Command::KillJob { .. })).collect();
     assert_eq!(kills, [&Command::KillJob { owner: ROOT.into(), job: "workflow-1".into() }]);
 

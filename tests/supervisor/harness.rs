@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use dsh_watch::decode::{self, Detail};
 use dsh_watch::domain::command::Command;
-use dsh_watch::domain::event::Event;
+use dsh_watch::domain::event::{Body, Event};
 use dsh_watch::domain::link::{Extent, HostEvent};
 use dsh_watch::domain::link_error::RpcError;
 use dsh_watch::domain::request::Request;
@@ -177,6 +177,17 @@ impl Harness {
     pub fn notice(&mut self, agent: usize, text: &str) {
         let message = self.message(json!({"kind": "dsh-watch"}), text);
         self.deliver(agent, message);
+    }
+
+    /// Another plugin takes up a turn that did not complete, in a person's name. Returns whether there was one.
+    pub fn continue_automatically(&mut self, agent: usize) -> bool {
+        let last = self.agents[agent].log.last().map(|logged| &logged.event.body);
+        let was_cut_short = matches!(last, Some(Body::TurnEnd(ending)) if !ending.is_completed());
+        if was_cut_short {
+            let message = self.message(json!({"kind": "user"}), "Continue");
+            self.deliver(agent, message);
+        }
+        was_cut_short
     }
 
     pub fn execute(&mut self, command: &Command) -> Result<(), RpcError> {

@@ -1,8 +1,9 @@
 //! What must be true after every step of a night.
 //!
-//! 1. If any process says that a run is protected, a runaway in it is stopped within the documented bound.
+//! 1. If any process says that a run is protected, a runaway in it is stopped within the documented bound. A release
+//!    widens that bound by what it allows, and a plugin's automatic "Continue" not at all.
 //! 2. Every hold and request is announced, and only once for each place that wake-ups go.
-//! 3. A decision acts on its own target or on nothing.
+//! 3. A decision acts on its own target or on nothing, and only a person makes one.
 //! 4. Totals equal an independent sum.
 //! 5. No resume passes a hold or a budget, and none takes up what a person or a gate has ended.
 //! 6. Every hold and request reaches the phone once its server is up, and twice only where a sender died or froze.
@@ -19,7 +20,7 @@ use dsh_watch::guards::entry::Entry;
 use dsh_watch::supervisor::protection::State;
 use dsh_watch::supervisor::run::{History, Run};
 
-use crate::harness::{Happening, Harness};
+use crate::harness::{Happening, Harness, RESEND};
 use crate::ledger::{IN_TRANSIT, Ledger, Maker};
 use crate::machine::Machine;
 use crate::night::START;
@@ -31,6 +32,8 @@ pub const TIMEOUT: Millis = 15 * SECOND;
 pub const PICO_PRICES: [u64; 3] = [140_000, 3_000, 280_000];
 /// The cost fuse stops a run at this many resends in a row.
 const RESENDS_ALLOWED: u32 = 2;
+/// What the first release allows. Each further one allows twice the last.
+const TURN_BUDGET: u64 = 500_000;
 /// A process that is well has this long to read a run's past and to announce what stands.
 const ANNOUNCED_WITHIN: Millis = 4 * SECOND;
 
@@ -48,10 +51,12 @@ pub enum Occasion {
     Resume,
     DeliveredAfterFailure,
     Tap,
+    ResendAfterRelease,
+    AutomaticContinue,
 }
 
 impl Occasion {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         Self::LastResendUnderArmed,
         Self::HoldAnnounced,
         Self::RequestAnnounced,
@@ -63,6 +68,8 @@ impl Occasion {
         Self::Resume,
         Self::DeliveredAfterFailure,
         Self::Tap,
+        Self::ResendAfterRelease,
+        Self::AutomaticContinue,
     ];
 }
 
@@ -178,7 +185,12 @@ impl Ledger {
             self.tell(format!("{} resends, requested at {}", harness.agents[agent].listing.id, requested_at - START));
             self.run(root).resends.push(now);
         }
-        let must_have_stopped = requested_at > self.unsettled_until && !self.run(root).is_waived;
+        let must_have_stopped = requested_at > self.unsettled_until;
+        let releases = self.run(root).released.len();
+        let allowed = RESENDS_ALLOWED + (TURN_BUDGET * ((1 << releases) - 1) / RESEND) as u32;
+        if is_resend && releases > 0 {
+            self.count(Occasion::ResendAfterRelease);
+        }
         let mut most = (0, 0);
         for (pid, said) in self.beliefs.said.entry(root.clone()).or_default() {
             let Some(count) = said.resends.as_mut().map(|counts| counts.entry(agent).or_default()) else { continue };
@@ -187,7 +199,7 @@ impl Ledger {
         }
         match most {
             (RESENDS_ALLOWED, _) => self.count(Occasion::LastResendUnderArmed),
-            (count, pid) if count > RESENDS_ALLOWED && must_have_stopped => {
+            (count, pid) if count > allowed && must_have_stopped => {
                 self.fail(1, format!("{root} billed {count} resends in a row while {pid} said ARMED"));
             }
             _ => {}

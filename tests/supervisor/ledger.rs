@@ -60,8 +60,8 @@ pub struct RunFacts {
     pub resends: Vec<Millis>,
     /// The turns after which the judge has resumed it.
     pub resumed_turns: BTreeSet<u32>,
-    /// A release may have waived the fuse for this turn.
-    pub is_waived: bool,
+    /// The holds that an operator has named in a release since the last prompt.
+    pub released: BTreeSet<Millis>,
     /// The machines whose journal has disarmed it.
     disarmed_on: BTreeSet<usize>,
     /// The newest hold that an operator has named in a release or a disarming.
@@ -122,7 +122,7 @@ impl Ledger {
         let now = self.now;
         self.run(root).prompts.push(now);
         self.run(root).heard_prompts.extend(is_heard.then_some(now));
-        self.run(root).is_waived = false;
+        self.run(root).released.clear();
         self.let_end(root, now);
         self.beliefs.count_resends_anew(root);
     }
@@ -137,7 +137,8 @@ impl Ledger {
             Order::Release(target, _) | Order::Disarm(target) => {
                 let facts = self.run(root);
                 facts.newest_target = facts.newest_target.max(target.hold);
-                facts.is_waived |= matches!(order, Order::Release(..)) && target.hold >= facts.prompts.last().copied();
+                let is_release = matches!(order, Order::Release(..)) && target.hold >= facts.prompts.last().copied();
+                facts.released.extend(target.hold.filter(|_| is_release));
                 target.hold.into_iter().for_each(|since| self.let_end(root, since));
             }
             _ => {}

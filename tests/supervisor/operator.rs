@@ -8,6 +8,7 @@ use dsh_watch::supervisor::messages::Input;
 use dsh_watch::supervisor::orders::Order;
 
 use crate::harness::Work;
+use crate::invariants::Occasion;
 use crate::night::Night;
 use crate::plugin::Plugin;
 
@@ -30,10 +31,14 @@ impl Night {
         if self.rng.bool() {
             self.prompt(&root)
         } else {
-            self.look(root)
+            self.look(root.clone())
         }
         if self.rng.u32(0..6) == 0 {
             self.tap();
+        }
+        if self.rng.u32(0..6) == 0 && self.harness.continue_automatically(self.harness.index(&root)) {
+            self.ledger.tell(format!("another plugin continues {root}"));
+            self.ledger.count(Occasion::AutomaticContinue);
         }
     }
 

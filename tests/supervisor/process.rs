@@ -8,7 +8,6 @@ use dsh_watch::delivery::station::{Shelf, Station};
 use dsh_watch::domain::command::{Address, Command};
 use dsh_watch::domain::link::{Extent, FeedEvent, Greeting, HostEvent, LinkEvent, Start};
 use dsh_watch::domain::link_error::RpcError;
-use dsh_watch::domain::message::Purpose;
 use dsh_watch::domain::notify::{Detail, NotifySettings};
 use dsh_watch::domain::{Millis, SECOND, SessionId};
 use dsh_watch::protocol::{JudgeEvent, Lease, Role, ToJudge};
@@ -172,11 +171,6 @@ impl Process {
                 Outbound::Command(root, command) => {
                     let outcome =
                         if self.cut.is_some() { Err(RpcError::down()) } else { world.harness.execute(&command) };
-                    if matches!(&command, Command::Prompt { request_id, .. } if Purpose::of(request_id) == Some(Purpose::Release))
-                    {
-                        // A release that comes when nothing is held counts as a person's words.
-                        world.ledger.beliefs.count_resends_anew(&root);
-                    }
                     self.arrive(Input::Executed { root, command, outcome }, now);
                 }
             }

@@ -77,7 +77,7 @@ pub struct Prices {
     /// DeepSeek's and the user's, by `model` or `provider/model`, in lower case.
     pub rates: BTreeMap<String, Rates>,
     /// The names in `rates` that the user has said nothing of. A reseller's listed price wins over these.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub built_in: BTreeSet<String>,
     /// Days since 1970-01-01 that are off peak throughout.
     pub holidays: BTreeSet<i64>,

@@ -54,7 +54,9 @@ fn lines(text: &str, within: Range<usize>) -> Vec<Range<usize>> {
         match line_before {
             _ if is_escape => {}
             Some(last) if is_full || is_last() => last.end = at,
-            _ if is_full || is_cut(rest) => lines.push(start..at),
+            _ if is_full || is_cut(rest) || (part[..start].trim_end().ends_with('…') && is_last()) => {
+                lines.push(start..at)
+            }
             _ => {}
         }
     }

@@ -53,7 +53,7 @@ fn a_reason_in_our_own_words_is_retold_and_any_other_stays() {
             (english.into(), chinese.into())
         );
     }
-    let banner = || tr!("Not resumed: {why}", why = "the cost fuse is blind");
+    let banner = || tr!("Not resumed: {why}", why = "the run is disarmed, or its settings have changed");
     assert!(!speaking(Language::Chinese, banner).contains(|c: char| c.is_ascii_alphabetic()));
 }
 

@@ -13,7 +13,7 @@ pub use self::release::first_amount;
 use super::entry::{Action, Entry, Lift};
 use super::settings::{Policy, Preset, reached, table};
 use super::{About, Claimed, Gate, GateId, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};
-use crate::domain::event::Body;
+use crate::domain::event::{Body, Ending};
 use crate::domain::message::Author;
 use crate::domain::money::{Currency, Money};
 use crate::domain::prices::Basis;
@@ -116,7 +116,8 @@ impl Gate for CostFuse {
         if matches!(event.body, Body::TurnStart) && agent.is_root() {
             self.warning = None;
         }
-        if *comes_after_rest {
+        // A turn that takes up a failed one goes on with the same work, as soon as it can.
+        if *comes_after_rest && !agent.last_ending.as_ref().is_some_and(Ending::is_failure) {
             self.caches.rest(&agent.address.id);
         }
         let Some(bill) = bill.filter(|bill| !bill.is_free) else { return Vec::new() };
@@ -157,7 +158,8 @@ impl Gate for CostFuse {
     fn on_claimed(&mut self, claimed: &Claimed) {
         if claimed.starts_work && claimed.message.author != Author::Release {
             // A cache goes cold between two scheduled turns, as it does while a person is away.
-            self.start_ledger(claimed.root_turn, claimed.is_human || claimed.message.is_scheduled());
+            let follows_rest = !claimed.is_steer && (claimed.is_human || claimed.message.is_scheduled());
+            self.start_ledger(claimed.root_turn, follows_rest);
             if self.release_message.take_if(|id| *id == claimed.message.id).is_some() {
                 self.waive(claimed.root_turn);
             }
