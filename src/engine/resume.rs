@@ -59,6 +59,10 @@ impl Recovery {
                 self.failures += 1;
             }
             Body::TurnEnd(ending) if !ending.is_completed() => self.plan = None,
+            // Another's message may be about to start a turn, which needs no resume.
+            Body::Inbox(splice) if !splice.inserted.is_empty() && self.sent.is_none() => {
+                self.plan.iter_mut().for_each(|plan| plan.due = plan.due.max(event.time + SECOND));
+            }
             _ => {}
         }
     }

@@ -59,6 +59,7 @@ impl Supervisor {
     pub(super) fn on_clock_set(&mut self, by: Millis, now: Millis) {
         self.now += by;
         self.drowsy_until += by;
+        self.ledger.clock_was_set(by, now);
         self.looks.outdate();
         if let Some(outage) = &mut self.board.outage {
             (outage.since, outage.failing_since) = (outage.since + by, outage.failing_since + by);

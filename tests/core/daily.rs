@@ -166,6 +166,20 @@ fn money_leaves_the_sum_a_day_after_it_was_spent_and_not_at_midnight() {
     assert_eq!([after(23 * HOUR), after(59 * MINUTE), after(12 * MINUTE)], [0.25125, 0.25125, 0.0]);
 }
 
+#[test]
+fn a_clock_that_is_set_ahead_gives_no_money_back() {
+    let mut harness = Harness::with_budget(0);
+    harness.runs[0].spend(QUARTER);
+    harness.tick();
+    harness.runs[0].now += 3 * DAY;
+    harness.ledger.clock_was_set(3 * DAY, harness.now());
+    let mut after = |millis| {
+        harness.runs[0].wait(millis);
+        f64::from(harness.day().cost.total())
+    };
+    assert_eq!([after(0), after(23 * HOUR), after(2 * HOUR)], [0.25125, 0.25125, 0.0]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(24), ..ProptestConfig::default() })]
     #[test]

@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::night::*;
 use crate::support::*;
 
-pub fn the_runaway_is_stopped_at_720k_and_r_lets_it_finish() {
-    let night = Night::with(runaway().chain([say("Finished").usage(0, 0)]));
+pub fn the_runaway_is_stopped_at_720k_and_each_r_allows_what_its_card_said() {
+    let night = Night::with(runaway().chain([say("Finished")]));
     let screen = night.attach(&[]);
     night.start();
     screen.wait_for_all(&["Cost fuse: run stopped", "720K"]);
@@ -16,9 +16,16 @@ pub fn the_runaway_is_stopped_at_720k_and_r_lets_it_finish() {
     linger();
     assert_eq!(night.dsh.model.billed("main").uncached, 720_000);
 
+    for (holds, (offer, billed)) in
+        [("500K", 1_080_000), ("1.00M", 1_800_000), ("2.00M", 3_600_000)].into_iter().enumerate()
+    {
+        read_card(&screen, &format!("r allows up to {offer} more"));
+        screen.press("r");
+        assert_eq!((night.endings(holds + 2)[holds + 1].as_str(), night.billed()), ("aborted", billed));
+    }
+    read_card(&screen, "r allows up to 4.00M more");
     screen.press("r");
-    assert_eq!(night.endings(2), ["aborted", "completed"]);
-    assert_eq!(night.dsh.model.billed("main").uncached, 5_760_000);
+    assert_eq!((night.endings(5)[4].as_str(), night.billed()), ("completed", 5_761_000));
     night.assert_totals(&screen, night.dsh.model.billed_total());
 }
 
@@ -39,14 +46,14 @@ fn a_route_known_not_to_cache_is_stopped_at_360k_and_continue_from_any_client_re
 }
 
 #[test]
-fn one_cold_step_followed_by_cache_hits_is_never_stopped() {
+fn one_cold_step_followed_by_cache_hits_gives_no_warning() {
     let warm = healthy(12).map(|step| step.usage(2_000, 360_000));
     let night = Night::with([bash("sleep 0.4").usage(360_000, 0)].into_iter().chain(warm));
     let screen = night.attach(&[]);
     night.start();
     screen.wait_for("Turn 1 completed");
     assert_eq!(night.endings(1), ["completed"]);
-    assert!(night.model_read().contains("Cost fuse warning"));
+    assert!(!night.model_read().contains("Cost fuse warning"));
 }
 
 pub fn a_runaway_sub_agent_is_stopped_and_the_stop_holds_when_its_parent_wakes() {

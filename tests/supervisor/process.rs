@@ -8,6 +8,7 @@ use dsh_watch::delivery::station::{Shelf, Station};
 use dsh_watch::domain::command::{Address, Command};
 use dsh_watch::domain::link::{Extent, FeedEvent, Greeting, HostEvent, LinkEvent, Start};
 use dsh_watch::domain::link_error::RpcError;
+use dsh_watch::domain::message::Purpose;
 use dsh_watch::domain::notify::{Detail, NotifySettings};
 use dsh_watch::domain::{Millis, SECOND, SessionId};
 use dsh_watch::protocol::{JudgeEvent, Lease, Role, ToJudge};
@@ -171,6 +172,11 @@ impl Process {
                 Outbound::Command(root, command) => {
                     let outcome =
                         if self.cut.is_some() { Err(RpcError::down()) } else { world.harness.execute(&command) };
+                    if matches!(&command, Command::Prompt { request_id, .. } if Purpose::of(request_id) == Some(Purpose::Release))
+                    {
+                        // What a release allows is counted from its arrival.
+                        world.ledger.beliefs.count_resends_anew(&root);
+                    }
                     self.arrive(Input::Executed { root, command, outcome }, now);
                 }
             }

@@ -106,6 +106,11 @@ impl Caches {
         self.agents.values_mut().for_each(Steps::rest);
     }
 
+    /// A clock that is set ahead makes no rest.
+    pub fn follow_clock(&mut self, by: Millis) {
+        self.agents.values_mut().filter_map(|steps| steps.last.as_mut()).for_each(|(_, time)| *time += by);
+    }
+
     /// Resends that no gate saw count as one, so it takes a further one to hold.
     pub fn forgive_unseen(&mut self) {
         self.agents.values_mut().for_each(|steps| steps.resends = steps.resends.min(1));

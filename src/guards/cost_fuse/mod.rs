@@ -13,6 +13,7 @@ pub use self::release::first_amount;
 use super::entry::{Action, Entry, Lift};
 use super::settings::{Policy, Preset, reached, table};
 use super::{About, Claimed, Gate, GateId, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};
+use crate::domain::Millis;
 use crate::domain::event::{Body, Ending};
 use crate::domain::message::Author;
 use crate::domain::money::{Currency, Money};
@@ -178,6 +179,10 @@ impl Gate for CostFuse {
         if lifted.by == Lift::Release {
             self.release(lifted);
         }
+    }
+
+    fn follow_clock(&mut self, by: Millis) {
+        self.caches.follow_clock(by);
     }
 
     fn on_currency(&mut self, convert: &dyn Fn(Money) -> Money) {

@@ -169,6 +169,8 @@ pub struct Ledger {
     records: BTreeMap<SessionId, Record>,
     /// The last sum, and the slot in which it was made.
     summed: Option<(Millis, Day)>,
+    /// How far the clock was set ahead of late, and when that last happened.
+    set_ahead: (Millis, Millis),
 }
 
 impl Ledger {
@@ -239,11 +241,22 @@ impl Ledger {
         let day = match self.summed {
             Some((slot, day)) if slot == slot_of(now) => day,
             _ => {
-                self.forget_old(now);
-                self.summed.insert((slot_of(now), self.sum(is_member, prices, now))).1
+                let steady = now - self.lead(now);
+                self.forget_old(steady);
+                self.summed.insert((slot_of(now), self.sum(is_member, prices, steady))).1
             }
         };
         if day.held_at.is_some() { day } else { Day { since: day.since.max(now), ..day } }
+    }
+
+    /// Money that was spent before a jump of the clock stays in the sum for its real 24 hours.
+    pub fn clock_was_set(&mut self, by: Millis, now: Millis) {
+        self.set_ahead = ((self.lead(now - by) + by).max(0), now);
+    }
+
+    fn lead(&self, now: Millis) -> Millis {
+        let (by, at) = self.set_ahead;
+        if now - at < DAY { by } else { 0 }
     }
 
     /// Ends the harness's hold for good if the budget is now higher or off, so that a lower one later starts afresh.

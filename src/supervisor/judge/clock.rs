@@ -10,6 +10,7 @@ const IN_THE_PIPE: Millis = 5 * SECOND;
 impl Judge {
     pub(super) fn on_clock_set(&mut self, by: Millis) {
         self.last_tick += by;
+        self.ledger.clock_was_set(by, self.now);
         self.runs.values_mut().for_each(|judged| judged.run.engine.clock_was_set(by, self.now));
     }
 

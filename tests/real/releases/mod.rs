@@ -108,7 +108,7 @@ suite! {
     looping_reply: "A looping reply is cut off"
         => stuck::a_looping_reply_is_cut_off_and_the_second_holds_the_run,
     runaway: "16 × 360K stopped at 720K, and released"
-        => cost_fuse::the_runaway_is_stopped_at_720k_and_r_lets_it_finish,
+        => cost_fuse::the_runaway_is_stopped_at_720k_and_each_r_allows_what_its_card_said,
     goal: "A goal is stopped and resumed"
         => cost_fuse::goal_rounds_meet_the_unattended_budget_and_a_release_resumes_the_goal,
     resume: "A goal outlives its provider's outage" => endings::resumes::over_the_wire_a_goal_outlives_an_outage,
