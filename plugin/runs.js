@@ -26,6 +26,11 @@ export class Runs {
   #guarded;
   /** @type {WeakMap<Session, string>} */
   #roots = new WeakMap();
+  /**
+   * The sub-agents of which an event has come.
+   * @type {WeakSet<Session>}
+   */
+  #heard = new WeakSet();
   /** @type {Map<string, number>} */
   #turns = new Map();
   /** Event types that the judge has no use for. */
@@ -114,6 +119,12 @@ export class Runs {
    */
   #onEvent(session, event) {
     const root = this.rootOf(session);
+    if (root !== session.id && !this.#heard.has(session)) {
+      this.#heard.add(session);
+      // A sub-agent is sent to its folder while it is set up, which the harness logs and tells no listener.
+      const move = session.snapshotEvents?.().findLast(({ type }) => type === "working-directory/change");
+      if (move) this.#onEvent(session, { ...move, time: event.time });
+    }
     if (event.type === "turn/start" && root === session.id) this.#turns.set(root, event.data.turn);
     if (!this.#judge.isUp || !this.#isWanted(event)) return;
     // A session that is only being looked at, or set up, needs no judge yet.

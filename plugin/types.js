@@ -4,8 +4,13 @@
  * @typedef {{id: string, role: string, content: {type: string, text?: string}[], source: object}} Message
  * @typedef {{type: string, seq: number, time: number, data: any}} SessionEvent
  * @typedef {{id: string, version: number, parentSession?: string, origin?: string, seedLength?: number}} Header
- * @typedef {{id: string, header: Header, append: (type: string, data: object) => void}} Session
  * @typedef {"step" | "request" | "call"} Hook
+ *
+ * @typedef {object} Session
+ * @property {string} id
+ * @property {Header} header
+ * @property {(type: string, data: object) => void} append
+ * @property {() => SessionEvent[]} [snapshotEvents]
  *
  * @typedef {object} Agent
  * @property {string} id

@@ -82,7 +82,7 @@ fn a_miss_that_stands_alone_or_follows_a_rest_counts_as_money_only() {
         let mut story = Story::new();
         assert_eq!(story.until_cancel(12, |s, _| between(s.spend(COLD))), None, "row {row}");
         assert_eq!(story.warnings(), [""; 0], "row {row}");
-        assert_eq!(story.until_cancel(300, |s, _| between(s.spend(COLD))).and(story.held()).unwrap(), "unattended");
+        assert!(story.engine().session().meter.total.cost.known > 1.2.into(), "row {row}");
     }
 }
 

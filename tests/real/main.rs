@@ -14,6 +14,7 @@ mod machines;
 mod manuals;
 mod money;
 mod night;
+mod orders;
 mod phone;
 mod plugin;
 mod releases;
