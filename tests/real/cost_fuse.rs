@@ -93,7 +93,7 @@ pub fn goal_rounds_meet_the_unattended_budget_and_a_release_resumes_the_goal() {
 
     screen.press("r");
     until("more rounds", || night.events("turn/start").len() >= turns + 3);
-    screen.wait_for("Cost fuse: run stopped");
+    screen.wait_for("more allowed");
 }
 
 #[test]

@@ -133,6 +133,10 @@ pub fn a_plan_is_readable_and_can_be_sent_back_or_approved() {
     screen.press("d");
     read_card(&screen, "│ Third plan");
     screen.press("y");
+    screen.wait_for("Read it to its end first");
+    screen.press("G");
+    screen.wait_for("Step number 60");
+    screen.press("y");
 
     assert_eq!(night.endings(1), ["completed"]);
     let refused: Vec<_> = night.results().iter().map(|result| result["message"]["isError"] == true).collect();

@@ -16,7 +16,6 @@ const RELEASE: &str = "dsh-watch:release:";
 
 /// Unguarded, the agent gives up by itself, so that the night goes on.
 const MOST_LAPS: usize = 12;
-const STEPS_AFTER_RELEASE: usize = 3;
 const RESEND: u64 = 360_000;
 const FIRST_CONTEXT: u64 = 52_000;
 const REPLY_DELAY: Duration = Duration::from_millis(300);
@@ -44,10 +43,7 @@ enum Scene {
     Rounding,
     Approval,
     Recover,
-    Runaway {
-        done: usize,
-        last: usize,
-    },
+    Runaway(usize),
     Search,
     Dawn,
     Morning,
@@ -74,7 +70,7 @@ impl Script for Night {
             step.text = format!("Noted: \"{}\". {}", quote(&words.text), step.text).trim_end().to_owned();
         }
         let step = match scene {
-            Scene::Runaway { .. } => step.usage(RESEND, 0),
+            Scene::Runaway(_) => step.usage(RESEND, 0),
             _ => {
                 // Uneven, as real steps are.
                 let fresh = 600 + self.grown * 7 % 1_900;
@@ -92,8 +88,8 @@ impl Night {
             Some(step) => (Scene::Work(done + 1), step),
             None => (Scene::Loop(1), lines::failing_test(0)),
         };
-        let runaway = |done, last| match lines::read_export(done).filter(|_| done < last) {
-            Some(step) => (Scene::Runaway { done: done + 1, last }, step),
+        let runaway = |done| match lines::read_export(done) {
+            Some(step) => (Scene::Runaway(done + 1), step),
             None => (Scene::Dawn, lines::ticking_off()),
         };
         // A request that a stop withdrew is made again.
@@ -108,10 +104,9 @@ impl Night {
             (Scene::Question, Some(answer)) => (Scene::Rounding, lines::rounding(&reaction(answer))),
             (Scene::Rounding, _) | (Scene::Approval, None) => (Scene::Approval, lines::migration()),
             (Scene::Approval, Some(result)) => (Scene::Recover, lines::passing_test(!result.is_error)),
-            (Scene::Recover, _) => runaway(0, usize::MAX),
-            (Scene::Runaway { done, .. }, _) if released => runaway(done, done + STEPS_AFTER_RELEASE),
-            (Scene::Runaway { .. }, _) if person_spoke => (Scene::Search, lines::search_exports()),
-            (Scene::Runaway { done, last }, _) => runaway(done, last),
+            (Scene::Recover, _) => runaway(0),
+            (Scene::Runaway(_), _) if person_spoke || released => (Scene::Search, lines::search_exports()),
+            (Scene::Runaway(done), _) => runaway(done),
             (Scene::Search, _) => (Scene::Dawn, lines::ticking_off()),
             (Scene::Dawn, _) => (Scene::Morning, lines::closing()),
             (Scene::Morning, _) => (Scene::Morning, Step::say(lines::FAREWELL)),

@@ -42,7 +42,7 @@ fn under_the_gates_it_is_stopped_twice_and_ends_after_two_releases() {
     agent.stop();
     agent.steer(RELEASE, "continue");
     agent.play();
-    assert_eq!(resends(&agent), 5);
+    assert_eq!(resends(&agent), 2);
     assert!(agent.has_said("The night is over") && !agent.has_said("Noted"));
 }
 

@@ -6,7 +6,7 @@ use super::*;
 fn one_console_directs_two_releases_and_each_comes_back_by_itself() {
     let mut new = Night::judged("", [question(), say("Rounded")]);
     Release::V0_1_5.choose();
-    let old = Night::judged("", runaway().take(3).chain([say("Let through")]));
+    let old = Night::judged("", runaway().take(2).chain([say("Let through")]));
     let servers = [&new, &old].map(|night| Sshd::start(night.dsh.home()));
     let link = Proxy::start(servers[1].port);
     let laptop =

@@ -52,6 +52,19 @@ fn three_thrifty_runs_are_held_together_and_stay_held_when_the_judge_is_killed()
 }
 
 #[test]
+fn more_money_lets_no_run_go_on_that_was_cancelled_meanwhile() {
+    let night = Night::judged(&budget(0.5), []);
+    let sessions = start_three(&night);
+    billed_once_held(&night, 5);
+    night.dsh.rpc("session/cancel", json!({"request": {"sessionId": sessions[0]}}));
+    until("two holds", || night.ask(&["status"]).stdout.contains("2 held"));
+    let before = SCRIPTS.map(|script| night.dsh.model.request_count(script));
+    assert_eq!(night.ask(&["release", "--amount", "5"]).code, 0);
+    until("the others", || (1..3).all(|at| night.dsh.model.request_count(SCRIPTS[at]) > before[at] + 2));
+    assert_eq!(night.dsh.model.request_count(SCRIPTS[0]), before[0]);
+}
+
+#[test]
 fn over_the_wire_the_sum_and_the_hold_outlast_the_harness_and_the_guard() {
     let mut night = Night::on(Harness::start(), healthy(6));
     night.operator.write_config(&format!("[guards]\n{}", budget(1.0)));

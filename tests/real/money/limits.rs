@@ -29,7 +29,7 @@ fn the_cards_key_marks_a_local_route_free_and_the_run_goes_on() {
     let night = Night::on(on_server("openai-completions", "local", "qwen3.6"), runaway().take(6));
     let screen = night.attach(&[]);
     night.start();
-    read_card(&screen, "F marks");
+    read_card(&screen, "the route free");
     screen.press("F");
     screen.wait_for("Is this route free?");
     screen.press("y");

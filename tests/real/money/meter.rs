@@ -43,20 +43,20 @@ fn on_each_protocol_the_meter_equals_an_independent_sum() {
 }
 
 #[test]
-fn an_unknown_price_is_an_estimate_and_missing_usage_is_blindness_in_every_output() {
-    let steps = [say("One").usage(100_000, 0), say("Two").without_usage()];
-    let night = Night::on(on_server("openai-completions", "acme", "zorblax-9"), steps);
-    let (guard, screen) = (night.guard(&[]), night.attach(&[]));
-    for (turn, shown, said) in [
-        (1, ["~$0.13", "cache unreported"], "No price for acme/zorblax-9"),
-        (2, ["≥~$0.13", "fuse blind"], "reports no usage"),
+fn an_unknown_price_and_missing_usage_are_estimates_in_every_output() {
+    for (step, shown, said) in [
+        (say("One").usage(100_000, 0), "~$0.13", "No price for acme/zorblax-9"),
+        (say("Two").without_usage(), "~$0.01", "reports no usage"),
     ] {
+        let night = Night::on(on_server("openai-completions", "acme", "zorblax-9"), [step]);
+        let (guard, screen) = (night.guard(&[]), night.attach(&[]));
         night.start();
-        night.endings(turn);
-        screen.wait_for_all(&[shown[0], shown[1], said]);
+        night.endings(1);
+        screen.wait_for_all(&[shown, said]);
         until("the guard's word", || guard.output().contains(said));
         assert!(night.ask(&["doctor"]).stdout.contains(said));
-        let cost = json!({"amount": 0.0, "estimate": 0.132198, "currency": "USD", "complete": false});
-        assert_eq!(status(&night)["sessions"][0]["cost"], cost);
+        let cost = status(&night)["sessions"][0]["cost"].take();
+        assert_eq!((&cost["amount"], &cost["complete"]), (&json!(0.0), &json!(false)));
+        assert_eq!(format!("~${:.2}", cost["estimate"].as_f64().unwrap()), shown);
     }
 }

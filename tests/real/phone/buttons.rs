@@ -45,7 +45,7 @@ fn a_hold_made_while_ntfy_is_down_arrives_once_and_its_release_allows_only_the_s
     );
 
     ntfy.restart();
-    let hold = ntfy.wait_for("Release allows $1.00 more");
+    let hold = ntfy.wait_for("Release allows 500K more");
     assert_eq!(Ntfy::labels(&hold), ["Release", "Stop"]);
     until("the status to be well", || !night.ask(&["status"]).stdout.contains("FAILING"));
     assert_eq!(ntfy.messages("Cost fuse").len(), 1);
@@ -55,7 +55,7 @@ fn a_hold_made_while_ntfy_is_down_arrives_once_and_its_release_allows_only_the_s
     let ran = night.ran();
     ntfy.tap(&hold, "Release");
     ntfy.wait_for("out of date");
-    assert!((2..12).contains(&ran) && night.ran() == ran && night.journal("lifted").len() == 1, "{ran}");
+    assert_eq!((ran, night.ran(), night.journal("lifted").len()), (3, 3, 1));
     ntfy.tap(&next, "Stop");
     assert_eq!(night.endings(1), ["aborted"]);
 }

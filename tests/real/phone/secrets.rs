@@ -39,7 +39,7 @@ fn a_command_that_a_phone_would_not_show_whole_has_no_allow() {
     let steps = commands.map(|command| escalated_bash(&command, "Tidy up"));
     let night = with_phone(Night::with(steps), &ntfy, "", "");
     night.start();
-    for words in ["echo padded\nrm -r notes", "This is cut short"] {
+    for words in [r"echo padded\nrm -r notes", "This is cut short"] {
         let message = ntfy.wait_for(words);
         assert_eq!(Ntfy::labels(&message), ["Deny"]);
         ntfy.tap(&message, "Deny");

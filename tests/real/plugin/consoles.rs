@@ -6,7 +6,7 @@ use super::*;
 use crate::night::*;
 
 pub fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
-    let night = Night::judged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(5)));
+    let night = Night::judged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(2)));
     night.start();
     night.wait_held(1);
     let tunnel = Proxy::start(night.dsh.port());
@@ -17,7 +17,7 @@ pub fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
     linger();
     assert!(night.events("turn/end").is_empty());
     screen.press("r");
-    assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 8));
+    assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 5));
     night.assert_totals(&screen, night.dsh.model.billed_total());
 }
 

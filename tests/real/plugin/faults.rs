@@ -30,21 +30,22 @@ fn killing_the_judge_lets_no_runaway_through_and_undoes_no_release() {
     let card = browser.frames().into_iter().rfind(|frame| frame["type"] == "waterfall").unwrap();
     choose(&browser, &card, "Release");
     until("the release", || !night.journal("lifted").is_empty());
-    kill_judges_until(&night, || night.ran() >= 6);
-    assert_eq!((night.endings(1), night.ran(), night.journal("held").len()), (vec!["completed".to_owned()], 16, 1));
+    kill_judges_until(&night, || night.journal("held").len() == 2);
+    linger();
+    assert_eq!((night.billed(), night.events("turn/end").len(), night.journal("held").len()), (1_080_000, 0, 2));
 }
 
 pub fn a_new_judge_counts_finished_children_and_their_loops() {
     let wait = wait_for_go();
     let night = Night::judged("", [subagent("kid"), wait].into_iter().chain(quick_runaway(3)));
-    night.dsh.model.script("kid", [say("Done").usage(200_000, 0)]);
+    night.dsh.model.script("kid", [bash("true").usage(90_000, 0), say("Done").usage(90_000, 0)]);
     night.start();
-    until("the child to end", || night.dsh.model.billed("kid").uncached > 0);
+    until("the child to end", || night.dsh.model.billed("kid").uncached == 180_000);
     linger();
     night.signal_judge(Signal::KILL);
     std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
     night.wait_held(1);
-    assert_eq!(night.journal("held")[0]["finding"]["spent"], 560_000);
+    assert_eq!(night.journal("held")[0]["finding"]["spent"], 900_000);
 }
 
 #[test]

@@ -45,10 +45,9 @@ pub fn without_the_step_hook_the_runaway_is_stopped_at_720k() {
     assert_eq!(night.endings(1), ["aborted"]);
     linger();
     assert_eq!(night.billed(), 720_000);
-    assert!(night.model_read().contains("Cost fuse warning"));
     assert!(night.plugin_status().contains("\nlacks: The plugin is not asked before steps"));
     let screen = night.attach(&[]);
     screen.wait_for("Cost fuse: run stopped");
     screen.press("r");
-    assert_eq!(night.endings(2)[1], "completed");
+    assert_eq!((night.endings(2)[1].as_str(), night.billed()), ("aborted", 1_080_000));
 }

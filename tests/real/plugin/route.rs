@@ -39,7 +39,7 @@ fn closing_status(socket: &mut WebSocket<TcpStream>) -> u16 {
 
 #[test]
 fn the_route_speaks_websocket_and_plain_lines_and_a_console_can_use_either() {
-    let night = Night::judged("", quick_runaway(4));
+    let night = Night::judged("", quick_runaway(2));
     let mut socket = websocket(&night);
     // The reply repeats the id, so each form of a frame's length is used both ways.
     for length in [1, 200, 70_000] {

@@ -48,7 +48,7 @@ pub fn a_run_is_directed_by_single_commands() {
 
 #[test]
 fn with_the_plugin_they_act_on_the_judge() {
-    let night = Night::judged("planEnabled = true", runaway().take(3).chain([bash("sleep 60")]));
+    let night = Night::judged("planEnabled = true", runaway().take(2).chain([bash("true"), bash("sleep 60")]));
     let alone = |args: &[&str]| done(Operator::new().env("DSH_HOME", night.dsh.home()).run(args));
     night.start();
     night.dsh.client().wait_request();

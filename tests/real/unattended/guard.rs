@@ -50,13 +50,17 @@ fn a_stop_outlives_the_guard_and_release_resumes_the_run() {
 
     night.dsh.model.script("main", [say("Resumed")]);
     let released = night.ask(&["release"]);
-    assert_eq!((released.code, released.stdout.as_str()), (0, "Released Scripted run (Cost fuse)\n"), "{released:?}");
+    assert_eq!(
+        (released.code, released.stdout.as_str()),
+        (0, "Released Scripted run (Cost fuse) for 500K more\n"),
+        "{released:?}"
+    );
     assert_eq!(night.endings(4)[3], "completed");
     assert_eq!(guard.wait_for("lifted", 1)["by"], "release");
 }
 
 #[test]
-fn budgets_waivers_and_disarming_outlive_the_guard_and_the_harness() {
+fn budgets_releases_and_disarming_outlive_the_guard_and_the_harness() {
     let wait = |file: &str| bash(wait_for_file(file));
     let heavy = |step: Step| step.usage(300_000, 400_000);
     let steps = [
@@ -92,9 +96,10 @@ fn budgets_waivers_and_disarming_outlive_the_guard_and_the_harness() {
     drop(screen);
 
     let screen = night.attach(&[]);
-    screen.wait_for("waived");
+    screen.wait_for("885K/1.09M");
     touch(&night, "three");
-    assert_eq!(night.endings(2), ["aborted", "completed"]);
+    assert_eq!(night.endings(2), ["aborted", "aborted"]);
+    screen.wait_for("Cost fuse: run stopped");
     screen.press("!");
     screen.wait_for("DISARMED");
     drop(screen);

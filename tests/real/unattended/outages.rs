@@ -43,9 +43,9 @@ fn a_silent_link_is_shown_and_a_row_says_what_the_gap_held() {
 
 #[test]
 fn a_link_cut_at_20_seeded_points_changes_nothing() {
-    // Pairs of identical calls, and now and then a resend: each is a warning, and so a steer.
+    // Pairs of identical calls, and two resends in a row: each is a warning, and so a steer.
     let step =
-        |at: u64| bash(format!("echo {}; sleep 0.1", at / 2)).usage(if at % 25 == 7 { 120_000 } else { 1_000 }, 30_000);
+        |at: u64| bash(format!("echo {}; sleep 0.1", at / 2)).usage(if at / 2 == 3 { 120_000 } else { 1_000 }, 30_000);
     let night = Night::with((0..16).map(step).chain([wait_for_go()]));
     let wild = ["--set", "preset=wild"];
     let steady_operator = Operator::new();

@@ -90,8 +90,8 @@ fn status_answers_although_the_harness_never_does() {
 
 #[test]
 fn a_typo_drops_no_gate_when_the_judge_restarts_and_the_commands_still_work() {
-    let night = Night::judged("costTurnBudget = 300000", runaway());
-    night.operator.write_config("[guards]\ncostTurnBudget = 300000\nloopBlokAt = 3\n");
+    let night = Night::judged("unattendedMaxSteps = 1", runaway());
+    night.operator.write_config("[guards]\nunattendedMaxSteps = 1\nloopBlokAt = 3\n");
     let first = night.judge_pid();
     night.signal_judge(Signal::KILL);
     until("a new judge", || night.judge_pid() != first);
