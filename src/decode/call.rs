@@ -144,7 +144,7 @@ fn outcome(message: ResultMessage, error: Option<ErrorData>) -> Outcome {
     Outcome {
         call_id,
         digest: xxh3_64(text.as_bytes()),
-        gist: gist(&text, is_error || exit.is_some_and(|exit| exit != 0)),
+        gist: gist(&text),
         lines: text.lines().count(),
         is_error,
         code: error.and_then(|error| error.code),

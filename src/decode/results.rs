@@ -32,9 +32,9 @@ fn status_in(marker: &str) -> Option<i32> {
     }
 }
 
-/// A hash of the text without the numbers that differ between two runs of one command: durations and memory addresses.
-/// A failure's time of day is left out too. All other numbers count, since `3 failed` after `7 failed` is progress.
-pub(super) fn gist(text: &str, is_failure: bool) -> u64 {
+/// A hash of the text without the numbers that differ between two runs of one command: durations, times of day and
+/// memory addresses. All other numbers count, since `3 failed` after `7 failed` is progress.
+pub(super) fn gist(text: &str) -> u64 {
     let (mut hasher, mut rest, mut start) = (Xxh3Default::new(), text.as_bytes(), 0);
     while let Some(digit) = rest[start..].iter().position(u8::is_ascii_digit).map(|at| start + at) {
         let number = &rest[digit..];
@@ -42,7 +42,7 @@ pub(super) fn gist(text: &str, is_failure: bool) -> u64 {
         let is_part =
             |byte: &u8| byte.is_ascii_digit() || b".:".contains(byte) || (is_address && byte.is_ascii_alphanumeric());
         let (number, after) = number.split_at(number.iter().position(|byte| !is_part(byte)).unwrap_or(number.len()));
-        let is_clock = is_failure && number.get(2) == Some(&b':') && number.get(5) == Some(&b':');
+        let is_clock = number.get(2) == Some(&b':') && number.get(5) == Some(&b':');
         if is_address || is_clock || starts_with_time_unit(after) {
             hasher.update(&rest[..digit]);
             (rest, start) = (after, 0);
@@ -89,16 +89,15 @@ mod tests {
     }
 
     #[test]
-    fn only_durations_addresses_and_a_failures_clock_are_no_news() {
-        for (one, other, is_failure, is_same) in [
-            ("7 failed in 0.53s", "7 failed in 12.1s", true, true),
-            ("took 12 ms, <Foo at 0x7fa3>", "took 9 ms, <Foo at 0x11bc>", false, true),
-            ("12:00:01.5 refused", "12:00:09.1 refused", true, true),
-            ("12:00:01 at work", "12:00:09 at work", false, false),
-            ("7 failed", "6 failed", true, false),
-            ("12 shards done", "13 shards done", false, false),
+    fn only_durations_addresses_and_the_clock_are_no_news() {
+        for (one, other, is_same) in [
+            ("7 failed in 0.53s", "7 failed in 12.1s", true),
+            ("took 12 ms, <Foo at 0x7fa3>", "took 9 ms, <Foo at 0x11bc>", true),
+            ("12:00:01.5 refused", "12:00:09.1 refused", true),
+            ("7 failed", "6 failed", false),
+            ("12 shards done", "13 shards done", false),
         ] {
-            assert_eq!(gist(one, is_failure) == gist(other, is_failure), is_same, "{one}");
+            assert_eq!(gist(one) == gist(other), is_same, "{one}");
         }
     }
 }

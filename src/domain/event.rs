@@ -1,14 +1,12 @@
 //! One line of a session's log, reduced to what we show or judge.
 
 use super::message::{Lane, Message, SIGNATURE};
+use super::output;
 use super::signal::Mark;
 use super::text::{abridge, one_line};
 use super::usage::{Route, Usage};
 use super::words::{retold, tr};
-use super::{Millis, SECOND, Seq, SessionId};
-
-/// A call that itself takes this long has waited for something, and an agent that rests this long has too.
-pub const WAITS_FROM: Millis = 5 * SECOND;
+use super::{Millis, Seq, SessionId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -320,11 +318,6 @@ impl Call {
     pub fn is_shell(&self) -> bool {
         is_shell(&self.tool)
     }
-
-    /// `wait_agent` returns, at once if need be, whenever a teammate has done something.
-    pub fn saw_teams_progress(&self, outcome: &Outcome) -> bool {
-        self.tool == "wait_agent" && outcome.text.split_whitespace().collect::<String>() == r#"{"timedOut":false}"#
-    }
 }
 
 pub fn is_shell(tool: &str) -> bool {
@@ -361,12 +354,9 @@ impl Outcome {
         self.is_error || self.exit.is_some_and(|exit| exit != 0)
     }
 
-    /// The line that says most: a tool's error begins with it, and a command's output ends with it.
+    /// The line that says most.
     pub fn telling_line(&self) -> String {
-        let is_marker = |line: &str| line.starts_with('[') || line.starts_with("</");
-        let mut lines = self.text.lines().filter(|line| !line.trim().is_empty() && !is_marker(line));
-        let line = if self.is_error { lines.next() } else { lines.next_back() };
-        one_line(line.unwrap_or(&self.text), 160)
+        if self.failed() { output::line_of_failure(&self.text) } else { output::last_line(&self.text) }
     }
 
     /// The call ran to its end, so the result says something about it.

@@ -10,6 +10,7 @@ pub mod merge;
 pub mod message;
 pub mod money;
 pub mod notify;
+pub mod output;
 pub mod place;
 pub mod prices;
 pub mod quantity;

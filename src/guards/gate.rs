@@ -11,7 +11,7 @@ use crate::domain::prices::Prices;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::session::agent::Agent;
-use crate::session::answers::Answered;
+use crate::session::answered::Answered;
 use crate::session::meter::Bill;
 
 /// Watches one run. It is told everything, also while it is off or another process enforces, so that it is ready

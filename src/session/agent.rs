@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use super::Folded;
-use super::answers::{Answered, Answers};
+use super::answered::{Answered, WAITS_FROM};
+use super::answers::Answers;
 use super::authors::Authors;
 use super::estimate::Conversation;
 use super::inbox::Inbox;
 use super::meter::{Bill, Billed};
 use crate::domain::command::Address;
-use crate::domain::event::{Body, Call, Ending, Event, Outcome, WAITS_FROM};
+use crate::domain::event::{Body, Call, Ending, Event, Outcome};
 use crate::domain::message::Message;
 use crate::domain::money::{Cost, Money};
 use crate::domain::prices::Prices;
@@ -141,7 +142,7 @@ impl Agent {
         if outcome.is_the_calls_own() {
             self.answers.add(&call, outcome);
         }
-        Some(Answered { call, took: time - since })
+        Some(Answered::new(call, outcome, time - since))
     }
 
     pub(super) fn fold(&mut self, event: &Event, prices: &Prices) -> Folded {

@@ -2,19 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::domain::Millis;
 use crate::domain::event::{Call, Outcome};
 use crate::domain::text::one_line;
 
 const KEPT: usize = 12;
-
-/// A call whose result has just come.
-#[derive(Clone, Debug)]
-pub struct Answered {
-    pub call: Call,
-    /// From the call to its result, without the time in which the model thought.
-    pub took: Millis,
-}
 
 /// The oldest first.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,7 @@
 //! Folds a run's events into what is open now and what it has cost.
 
 pub mod agent;
+pub mod answered;
 pub mod answers;
 mod authors;
 pub mod caveats;
@@ -15,7 +16,7 @@ pub mod workflows;
 use std::collections::BTreeMap;
 
 use self::agent::Agent;
-use self::answers::Answered;
+use self::answered::Answered;
 use self::meter::{Bill, Meter};
 use self::order::Order;
 use self::work::{Job, Work};

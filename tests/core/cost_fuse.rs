@@ -87,6 +87,14 @@ fn a_miss_that_stands_alone_or_follows_a_rest_counts_as_money_only() {
 }
 
 #[test]
+fn a_cache_that_has_expired_may_take_two_steps_to_fill() {
+    let mut story = Story::new();
+    story.spend((1_000, 130_000)).wait(5 * MINUTE).spend((104_000, 30_000)).spend((103_000, 32_000));
+    assert_eq!(story.held(), None);
+    assert_eq!(Story::new().spend(WARM).wait(5 * MINUTE).until_cancel(16, |s, _| s.spend(COLD)), Some(2));
+}
+
+#[test]
 fn a_cache_that_breaks_late_or_only_in_part_is_held() {
     let mut story = Story::new();
     story.until_cancel(20, |s, _| s.spend((2_000, 360_000)));

@@ -8,10 +8,24 @@ type Step = fn(&mut Story, u64) -> &mut Story;
 
 #[test]
 fn repeats_warn_once_and_stop_at_their_limit() {
-    let table: [(&str, Step, Option<u64>, &[&str]); 15] = [
+    let table: &[(&str, Step, Option<u64>, &[&str])] = &[
         ("identical", |s, _| s.run(bash("ls"), "a"), Some(4), &["repeats"]),
-        ("failing", |s, _| s.run(bash("ls"), FAILED), Some(4), &["repeats", "failures"]),
-        ("failing anew", |s, n| s.run(bash("ls"), &format!("{n}{FAILED}")), Some(4), &["repeats", "failures"]),
+        ("failing", |s, _| s.run(bash("ls"), FAILED), Some(4), &["repeats"]),
+        (
+            "failing anew",
+            |s, n| s.run(bash("ls"), &format!("request {n}a failed\n[exit code: 1]")),
+            Some(4),
+            &["repeats"],
+        ),
+        ("failing slowly", |s, _| s.run_for(90 * SECOND, bash("t"), "1 failed"), Some(4), &["repeats"]),
+        ("a queue that exits with 1", |s, n| s.run(bash("next"), &format!("{n} done\n[exit code: 1]")), None, &[]),
+        (
+            "looking twice between waits",
+            |s, _| s.run(bash("ls"), "").run(bash("ls"), "").run_for(9 * SECOND, bash("sleep 9"), ""),
+            None,
+            &["repeats"],
+        ),
+        ("only the clock changes", |s, n| s.run(bash("ls"), &format!("12:00:{n:02} idle")), Some(4), &["repeats"]),
         ("reworded", |s, n| s.run(("bash", json!({"command": "true", "description": n})), ""), Some(4), &["repeats"]),
         ("same start", |s, n| s.run(bash(format!("{}{n}", "x".repeat(80))), ""), None, &[]),
         ("excluded", |s, _| s.run(("job_output", json!({})), ""), Some(30), &["idle-polls"]),
@@ -33,9 +47,9 @@ fn repeats_warn_once_and_stop_at_their_limit() {
         ("a slow model", |s, _| s.wait(90 * SECOND).run(bash("ls"), ""), Some(4), &["repeats"]),
         ("waiting", |s, _| s.run_for(5 * SECOND, bash("./look"), FAILED), None, &[]),
         ("waiting too briefly", |s, _| s.run_for(4 * SECOND, bash("./look"), ""), Some(4), &["repeats"]),
-        ("changing", |s, n| s.run(bash("ls"), &n.to_string()), Some(20), &["repeats"]),
+        ("changing", |s, n| s.run(bash("ls"), &n.to_string()), None, &[]),
     ];
-    for (name, step, stop, warnings) in table {
+    for (name, step, stop, warnings) in table.iter().copied() {
         let mut story = Story::new();
         assert_eq!(story.until_cancel(30, step), stop, "{name}");
         assert_eq!(story.warnings(), warnings, "{name}");
@@ -58,8 +72,11 @@ fn circles_count_by_laps() {
             s.run(bash(n % period), "same")
         });
         assert_eq!(stop, Some(3 * period + 1));
-        let polled = Story::new().until_cancel(120, |s, n| s.run(bash(n % period), &n.to_string()));
-        assert_eq!(polled, Some(19 * period + 1));
+        let polled = |limit| {
+            let mut story = Story::with(|s| s.loops.poll_block_at = limit);
+            story.until_cancel(120, |s, n| s.run(bash(n % period), &n.to_string()))
+        };
+        assert_eq!([polled(0), polled(20)], [None, Some(19 * period + 1)]);
     }
     assert_eq!(Story::with(|s| s.stuck.enabled = false).until_cancel(40, |s, n| s.run(bash(n % 6), "same")), None);
 }

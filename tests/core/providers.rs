@@ -75,9 +75,14 @@ fn a_reply_without_usage_is_estimated_from_the_sizes() {
 }
 
 #[test]
-fn a_route_without_usage_runs_into_both_budgets() {
-    for (bytes, finding) in [(2_000, "unattended"), (400_000, "turn-budget")] {
-        let mut story = on("anthropic", "claude-opus-5");
+fn a_route_without_usage_runs_into_the_money_budget_and_if_it_has_no_cache_into_the_turns() {
+    for (bytes, mode, finding) in [
+        (2_000, CacheMode::Auto, "unattended"),
+        (200_000, CacheMode::Auto, "unattended"),
+        (200_000, CacheMode::Nocache, "turn-budget"),
+    ] {
+        let mut story = Story::with(|s| s.cost.cache_mode = mode);
+        (story.provider, story.model) = ("anthropic", "claude-opus-5");
         let stop = story.until_cancel(200, |s, n| {
             let id = s.reply("", NO_USAGE, true).call(bash(n));
             s.result(&id, &format!("{n}{}", "x".repeat(bytes)))

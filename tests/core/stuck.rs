@@ -11,6 +11,9 @@ use crate::story::*;
 
 type Step = fn(&mut Story, u64) -> &mut Story;
 
+/// What a check prints that catches its own error.
+const CAUGHT: &str = "ValueError: the fare is 7";
+
 fn edit(old: impl ToString, new: impl ToString) -> (&'static str, Value) {
     ("edit", json!({"file_path": "rates.txt", "old_string": old.to_string(), "new_string": new.to_string()}))
 }
@@ -24,13 +27,21 @@ fn round(story: &mut Story) -> &mut Story {
     story.finish(WARM).wake(json!({"kind": "goal"}), "go on")
 }
 
+fn read_all(story: &mut Story) -> &mut Story {
+    (0..9).fold(story, |s, n| s.run(("read", json!({"file_path": word(n)})), "x"))
+}
+
+fn compact(story: &mut Story) -> &mut Story {
+    story.reply("", WARM, true).emit("compaction/summary", json!({}))
+}
+
 fn checks(story: &mut Story) -> &mut Story {
     ["build", "lint", "test", "status", "docs"].into_iter().fold(story, |s, check| s.run(bash(check), "fine"))
 }
 
 #[test]
 fn work_that_gets_nowhere_is_warned_of_and_then_held() {
-    let table: [(&str, Step, u64, &str); 10] = [
+    let table: &[(&str, Step, u64, &str)] = &[
         (
             "no fixed order",
             |s, n| s.run(bash(word([0, 1, 2, 3, 1, 0, 3, 2, 0, 2, 1, 3][n as usize % 12])), "x"),
@@ -44,11 +55,57 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
             4,
             "nothing-new",
         ),
+        ("slow tests", |s, n| s.run_for(MINUTE, bash(word(n % 6)), "12 passed"), 19, "nothing-new"),
+        ("a failing check", |s, n| s.run(edit(n, n + 1), "ok").run(bash("test"), FAILED), 8, "same-answer"),
+        ("a check that exits with 0", |s, n| s.run(edit(n, n + 1), "ok").run(bash("try"), CAUGHT), 8, "same-answer"),
         (
-            "slow work",
-            |s, n| s.run_for(6_000 + 300 * (n as i64 % 5), bash("make dsh-watch"), &"Compiling ".repeat(12)),
-            9,
-            "nothing-new",
+            "a slow check, and edits by the shell",
+            |s, n| s.run(bash(format!("sed -i s/{n}/x/ a")), "").run_for(MINUTE, bash("sleep 5; try"), CAUGHT),
+            8,
+            "same-answer",
+        ),
+        (
+            "a check in the background",
+            |s, n| {
+                s.run(edit(n, n + 1), "ok").finish(WARM).wait(MINUTE).wake(json!({"kind": "tool-jobs"}), "");
+                s.run(("job_output", json!({"job_id": n})), CAUGHT)
+            },
+            8,
+            "same-answer",
+        ),
+        (
+            "edits back and forth, with other context and noisy logs",
+            |s, n| s.run(edit(format!("{n} {}", n % 2), format!("{n} {}", 1 - n % 2)), "ok").run(bash("go"), &word(n)),
+            11,
+            "back-and-forth",
+        ),
+        (
+            "three versions of a file",
+            |s, n| s.run(("write", json!({"file_path": "a", "content": word(n % 3)})), "ok").run(bash("go"), &word(n)),
+            14,
+            "back-and-forth",
+        ),
+        (
+            "back and forth by the shell",
+            |s, n| s.run(bash(format!("cp {} a", word(n % 2))), "").run(bash("go"), &format!("{} {CAUGHT}", word(n))),
+            12,
+            "back-and-forth",
+        ),
+        ("the same reading after each compaction", |s, _| compact(read_all(s)), 4, "same-after-compactions"),
+        (
+            "thanks for thanks",
+            |s, n| s.run(("send_message", json!({"agent_id": "kid", "message": word(n)})), &word(n)),
+            11,
+            "handovers",
+        ),
+        (
+            "one task, handed on slowly",
+            |s, n| {
+                let task = json!({"description": word(n), "prompt": "Review the patch"});
+                s.run_for(MINUTE, ("subagent", task), &word(n)).finish(WARM).wait(MINUTE).wake(json!({"kind": "x"}), "")
+            },
+            11,
+            "handovers",
         ),
         ("one error", |s, n| s.run(bash(format!("{0} {0}", word(n))), "no sandbox\n[exit code: 1]"), 6, "same-error"),
         (
@@ -62,7 +119,7 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
         ("a goal that is only read", |s, n| round(s.run(("get_goal", json!({})), &n.to_string())), 11, "idle-rounds"),
         ("a goal that spins", |s, _| round(s), 11, "idle-rounds"),
     ];
-    for (name, step, stop, kind) in table {
+    for &(name, step, stop, kind) in table {
         let mut story = Story::new();
         assert_eq!((story.until_cancel(60, step), story.held().as_deref()), (Some(stop), Some(kind)), "{name}");
         assert_eq!((story.warnings().len(), story.prompts().len()), (1, 1), "{name}: the model is warned first");
@@ -74,44 +131,70 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
 }
 
 #[test]
-fn healthy_work_is_never_held_and_doubtful_work_only_warned_of() {
-    let table: [(&str, Step, &[&str]); 18] = [
-        ("numbered items", |s, n| s.run(bash(format!("migrate {n}")), "done"), &[]),
-        ("each with its checks", |s, n| checks(s.run(bash(format!("migrate {n}")), "done")), &[]),
-        ("paging", |s, n| s.run(("read", json!({"offset": n})), &format!("{n}: 0 0 0")), &[]),
-        ("edits with their checks", |s, n| checks(s.run(edit(word(n), "x"), "ok")), &[]),
-        ("shell edits with their checks", |s, n| checks(s.run(bash(format!("sed -i x {}", word(n))), "")), &[]),
-        ("a queue", |s, n| checks(s.run(("next_item", json!({})), &word(n))), &[]),
-        ("a slow status", |s, n| s.run_for(15_000 + 700 * (n as i64 % 3), bash("./check_ci"), "pending"), &[]),
-        ("fewer failures", |s, n| s.run(edit(n, "x"), "ok").run(bash("test"), &format!("{} {FAILED}", 99 - n)), &[]),
-        ("searches that find nothing", |s, n| s.run(bash(word(n)), "(no output)\n[exit code: 1]"), &[]),
-        ("one review of everything", |s, n| s.run(bash(word(n % 20)), "x"), &[]),
-        (
-            "a pause between looks",
-            |s, n| s.run_for(5_000 + 99 * n as i64, bash("sleep 5"), "").run(bash("ls"), ""),
-            &[],
-        ),
-        ("a timer of its own", |s, _| s.run_for(8 * SECOND, bash("./look"), &"building ".repeat(20)), &[]),
-        ("rounds with calls", |s, n| round(s.run(bash(word(n)), "")), &[]),
-        ("scheduled checks", |s, _| s.run(bash("ls"), "").finish(WARM).wake(json!({"kind": "schedule"}), "look"), &[]),
-        (
-            "woken by jobs",
-            |s, _| s.run(bash("ls"), "").finish(WARM).wait(MINUTE).wake(json!({"kind": "tool-jobs"}), ""),
-            &[],
-        ),
-        (
-            "reading again after compactions",
-            |s, _| (0..9).fold(s.emit("compaction/summary", json!({})), |s, n| s.run(bash(word(n)), "x")),
-            &[],
-        ),
-        ("edits that change nothing", |s, n| s.run(edit(n, "x"), "ok").run(bash("test"), FAILED), &["same-error"]),
-        ("items with one long answer", |s, n| s.run(bash(n), &"All is well. ".repeat(20)), &["same-answer"]),
+fn healthy_work_is_left_alone() {
+    let table: &[(&str, Step)] = &[
+        ("numbered items", |s, n| s.run(bash(format!("migrate {n}")), "done")),
+        ("each with its checks", |s, n| checks(s.run(bash(format!("migrate {n}")), "done"))),
+        ("paging", |s, n| s.run(("read", json!({"offset": n})), &format!("{n}: 0 0 0"))),
+        ("edits with their checks", |s, n| checks(s.run(edit(word(n), "x"), "ok"))),
+        ("shell edits with their checks", |s, n| checks(s.run(bash(format!("sed -i x {}", word(n))), ""))),
+        ("a queue", |s, n| checks(s.run(("next_item", json!({})), &word(n)))),
+        ("a slow status", |s, n| s.run_for(15_000 + 700 * (n as i64 % 3), bash("./check_ci"), "pending")),
+        ("fewer failures", |s, n| s.run(edit(n, "x"), "ok").run(bash("test"), &format!("{} {FAILED}", 99 - n))),
+        ("searches that find nothing", |s, n| s.run(bash(word(n)), "(no output)\n[exit code: 1]")),
+        ("one review of everything", |s, n| s.run(bash(word(n % 20)), "x")),
+        ("a pause between looks", |s, n| s.run_for(5_000 + 99 * n as i64, bash("sleep 5"), "").run(bash("ls"), "")),
+        ("a timer of its own", |s, _| s.run_for(8 * SECOND, bash("./look"), &"building ".repeat(20))),
+        ("rounds with calls", |s, n| round(s.run(bash(word(n)), ""))),
+        ("scheduled checks", |s, _| s.run(bash("ls"), "").finish(WARM).wake(json!({"kind": "schedule"}), "look")),
+        ("woken by jobs", |s, _| {
+            s.run(bash("ls"), "").finish(WARM).wait(MINUTE).wake(json!({"kind": "tool-jobs"}), "")
+        }),
+        ("reading again after compactions, and an edit", |s, n| compact(read_all(s).run(edit(n, n + 1), "ok"))),
+        ("items with one long answer", |s, n| s.run(bash(n), &"All is well. ".repeat(20))),
+        ("a green check that logs errors", |s, n| s.run(edit(n, n + 1), "ok").run(bash("test"), "ERROR x\n9 passed")),
+        ("file after file, with one old failure", |s, n| {
+            s.run(("write", json!({"file_path": n.to_string(), "content": "x"})), "ok").run(bash("test"), FAILED)
+        }),
+        ("red, then green", |s, n| {
+            s.run(edit(n, "a"), "ok").run(bash("test"), FAILED).run(edit(n, "b"), "ok").run(bash("test"), "ok")
+        }),
+        ("each mutation is taken back", |s, n| {
+            s.run(edit("x", n), "ok").run(bash("t"), &word(n)).run(edit(n, "x"), "ok")
+        }),
+        ("a switch for each item", |s, n| {
+            s.run(edit("off", "on"), "ok").run(bash(format!("run {n}")), "ok").run(edit("on", "off"), "ok")
+        }),
+        ("a long undo", |s, n| s.run(if n <= 20 { edit(n, n + 1) } else { edit(42 - n, 41 - n) }, "ok")),
+        ("a queue in the shell", |s, n| {
+            s.run(bash("cp next a"), "").run(bash("do"), &word(n)).run(bash("sed -i 1d q"), "")
+        }),
+        ("an audit that counts 0", |s, n| s.run(bash(format!("grep -c {0} {0}", word(n))), "app.py:0\n[exit code: 1]")),
+        ("a slow status that fails", |s, _| {
+            s.run_for(9 * SECOND, bash("./ci"), "lint failed\ntests pending\n[exit code: 8]")
+        }),
+        ("a wait that fails", |s, _| {
+            s.run_for(9 * SECOND, bash("sleep 9; curl x"), "Failed to connect\n[exit code: 7]")
+        }),
+        ("messages with work between", |s, n| {
+            s.run(("send_message", json!({"agent_id": "kid", "message": n})), "").run(bash(n), "ok")
+        }),
+        ("a task for each item", |s, n| {
+            s.run(("subagent", json!({"description": word(n), "prompt": word(n + 99)})), "")
+        }),
     ];
-    for (name, step, warnings) in table {
+    for (name, step) in table {
         let mut story = Story::new();
-        assert_eq!(story.until_cancel(40, step), None, "{name}");
-        assert_eq!(story.warnings(), warnings, "{name}");
+        assert_eq!((story.until_cancel(40, step), story.warnings()), (None, vec![]), "{name}");
     }
+}
+
+#[test]
+fn messages_to_a_teammate_who_is_at_work_are_no_handovers() {
+    let mut story = Story::new();
+    story.spawn("kid").reply("", WARM, true).call(bash("make"));
+    let ask = |n| ("send_message", json!({"agent_id": "kid", "message": word(n)}));
+    assert_eq!(story.on(ROOT).until_cancel(30, |s, n| s.run(ask(n), &word(n))), None);
 }
 
 #[test]

@@ -63,6 +63,7 @@ const ENGLISH: &[&str] = &[
     // The names of senders in `doctor` and `notify test`.
     "delivery/outbox.rs",
     // What other programs write, and what we look for in it.
+    "domain/output.rs",
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
     "Bad configuration option",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",

@@ -76,7 +76,8 @@ impl Caches {
         let tokens = if is_spared { 0 } else { usage.missed().saturating_sub(allowance) };
 
         let steps = self.agents.entry(agent.clone()).or_default();
-        if bill.kind != Billed::Step {
+        // Without usage nothing shows whether the cache works, so such a step goes by what was known before.
+        if bill.kind != Billed::Step || bill.is_estimated {
             if bill.kind == Billed::Compaction {
                 // No cache can hold the summary that the next step sends.
                 steps.rest();
@@ -87,13 +88,14 @@ impl Caches {
             *steps = Steps { route: bill.route.clone(), ..Steps::default() };
         }
         let before = steps.last.replace((usage, bill.time));
-        if before.is_some_and(|(_, time)| bill.time - time >= CACHE_LIFETIME) {
+        let has_expired = before.is_some_and(|(_, time)| bill.time - time >= CACHE_LIFETIME);
+        if has_expired {
             steps.rest();
         }
         // What the last step had sent should have come from the cache. The rest of the context is new.
         let lost = before.map_or(u64::MAX, |(before, _)| before.context().saturating_sub(usage.cache_read));
         let is_miss = !is_cached || usage.missed().min(lost) > settings.step_allowance;
-        let resend = if bill.is_estimated { None } else { steps.note_resend(usage, is_cached, settings) };
+        let resend = if has_expired { None } else { steps.note_resend(usage, is_cached, settings) };
         Counted { tokens: steps.count(tokens, is_miss, settings), note, resend }
     }
 
