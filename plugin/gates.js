@@ -29,7 +29,9 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
     const owed = lateGate.stepBegins(agent);
     const verdict = await verdicts.ask(agent, { hook: "step" }, signal);
     if (endsTurn(agent, verdict, signal, messages)) return { kind: "reject" };
-    const isKept = (/** @type {Message} */ message) => message.id !== verdict.drop;
+    const isKept = (/** @type {Message} */ message) => message.id !== verdict.drop && message.id !== verdict.requeue;
+    const queued = messages.find((message) => message.id === verdict.requeue);
+    if (queued) agent.inbox.prepend("next-turn", queued);
     if (step === 1 && messages.length > 0 && !messages.some(isKept)) return { kind: "enter", messages: [] };
     const decision = await next();
     if (decision.kind !== "enter") return decision;

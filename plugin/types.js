@@ -53,6 +53,7 @@
  * @property {string[]} [notices] Words for the model.
  * @property {string} [take] A message that moves from the inbox into this step.
  * @property {string} [drop] A claimed message that was meant for the gate alone.
+ * @property {string} [requeue] A queued task that the step claimed beside a resume. It waits for a turn of its own.
  * @property {string} [wake] A message that starts a fresh turn after the cancel.
  */
 

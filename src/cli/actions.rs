@@ -260,7 +260,8 @@ async fn steer(mut visit: OneShot, root: SessionId, text: String, lane: Option<L
         bail!(WrongCall("the message is empty.\nGive its text: dsh-watch steer \"…\"".into()));
     }
     let request_id = if lane.is_some() { Purpose::Say } else { Purpose::Inject }.request_id(uuid::Uuid::new_v4());
-    let held_by = visit.run(&root)?.engine.hold().map(|hold| hold.finding.gate());
+    let hold = visit.run(&root)?.engine.hold().cloned();
+    let held_by = hold.as_ref().map(|hold| hold.finding.gate());
     visit.order(&root, Order::Say(Outgoing { request_id, lane, text }), |_| Ok(true)).await?;
     let waits = !visit.run(&root)?.engine.waiting().is_empty();
     let effect = match held_by {
@@ -270,7 +271,18 @@ async fn steer(mut visit: OneShot, root: SessionId, text: String, lane: Option<L
         None if waits => ". The model reads it once the waiting request is settled",
         None => "",
     };
-    Ok(format!("Sent to {}{effect}", visit.board().title(&root)))
+    let mut done = format!("Sent to {}{effect}", visit.board().title(&root));
+    if let Some(hold) = hold.filter(|hold| hold.stopped_goal && lane.is_some() && held_by != Some(GateId::Daily)) {
+        if !hold.lets_goal_outlive_steer() {
+            done.push_str(". Its goal stays stopped, as you left it");
+        } else if visit.board().protection(&root).by.is_none()
+            && let Some(resume) = visit.run(&root)?.engine.goal_resumption(&hold)
+        {
+            // An enforcer would have done this on seeing the message.
+            visit.driver.link.execute(&resume).await?;
+        }
+    }
+    Ok(done)
 }
 
 async fn release(mut visit: OneShot, root: SessionId, amount: Option<&str>) -> Result<String> {

@@ -10,11 +10,12 @@ use super::call::{NestedData, ResultData, call};
 use super::content::{Content, MessageData};
 use super::text;
 use crate::domain::event::{Body, Compaction, Ending, Goal, JobBegan, Reply, Splice, Todo, WorkflowEvent};
+use crate::domain::fault::Fault;
 use crate::domain::message::Lane;
 use crate::domain::signal::{Mark, Signal};
 use crate::domain::text::{clipped, one_line};
 use crate::domain::usage::{Route, Usage};
-use crate::domain::{Seq, SessionId};
+use crate::domain::{Millis, Seq, SessionId};
 
 /// Types, or families of them, that say nothing to an operator.
 const BOOKKEEPING: [&str; 26] = [
@@ -197,7 +198,15 @@ fn label(value: &Value) -> String {
 fn ending(reason: &Value) -> Ending {
     let details = ["/error/code", "/error/message", "/reason/kind", "/reason/reason"];
     let details: Vec<_> = details.iter().filter_map(|path| reason.pointer(path)?.as_str()).collect();
-    Ending { kind: clipped(reason["kind"].as_str().unwrap_or("unknown")), detail: clipped(&details.join(": ")) }
+    let error = &reason["error"];
+    let fault = (reason["kind"] == "error").then(|| Fault {
+        code: label(&error["code"]),
+        message: clipped(error["message"].as_str().unwrap_or_default()),
+        status: error["status"].as_u64(),
+        retry_after: error["providerRetryAfterMs"].as_f64().map(|millis| millis.ceil() as Millis),
+    });
+    let (kind, detail) = (clipped(reason["kind"].as_str().unwrap_or("unknown")), clipped(&details.join(": ")));
+    Ending { kind, detail, fault: fault.map(Box::new) }
 }
 
 fn retry(data: &Value) -> String {

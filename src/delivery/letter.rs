@@ -99,7 +99,7 @@ impl Letter {
     /// Names the machine and the run.
     pub fn heading(&self) -> String {
         match &self.wakeup {
-            Wakeup { session: Some(_), title, machine, .. } => tr!("{title} on {machine}", title, machine),
+            Wakeup { session: Some(_), title, machine, .. } => tr!("\"{title}\" on {machine}", title, machine),
             Wakeup { kind: Kind::Link, machine, .. } => tr!("The harness on {machine}", machine),
             Wakeup { machine, .. } => tr!("dsh-watch on {machine}", machine),
         }

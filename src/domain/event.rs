@@ -1,5 +1,6 @@
 //! One line of a session's log, reduced to what we show or judge.
 
+use super::fault::{Fault, Outlook};
 use super::message::{Lane, Message, SIGNATURE};
 use super::output;
 use super::signal::Mark;
@@ -170,9 +171,15 @@ pub struct Ending {
     /// `completed`, `aborted`, `error`, `interrupted`, `max-tokens`, or one that a newer harness adds.
     pub kind: String,
     pub detail: String,
+    /// Of an `error`.
+    pub fault: Option<Box<Fault>>,
 }
 
 impl Ending {
+    pub fn new(kind: &str, detail: &str) -> Self {
+        Self { kind: kind.into(), detail: detail.into(), fault: None }
+    }
+
     pub fn words(&self) -> String {
         let kind = match self.kind.as_str() {
             "completed" => tr("completed"),
@@ -207,11 +214,9 @@ impl Ending {
         self.kind == "interrupted" || (self.kind == "aborted" && self.detail == "disposed")
     }
 
-    /// A rate limit, a server's error, the network or a time-out: the same request may well succeed later.
-    pub fn is_passing_fault(&self) -> bool {
-        const CODES: [&str; 7] =
-            ["RATE_LIMIT", "SERVER", "TIMEOUT", "HTTP_408", "TRANSPORT", "STREAM_CLOSED", "EMPTY_RESPONSE"];
-        self.kind == "error" && self.detail.split(':').next().is_some_and(|code| CODES.contains(&code))
+    /// Whether the fault that ended the turn at `time` passes by itself. Any other ending lasts.
+    pub fn outlook(&self, time: Millis) -> Outlook {
+        self.fault.as_ref().map_or(Outlook::Lasts, |fault| fault.outlook(time))
     }
 
     /// Neither the model nor a person or a gate chose to end it.

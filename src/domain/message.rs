@@ -9,6 +9,12 @@ use super::money::Currency;
 /// Opens everything that our gates tell a model or put on a card.
 pub const SIGNATURE: &str = "[dsh-watch]";
 
+// What the gates and the plugin tell a model is in its log. These words of theirs are read back from there.
+pub const RUN_HAD_ENDED: &str = "The run had ended";
+pub const APPROVAL_TIMED_OUT: &str = "The approval was refused because nobody answered";
+pub const QUESTION_TIMED_OUT: &str = "ASK_TIMEOUT: nobody answered";
+pub const NOBODY_COULD_APPROVE: &str = "Plan gate: nobody could approve";
+
 /// What one of our own messages is for. It is spelled in the request id, which the harness logs unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -41,6 +47,13 @@ impl Purpose {
     /// It is the same for each press and each console, so that the harness drops a repeat.
     pub fn release_id(hold: Millis, grant: Option<Grant>) -> String {
         Self::Release.request_id(grant.map_or_else(|| hold.to_string(), |grant| format!("{hold}:{}", grant.to_id())))
+    }
+
+    /// It is the same for every process and for the operator, so that the harness drops a repeat.
+    /// `earlier_task` is the first turn of the task that is meant, unless that is the run's last.
+    pub fn resume_id(turn: u32, ended: Millis, earlier_task: Option<u32>) -> String {
+        let task = earlier_task.map(|first_turn| format!(":{first_turn}")).unwrap_or_default();
+        Self::Resume.request_id(format!("{turn}-{ended}{task}"))
     }
 
     pub fn of(request_id: &str) -> Option<Self> {
@@ -95,6 +108,17 @@ impl Message {
 
     pub fn is_scheduled(&self) -> bool {
         matches!(&self.author, Author::Injected(kind) if kind == "schedule")
+    }
+
+    /// The plugin's messages have no request id, so only the words tell.
+    pub fn is_resumption(&self) -> bool {
+        let words = self.text.strip_prefix(SIGNATURE).unwrap_or_default();
+        self.author == Author::Notice && words.trim_start().starts_with(RUN_HAD_ENDED)
+    }
+
+    /// The first turn of the earlier task that this resume takes up.
+    pub fn resumed_task(&self) -> Option<u32> {
+        self.request_id.as_ref()?.strip_prefix(Purpose::Resume.prefix())?.split_once(':')?.1.parse().ok()
     }
 
     /// When the hold began for which the release key sent this message.

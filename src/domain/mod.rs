@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod command;
 pub mod event;
+pub mod fault;
 pub mod grant;
 pub mod link;
 pub mod link_error;

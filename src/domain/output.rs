@@ -41,6 +41,12 @@ const PAIRS_OF_FAILURE: [[&str; 2]; 11] = [
     ["success", "false"],
 ];
 const MARKS_OF_FAILURE: [&str; 5] = ["✗", "❌", "✘", "失败", "错误"];
+/// The beginnings of words with which a script says that all is well.
+const WORDS_OF_SUCCESS: [&str; 14] = [
+    "ok", "pass", "succe", "done", "finish", "complete", "fine", "good", "well", "clean", "green", "valid", "correct",
+    "verified",
+];
+const MARKS_OF_SUCCESS: [&str; 5] = ["✓", "✔", "✅", "通过", "成功"];
 const WORDS_OF_NONE: [&str; 4] = ["0", "no", "zero", "without"];
 const PHRASES_OF_PENDING: [&str; 6] = ["pending", "queued", "in progress", "in_progress", "not ready", "still running"];
 const TELLING_CHARS: usize = 160;
@@ -67,6 +73,15 @@ pub fn says_passed(output: &str) -> bool {
             counts(&["passed", "passing"]) || ["OK", "PASS"].contains(&line.trim()) || line.starts_with("ok ");
     }
     has_passed
+}
+
+/// Whether it has any word of success, or counts no failures. That is much less than [`says_passed`].
+pub fn hints_at_success(output: &str) -> bool {
+    let is_hint = |word: &str| {
+        let begins_with = |start: &&str| word.get(..start.len()).is_some_and(|first| is(first, start));
+        WORDS_OF_SUCCESS.iter().any(begins_with) || WORDS_OF_NONE.iter().any(|none| is(word, none))
+    };
+    spoken_lines(output).flat_map(words).any(is_hint) || MARKS_OF_SUCCESS.iter().any(|mark| output.contains(mark))
 }
 
 pub fn says_pending(output: &str) -> bool {

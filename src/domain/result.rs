@@ -1,10 +1,10 @@
-//! How a run ended. The list, the header, `status`, wake-ups and `report` all show this one value.
+//! How a task ended. The list, the header, `status`, wake-ups and `report` all show this one value.
 
 use serde::{Deserialize, Serialize};
 
 use super::event::Todo;
 use super::text::one_line;
-use super::words::tr;
+use super::words::{retold, tr};
 
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,13 +45,33 @@ pub struct RunResult {
     pub notes: Vec<String>,
     pub last_message: String,
     pub todos: Vec<Todo>,
+    /// What was asked in the task that it is of.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub task: String,
+    /// The oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_checks: Vec<FailedCheck>,
+}
+
+/// A test, a build or another check that failed, and never passed afterwards.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub command: String,
+    /// The line of its output that says most.
+    pub said: String,
 }
 
 impl RunResult {
     /// Of a run of which nothing else is known.
     pub fn crash() -> Self {
-        let (notes, last_message, todos) = Default::default();
-        Self { kind: ResultKind::Crashed, reason: tr("the harness died under it").into(), notes, last_message, todos }
+        let (notes, last_message, todos, task, failed_checks) = Default::default();
+        let (kind, reason) = (ResultKind::Crashed, tr("the harness died under it").into());
+        Self { kind, reason, notes, last_message, todos, task, failed_checks }
+    }
+
+    /// Its line in a list of a run's tasks.
+    pub fn task_line(&self) -> String {
+        format!("{} – {}: {}", one_line(&self.task, 100), self.kind.name(), retold(&self.gist()))
     }
 
     /// What a list says beside the kind. Of a run that is done, its own words say most.

@@ -69,6 +69,9 @@ pub struct Wakeup {
     pub result: Option<RunResult>,
     /// The enforcer will try to take the run up again.
     pub resuming: bool,
+    /// When it will.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumes_at: Option<Millis>,
 }
 
 impl Wakeup {

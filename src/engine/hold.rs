@@ -2,6 +2,7 @@
 
 use super::{Effects, Engine};
 use crate::domain::command::Command;
+use crate::domain::event::Ending;
 use crate::domain::grant::Grant;
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
 use crate::domain::money::Money;
@@ -39,6 +40,11 @@ pub struct Hold {
 impl Hold {
     pub fn reason(&self) -> String {
         format!("dsh-watch, {}: {}", self.finding.gate().name(), self.finding)
+    }
+
+    /// A gate only interrupts a goal. A person who stopped one has to release it.
+    pub fn lets_goal_outlive_steer(&self) -> bool {
+        self.finding.gate() != GateId::Operator
     }
 }
 
@@ -298,8 +304,23 @@ impl Engine {
         children.into_iter().chain(workflows).chain(lost).collect()
     }
 
+    /// The plugin ends a paused turn to make way for a person's directions, and that also stops the goal.
+    pub(super) fn resume_steered_goal(&mut self) {
+        let root = &self.session.root;
+        let has_moved_on = self.present.steered_turn.take_if(|turn| *turn != root.turn).is_some();
+        // Any other ending was the model's, a fault's or a person's.
+        if has_moved_on && root.last_ending.as_ref().is_some_and(Ending::is_by_hook) && self.hold.is_none() {
+            self.effects.commands.extend(self.resume_goal());
+        }
+    }
+
     fn resume_after(&mut self, hold: &Hold, by: Lift, model_was_told: bool) {
-        self.effects.commands.extend(self.goal_resumption(hold).filter(|_| by == Lift::Release));
+        if by == Lift::Release || hold.lets_goal_outlive_steer() {
+            self.effects.commands.extend(self.goal_resumption(hold));
+        }
+        if by == Lift::Message && hold.paused && self.session.root.running && self.session.work.is_goal_armed {
+            self.present.steered_turn = Some(self.session.root.turn);
+        }
         let left_undone = self.left_undone(hold).join(" ");
         // New directions replace the sub-agents' tasks, but the model may still count on its workflow.
         let is_news = !model_was_told && (by == Lift::Release || !hold.workflows.is_empty());

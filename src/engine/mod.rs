@@ -96,6 +96,8 @@ struct Present {
     /// When a request was last seen waiting for a person.
     waited: Millis,
     resumer: Resumer,
+    /// The paused turn of a goal that a person's new directions end. The goal is taken up when the next turn begins.
+    steered_turn: Option<u32>,
     /// The last turn of the root that was seen at work.
     watched: Option<u32>,
     /// Since when the judge has failed to end a hold whose limit is gone.
@@ -294,6 +296,7 @@ impl Engine {
             self.lift_if_unfounded(now);
             self.hold_if_day_is_over(now);
             self.pursue_cuts(now);
+            self.resume_steered_goal();
             // Inside the harness, hooks carry the notices and the pauses.
             if !self.is_asked(Hook::Step) || self.hold.as_ref().is_some_and(|hold| !hold.paused) {
                 self.enforce_over_wire(now);

@@ -68,6 +68,9 @@ impl Engine {
         }
         if let Body::TurnEnd(ending) = &event.body {
             self.present.notices.retain(|(to, _)| to != agent);
+            if judged && is_root {
+                self.tell_round_of_call_as_text();
+            }
             // Only the plugin's removal lets a paused turn run to its end, and then nothing is held any more.
             self.hold.take_if(|hold| {
                 hold.paused && hold.agent == *agent && is_root && ending.is_completed() && folded.place > hold.after

@@ -7,20 +7,25 @@ use super::wire::Sent;
 use super::{Effects, Engine};
 use crate::domain::command::Command;
 use crate::domain::event::{Body, Event};
-use crate::domain::message::{Lane, Purpose};
+use crate::domain::fault::Outlook;
+use crate::domain::message::{Lane, Purpose, SIGNATURE};
 use crate::domain::result::{ResultKind, RunResult};
-use crate::domain::text::one_line;
+use crate::domain::text::{one_line, span};
 use crate::domain::{MINUTE, Millis, SECOND};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::notices;
-use crate::guards::recovery::{LONGEST_DELAY, MOST_UNATTENDED, Plan};
+use crate::guards::recovery::{LONGEST_DELAY, LONGEST_NAMED_WAIT, MOST_UNATTENDED, Plan};
 use crate::guards::settings::Preset;
+use crate::session::task::LastReply;
+use crate::session::tasks::EndedTask;
 
 /// A resume that the harness has not taken after this long is not sent again.
 const SENT_FOR: Millis = MINUTE;
 /// The judge has this long to carry out a plan.
 const BACKUP_WAITS: Millis = 3 * SECOND;
 const LONGEST_STAGGER: Millis = 2 * SECOND;
+/// A provider rounds the time that it names, and its clock is not the harness's.
+const AFTER_NAMED_TIME: Millis = SECOND;
 
 /// This engine's part in resuming its run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +37,16 @@ pub enum Resumer {
     Enforcer { stagger_pct: u8 },
     /// The judge knows only the runs that have moved since it started. This engine stands in for the others.
     Backup,
+}
+
+/// An ending after which a run may be resumed with no person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stumble {
+    Crash,
+    Fault,
+    /// The provider has named the time at which its fault is over.
+    FaultUntil(Millis),
+    CallAsText,
 }
 
 #[derive(Debug, Default)]
@@ -47,18 +62,23 @@ pub(super) struct Recovery {
     /// Since the last progress, and since a person last spoke.
     failures_in_a_row: u32,
     failures: u32,
+    /// The failures since the last progress for which the provider named a time: how many, and when the first was.
+    named_waits: Option<(u32, Millis)>,
     pub interruptions: u32,
 }
 
 impl Recovery {
     pub fn on_root_event(&mut self, event: &Event) {
         match &event.body {
-            Body::Reply(reply) if !reply.interrupted => self.failures_in_a_row = 0,
-            Body::TurnEnd(ending) if ending.is_passing_fault() || ending.is_crash() => {
-                self.failures_in_a_row += 1;
-                self.failures += 1;
-            }
-            Body::TurnEnd(ending) if !ending.is_completed() => self.plan = None,
+            Body::Reply(reply) if !reply.interrupted => (self.failures_in_a_row, self.named_waits) = (0, None),
+            Body::TurnEnd(ending) if !ending.is_completed() => match ending.outlook(event.time) {
+                Outlook::Lasts if !ending.is_crash() => self.plan = None,
+                Outlook::PassesAt(_) => self.named_waits.get_or_insert((0, event.time)).0 += 1,
+                Outlook::Lasts | Outlook::Passes => {
+                    self.failures_in_a_row += 1;
+                    self.failures += 1;
+                }
+            },
             // Another's message may be about to start a turn, which needs no resume.
             Body::Inbox(splice) if !splice.inserted.is_empty() && self.sent.is_none() => {
                 self.plan.iter_mut().for_each(|plan| plan.due = plan.due.max(event.time + SECOND));
@@ -69,6 +89,7 @@ impl Recovery {
 
     pub fn follow_clock(&mut self, by: Millis) {
         self.plan.iter_mut().map(|plan| &mut plan.due).chain(&mut self.sent).for_each(|time| *time += by);
+        self.named_waits.iter_mut().for_each(|(_, since)| *since += by);
     }
 
     pub fn on_entry(&mut self, entry: &Entry) {
@@ -106,24 +127,35 @@ impl Recovery {
 impl Engine {
     /// `None` while the run works. Without `is_loaded`, no harness has it in memory.
     pub fn result(&self, is_loaded: bool, now: Millis) -> Option<RunResult> {
-        let mut result = self.session.result(self.hold.as_ref().map(|hold| hold.finding.words()), is_loaded, now)?;
-        if let Some(why) =
-            self.recovery.refusal.clone().filter(|_| self.recovery.decided == Some(self.session.root.turn))
-        {
-            let note = Action::NotResumed { turn: self.session.root.turn, why: Some(why) }.to_string();
+        Some(self.with_refusal(self.session.result(self.stop_words(), is_loaded, now)?))
+    }
+
+    /// The same for the run's last task, whatever became of the earlier ones.
+    pub fn task_result(&self, is_loaded: bool, now: Millis) -> Option<RunResult> {
+        Some(self.with_refusal(self.session.task_result(self.stop_words(), is_loaded, now)?))
+    }
+
+    fn stop_words(&self) -> Option<String> {
+        self.hold.as_ref().map(|hold| hold.finding.words())
+    }
+
+    fn with_refusal(&self, mut result: RunResult) -> RunResult {
+        let turn = self.session.root.turn;
+        if self.recovery.refusal.is_some() && self.recovery.decided == Some(turn) {
+            let note = Action::NotResumed { turn, why: self.recovery.refusal.clone() }.to_string();
             result.reason += &format!("; {note}");
             result.notes.push(note);
         }
-        Some(result)
+        result
     }
 
     pub fn result_kind(&self, now: Millis) -> Option<ResultKind> {
-        self.session.result_kind(self.hold.as_ref().map(|_| String::new()), true, now).map(|(kind, _)| kind)
+        self.session.result_kind(self.hold.is_some(), now)
     }
 
-    /// It is done, and no job can wake it.
+    /// Its last task is done, and no job can wake it.
     pub fn has_nothing_to_stop(&self, now: Millis) -> bool {
-        self.result_kind(now) == Some(ResultKind::Done)
+        matches!(self.session.task_verdict(self.stop_words(), now), Some((ResultKind::Done, _)))
             && self.session.work.jobs.is_empty()
             && self.planned_resume(now).is_none()
     }
@@ -139,11 +171,15 @@ impl Engine {
         (is_left_undone && self.hold.is_none()).then_some(self.session.root.turn)
     }
 
-    /// The operator resumes the run, and whatever is left of its goal.
+    /// The operator resumes the task whose result the run shows, and whatever is left of that task's goal.
     pub fn resume(&mut self, now: Millis) -> Effects {
-        self.effects.commands.push(self.resume_message(now));
-        let is_left = |phase: &str| phase != "complete" && !self.session.work.is_goal_armed;
-        if let Some(goal) = self.session.goal.as_ref().filter(|goal| is_left(&goal.phase)) {
+        let session = &self.session;
+        let earlier = session.task_verdict(None, now).and_then(|(kind, _)| session.neglected_behind(kind));
+        let message = self.resume_message(earlier, now);
+        self.effects.commands.push(message);
+        let task = earlier.map_or(&session.tasks.current, |ended| &ended.task);
+        let goal = if session.work.is_goal_owed { session.goal.as_ref() } else { session.goal_of(task) };
+        if let Some(goal) = goal.filter(|goal| goal.phase != "complete" && !session.work.is_goal_armed) {
             let (root, id, mut revision) = (self.session.id.clone(), goal.id.clone(), goal.revision);
             if goal.is_out_of_rounds() {
                 let max_rounds = goal.max_goal_rounds.saturating_mul(2);
@@ -161,9 +197,28 @@ impl Engine {
         self.take_effects()
     }
 
-    /// Whether the operator has resumed the run after its last turn, or called that off.
+    /// Whether a person has resumed the run after its last turn, or called that off.
     pub fn was_resume_decided_by_operator(&self) -> bool {
-        self.recovery.is_operators_decision && self.recovery.decided == Some(self.session.root.turn)
+        let is_overruled = self.recovery.plan.is_some() && self.session.work.was_goal_changed_at_rest;
+        (self.recovery.is_operators_decision || is_overruled) && self.recovery.decided == Some(self.session.root.turn)
+    }
+
+    /// Whether the run has failed again, with no progress since it was last resumed.
+    pub fn keeps_failing(&self) -> bool {
+        self.recovery.failures_in_a_row + self.recovery.named_waits.map_or(0, |(count, _)| count) > 1
+    }
+
+    /// A goal's next round needs no resume, so it only takes the notice along.
+    pub(super) fn tell_round_of_call_as_text(&mut self) {
+        if self.session.work.is_goal_armed && self.is_first_call_as_text() && self.acts_unattended() {
+            self.present.notices.push((self.session.id.clone(), format!("{SIGNATURE} {}", notices::CALL_AS_TEXT)));
+        }
+    }
+
+    fn is_first_call_as_text(&self) -> bool {
+        let task = &self.session.tasks.current;
+        let is_completed = self.session.root.last_ending.as_ref().is_some_and(|ending| ending.is_completed());
+        is_completed && task.last_reply == LastReply::CallAsText && task.calls_as_text == 1
     }
 
     pub fn set_resumer(&mut self, resumer: Resumer) {
@@ -209,18 +264,15 @@ impl Engine {
         let (root, settings) = (&self.session.root, &self.policy().settings.recovery);
         let is_new = !root.running && self.was_end_watched() && self.recovery.decided != Some(root.turn);
         let Some(ending) = root.last_ending.as_ref().filter(|_| is_new) else { return };
-        let (is_fresh_fault, stagger_pct) = match self.present.resumer {
-            Resumer::Enforcer { stagger_pct } => {
-                (ending.is_passing_fault() && now - root.ended_at < LONGEST_DELAY, stagger_pct)
-            }
-            _ => (false, 0),
+        let (stumble, stagger_pct) = match self.present.resumer {
+            Resumer::Enforcer { stagger_pct } if ending.is_crash() => (Some(Stumble::Crash), stagger_pct),
+            Resumer::Enforcer { stagger_pct } if now - root.ended_at < LONGEST_DELAY => (self.stumble(), stagger_pct),
+            _ => (ending.is_crash().then_some(Stumble::Crash), 0),
         };
-        if !is_fresh_fault && !ending.is_crash() {
-            return;
-        }
-        let (turn, attempt) = (root.turn, self.recovery.failures_in_a_row.max(1));
-        let is_wanted = settings.resumes && (is_fresh_fault || settings.resumes_after_crash);
-        if !is_wanted || !self.acts_unattended() || self.hold.is_some() || self.spoken > self.root_ended {
+        let Some(stumble) = stumble else { return };
+        let turn = root.turn;
+        let is_wanted = settings.resumes && (stumble != Stumble::Crash || settings.resumes_after_crash);
+        if !is_wanted || !self.acts_unattended() || self.hold.is_some() || self.has_person_decided_since_end() {
             self.recovery = Recovery {
                 plan: None,
                 decided: Some(turn),
@@ -230,14 +282,55 @@ impl Engine {
             };
             return;
         }
-        let delay = settings.delay(attempt);
-        let due = now + delay + (delay / 2).min(LONGEST_STAGGER) * Millis::from(stagger_pct) / 100;
-        let cause = one_line(&if ending.is_crash() { ending.words() } else { ending.detail.clone() }, 200);
-        let action = match self.out_of_tries().or_else(|| self.bar_to_resuming()) {
-            None => Action::ResumePlanned(Plan { turn, due, attempt, cause }),
-            why => Action::NotResumed { turn, why },
+        let cause = match stumble {
+            Stumble::Crash => ending.words(),
+            Stumble::CallAsText => self.session.task_verdict(None, now).map(|(_, cause)| cause).unwrap_or_default(),
+            Stumble::Fault | Stumble::FaultUntil(_) => ending.detail.clone(),
+        };
+        let plan = self.delay_after(stumble, now).and_then(|delay| self.bar_to_resuming().map_or(Ok(delay), Err));
+        let action = match plan {
+            Ok(delay) => {
+                let provider_named = matches!(stumble, Stumble::FaultUntil(_));
+                let due = now + delay + (delay / 2).min(LONGEST_STAGGER) * Millis::from(stagger_pct) / 100;
+                let attempt = (self.recovery.failures_in_a_row + u32::from(provider_named)).max(1);
+                Action::ResumePlanned(Plan { turn, due, attempt, cause: one_line(&cause, 200), provider_named })
+            }
+            Err(why) => Action::NotResumed { turn, why: Some(why) },
         };
         self.record_on_root(now, action);
+    }
+
+    /// What ended the root's last turn, if that is worth another try and was no crash.
+    fn stumble(&self) -> Option<Stumble> {
+        let root = &self.session.root;
+        match root.last_ending.as_ref()?.outlook(root.ended_at) {
+            Outlook::Passes => Some(Stumble::Fault),
+            Outlook::PassesAt(time) => Some(Stumble::FaultUntil(time)),
+            Outlook::Lasts => {
+                let rests = !self.session.work.is_goal_armed && !self.session.is_running();
+                (rests && self.is_first_call_as_text()).then_some(Stumble::CallAsText)
+            }
+        }
+    }
+
+    /// The wait before the next try, or why there is none.
+    fn delay_after(&self, stumble: Stumble, now: Millis) -> Result<Millis, String> {
+        let settings = &self.policy().settings.recovery;
+        match stumble {
+            Stumble::CallAsText => Ok(0),
+            Stumble::Crash | Stumble::Fault => {
+                self.out_of_tries().map_or(Ok(settings.delay(self.recovery.failures_in_a_row)), Err)
+            }
+            Stumble::FaultUntil(time) => {
+                let (count, since) = self.recovery.named_waits.unwrap_or((1, self.session.root.ended_at));
+                if time - since > LONGEST_NAMED_WAIT {
+                    return Err(format!("the provider's limit lasts {}, which is over 24 hours", span(time - since)));
+                }
+                // A provider that keeps naming a few seconds is asked less and less often.
+                let least = if count > 1 { settings.delay(count - 1) } else { 0 };
+                Ok((time + AFTER_NAMED_TIME - now).max(least))
+            }
+        }
     }
 
     fn carry_out_plan(&mut self, now: Millis) {
@@ -257,7 +350,7 @@ impl Engine {
             return;
         }
         if needs_message {
-            self.send_once(Sent::Resume(due), self.resume_message(now), now);
+            self.send_once(Sent::Resume(due), self.resume_message(None, now), now);
         }
         if let Some(command) = self.resume_goal().filter(|_| needs_goal) {
             self.send_once(Sent::ResumeGoal(due), command, now);
@@ -274,7 +367,12 @@ impl Engine {
     }
 
     fn rests_after(&self, turn: u32) -> bool {
-        self.session.root.turn == turn && !self.session.root.running && self.spoken <= self.root_ended
+        self.session.root.turn == turn && !self.session.root.running && !self.has_person_decided_since_end()
+    }
+
+    /// In any client: by a message, or by setting, pausing, changing or clearing the goal.
+    fn has_person_decided_since_end(&self) -> bool {
+        self.spoken > self.root_ended || self.session.work.was_goal_changed_at_rest
     }
 
     fn out_of_tries(&self) -> Option<String> {
@@ -297,23 +395,26 @@ impl Engine {
             .map(|finding| finding.to_string())
     }
 
-    /// Its id is the same for every process and for the operator, so that the harness drops a repeat.
-    fn resume_message(&self, now: Millis) -> Command {
+    /// It takes up the run's last task, or else `earlier`.
+    fn resume_message(&self, earlier: Option<&EndedTask>, now: Millis) -> Command {
         let root = &self.session.root;
-        let ending = match self.session.result_kind(None, true, now) {
+        let of_earlier = earlier.map(|ended| (ended.kind, ended.result().reason));
+        let ending = match of_earlier.or_else(|| self.session.task_verdict(None, now)) {
             Some((kind, cause)) => format!("{}: {}", kind.name(), one_line(&cause, 300)),
             None => root.last_ending.as_ref().map(|ending| one_line(&ending.words(), 300)).unwrap_or_default(),
         };
+        let mut sentences = vec![notices::resumption(&ending)];
+        sentences.extend(earlier.map(|ended| notices::earlier_task(&ended.task.asked)));
+        if earlier.map_or(&self.session.tasks.current, |ended| &ended.task).last_reply == LastReply::CallAsText {
+            sentences.push(notices::CALL_AS_TEXT.into());
+        }
+        sentences.extend(notices::lost_messages(&root.inbox.lost));
         Command::Prompt {
             to: root.address.clone(),
-            request_id: Purpose::Resume.request_id(format!("{}-{}", root.turn, root.ended_at)),
+            request_id: Purpose::resume_id(root.turn, root.ended_at, earlier.map(|ended| ended.task.first_turn)),
             // A queued message would wait behind parked prompts.
             lane: Lane::NextStep,
-            text: [notices::resumption(&ending)]
-                .into_iter()
-                .chain(notices::lost_messages(&root.inbox.lost))
-                .collect::<Vec<_>>()
-                .join(" "),
+            text: sentences.join(" "),
         }
     }
 }

@@ -40,4 +40,9 @@ impl Engine {
         effects.entries.extend(hooked.entries);
         effects
     }
+
+    /// A hold that is still in force never happened, so it says nothing of how the run stands.
+    pub fn end_reenactment(&mut self) {
+        self.hold = None;
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::domain::Millis;
-use crate::domain::message::SIGNATURE;
+use crate::domain::message::{APPROVAL_TIMED_OUT, QUESTION_TIMED_OUT, RUN_HAD_ENDED, SIGNATURE};
 use crate::domain::text::span;
 use crate::domain::words::tr;
 use crate::session::workflows::Workflow;
@@ -42,10 +42,17 @@ pub fn interruption(what: &str, silent_for: Millis) -> String {
 /// `ending` is the run's result in words.
 pub fn resumption(ending: &str) -> String {
     format!(
-        "{SIGNATURE} The run had ended ({ending}), and is resumed now. Continue the work where it stopped. \
+        "{SIGNATURE} {RUN_HAD_ENDED} ({ending}), and is resumed now. Continue the work where it stopped. \
          A call that was under way may or may not have taken effect, so check before you repeat it."
     )
 }
+
+pub fn earlier_task(asked: &str) -> String {
+    format!("This is about the earlier task \"{asked}\". The tasks after it need nothing more.")
+}
+
+pub const CALL_AS_TEXT: &str = "Your last reply wrote a tool call as text, so nothing ran. \
+     Make the call through the tool-calling interface, with no markup in your words.";
 
 /// `left_undone` says what the stop cut short.
 pub fn release(finding: &Finding, left_undone: &[String]) -> String {
@@ -86,7 +93,7 @@ pub fn stopped_workflow(workflow: &Workflow) -> String {
 
 pub fn question_timeout(waited: Millis) -> String {
     format!(
-        "ASK_TIMEOUT: nobody answered within {}. This is not an answer or an approval. \
+        "{QUESTION_TIMED_OUT} within {}. This is not an answer or an approval. \
          Go on with what is safe without one and state your assumption, or stop and report.",
         span(waited)
     )
@@ -98,7 +105,7 @@ pub fn question_dismissed(waited: Millis) -> String {
 
 pub fn approval_timeout(waited: Millis) -> String {
     format!(
-        "{SIGNATURE} The approval was refused because nobody answered within {}, not because a person objected. \
+        "{SIGNATURE} {APPROVAL_TIMED_OUT} within {}, not because a person objected. \
          Go on with what needs no approval, or stop and report.",
         span(waited)
     )

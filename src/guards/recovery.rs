@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::table;
 use crate::domain::words::phrase;
-use crate::domain::{MINUTE, Millis, SECOND};
+use crate::domain::{DAY, MINUTE, Millis, SECOND};
 
 table! {
     "resumeEnabled" resumes: bool = true, phrase("Resumes a turn that died of a rate limit, a server's error, the network or a time-out");
@@ -16,6 +16,8 @@ table! {
 }
 
 pub const LONGEST_DELAY: Millis = 15 * MINUTE;
+/// For the times that a provider names, counted from the first of them since the last progress.
+pub const LONGEST_NAMED_WAIT: Millis = DAY;
 /// Of resumes, and of interruptions, between two messages of a person.
 pub const MOST_UNATTENDED: u32 = 24;
 
@@ -27,6 +29,9 @@ pub struct Plan {
     /// Counted from the last progress.
     pub attempt: u32,
     pub cause: String,
+    /// The provider has named the time, so this uses up no try.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provider_named: bool,
 }
 
 impl Settings {

@@ -9,8 +9,9 @@ use crate::app::keys::Action;
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
-use crate::domain::words::tr;
+use crate::domain::words::{retold, tr};
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
+use crate::session::tasks::EndedTask;
 use crate::supervisor::ranking::Condition;
 use crate::supervisor::run::{History, Run};
 
@@ -42,7 +43,7 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
             now = key(Action::Release),
             never = key(Action::Deny)
         );
-        return card(Condition::Resuming, Span::styled(clock, view.theme.warning), &plan.cause, vec![ways]);
+        return card(Condition::Resuming, Span::styled(clock, view.theme.warning), &retold(&plan.cause), vec![ways]);
     }
     let result = board.result(&engine.session().id, view.now)?;
     let changes = changes_in_brief(view);
@@ -70,21 +71,21 @@ fn changes_in_brief(view: View) -> Vec<String> {
 
 /// The run's last words and its todos, in `room` lines at most.
 pub(super) fn preview(view: View, run: &Run, width: usize, room: usize) -> Lines {
-    let work = &run.engine.session().work;
-    let for_message = room.saturating_sub(work.todos.len()).max(room.div_ceil(3));
-    let words = work.last_message.split_whitespace().collect::<Vec<_>>().join(" ");
+    let task = &run.engine.session().tasks.current;
+    let for_message = room.saturating_sub(task.todos.len()).max(room.div_ceil(3));
+    let words = task.last_message.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut lines = hanging(view.muted("» "), &words, width);
     if lines.len() > for_message {
         lines = hanging(view.muted("» "), &fit(&words, (for_message * width.saturating_sub(2)) * 4 / 5), width);
         lines.truncate(for_message);
     }
-    let mut todos: Vec<_> = work.todos.iter().collect();
+    let mut todos: Vec<_> = task.todos.iter().collect();
     let for_todos = room - lines.len();
     let is_cut = todos.len() > for_todos;
     todos.retain(|todo| !is_cut || todo.is_open());
     lines.extend(todos.iter().take(for_todos.saturating_sub(is_cut.into())).map(|todo| todo_line(view, todo, width)));
     lines.extend(
-        (is_cut && for_todos > 0).then(|| Line::from(view.muted(format!("… {}", Todo::progress(&work.todos))))),
+        (is_cut && for_todos > 0).then(|| Line::from(view.muted(format!("… {}", Todo::progress(&task.todos))))),
     );
     lines
 }
@@ -100,9 +101,13 @@ pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
     let result = board.result(&session.id, view.now).map(|result| format!("{}: {}", result.kind.name(), result.reason));
     let mut sections = vec![
         (tr("Result").into(), result.unwrap_or_else(|| tr("It has none yet.").into())),
-        (tr("Last words").into(), session.work.last_message.clone()),
-        (Todo::progress(&session.work.todos), lines(&mut session.work.todos.iter().map(Todo::line))),
+        (tr("Last words").into(), session.tasks.current.last_message.clone()),
+        (Todo::progress(&session.tasks.current.todos), lines(&mut session.tasks.current.todos.iter().map(Todo::line))),
     ];
+    if session.earlier_tasks().next().is_some() {
+        let line = |ended: &EndedTask| ended.result().task_line();
+        sections.push((tr("Earlier tasks").into(), lines(&mut session.earlier_tasks().map(line))));
+    }
     let changed = match view.app.changes() {
         None => tr("No git repository of this run is known on this machine.").into(),
         Some(Err(why)) => tr!("The repository can't be read: {why}", why),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::Report;
-use super::tally::RunReport;
+use super::run::RunReport;
 use crate::domain::secret::masked;
 use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
@@ -54,7 +54,10 @@ fn session(report: &Report, run: &RunReport) -> Value {
         "title": run.title,
         "cwd": run.project,
         "outcome": run.outcome,
-        "result": run.result,
+        "result": run.standing.result,
+        "tasks": run.standing.tasks,
+        "needs_person": run.standing.needs_person(),
+        "waits_for": run.standing.waits_for,
         "asked": run.asked,
         "retries": run.retries.0,
         "failed_compactions": run.failed_compactions.0,

@@ -3,7 +3,9 @@
 mod json;
 mod markdown;
 mod plain;
+mod run;
 mod sections;
+mod standing;
 mod tally;
 mod workspaces;
 
@@ -16,7 +18,8 @@ use serde::{Deserialize, Serialize};
 pub use self::json::json;
 pub use self::markdown::markdown;
 pub use self::plain::plain;
-use self::tally::{RunReport, Tally};
+use self::run::RunReport;
+use self::tally::Tally;
 use crate::domain::Millis;
 use crate::domain::text::counted;
 use crate::engine::{Policies, Policy};

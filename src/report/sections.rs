@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Report;
-use super::tally::{RunReport, WhatIf};
+use super::run::{RunReport, WhatIf};
+use super::standing::Standing;
 use crate::domain::Millis;
 use crate::domain::event::Todo;
-use crate::domain::result::ResultKind;
+use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
 use crate::domain::text::{counted, one_line, span, tokens};
 use crate::domain::words::{retold, tr};
@@ -45,10 +46,10 @@ fn list(label: &'static str, items: impl IntoIterator<Item = String>) -> Row {
 pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
     let mut runs: Vec<_> = report.runs.iter().collect();
     runs.sort_by_key(|run| {
-        let kind = run.result.as_ref().map_or(ResultKind::Stopped, |result| result.kind);
+        let kind = run.standing.result.as_ref().map_or(ResultKind::Stopped, |result| result.kind);
         (
-            run.waits_for.is_none(),
-            !run.needs_person(),
+            run.standing.waits_for.is_none(),
+            !run.standing.needs_person(),
             kind,
             !run.what_if.iter().any(|would| would.differs),
             Reverse(run.spend.cost.total()),
@@ -61,7 +62,7 @@ pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
 pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     let since = report.since.and_then(|since| clock(report, since, "%Y-%m-%d %H:%M"));
     let since = since.map(|time| tr!(" since {time}", time)).unwrap_or_default();
-    let needy = worst_first(report).into_iter().filter(|run| run.needs_person());
+    let needy = worst_first(report).into_iter().filter(|run| run.standing.needs_person());
     let line = |run: &RunReport| {
         let machine = run.harness.as_ref().map(|machine| tr!(" on {machine}", machine)).unwrap_or_default();
         format!("{} ({}{machine}) – {}", one_line(&masked(&run.title), 60), run.id.short(), result(run))
@@ -87,15 +88,32 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
 }
 
 fn result(run: &RunReport) -> String {
-    match (&run.waits_for, &run.result) {
+    let Standing { waits_for, result, resumes_in, neglected, .. } = &run.standing;
+    let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.kind.name(), retold(&result.reason));
+    let now = match (waits_for, result) {
         (Some(waits_for), _) => retold(waits_for).into(),
         (_, Some(result)) => {
-            let next = run.resumes_in.map(|left| tr!(", resuming in {left}", left = span(left))).unwrap_or_default();
-            format!("{}{next}: {}", result.kind.name(), retold(&result.reason))
+            let next = resumes_in.map(|left| tr!(", resuming in {left}", left = span(left))).unwrap_or_default();
+            return words(result, &next);
         }
         _ if run.turns == 0 && run.outcome == "no turn" => tr("it has had no turn").into(),
-        _ => tr("still at work where its log ends").into(),
+        _ => tr("still at work where its log ends").to_owned(),
+    };
+    Vec::from_iter([now].into_iter().chain(neglected.iter().map(|earlier| words(earlier, "")))).join("; ")
+}
+
+/// Of several tasks, those that need a person come first, since a screen shows only a few.
+fn asked(run: &RunReport) -> Row {
+    let Standing { tasks, open_task, forgotten_tasks, .. } = &run.standing;
+    if tasks.len() + usize::from(open_task.is_some()) < 2 {
+        return prose(tr("Asked"), run.asked.clone());
     }
+    let mut numbered = Vec::from_iter((1..).zip(tasks));
+    numbered.sort_by_key(|(_, task)| !task.kind.needs_person());
+    let ended = numbered.into_iter().map(|(number, task)| format!("({number}) {}", task.task_line()));
+    let open = open_task.iter().map(|task| format!("({}) {}", tasks.len() + 1, one_line(task, 100)));
+    let forgotten = (*forgotten_tasks > 0).then(|| tr!("and {count} older ones", count = forgotten_tasks));
+    prose(tr("Tasks"), ended.chain(open).chain(forgotten))
 }
 
 pub(super) fn totals(report: &Report) -> Section {
@@ -141,12 +159,12 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     let trouble =
         [failures(&run.retries, tr("retried request")), failures(&run.failed_compactions, tr("failed compaction"))];
     let mut rows = vec![
-        prose(tr("Asked"), run.asked.clone()),
+        asked(run),
         prose(tr("Result"), [result(run)]),
-        prose(tr("Last words"), [masked(&run.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
+        prose(tr("Last words"), [masked(&run.standing.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
         list(
             tr("Left to do"),
-            run.todos.iter().filter(|todo| todo.is_open()).map(|Todo { content, .. }| content.clone()),
+            run.standing.todos.iter().filter(|todo| todo.is_open()).map(|Todo { content, .. }| content.clone()),
         ),
         prose(tr("Trouble"), trouble.into_iter().flatten()),
         prose(tr("Unanswered"), run.unanswered.clone()),

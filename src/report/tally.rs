@@ -1,22 +1,19 @@
 //! Folds one run's events into its report. It keeps no more for a million events than for a thousand.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
-use crate::domain::event::{Body, Event, Todo};
-use crate::domain::result::RunResult;
-use crate::domain::signal::{Signal, SignalCounts};
+use super::run::{RunReport, WhatIf};
+use super::standing::{Circumstances, Standing};
+use crate::domain::event::{Body, Event};
+use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
-use crate::domain::usage::Route;
 use crate::domain::words::tr;
-use crate::domain::workspace::{ChangedFile, Changes};
 use crate::domain::{MINUTE, Millis, Seq, SessionId};
 use crate::engine::{Engine, Policies};
 use crate::guards::entry::{Action, Entry};
-use crate::guards::{Finding, GateId};
 use crate::session::meter::{Bill, Spend};
 use crate::store::logs::StoredRun;
 
@@ -27,83 +24,6 @@ const LISTED: usize = 1_000;
 const RECENT_MARKS: usize = 64;
 /// In every time zone, a day begins on a quarter of an hour.
 const DAY_BEGINS_ON: Millis = 15 * MINUTE;
-
-/// What the gates would have done, and for a hold what was spent until a person next spoke.
-#[derive(Serialize, Deserialize)]
-pub(super) struct WhatIf {
-    pub entry: Entry,
-    pub turn: u32,
-    /// No gate really did this.
-    pub differs: bool,
-    pub spent_after: Option<Spend>,
-}
-
-/// It travels between machines as JSON, so fields may only be added.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct RunReport {
-    /// Where it was read, unless that is here.
-    pub harness: Option<String>,
-    pub id: SessionId,
-    pub title: String,
-    pub project: String,
-    pub outcome: String,
-    /// What people asked first, and last.
-    pub asked: Vec<String>,
-    pub result: Option<RunResult>,
-    /// A gate's hold or a request that waits for a person, in words.
-    pub waits_for: Option<String>,
-    /// The time to its enforcer's next try.
-    pub resumes_in: Option<Millis>,
-    pub last_message: String,
-    pub todos: Vec<Todo>,
-    /// When its first turn began, whatever the report leaves out.
-    pub first_began: Option<Millis>,
-    pub changes: Option<Result<Changes, String>>,
-    /// The short ids of the runs that have worked in the same folder since.
-    pub sharers: Vec<String>,
-    /// Each with its count and its last cause.
-    pub retries: (usize, String),
-    pub failed_compactions: (usize, String),
-    pub began: Millis,
-    pub ended: Millis,
-    pub turns: u64,
-    pub tool_calls: u64,
-    pub working: Millis,
-    pub waiting: Millis,
-    pub spend: Spend,
-    pub routes: Vec<Route>,
-    /// Why its cost may be wrong.
-    pub caveats: Vec<String>,
-    pub by_model: BTreeMap<String, Spend>,
-    pub by_day: BTreeMap<String, Spend>,
-    /// Sub-agents only, with their names.
-    pub by_agent: BTreeMap<SessionId, (String, Spend)>,
-    pub dearest_turns: Vec<(u32, Spend)>,
-    pub signals: SignalCounts,
-    pub unanswered: Vec<String>,
-    pub files: BTreeSet<String>,
-    pub journal: Vec<Entry>,
-    pub what_if: Vec<WhatIf>,
-    pub warnings: u64,
-    pub denials: u64,
-    pub holds: u64,
-}
-
-impl RunReport {
-    pub fn git_files(&self) -> &[ChangedFile] {
-        self.changes.as_ref().and_then(|read| read.as_ref().ok()).map_or(&[], |changes| &changes.files)
-    }
-
-    pub fn absolute(&self, path: &str) -> String {
-        std::path::Path::new(&self.project).join(path).display().to_string()
-    }
-
-    pub fn needs_person(&self) -> bool {
-        let has_ended_badly = self.result.as_ref().is_some_and(|result| result.kind.needs_person());
-        self.waits_for.is_some() || (has_ended_badly && self.resumes_in.is_none())
-    }
-}
 
 pub(super) struct Tally {
     engine: Engine,
@@ -289,40 +209,16 @@ impl Tally {
         }
     }
 
-    /// `None` where nothing of the run falls into the time asked for.
+    /// `None` where nothing of the run falls into the time asked for, and nothing of it is still open.
     /// `is_loaded` says whether a harness has the run in memory, where that is known.
     pub fn finish(mut self, is_loaded: Option<bool>) -> Option<RunReport> {
         self.close_turn(0);
+        self.waits.iter().for_each(|wait| self.engine.wait_ended(wait.end));
+        self.engine.end_reenactment();
         let (run, mut report) = (self.engine.session(), self.report);
         report.title = one_line(&run.name(), 200);
-        // The engine's own hold is a what-if. The journal has the real one.
-        let last =
-            report.journal.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
-        let hold = last.and_then(|entry| match &entry.action {
-            Action::Held { finding: finding @ Finding::Daily(_), .. } => Some(finding.words()),
-            Action::Held { finding, .. } if !self.engine.has_person_spoken_after(entry) => Some(finding.words()),
-            _ => None,
-        });
-        let now = jiff::Timestamp::now().as_millisecond();
-        report.result = run.result(hold.clone(), is_loaded.unwrap_or(run.is_running()), now);
-        let last_decision = report.journal.iter().rfind(|entry| !matches!(entry.action, Action::Gap(_)));
-        report.resumes_in = last_decision.and_then(|entry| match &entry.action {
-            Action::ResumePlanned(plan) if plan.turn == run.root.turn => Some(plan.due - now).filter(|left| *left > 0),
-            _ => None,
-        });
-        let asks = run
-            .agents()
-            .flat_map(|agent| &agent.open_calls)
-            .find(|open| open.call.asks_person() || open.approval_since.is_some());
-        let asks = asks
-            .filter(|_| report.result.is_none())
-            .map(|open| tr!("waiting: {subject}", subject = one_line(&open.call.subject, 200)));
-        let is_gates = last
-            .and_then(|entry| entry.action.verdict())
-            .is_some_and(|(_, finding)| finding.gate() != GateId::Operator);
-        report.waits_for = hold.filter(|_| is_gates).map(|hold| tr!("held: {hold}", hold)).or(asks);
-        report.last_message.clone_from(&run.work.last_message);
-        report.todos.clone_from(&run.work.todos);
+        let (journal, since, now) = (&report.journal, self.since, jiff::Timestamp::now().as_millisecond());
+        report.standing = Standing::of(&self.engine, Circumstances { journal, is_loaded, since, now });
         report.first_began = run.work.first_began.filter(|began| *began > 0);
         report.routes = run.meter.by_route.keys().cloned().collect();
         report.caveats = run.meter.caveats(&self.engine.policy().prices);
@@ -337,7 +233,7 @@ impl Tally {
             *name = run.agent(id).map(|agent| one_line(&agent.name(), 60)).unwrap_or_default();
         }
         report.journal.retain(|entry| self.since.is_none_or(|since| entry.time >= since));
-        (self.has_events || self.since.is_none()).then_some(report)
+        (self.has_events || self.since.is_none() || report.standing.is_open()).then_some(report)
     }
 }
 

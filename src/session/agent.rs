@@ -179,7 +179,7 @@ impl Agent {
             // Before 0.2, a turn that is cancelled while a request is out gets no end in the log.
             Body::StepEnd if self.is_step_cut => {
                 (self.running, self.continuing) = (false, false);
-                self.last_ending = Some(Ending { kind: "aborted".into(), detail: "user".into() });
+                self.last_ending = Some(Ending::new("aborted", "user"));
                 self.ended_at = event.time;
             }
             Body::TurnEnd(ending) => {

@@ -2,17 +2,16 @@
 //!
 //! The loop breaker and the stuck gate both go by these, so that they agree on what is healthy.
 
+use super::checks::is_test;
+use super::shell::{self, Simple};
 use crate::domain::event::{Call, Outcome};
 use crate::domain::{Millis, SECOND, output};
 
 /// Anything quicker is no wait, and no rest between two turns.
 pub const WAITS_FROM: Millis = 5 * SECOND;
 const WORDS_OF_WAITING: [&str; 6] = ["sleep", "wait", "watch", "poll", "retry", "start-sleep"];
-/// They exit with 1 when they find nothing.
-const SEARCHES: [&str; 9] = ["grep", "egrep", "fgrep", "zgrep", "pgrep", "rg", "ag", "ack", "findstr"];
 /// Besides the shells, these give the output of a program.
 const RUNNERS: [&str; 4] = ["run_code", "job_output", "terminal_send", "terminal_read"];
-const GIT_EDITS: [&str; 6] = ["apply", "checkout", "reset", "restore", "revert", "stash"];
 
 /// A call whose result has just come.
 #[derive(Clone, Debug)]
@@ -21,67 +20,63 @@ pub struct Answered {
     /// From the call to its result, without the time in which the model thought.
     pub took: Millis,
     pub is_wait: bool,
+    /// Those of a shell's command line.
+    pub(super) commands: Vec<Simple>,
 }
 
 impl Answered {
     pub(super) fn new(call: Call, outcome: &Outcome, took: Millis) -> Self {
-        let is_wait = saw_teams_progress(&call, outcome) || (took >= WAITS_FROM && is_slow_call_a_wait(&call, outcome));
-        Self { call, took, is_wait }
+        let commands = if call.is_shell() { shell::commands(&call.subject) } else { Vec::new() };
+        let answered = Self { call, took, is_wait: false, commands };
+        let is_wait = answered.saw_teams_progress(outcome) || (took >= WAITS_FROM && answered.may_have_waited(outcome));
+        Self { is_wait, ..answered }
     }
-}
 
-/// `wait_agent` returns, at once if need be, whenever a teammate has done something.
-pub fn saw_teams_progress(call: &Call, outcome: &Outcome) -> bool {
-    call.tool == "wait_agent" && outcome.text.split_whitespace().collect::<String>() == r#"{"timedOut":false}"#
-}
-
-/// Slow work ends in an edit or a verdict. Anything else may be a script that waits, and is left alone.
-fn is_slow_call_a_wait(call: &Call, outcome: &Outcome) -> bool {
-    let said = format!("{} {}", call.tool, call.arguments.replace("\\n", " ")).to_ascii_lowercase();
-    let says_so = |word: &str| WORDS_OF_WAITING.iter().any(|start| word.trim_start_matches('-').starts_with(start));
-    let has_verdict = || {
-        let is_over = names_failure(call, outcome) || (runs_program(call) && output::says_passed(&outcome.text));
-        outcome.is_error || (is_over && !output::says_pending(&outcome.text))
-    };
-    said.split(|c: char| !c.is_alphanumeric() && c != '-').any(says_so) || !(is_edit(call) || has_verdict())
-}
-
-/// Whether the call's own words say that it changes a file.
-pub fn is_edit(call: &Call) -> bool {
-    if !call.is_shell() {
-        return !call.changes.is_empty();
+    /// `wait_agent` returns, at once if need be, whenever a teammate has done something.
+    pub fn saw_teams_progress(&self, outcome: &Outcome) -> bool {
+        self.call.tool == "wait_agent" && outcome.text.split_whitespace().collect::<String>() == r#"{"timedOut":false}"#
     }
-    call.subject.split([';', '&', '|', '\n']).any(|command| {
-        let mut words = command.split_whitespace();
-        match words.next() {
-            Some("sed" | "perl") => words.any(|word| word.starts_with("-i") || word == "-pi" || word == "--in-place"),
-            Some("git") => words.next().is_some_and(|verb| GIT_EDITS.contains(&verb)),
-            Some("cp" | "mv" | "patch" | "apply_patch") => true,
-            Some("cat" | "echo" | "printf") if words.any(|word| word == ">") => true,
-            _ => command.contains("<<"),
+
+    /// Whether the call's own words say that it changes a file.
+    pub fn is_edit(&self) -> bool {
+        if self.call.is_shell() { self.commands.iter().any(Simple::edits) } else { !self.call.changes.is_empty() }
+    }
+
+    /// Whether the call failed, and said something about it. A search that finds nothing has not.
+    pub fn is_error(&self, outcome: &Outcome) -> bool {
+        let is_search = outcome.exit == Some(1) && self.commands.iter().any(Simple::searches);
+        let has_words = || if is_search { self.names_failure(outcome) } else { !output::is_silent(&outcome.text) };
+        outcome.is_error || (outcome.failed() && has_words())
+    }
+
+    /// Whether it shows a problem, whatever its exit code. A test that speaks, and has no good word, shows one too.
+    pub fn shows_problem(&self, outcome: &Outcome) -> bool {
+        if outcome.failed() {
+            return self.is_error(outcome);
         }
-    })
-}
+        let has_no_good_word = || !output::is_silent(&outcome.text) && !output::hints_at_success(&outcome.text);
+        self.names_failure(outcome) || (self.commands.iter().any(is_test) && has_no_good_word())
+    }
 
-/// Whether the call failed, and said something about it. A search that finds nothing has not.
-pub fn is_error(call: &Call, outcome: &Outcome) -> bool {
-    let mut words = call.subject.split(|c: char| !c.is_alphanumeric());
-    let is_search = outcome.exit == Some(1) && words.any(|word| SEARCHES.contains(&word));
-    let has_words = if is_search { names_failure(call, outcome) } else { !output::is_silent(&outcome.text) };
-    outcome.is_error || (outcome.failed() && has_words)
-}
+    /// Whether a program's output names a failure, and no summary of passed tests overrules that.
+    pub fn names_failure(&self, outcome: &Outcome) -> bool {
+        let is_named = self.runs_program() && output::failures(&outcome.text).next().is_some();
+        is_named && (outcome.failed() || !output::says_passed(&outcome.text))
+    }
 
-/// Whether it shows a problem, whatever its exit code.
-pub fn shows_problem(call: &Call, outcome: &Outcome) -> bool {
-    if outcome.failed() { is_error(call, outcome) } else { names_failure(call, outcome) }
-}
+    /// Slow work is an edit, or ends in a verdict. Anything else may be a script that waits.
+    fn may_have_waited(&self, outcome: &Outcome) -> bool {
+        let said = format!("{} {}", self.call.tool, self.call.arguments.replace("\\n", " ")).to_ascii_lowercase();
+        let says_so = |word: &str| WORDS_OF_WAITING.iter().any(|start| word.trim_start_matches('-').starts_with(start));
+        let has_verdict = || {
+            let has_passed = self.runs_program() && output::says_passed(&outcome.text);
+            let is_over = self.names_failure(outcome) || has_passed;
+            outcome.is_error || (is_over && !output::says_pending(&outcome.text))
+        };
+        said.split(|c: char| !c.is_alphanumeric() && c != '-').any(says_so) || !(self.is_edit() || has_verdict())
+    }
 
-/// Whether a program's output names a failure, and no summary of passed tests overrules that.
-pub fn names_failure(call: &Call, outcome: &Outcome) -> bool {
-    let is_named = runs_program(call) && output::failures(&outcome.text).next().is_some();
-    is_named && (outcome.failed() || !output::says_passed(&outcome.text))
-}
-
-fn runs_program(call: &Call) -> bool {
-    call.is_shell() || RUNNERS.contains(&call.tool.as_str())
+    fn runs_program(&self) -> bool {
+        self.call.is_shell() || RUNNERS.contains(&self.call.tool.as_str())
+    }
 }

@@ -15,6 +15,8 @@ pub struct Inbox {
     next_turn: Vec<Message>,
     /// Taken by a step, and not yet logged as delivered.
     claimed: Vec<Message>,
+    /// The id of the queued message that a turn last took.
+    last_prompt: Option<String>,
     /// Ids, each with whether a plugin sent that message in a person's name.
     known: VecDeque<(String, bool)>,
     /// What people wrote that a step had claimed when the harness died. It is in no inbox any more.
@@ -29,6 +31,15 @@ impl Inbox {
 
     pub fn claimed(&self) -> impl Iterator<Item = &Message> {
         self.claimed.iter()
+    }
+
+    /// A person's queued message that the coming step has taken along with a resume. The harness starts every turn
+    /// with the first queued message, whatever woke it.
+    pub fn prompt_beside_resume(&self) -> Option<&Message> {
+        if !self.claimed().any(Message::is_resumption) {
+            return None;
+        }
+        self.claimed().find(|message| self.last_prompt.as_ref() == Some(&message.id) && message.is_human(true))
     }
 
     /// `is_automatic` is asked once about each message.
@@ -46,6 +57,9 @@ impl Inbox {
         let end = start.saturating_add(splice.removed).min(lane.len());
         let removed: Vec<_> = lane.splice(start..end, inserted).collect();
         if !splice.withdrawn {
+            if let (Lane::NextTurn, Some(prompt)) = (splice.lane, removed.last()) {
+                self.last_prompt = Some(prompt.id.clone());
+            }
             self.claimed.extend(removed.iter().cloned());
             folded.claimed = removed;
         }

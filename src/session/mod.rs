@@ -4,12 +4,18 @@ pub mod agent;
 pub mod answered;
 pub mod answers;
 mod authors;
+mod call_text;
 pub mod caveats;
+mod checks;
+mod consent;
 mod estimate;
 pub mod inbox;
 pub mod meter;
 pub mod order;
 mod result;
+mod shell;
+pub mod task;
+pub mod tasks;
 pub mod work;
 pub mod workflows;
 
@@ -19,6 +25,7 @@ use self::agent::Agent;
 use self::answered::Answered;
 use self::meter::{Bill, Meter};
 use self::order::Order;
+use self::tasks::Tasks;
 use self::work::{Job, Work};
 use self::workflows::Workflows;
 use crate::domain::command::Address;
@@ -38,6 +45,7 @@ pub struct Session {
     pub children: BTreeMap<SessionId, Agent>,
     pub title: String,
     pub goal: Option<Goal>,
+    pub tasks: Tasks,
     pub work: Work,
     pub workflows: Workflows,
     pub meter: Meter,
@@ -69,6 +77,7 @@ impl Session {
             children: BTreeMap::new(),
             title: String::new(),
             goal: None,
+            tasks: Tasks::default(),
             work: Work::default(),
             workflows: Workflows::default(),
             meter: Meter::default(),
@@ -128,8 +137,16 @@ impl Session {
         self.work.jobs.iter().filter(move |(_, job)| !is_awaited(job))
     }
 
+    /// A goal that an earlier task left behind doesn't count, though the harness may still call it active.
     pub fn has_active_goal(&self) -> bool {
-        self.goal.as_ref().is_some_and(|goal| goal.phase == "active")
+        let drives_run = self.work.is_goal_armed || self.work.is_goal_owed;
+        let is_in_play = drives_run || self.goal_of(&self.tasks.current).is_some();
+        is_in_play && self.goal.as_ref().is_some_and(|goal| goal.phase == "active")
+    }
+
+    /// When the last of its agents ended a turn.
+    pub fn ended_at(&self) -> Millis {
+        self.agents().map(|agent| agent.ended_at).max().unwrap_or(0)
     }
 
     /// The highest place in the run's order. An entry names it to say which events it comes after.
@@ -177,6 +194,10 @@ impl Session {
         let place = self.order.place(event, previous);
         let is_root = *id == self.id;
         let folded = Folded { place, ..self.agent_mut(id).fold(event, prices) };
+        if is_root {
+            self.fold_tasks(event, &folded);
+        }
+        self.tasks.current.fold(event, &folded, is_root);
         match &event.body {
             Body::Title(title) if is_root => self.title.clone_from(title),
             Body::Goal(goal) if is_root => self.goal = goal.as_deref().cloned(),

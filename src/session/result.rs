@@ -1,9 +1,12 @@
-//! The one function that says how a run ended.
+//! The one function that says how a task ended, and which task's result stands for the run.
 
 use super::Session;
 use super::agent::Agent;
-use crate::domain::event::{Ending, Todo};
-use crate::domain::result::{ResultKind, RunResult};
+use super::consent::Unanswered;
+use super::task::{LastReply, Task};
+use super::tasks::EndedTask;
+use crate::domain::event::{Ending, Goal, Todo};
+use crate::domain::result::{FailedCheck, ResultKind, RunResult};
 use crate::domain::text::{counted, one_line};
 use crate::domain::words::tr;
 use crate::domain::{Millis, SECOND};
@@ -11,75 +14,157 @@ use crate::domain::{Millis, SECOND};
 /// A goal's next round begins well within this time.
 const BETWEEN_ROUNDS: Millis = 2 * SECOND;
 
-impl Session {
-    /// `None` while the run works, and before its first turn.
-    ///
-    /// `stop` is the words of the hold in force. Without `is_loaded`, no harness has the run in memory.
-    pub fn result(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<RunResult> {
-        let (kind, cause) = self.result_kind(stop, is_loaded, now)?;
-        let jobs = Vec::from_iter(self.work.jobs.values().filter(|_| is_loaded).map(|job| job.label.as_str()));
-        let jobs = (!jobs.is_empty()).then(|| {
-            let labels = one_line(&jobs.join(", "), 120);
-            tr!("{jobs} still running: {labels}", jobs = counted(jobs.len(), tr("background job")), labels)
-        });
-        let notes: Vec<_> = jobs.into_iter().chain(self.compaction_trouble().map(|(_, words)| words)).collect();
-        let reason = [&[one_line(&cause, 300)], &notes[..]].concat().join("; ");
-        Some(RunResult {
+/// How the run stood when a task's last turn had ended.
+#[derive(Clone, Debug)]
+pub(super) struct End {
+    ending: Ending,
+    /// The words of the hold in force.
+    stop: Option<String>,
+    has_crashed: bool,
+    /// The task's own.
+    goal: Option<Goal>,
+    /// The name of a sub-agent whose work nobody did, and how it ended.
+    dead_child: Option<(String, Ending)>,
+}
+
+impl Task {
+    fn result(&self, end: &End, notes_on_run: Vec<String>) -> RunResult {
+        let (kind, cause) = self.verdict(end);
+        let failed_checks = Vec::from_iter(self.checks.failed().cloned());
+        let worked_around = self.consent.unanswered.as_ref().filter(|open| open.was_worked_around);
+        let evidence = check_words(&failed_checks).into_iter().chain(worked_around.map(unanswered_words));
+        let notes = Vec::from_iter(evidence.chain(notes_on_run));
+        RunResult {
             kind,
-            reason,
+            reason: [&[one_line(&cause, 300)], &notes[..]].concat().join("; "),
             notes,
-            last_message: self.work.last_message.clone(),
-            todos: self.work.todos.clone(),
-        })
+            last_message: self.last_message.clone(),
+            todos: self.todos.clone(),
+            task: self.asked.clone(),
+            failed_checks,
+        }
     }
 
-    /// The kind and its cause alone, which is cheap enough to rank many runs by.
-    pub fn result_kind(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<(ResultKind, String)> {
-        let crash = || (ResultKind::Crashed, RunResult::crash().reason);
-        let awaits_round = self.work.is_goal_armed && now - self.work.alive_at < BETWEEN_ROUNDS;
-        if self.is_running() || (awaits_round && is_loaded && stop.is_none()) {
-            return (!is_loaded).then(crash);
-        }
-        let ending = self.root.last_ending.as_ref()?;
-        let has_crashed = |agent: &Agent| {
-            agent.ended_at >= self.root.ended_at
-                && agent.last_ending.as_ref().is_some_and(|end| end.kind == "interrupted")
-        };
-        Some(match (stop, ending.kind.as_str()) {
-            (Some(stop), _) => (ResultKind::Stopped, stop),
-            _ if ending.is_crash() || self.children.values().any(has_crashed) => crash(),
-            (_, "completed") => self.judge_completed(),
+    pub(super) fn verdict(&self, end: &End) -> (ResultKind, String) {
+        let ending = &end.ending;
+        match (&end.stop, ending.kind.as_str()) {
+            (Some(stop), _) => (ResultKind::Stopped, stop.clone()),
+            _ if end.has_crashed => (ResultKind::Crashed, RunResult::crash().reason),
+            (_, "completed") => self.verdict_on_completed(end),
             (_, "max-tokens") => (ResultKind::Unfinished, tr("its reply reached the token limit").into()),
             (_, "aborted" | "blocked" | "forked") => (ResultKind::Stopped, stop_words(ending)),
             _ if ending.detail.is_empty() => (ResultKind::Failed, ending.words()),
             _ => (ResultKind::Failed, ending.detail.clone()),
-        })
+        }
     }
 
     /// The model ended its turn by itself, which says nothing yet of the work.
-    fn judge_completed(&self) -> (ResultKind, String) {
-        let (work, goal) = (&self.work, self.goal.as_ref());
+    fn verdict_on_completed(&self, end: &End) -> (ResultKind, String) {
         let unfinished = |reason| (ResultKind::Unfinished, reason);
-        match goal.map(|goal| (goal.phase.as_str(), goal)) {
-            Some(("blocked", goal)) if goal.is_out_of_rounds() => {
-                (ResultKind::Blocked, tr!("its goal used all {rounds} rounds", rounds = goal.max_goal_rounds))
-            }
-            Some(("blocked", goal)) if goal.blocked_reason.message.is_empty() => {
-                (ResultKind::Blocked, tr("its goal is blocked").into())
-            }
-            Some(("blocked", goal)) => (ResultKind::Blocked, goal.blocked_reason.message.clone()),
-            Some(("paused", _)) => (ResultKind::Stopped, tr("its goal is paused").into()),
-            Some(("active", _)) => unfinished(tr("its goal is not reached, and no round follows").into()),
-            _ if work.todos.iter().any(Todo::is_open) => unfinished(Todo::progress(&work.todos)),
-            _ => match self.dead_child() {
-                Some((child, ending)) => {
-                    unfinished(tr!("the sub-agent {name} died: {why}", name = child.name(), why = ending.words()))
-                }
-                None if !work.has_answer => unfinished(tr("it ended with no answer").into()),
-                None if goal.is_some() => (ResultKind::Done, tr("its goal is reached").into()),
-                None => (ResultKind::Done, tr("it ended with an answer").into()),
-            },
+        match end.goal.as_ref().map(|goal| (goal.phase.as_str(), goal)) {
+            Some(("blocked", goal)) => return (ResultKind::Blocked, blocked_words(goal)),
+            Some(("paused", _)) => return (ResultKind::Stopped, tr("its goal is paused").into()),
+            Some(("active", _)) => return unfinished(tr("its goal is not reached, and no round follows").into()),
+            _ => {}
         }
+        if self.last_reply == LastReply::CallAsText {
+            unfinished(tr("its last words are a tool call written as text, which never ran").into())
+        } else if let Some(open) = self.consent.unanswered.as_ref().filter(|open| !open.was_worked_around) {
+            unfinished(unanswered_words(open))
+        } else if self.todos.iter().any(Todo::is_open) {
+            unfinished(Todo::progress(&self.todos))
+        } else if let Some((name, ending)) = &end.dead_child {
+            unfinished(tr!("the sub-agent {name} died: {why}", name, why = ending.words()))
+        } else if self.last_reply == LastReply::NoAnswer {
+            unfinished(tr("it ended with no answer").into())
+        } else if end.goal.is_some() {
+            (ResultKind::Done, tr("its goal is reached").into())
+        } else {
+            (ResultKind::Done, tr("it ended with an answer").into())
+        }
+    }
+}
+
+impl EndedTask {
+    pub fn result(&self) -> RunResult {
+        self.task.result(&self.end, Vec::new())
+    }
+
+    /// Its result, for a place where the run's is expected.
+    pub fn result_as_earlier(&self) -> RunResult {
+        let (result, task) = (self.result(), one_line(&self.task.asked, 60));
+        RunResult { reason: tr!("the earlier task \"{task}\": {reason}", task, reason = result.reason), ..result }
+    }
+}
+
+impl Session {
+    /// The result of the run's last task, unless that is done and would hide an earlier one that needs a person.
+    ///
+    /// `None` while the run works, and before its first turn. `stop` is the words of the hold in force. Without
+    /// `is_loaded`, no harness has the run in memory.
+    pub fn result(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<RunResult> {
+        let last = self.task_result(stop, is_loaded, now)?;
+        Some(self.neglected_behind(last.kind).map_or(last, EndedTask::result_as_earlier))
+    }
+
+    /// The kind of [`Self::result`] alone, which is cheap enough to rank many runs by.
+    pub fn result_kind(&self, is_held: bool, now: Millis) -> Option<ResultKind> {
+        let (last, _) = self.task_verdict(is_held.then(String::new), now)?;
+        Some(self.neglected_behind(last).map_or(last, |neglected| neglected.kind))
+    }
+
+    /// The earlier task whose result stands for the run, where the last task's is of the kind `last`.
+    pub fn neglected_behind(&self, last: ResultKind) -> Option<&EndedTask> {
+        if last == ResultKind::Done { self.neglected_task() } else { None }
+    }
+
+    /// The last task's own result.
+    pub fn task_result(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<RunResult> {
+        let end = self.end_at_rest(stop, is_loaded, now)?;
+        let mut notes = Vec::new();
+        if is_loaded && !self.work.jobs.is_empty() {
+            let labels = Vec::from_iter(self.work.jobs.values().map(|job| job.label.as_str()));
+            let jobs = counted(labels.len(), tr("background job"));
+            notes.push(tr!("{jobs} still running: {labels}", jobs, labels = one_line(&labels.join(", "), 120)));
+        }
+        notes.extend(self.compaction_trouble().map(|(_, words)| words));
+        notes.extend(self.neglected_task().map(|neglected| {
+            let (task, kind) = (one_line(&neglected.task.asked, 60), neglected.kind.name());
+            tr!("the earlier task \"{task}\" needs a person ({kind})", task, kind)
+        }));
+        Some(self.tasks.current.result(&end, notes))
+    }
+
+    /// The kind and the cause of [`Self::task_result`], in a run that is loaded.
+    pub fn task_verdict(&self, stop: Option<String>, now: Millis) -> Option<(ResultKind, String)> {
+        Some(self.tasks.current.verdict(&self.end_at_rest(stop, true, now)?))
+    }
+
+    fn end_at_rest(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<End> {
+        let awaits_round = self.work.is_goal_armed && now - self.work.alive_at < BETWEEN_ROUNDS && stop.is_none();
+        if is_loaded && (self.is_running() || awaits_round) {
+            return None;
+        }
+        if self.is_running() {
+            let ending = Ending::new("interrupted", "");
+            return Some(End { ending, stop: None, has_crashed: true, goal: None, dead_child: None });
+        }
+        Some(End { stop, ..self.end_of_task()? })
+    }
+
+    pub(super) fn end_of_task(&self) -> Option<End> {
+        let ending = self.root.last_ending.clone()?;
+        let has_crashed = |agent: &Agent| {
+            agent.ended_at >= self.root.ended_at
+                && agent.last_ending.as_ref().is_some_and(|end| end.kind == "interrupted")
+        };
+        Some(End {
+            stop: None,
+            has_crashed: ending.is_crash() || self.children.values().any(has_crashed),
+            goal: self.goal_of(&self.tasks.current).cloned(),
+            dead_child: self.dead_child().map(|(child, ending)| (child.name(), ending.clone())),
+            ending,
+        })
     }
 
     /// A sub-agent of this piece of work that failed, and whose task no later one of that name has completed.
@@ -101,4 +186,29 @@ fn stop_words(ending: &Ending) -> String {
         ("blocked", _) => tr("a plugin of the harness refused its next step").into(),
         _ => ending.words(),
     }
+}
+
+fn blocked_words(goal: &Goal) -> String {
+    match &goal.blocked_reason.message {
+        _ if goal.is_out_of_rounds() => tr!("its goal used all {rounds} rounds", rounds = goal.max_goal_rounds),
+        message if message.is_empty() => tr("its goal is blocked").into(),
+        message => message.clone(),
+    }
+}
+
+fn unanswered_words(Unanswered { subject, is_plan, .. }: &Unanswered) -> String {
+    match is_plan {
+        true => tr!("nobody approved its plan in time: {subject}", subject),
+        false => tr!("nobody approved a call in time: {subject}", subject),
+    }
+}
+
+/// It quotes the newest, and is short enough to leave room for the agent's own words in a wake-up.
+fn check_words(failed: &[FailedCheck]) -> Option<String> {
+    let (newest, others) = failed.split_last()?;
+    let (command, said) = (one_line(&newest.command, 50), one_line(&newest.said, 50));
+    Some(match others.len() {
+        0 => tr!("a check failed and never passed: {command} ({said})", command, said),
+        more => tr!("{count} checks failed and never passed, last {command} ({said})", count = more + 1, command, said),
+    })
 }

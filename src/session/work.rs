@@ -1,17 +1,13 @@
-//! The run's present piece of work: what it has said, what it has left open, and whether its goal drives it.
+//! What keeps a run at work: its signs of life, its jobs, and whether its goal drives it.
 
 use std::collections::BTreeMap;
 
 use super::Folded;
 use super::agent::Agent;
-use crate::domain::event::{Body, Event, JobBegan, Todo};
+use crate::domain::event::{Body, Event, JobBegan};
 use crate::domain::message::{Author, Message};
-use crate::domain::text::abridge;
 use crate::domain::{Millis, SessionId};
 
-/// In bytes. A longer message keeps its start and its end.
-const MESSAGE_KEPT: usize = 4_096;
-const TODOS_KEPT: usize = 200;
 const JOBS_KEPT: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -29,16 +25,14 @@ pub struct Work {
     pub began: Millis,
     /// When an agent last showed that it works, or a person ended a wait.
     pub alive_at: Millis,
-    pub last_message: String,
-    /// The root's last reply was words, and no call.
-    pub has_answer: bool,
-    pub todos: Vec<Todo>,
     /// Those that run, by id.
     pub jobs: BTreeMap<String, Job>,
     /// The harness starts the goal's next round by itself. It doesn't log this, so it is inferred.
     pub is_goal_armed: bool,
     /// A fault or a crash disarmed the goal, and nobody has had a say since.
     pub is_goal_owed: bool,
+    /// The goal has been set, paused, changed or cleared since the root's last turn ended.
+    pub was_goal_changed_at_rest: bool,
     /// The goal was armed or owed until this turn's last step was cut short.
     had_goal: bool,
 }
@@ -63,19 +57,12 @@ impl Work {
             Body::TurnStart => {
                 self.first_began = self.first_began.or(Some(event.time));
                 self.had_goal = false;
+                self.was_goal_changed_at_rest = false;
             }
-            Body::Reply(reply) => {
-                let has_words = !reply.text.trim().is_empty();
-                self.has_answer = has_words && !reply.asks_for_calls;
-                if has_words {
-                    self.last_message = reply.text.trim().to_owned();
-                    abridge(&mut self.last_message, MESSAGE_KEPT);
-                }
-            }
-            Body::Todos(todos) => self.todos = todos.iter().take(TODOS_KEPT).cloned().collect(),
             Body::Goal(goal) => {
                 self.is_goal_armed = goal.as_ref().is_some_and(|goal| goal.phase == "active");
                 self.is_goal_owed = false;
+                self.was_goal_changed_at_rest = !root.running;
             }
             Body::Reloaded => {
                 self.jobs.clear();
@@ -104,8 +91,6 @@ impl Work {
         // A message in mid-turn steers the work that is under way.
         if is_new && root.step <= 1 {
             self.began = time;
-            self.has_answer = false;
-            self.todos.clear();
         }
     }
 }

@@ -28,9 +28,14 @@ impl Board {
         let Some(engine) = self.runs.get(root).map(|run| &run.engine) else {
             return self.headless.get(root)?.result.clone();
         };
+        engine.result(self.is_loaded(root), now)
+    }
+
+    /// Whether the harness has the run in memory.
+    pub(super) fn is_loaded(&self, root: &SessionId) -> bool {
         // The harness closes the open turns of a run that it has not loaded, so one that is open does run.
-        let is_loaded = engine.session().is_running() || self.listings.get(root).is_none_or(|listing| listing.loaded);
-        engine.result(is_loaded, now)
+        let is_running = self.runs.get(root).is_some_and(|run| run.engine.session().is_running());
+        is_running || self.listings.get(root).is_none_or(|listing| listing.loaded)
     }
 
     /// The condition, with its countdown if it has one.
@@ -50,7 +55,7 @@ impl Board {
             (Condition::Held, Some(engine)) => engine.hold().map(|hold| hold.finding.words()),
             (Condition::Waiting, Some(engine)) => engine.waiting().first().map(|waiting| waiting.subject()),
             (Condition::Stalled, Some(engine)) => engine.stall_words(now),
-            (Condition::Resuming, Some(engine)) => engine.planned_resume(now).map(|plan| plan.cause.clone()),
+            (Condition::Resuming, Some(engine)) => engine.planned_resume(now).map(|plan| retold(&plan.cause).into()),
             (Condition::Running, Some(engine)) => {
                 let retry =
                     engine.session().agents().find_map(|agent| Some(retold(agent.retry.as_ref()?).into_owned()));

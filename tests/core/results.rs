@@ -41,7 +41,7 @@ fn each_way_of_ending_has_its_kind_and_reason() {
         (|s| s.spend(WARM).reply(" ", WARM, false).end("completed"), Unfinished, "no answer"),
         (|s| s.reply("The first", WARM, false).end("max-tokens"), Unfinished, "token limit"),
         (|s| s.spawn("kid").fail("AUTH").on(ROOT).finish(WARM), Unfinished, "sub-agent kid died: error: AUTH"),
-        (|s| s.goal("active", "").fail("AUTH").prompt("And now?").finish(WARM), Unfinished, "no round follows"),
+        (|s| s.goal("active", "").fail("AUTH").prompt("continue").finish(WARM), Unfinished, "no round follows"),
         (|s| s.goal("blocked", "model-reported").finish(WARM), Blocked, "The archive is read-only"),
         (|s| s.finish(WARM).goal("blocked", "round-limit"), Blocked, "all 3 rounds"),
         (|s| s.todos(1, 5).fail("QUOTA"), Failed, "QUOTA: It said no"),

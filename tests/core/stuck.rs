@@ -59,6 +59,12 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
         ("a failing check", |s, n| s.run(edit(n, n + 1), "ok").run(bash("test"), FAILED), 8, "same-answer"),
         ("a check that exits with 0", |s, n| s.run(edit(n, n + 1), "ok").run(bash("try"), CAUGHT), 8, "same-answer"),
         (
+            "a test that only prints what it got",
+            |s, n| s.run(edit(n, n + 1), "ok").run(bash("python reproduce.py"), "zone C: 7"),
+            8,
+            "same-answer",
+        ),
+        (
             "a slow check, and edits by the shell",
             |s, n| s.run(bash(format!("sed -i s/{n}/x/ a")), "").run_for(MINUTE, bash("sleep 5; try"), CAUGHT),
             8,
@@ -153,6 +159,8 @@ fn healthy_work_is_left_alone() {
         ("reading again after compactions, and an edit", |s, n| compact(read_all(s).run(edit(n, n + 1), "ok"))),
         ("items with one long answer", |s, n| s.run(bash(n), &"All is well. ".repeat(20))),
         ("a green check that logs errors", |s, n| s.run(edit(n, n + 1), "ok").run(bash("test"), "ERROR x\n9 passed")),
+        ("a script that says all is well", |s, n| s.run(edit(n, n + 1), "ok").run(bash("./check.sh"), "Looks good")),
+        ("a formatter after each edit", |s, n| s.run(edit(n, n + 1), "ok").run(bash("prettier -w a"), "a 20ms")),
         ("file after file, with one old failure", |s, n| {
             s.run(("write", json!({"file_path": n.to_string(), "content": "x"})), "ok").run(bash("test"), FAILED)
         }),

@@ -51,7 +51,7 @@ const ENGLISH: &[&str] = &[
     // For the model.
     "guards/notices.rs", "guards/plan_gate.rs", "Finish in as few steps", "All runs are held at the budget",
     "The run is held at the limit", "Repeating it will not", " Do not ", "The first request on the new route",
-    "If this is not getting anywhere", "{} hung", "the question was dismissed",
+    "If this is not getting anywhere", "{} hung", "domain/message.rs", "the question was dismissed",
     // On the harness's own web page.
     "Allow {} more", "Only an amount for all runs", "A release {}", "{} paused this run",
     // Errors of a settings file or a command line.
@@ -63,7 +63,8 @@ const ENGLISH: &[&str] = &[
     // The names of senders in `doctor` and `notify test`.
     "delivery/outbox.rs",
     // What other programs write, and what we look for in it.
-    "domain/output.rs",
+    "domain/output.rs", "domain/fault/mod.rs", "domain/fault/named_time.rs", "session/call_text.rs",
+    "session/checks/output.rs",
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
     "Bad configuration option",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",

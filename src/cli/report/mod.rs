@@ -163,7 +163,8 @@ impl Scope<'_> {
 
     fn read(&self, mut found: Found) -> Result<Report> {
         let oldest = UNIX_EPOCH + Duration::from_millis(self.since.unwrap_or(0).max(0).unsigned_abs());
-        found.runs.retain(|run| run.0.iter().any(|log| log.modified.is_none_or(|modified| modified >= oldest)));
+        let has_news = |run: &StoredRun| run.0.iter().any(|log| log.modified.is_none_or(|modified| modified >= oldest));
+        found.runs.retain(|run| has_news(run) || run.may_be_open());
         let bytes = found.runs.iter().flat_map(|run| &run.0).map(|log| log.bytes).sum();
         let progress = if bytes > LONG_READ { Progress::new(bytes) } else { Progress::hidden() };
         progress.set_style(ProgressStyle::with_template("Reading {bar:30} {percent}%, {eta} left")?);

@@ -90,6 +90,7 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("Try {attempt}: {failure}", "第 {attempt} 次尝试：{failure}"),
     ("the request failed", "请求失败"),
     ("giving up after {count} tries without progress", "连续 {count} 次尝试没有进展，已放弃"),
+    ("the provider's limit lasts {span}, which is over 24 hours", "服务商的限额要持续 {span}，超过了 24 小时"),
     ("giving up after {count} resumes since a person last spoke", "自上次有人发言以来已恢复 {count} 次，已放弃"),
     ("the run is disarmed, or its settings have changed", "运行已撤防，或其设置已改变"),
     ("you stopped it", "你停止了它"),

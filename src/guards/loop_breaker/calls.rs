@@ -9,7 +9,7 @@ use super::{Finding, Settings};
 use crate::domain::event::{Call, Outcome};
 use crate::guards::Verdict;
 use crate::guards::settings::reached;
-use crate::session::answered::names_failure;
+use crate::session::answered::Answered;
 
 const LONGEST_CIRCLE: usize = 5;
 /// Denials add up until this many calls in a row have run. A short circle gets fewer through between two of them.
@@ -42,8 +42,8 @@ struct CallResult {
 }
 
 impl CallResult {
-    fn of(call: &Call, outcome: &Outcome) -> Self {
-        let failure = (outcome.is_error || (outcome.failed() && names_failure(call, outcome))).then(|| {
+    fn of(answered: &Answered, outcome: &Outcome) -> Self {
+        let failure = (outcome.is_error || (outcome.failed() && answered.names_failure(outcome))).then(|| {
             let mut hasher = Xxh3Default::new();
             let words = outcome.text.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
             words.for_each(|word| hasher.update(word.as_bytes()));
@@ -228,9 +228,9 @@ impl Calls {
     }
 
     /// Takes the result of a call that really ran.
-    pub fn on_outcome(&mut self, call: &Call, outcome: &Outcome, settings: &Settings) -> Option<Verdict> {
+    pub fn on_outcome(&mut self, answered: &Answered, outcome: &Outcome, settings: &Settings) -> Option<Verdict> {
         let age = self.recent.iter().position(|made| made.id == outcome.call_id)?;
-        let result = CallResult::of(call, outcome);
+        let result = CallResult::of(answered, outcome);
         self.recent[age].result = Some(result);
         for (period, streak) in (1..).zip(&mut self.streaks) {
             let last_lap = self.recent.get(age + period).and_then(|earlier| earlier.result);
@@ -244,7 +244,7 @@ impl Calls {
         if age as u64 <= self.streaks[0].idle_repeats {
             self.failures = if outcome.failed() { self.failures + 1 } else { 0 };
         }
-        if age == 0 { self.warning(call, settings) } else { None }
+        if age == 0 { self.warning(&answered.call, settings) } else { None }
     }
 }
 

@@ -151,7 +151,7 @@ impl Gate for LoopBreaker {
                     Some(answered) if names_tool(&settings.exclude, &answered.call.tool) => {
                         calls.on_poll(&answered.call, outcome, settings)
                     }
-                    Some(answered) => calls.on_outcome(&answered.call, outcome, settings),
+                    Some(answered) => calls.on_outcome(answered, outcome, settings),
                 };
                 return Vec::from_iter(verdict);
             }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::push;
 use super::recent::Recent;
 use crate::domain::event::{Call, Change, Outcome};
-use crate::session::answered::{is_edit, shows_problem};
+use crate::session::answered::Answered;
 
 /// A result that showed a problem.
 #[derive(Debug)]
@@ -44,15 +44,16 @@ pub(super) struct Edits {
 }
 
 impl Edits {
-    pub fn add(&mut self, call: &Call, outcome: &Outcome, limit: u64) -> Option<Sign> {
+    pub fn add(&mut self, answered: &Answered, outcome: &Outcome, limit: u64) -> Option<Sign> {
+        let call = &answered.call;
         if let Some(change) = call.changes.first().filter(|_| !call.is_shell()) {
             return if outcome.failed() { None } else { self.on_change(change, writes_whole_file(call)) };
         }
-        let is_edit = is_edit(call);
+        let is_edit = answered.is_edit();
         if !self.has_edited && !is_edit {
             return None;
         }
-        let is_problem = shows_problem(call, outcome);
+        let is_problem = answered.shows_problem(outcome);
         let back_and_forth = if is_edit { self.on_shell_edit(call, outcome) } else { None };
         self.is_troubled |= is_problem;
         if is_problem {

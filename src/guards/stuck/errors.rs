@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::push;
 use crate::domain::event::{Call, Outcome};
 use crate::domain::text::one_line;
-use crate::session::answered::is_error;
+use crate::session::answered::Answered;
 
 /// One or two calls that keep failing are a test that is being worked on, or a loop. Other rules see those.
 const VARIED_FROM: usize = 3;
@@ -46,8 +46,8 @@ pub(super) struct Errors {
 impl Errors {
     /// Takes any result but that of a mere re-read. The calls of one step count once: the model had no chance to learn
     /// from the first.
-    pub fn add(&mut self, call: &Call, outcome: &Outcome, step: u64, limit: u64) -> Option<SameErrors> {
-        let error = identify(call, outcome);
+    pub fn add(&mut self, answered: &Answered, outcome: &Outcome, step: u64, limit: u64) -> Option<SameErrors> {
+        let (call, error) = (&answered.call, identify(answered, outcome));
         // A window of just under twice the limit never fills where new work and a failing test take turns.
         let window = (2 * limit).saturating_sub(2).max(limit);
         push(&mut self.answers, Answer { error, call: call.fingerprint, step }, window);
@@ -74,12 +74,12 @@ impl Survey {
     }
 }
 
-fn identify(call: &Call, outcome: &Outcome) -> Option<u64> {
-    match (call.changes.first(), &outcome.code) {
+fn identify(answered: &Answered, outcome: &Outcome) -> Option<u64> {
+    match (answered.call.changes.first(), &outcome.code) {
         // An edit's error may quote what the edit looked for.
         (Some(change), Some(code)) => {
             Some(xxh3_64_with_seed(change.path.as_bytes(), xxh3_64_with_seed(code.as_bytes(), 0)))
         }
-        _ => is_error(call, outcome).then_some(outcome.gist),
+        _ => answered.is_error(outcome).then_some(outcome.gist),
     }
 }

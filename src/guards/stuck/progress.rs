@@ -86,14 +86,14 @@ impl Progress {
 
     fn judge_errors(&mut self, answered: &Answered, outcome: &Outcome, settings: &Settings) -> Option<Verdict> {
         let SameErrors { steps: count, are_in_doubt } =
-            self.errors.add(&answered.call, outcome, self.warnings.replies, settings.errors_max)?;
+            self.errors.add(answered, outcome, self.warnings.replies, settings.errors_max)?;
         let finding = || Finding::SameError { count, error: outcome.telling_line() };
         self.warnings.judge(count, settings.errors_max, settings.hard_stop && !are_in_doubt, finding)
     }
 
     fn judge_edits(&mut self, answered: &Answered, outcome: &Outcome, settings: &Settings) -> Option<Verdict> {
         let (call, limit) = (&answered.call, settings.edits_max);
-        match self.edits.add(call, outcome, limit)? {
+        match self.edits.add(answered, outcome, limit)? {
             Sign::SameAnswer(count) => self.warnings.judge(count, limit, settings.hard_stop, || Finding::SameAnswer {
                 count,
                 answer: output::line_of_failure(&outcome.text),

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::recent::Recent;
 use super::{push, wider};
 use crate::domain::event::Outcome;
-use crate::session::answered::{Answered, is_edit, saw_teams_progress};
+use crate::session::answered::Answered;
 
 /// How often a call has brought one result in a stretch of work. A compaction or a rest begins the next stretch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +52,8 @@ impl Results {
         let times = |seen: Option<Sighting>| seen.filter(|seen| seen.stretch == stretch).map_or(0, |seen| seen.count);
         let before =
             self.seen.update((call.fingerprint, outcome.gist), |seen| Sighting { count: times(seen) + 1, stretch });
-        let news = News { is_new: before.is_none() || saw_teams_progress(call, outcome), times_before: times(before) };
+        let news =
+            News { is_new: before.is_none() || answered.saw_teams_progress(outcome), times_before: times(before) };
         if answered.is_wait {
             self.stale.clear();
             self.harvest.is_excused = true;
@@ -65,7 +66,7 @@ impl Results {
             }
             push(&mut self.stale, news.times_before > 0, wider(limit));
             *(if news.is_new { &mut self.harvest.new } else { &mut self.harvest.known }) += 1;
-            self.harvest.is_excused |= news.is_new && !outcome.failed() && is_edit(call);
+            self.harvest.is_excused |= news.is_new && !outcome.failed() && answered.is_edit();
         }
         news
     }

@@ -120,6 +120,12 @@ impl StoredRun {
         Some(lock.try_lock_shared().is_err())
     }
 
+    /// Whether it could still be held, wait or hang, as far as that shows without reading its logs.
+    pub fn may_be_open(&self) -> bool {
+        let may_be_held = || super::state_dir().is_ok_and(|dir| Journal::of(&dir, &self.root().id).may_hold());
+        self.is_loaded() == Some(true) || may_be_held()
+    }
+
     /// What the gates really did.
     pub fn journal(&self) -> Vec<Entry> {
         let ours = || Journal::of(&super::state_dir().ok()?, &self.root().id).read_new().ok();

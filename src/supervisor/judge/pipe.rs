@@ -66,6 +66,9 @@ pub struct Verdict {
     pub take: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drop: Option<String>,
+    /// A queued task that the step claimed beside a resume. It waits for a turn of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requeue: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake: Option<String>,
 }

@@ -227,7 +227,10 @@ impl JudgedRun {
         self.take(effects);
         let verdict = match verdict {
             StepVerdict::Go(notices) => {
-                Verdict { notices, take: message, drop: self.absorbed.take_if(|_| is_root), ..Verdict::of("go", None) }
+                let inbox = self.run.engine.session().agent(&ask.agent).map(|agent| &agent.inbox);
+                let requeue = inbox.and_then(|inbox| inbox.prompt_beside_resume()).map(|prompt| prompt.id.clone());
+                let drop = self.absorbed.take_if(|_| is_root);
+                Verdict { notices, take: message, drop, requeue, ..Verdict::of("go", None) }
             }
             StepVerdict::Cancel(reason) => Verdict::of("cancel", Some(reason)),
             StepVerdict::Wait | StepVerdict::Queue => {

@@ -11,15 +11,16 @@ use super::board::{Board, Plugin};
 use super::messages::Setup;
 use super::run::{History, Run};
 use crate::domain::notify::NotifySettings;
-use crate::domain::result::RunResult;
+use crate::domain::result::ResultKind;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::ui::Language;
-use crate::domain::wakeup::{Announcement, Kind, Wakeup};
+use crate::domain::wakeup::{Announcement, Kind, Urgency, Wakeup};
 use crate::domain::words::speaking;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::Waiting;
 use crate::guards::entry::{Action, Entry, Settled};
+use crate::guards::recovery::LONGEST_DELAY;
 use crate::guards::{Finding, GateId, daily};
 
 /// A run that rests this long has ended; goal rounds and sub-agents wake it sooner.
@@ -40,6 +41,8 @@ struct Told {
     hold: Option<ToldHold>,
     /// When the turn ended that was last announced, and whether it was to be resumed.
     ending: Option<(Millis, bool)>,
+    /// When the newest task ended that was announced after the next had begun.
+    earlier_task: Millis,
     /// The last sign of life before the stall that was announced.
     stall: Option<Millis>,
     has_compaction_trouble: bool,
@@ -98,10 +101,13 @@ impl Wakeups {
             due.extend(self.new_requests(root, run, settings, now));
             if !matches!(run.history, History::Loading { .. }) {
                 self.look_for_trouble(root, run, now);
+                if run.is_settled() {
+                    due.extend(self.new_task_ends(root, run, now));
+                }
             }
             let rests = now - run.engine.session().heard_at >= REST && run.is_settled();
             if rests && !matches!(run.history, History::Loading { .. }) {
-                self.look_for_end(root, run, || board.result(root, now), now);
+                due.extend(self.look_for_end(root, run, board.is_loaded(root), now));
             }
         }
         let place = |wakeup: &mut Wakeup| {
@@ -131,7 +137,7 @@ impl Wakeups {
                 due.extend(self.new_hold(root, run, settings, now));
                 self.look_for_trouble(root, run, now);
                 if has_ended {
-                    self.look_for_end(root, run, || run.engine.result(false, now), now);
+                    due.extend(self.look_for_end(root, run, false, now));
                 }
             }
         });
@@ -243,19 +249,41 @@ impl Wakeups {
         }
     }
 
-    fn look_for_end(&mut self, root: &SessionId, run: &Run, result: impl Fn() -> Option<RunResult>, now: Millis) {
-        let (engine, session) = (&run.engine, run.engine.session());
-        let (ended, plan) =
-            (session.agents().map(|agent| agent.ended_at).max().unwrap_or(0), engine.planned_resume(now));
+    /// Tasks whose successor began at once, so that the run never rested after them. They never wait for their turn:
+    /// a person has queued each, and a later one would take its place.
+    fn new_task_ends(&mut self, root: &SessionId, run: &Run, now: Millis) -> Vec<Announcement> {
+        let told = self.told.entry(root.clone()).or_default();
+        let told_at_rest = told.ending.map_or(0, |(ended, _)| ended);
+        let news_from = told.earlier_task.max(told_at_rest).max(run.following.since - REST);
+        let mut due = Vec::new();
+        for task in run.engine.session().unseen_tasks().filter(|task| task.ended > news_from) {
+            told.earlier_task = task.ended;
+            if task.kind != ResultKind::Stopped {
+                due.push(wording::of_earlier_task(root, task, now));
+            }
+        }
+        due
+    }
+
+    /// Puts off the wake-up for the end of the run's last task. Returns an earlier one that can wait no longer.
+    fn look_for_end(&mut self, root: &SessionId, run: &Run, is_loaded: bool, now: Millis) -> Option<Announcement> {
+        let (engine, ended) = (&run.engine, run.engine.session().ended_at());
+        let plan = engine.planned_resume(now);
         let told = &mut self.told.entry(root.clone()).or_default().ending;
-        let Some(result) = (*told != Some((ended, plan.is_some()))).then(result).flatten() else { return };
+        if *told == Some((ended, plan.is_some())) {
+            return None;
+        }
+        let result = engine.task_result(is_loaded, now)?;
         *told = Some((ended, plan.is_some()));
         // A crash is dated by the last event before it, which may be older than our first look.
         let is_news = ended > run.following.since - REST || engine.was_end_watched();
-        let is_retry = plan.is_some_and(|plan| plan.attempt > 1);
+        let is_retry = plan.is_some_and(|plan| {
+            let is_long_named_wait = plan.provider_named && plan.due - now > LONGEST_DELAY;
+            engine.keeps_failing() && !is_long_named_wait
+        });
         // A hold has woken the operator already, or is the operator's own.
         if !is_news || is_retry || engine.hold().is_some() || engine.was_resume_decided_by_operator() {
-            return;
+            return None;
         }
         // More of a trouble that was just announced would ring after the news that the run is over.
         self.put_off.retain(|topic @ (of, kind), _| {
@@ -263,6 +291,9 @@ impl Wakeups {
                 || !matches!(kind, Kind::Gate | Kind::Warning | Kind::Stalled)
                 || !self.last_sent.contains_key(topic)
         });
-        self.put_off(root, wording::of_ending(engine, result, ended, now));
+        let would_hide = !result.kind.needs_person() && engine.session().neglected_task().is_some();
+        let announcement = wording::of_ending(engine, result, ended, now);
+        let displaced = self.put_off.insert((root.clone(), announcement.wakeup.kind), announcement)?;
+        (would_hide && displaced.sheet.urgency > Urgency::Quiet).then_some(displaced)
     }
 }

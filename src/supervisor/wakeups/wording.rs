@@ -10,11 +10,15 @@ use crate::domain::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
+use crate::guards::recovery::Plan;
 use crate::guards::{Finding, GateId, daily, stuck};
+use crate::session::tasks::EndedTask;
 
 /// As many as ntfy shows.
 const MOST_BUTTONS: usize = 3;
 const LABEL_LENGTH: usize = 40;
+/// It leaves room for the result's name and the cost in a wake-up's one line.
+const GIST_LENGTH: usize = 230;
 
 /// `subject` tells it from the run's other wake-ups of that kind, and is the same in every process.
 fn of_run(root: &SessionId, kind: Kind, time: Millis, [text, brief]: [&str; 2], subject: impl Display) -> Announcement {
@@ -141,8 +145,10 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let kind = if is_failure || result.kind == ResultKind::Crashed { Kind::Failed } else { Kind::Ended };
     let cost =
         tr!("The run has cost {cost}", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
-    let next = plan.map(|plan| tr!(", resuming in {left}", left = countdown(plan.due - now))).unwrap_or_default();
-    let (name, gist) = (capitalized(result.kind.name()) + &next, one_line(&result.gist(), 200));
+    let name = capitalized(result.kind.name()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
+    // The run's title is that of its first task, so one of several that ran unattended is named.
+    let is_one_of_several = session.unseen_tasks().next().is_some();
+    let gist = one_line(&if is_one_of_several { named_gist(&result) } else { result.gist() }, GIST_LENGTH);
     let texts = [
         tr!("{name}: {gist}. {cost}", name, gist = gist.trim_end_matches(['.', '。']), cost),
         tr!("{name}. {cost}", name, cost),
@@ -150,15 +156,48 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let subject = if plan.is_some() { format!("{ended} resuming") } else { ended.to_string() };
     let mut announcement = of_run(&session.id, kind, now, [&texts[0], &texts[1]], subject);
     let sheet = &mut announcement.sheet;
-    match engine.resumable(now) {
-        _ if plan.is_some() || !result.kind.needs_person() => sheet.urgency = Urgency::Quiet,
-        Some(turn) => {
-            sheet.matter = Some(Matter { root: session.id.clone(), what: What::Ending(turn) });
-            sheet.buttons = vec![(tr("Resume").into(), Deed::Resume)];
-        }
-        None => {}
+    if plan.is_some() || !result.kind.needs_person() {
+        sheet.urgency = Urgency::Quiet;
+    }
+    let is_left_undone = plan.is_none() && engine.result_kind(now).is_some_and(ResultKind::needs_person);
+    if is_left_undone && let Some(turn) = engine.resumable(now) {
+        sheet.matter = Some(Matter { root: session.id.clone(), what: What::Ending(turn) });
+        sheet.buttons = vec![(tr("Resume").into(), Deed::Resume)];
     }
     announcement.wakeup.result = Some(result);
     announcement.wakeup.resuming = plan.is_some();
+    announcement.wakeup.resumes_at = plan.map(|plan| plan.due);
     announcement
+}
+
+/// Of a task after which the run went straight on. It has no button, since a run at work can't be resumed.
+pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Announcement {
+    let result = ended.result();
+    let kind = if result.kind <= ResultKind::Failed { Kind::Failed } else { Kind::Ended };
+    let (name, gist) = (capitalized(result.kind.name()), one_line(&named_gist(&result), GIST_LENGTH));
+    let next = tr("The next task has begun");
+    let texts = [
+        tr!("{name}: {gist}. {cost}", name, gist = gist.trim_end_matches(['.', '。']), cost = next),
+        tr!("{name}. {cost}", name, cost = next),
+    ];
+    let mut announcement = of_run(root, kind, now, [&texts[0], &texts[1]], ended.ended);
+    if !result.kind.needs_person() {
+        announcement.sheet.urgency = Urgency::Quiet;
+    }
+    announcement.wakeup.result = Some(result);
+    announcement
+}
+
+fn named_gist(result: &RunResult) -> String {
+    format!("\"{}\" – {}", one_line(&result.task, 40), result.gist())
+}
+
+/// A wait that the provider has named can be hours long, and its wake-up may be read late. So it has a time of day too.
+fn when_it_goes_on(plan: &Plan, now: Millis) -> String {
+    match jiff::Timestamp::from_millisecond(plan.due) {
+        Ok(due) if plan.provider_named => {
+            tr!(", resuming in {left}, at {time} UTC", left = span(plan.due - now), time = due.strftime("%H:%M"))
+        }
+        _ => tr!(", resuming in {left}", left = countdown(plan.due - now)),
+    }
 }

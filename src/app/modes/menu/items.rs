@@ -172,7 +172,8 @@ fn manage(board: &Board, run: &Run) -> Vec<Item> {
         Item::new(Target::Child(child.address.id.clone()), child.name(), detail)
     });
     let goal = session.goal.iter().map(|goal| Item::new(Target::Goal, &goal.objective, &goal.phase));
-    let todos = session.work.todos.iter().enumerate().map(|(at, todo)| Item::new(Target::Line(at), todo.line(), ""));
+    let todos =
+        session.tasks.current.todos.iter().enumerate().map(|(at, todo)| Item::new(Target::Line(at), todo.line(), ""));
     let sections: [(_, Vec<_>); 4] = [
         (tr("Queued messages"), queued.collect()),
         (tr("Sub-agents"), children.collect()),
