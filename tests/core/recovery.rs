@@ -43,10 +43,25 @@ fn progress_starts_the_tries_again_up_to_24_between_two_messages() {
     assert_eq!(resume(story.prompt("Go on").fail("TRANSPORT")), Some(30));
 }
 
+fn limited<'a>(story: &'a mut Story, wait: &str) -> &'a mut Story {
+    story.fail_with(json!({"code": "QUOTA", "message": format!("Usage limit reached. Try again in {wait}")}))
+}
+
+#[test]
+fn a_time_that_the_provider_names_is_waited_for_and_uses_up_no_try() {
+    let mut story = Story::with(|s| s.recovery.max_tries = 2);
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| resume(limited(&mut story, "5h")))), [5 * 3_600 + 1; 4]);
+    assert!(story.outcome().reason.contains("which is over 24 hours"), "{:?}", story.outcome());
+
+    let mut story = Story::with(|s| s.recovery.max_tries = 2);
+    let waits = [(); 4].map(|()| resume(limited(&mut story, "2s")).unwrap());
+    assert_eq!((waits, resume(story.fail("SERVER"))), ([3, 30, 60, 120], Some(30)));
+}
+
 #[test]
 fn only_a_passing_fault_of_a_guarded_run_within_its_budgets_is_resumed() {
     let fail: Play = |s| s.fail("SERVER");
-    let table: [(Change, Play); 15] = [
+    let table: [(Change, Play); 17] = [
         (|_| {}, |s| s.fail("AUTH")),
         (|_| {}, |s| s.fail("QUOTA")),
         (|_| {}, |s| s.fail("INVALID_REQUEST")),
@@ -58,6 +73,8 @@ fn only_a_passing_fault_of_a_guarded_run_within_its_budgets_is_resumed() {
         (|_| {}, |s| s.act(toggle_armed).fail("SERVER").act(toggle_armed)),
         (|_| {}, |s| s.fail("SERVER").prompt("Leave it").finish(WARM)),
         (|_| {}, |s| s.fail("SERVER").act(decline)),
+        (|_| {}, |s| s.goal("active", "").fail("SERVER").goal("paused", "")),
+        (|_| {}, |s| s.goal("active", "").fail("SERVER").emit("goal/change", json!({"goal": null}))),
         (|s| s.recovery.resumes = false, fail),
         (|s| *s = Settings::preset(Preset::Wild, Default::default()), fail),
         (|s| s.all.enabled = false, fail),

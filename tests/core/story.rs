@@ -9,6 +9,7 @@ use dsh_watch::domain::command::Command;
 use dsh_watch::domain::event::Event;
 use dsh_watch::domain::money::Money;
 use dsh_watch::domain::request::{Ask, Request};
+use dsh_watch::domain::result::RunResult;
 use dsh_watch::domain::signal::Mark;
 use dsh_watch::domain::{Millis, Seq, SessionId};
 use dsh_watch::engine::{Effects, Engine, Phase, Policy, Release, Resumer};
@@ -223,7 +224,11 @@ impl Story {
 
     /// The turn dies of the provider's error.
     pub fn fail(&mut self, code: &str) -> &mut Self {
-        let (turn, error) = (self.place().turn, json!({"code": code, "message": "It said no"}));
+        self.fail_with(json!({"code": code, "message": "It said no"}))
+    }
+
+    pub fn fail_with(&mut self, error: Value) -> &mut Self {
+        let turn = self.place().turn;
         self.in_step("step/end", json!({}));
         self.emit("turn/end", json!({"turn": turn, "reason": {"kind": "error", "error": error}}))
     }
@@ -336,6 +341,10 @@ impl Story {
 
     pub fn engine(&self) -> &Engine {
         &self.watched.engine
+    }
+
+    pub fn outcome(&self) -> RunResult {
+        self.engine().result(true, self.now + 3_000).unwrap()
     }
 
     pub fn last_seq(&self) -> Seq {

@@ -104,13 +104,22 @@ fn a_long_reply_that_does_not_loop_runs_to_its_end_and_the_header_shows_its_size
     assert_eq!((night.endings(1), night.journal("cut").len()), (vec!["completed".to_owned()], 0));
 }
 
+/// Writes the rate that `next` gives for each round, and runs the check after it.
+fn rework(next: fn(usize) -> usize, check: &str) -> Vec<Step> {
+    let file = format!("rate-{}", check.len());
+    let write = |n| call("write", json!({"file_path": file, "content": format!("rate = {}", next(n))}));
+    (0..19).flat_map(|n| [write(n), bash(check)]).collect()
+}
+
 fn each_rule_warns_and_then_holds(has_plugin: bool) {
     let read = |name: &str| call("read", json!({"file_path": name}));
     let edit = |n| call("edit", json!({"file_path": "a", "old_string": format!("south {n}"), "new_string": "x"}));
     let rounds = (0..30).map(|round| say(format!("Still at it, {round}")));
-    let scripts: [(&str, &str, Vec<Step>); 5] = [
+    let scripts: [(&str, &str, Vec<Step>); 7] = [
         ("nothing-new", "made before", "abcdefg".repeat(6).chars().map(|name| read(&name.to_string())).collect()),
         ("same-error", "the same error", (0..20).flat_map(|n| [read("a"), edit(n)]).collect()),
+        ("same-answer", "the same answer", rework(|n| n + 1, "echo ValueError: the fare is 7")),
+        ("back-and-forth", "only brought back", rework(|n| (n + 1) % 2, "echo release $RANDOM")),
         ("idle-polls", "no pause and nothing new", vec![call("job_list", json!({})); 50]),
         ("unattended-steps", "since a person last spoke", (0..60).map(|n| read(&format!("{n}"))).collect()),
         (

@@ -4,6 +4,7 @@ mod changes;
 mod hangs;
 mod results;
 pub mod resumes;
+mod tasks;
 
 use serde_json::{Value, json};
 
@@ -19,4 +20,15 @@ fn without_retries() -> Harness {
 fn reported(night: &Night, session: &str) -> Value {
     let report = night.operator.run(&["report", "--json", "-s", session]).stdout;
     serde_json::from_str::<Value>(&report).unwrap_or_default()["sessions"][0].take()
+}
+
+fn todos(done: usize) -> Step {
+    let todo = |n| json!({"content": format!("Part {n}"), "status": if n < done { "completed" } else { "pending" }});
+    call("todo_write", json!({"todos": Vec::from_iter((0..5).map(todo))}))
+}
+
+/// It guards with the plugin alone, and wakes the operator through a command.
+fn judged(night: Night, guards: &str) -> Night {
+    let table = night.notify_table();
+    night.with_plugin(&format!("{guards}\n{table}"))
 }

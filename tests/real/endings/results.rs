@@ -2,11 +2,6 @@
 
 use super::*;
 
-fn todos(done: usize) -> Step {
-    let todo = |n| json!({"content": format!("Part {n}"), "status": if n < done { "completed" } else { "pending" }});
-    call("todo_write", json!({"todos": Vec::from_iter((0..5).map(todo))}))
-}
-
 #[test]
 fn status_list_wakeups_the_report_and_the_console_agree_on_each_ending() {
     let mut night = Night::on(Harness::start(), [bash(wait_for_file("never"))]).notifying("");

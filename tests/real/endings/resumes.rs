@@ -56,6 +56,18 @@ fn the_card_counts_down_its_keys_resume_now_or_never_and_giving_up_wakes_again()
 }
 
 #[test]
+fn a_usage_window_is_waited_out_and_the_wake_up_says_until_when() {
+    let steps = [refuse(429, "Your quota is used up. Try again in 5 seconds."), say("Back")];
+    let night = judged(Night::on(without_retries(), steps), "resumeDelayMs = 500");
+    night.start();
+    assert_eq!(night.endings(2), ["error", "completed"]);
+    let (failed, resumed) = (&night.events("turn/end")[0]["time"], &night.events("turn/start")[1]["time"]);
+    assert!(resumed.as_i64().unwrap() - failed.as_i64().unwrap() >= 5_000);
+    let wakeup = &night.woken()[0];
+    assert!(wakeup["resumes_at"].is_i64() && wakeup["text"].to_string().contains(" UTC"), "{wakeup}");
+}
+
+#[test]
 fn a_new_judge_carries_out_the_plan_of_one_that_was_killed() {
     let night =
         Night::on(without_retries(), [refuse(429, "Slow down"), say("Back")]).with_plugin("resumeDelayMs = 4000");
