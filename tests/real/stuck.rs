@@ -189,7 +189,10 @@ fn a_lead_that_waits_for_its_team_is_left_alone_and_the_persistent_shells_failur
 
     let request = json!({"request": {"cwd": night.dsh.cwd(), "agentPreset": "minimal"}});
     night.session = night.dsh.rpc("session/create", request)["sessionId"].as_str().unwrap().to_owned();
-    night.dsh.model.script("shell", vec![paced(call("bash", json!({"command": "echo $RANDOM; false"}))); 9]);
+    night
+        .dsh
+        .model
+        .script("shell", vec![paced(call("bash", json!({"command": "echo failed in try $RANDOM; false"}))); 9]);
     night.dsh.prompt(&night.session, "[[shell]] go");
     assert_eq!(kind(guard.wait_for("held", 1)), "repeats");
 }

@@ -31,7 +31,7 @@ fn a_queued_task_that_gave_up_is_hidden_by_no_later_one_and_can_be_resumed() {
 
     night.dsh.model.script("second", [todos(5), say("Now it is whole.")]);
     let screen = night.attach(&[]);
-    read_card(&screen, "the earlier task");
+    read_card(&screen, "The earlier task");
     screen.press("r");
     until("all to be done", || kinds(&night) == ["done"; 3]);
 }
