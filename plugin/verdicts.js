@@ -50,7 +50,9 @@ export class Verdicts {
     this.#canPause = canPause;
     judge.on("standing", ({ root, ...standing }) => this.#standing.set(root ?? "", standing));
     judge.on("verdict", ({ id, ...verdict }) => this.#asks.get(id)?.settle(verdict));
-    judge.on("paused", ({ id, queued }) => Object.assign(this.#asks.get(id) ?? {}, queued ? { queued } : { paused: true }));
+    judge.on("paused", ({ id, queued }) =>
+      Object.assign(this.#asks.get(id) ?? {}, queued ? { queued } : { paused: true }),
+    );
     judge.on("up", () => {
       this.#waived.clear();
       this.#asks.forEach((ask) => this.#put(ask));

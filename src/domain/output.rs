@@ -102,7 +102,7 @@ pub fn line_of_failure(output: &str) -> String {
     }
     let named = || spoken_lines(output).filter(|line| names_failure(line) && words(line).count() > 1);
     let explains = |line: &&str| line.split_once(": ").is_some_and(|(name, _)| names_failure(name));
-    let line = named().find(explains).or_else(|| named().last());
+    let line = named().find(explains).or_else(|| named().next_back());
     line.map_or_else(|| last_line(output), |line| one_line(line, TELLING_CHARS))
 }
 

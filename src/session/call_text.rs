@@ -50,7 +50,7 @@ fn ends_on_markup(text: &str) -> bool {
         return rest.is_empty() && (tags.len() > 1 || begins_line(last));
     }
     // The call was never closed, so the reply ends in its arguments.
-    let closed_blocks = text[..last.start].matches("```").count() % 2 == 0;
+    let closed_blocks = text[..last.start].matches("```").count().is_multiple_of(2);
     let is_open_call = closed_blocks && tags.iter().any(|tag| tag.opens_call && begins_line(tag));
     let is_in_arguments = !last.opens_call && !rest.contains("\n\n");
     (is_open_call && (rest.is_empty() || is_in_arguments)) || (closed_blocks && rest.ends_with(['}', ']']))

@@ -20,7 +20,8 @@ fn saying(words: &str) -> Story {
 
 #[test]
 fn a_check_that_failed_and_never_passed_stands_beside_the_claim() {
-    let table: &[(&[(&str, &str)], &[&str])] = &[
+    type CommandsWithOutput = &'static [(&'static str, &'static str)];
+    let table: &[(CommandsWithOutput, &[&str])] = &[
         (&[("cargo test", RED)], &["cargo test"]),
         (&[("cd app && CI=1 npm run lint", FAILED), ("npm test", GREEN)], &["npm run lint"]),
         (&[("pytest 2>&1 | tail -3", "=== 2 failed, 38 passed in 1s ===")], &["pytest"]),
