@@ -112,7 +112,7 @@ impl App {
 
     pub(super) fn on_card(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(request) = self.card().map(|waiting| waiting.request.clone()) else {
-            self.tell(tr("Nothing is waiting for you"), now);
+            self.tell(tr("Nothing waits for you in this run"), now);
             return Vec::new();
         };
         // It stays in front when the order of the requests changes.

@@ -124,7 +124,12 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::Filter, &["f"], phrase("filter"), phrase("Show only one kind of row, signal or agent")),
     (Action::NextAttention, &["w"], phrase("needs you"), phrase("To the next session that needs a person")),
     (Action::Away, &["shift-a"], phrase("while away"), phrase("What happened while you were away")),
-    (Action::Result, &["shift-d"], phrase("details"), phrase("The run's result, last words, todos and what changed")),
+    (
+        Action::Result,
+        &["shift-d"],
+        phrase("details"),
+        phrase("The run's result, last words, todos, earlier tasks and what changed"),
+    ),
     (Action::Timeline, &["shift-t"], phrase("timeline"), phrase("The turns, and a plot of cost and cache hits")),
     (Action::Manage, &["m"], phrase("manage"), phrase("Queued messages, sub-agents, the goal and the todos")),
     (

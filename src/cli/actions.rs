@@ -12,6 +12,7 @@ use crate::config::Sources;
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
 use crate::domain::place::Target;
+use crate::domain::quantity::Ambiguous;
 use crate::domain::request::{Answer, Ask, Choice, Question, Settlement};
 use crate::domain::text::{counted, one_line, span};
 use crate::domain::{Millis, SECOND, SessionId};
@@ -248,6 +249,10 @@ fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
     let answer = |(question, text): (&Question, &String)| {
         question.answer_in_words(text).ok_or_else(|| {
             let (text, how_many) = (one_line(text, 40), if question.multi_select { "any" } else { "one" });
+            if question.options.iter().any(|choice| choice.label.split(' ').next() == Some(&text)) {
+                let advice = format!("Give the option's number with a full stop, like `1.`:{}", choices(question));
+                return WrongCall(format!("nothing was sent: `{text}` could be a label or a number.\n{advice}")).into();
+            }
             let advice = format!("Pick {how_many} of these by number, or answer in words:{}", choices(question));
             WrongCall(format!("nothing was sent: `{text}` is no choice of this question.\n{advice}")).into()
         })
@@ -295,8 +300,12 @@ async fn release(mut visit: OneShot, root: SessionId, amount: Option<&str>) -> R
         bail!("nothing to release: no hold or cost warning is in force on that run, and it has left nothing undone.")
     };
     let prices = &engine.policy().prices;
-    let no_amount =
-        |text| WrongCall(format!("--amount `{}` is no amount.\nGive one above 0, like 1 or 2.50.", one_line(text, 40)));
+    let no_amount = |text| match Ambiguous::find(text) {
+        Some(ambiguous) => WrongCall(format!("--amount {ambiguous}.")),
+        None => {
+            WrongCall(format!("--amount `{}` is no amount.\nGive one above 0, like 1 or 2.50.", one_line(text, 40)))
+        }
+    };
     let amount = amount.map(|text| prices.amount(text).ok_or_else(|| no_amount(text))).transpose()?;
     match amount {
         _ if engine.takes_release(amount) => {}
@@ -333,6 +342,10 @@ async fn resume(mut visit: OneShot, root: SessionId, turn: u32) -> Result<String
 }
 
 async fn stop(mut visit: OneShot, root: SessionId) -> Result<String> {
+    let engine = &visit.run(&root)?.engine;
+    if engine.is_held_by(GateId::Operator) && !is_at_work(engine) {
+        return Ok(format!("{} is already stopped", visit.board().title(&root)));
+    }
     let jobs_end_by = visit.driver.now() + JOBS_PATIENCE;
     let is_over = |visit: &OneShot| {
         let (engine, now) = (&visit.run(&root)?.engine, visit.driver.now());

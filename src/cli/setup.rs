@@ -17,7 +17,7 @@ use crate::delivery::ntfy::TAPS_REFUSED;
 use crate::delivery::outbox::Rank;
 use crate::domain::notify::{Detail, Ntfy, Topic};
 use crate::domain::place::{Place, Target};
-use crate::domain::quantity::parse_money;
+use crate::domain::quantity::{Ambiguous, parse_money};
 use crate::domain::secret::Secret;
 use crate::domain::setting::Change;
 use crate::domain::text::one_line;
@@ -80,8 +80,10 @@ fn from_flag<T>(flag: &str, text: &str, read: impl Fn(&str) -> Result<T, String>
 }
 
 fn ask_budget(asked: &SetupArgs, config: &Config) -> Result<Option<String>> {
-    let read =
-        |text: &str| parse_money(text).map(|_| text.to_owned()).ok_or_else(|| "is no amount; give one like 20".into());
+    let read = |text: &str| match Ambiguous::find(text) {
+        Some(ambiguous) => Err(ambiguous.to_string()),
+        None => parse_money(text).map(|_| text.to_owned()).ok_or_else(|| "is no amount; give one like 20".into()),
+    };
     if let Some(text) = &asked.daily_budget {
         return from_flag("--daily-budget", text, read).map(Some);
     }

@@ -32,19 +32,23 @@ fn status_in(marker: &str) -> Option<i32> {
     }
 }
 
-/// A hash of the text without the numbers that differ between two runs of one command: durations, times of day and
-/// memory addresses. All other numbers count, since `3 failed` after `7 failed` is progress.
+/// A hash of the text without the numbers that differ between two runs of one command: durations, times of day, seeds,
+/// memory addresses and the positions in a trace. All other numbers count, since `3 failed` after `7 failed` is progress.
 pub(super) fn gist(text: &str) -> u64 {
     let (mut hasher, mut rest, mut start) = (Xxh3Default::new(), text.as_bytes(), 0);
+    // In a short answer, a position may be all that tells one fault from the next.
+    let has_context = text.lines().nth(2).is_some();
     while let Some(digit) = rest[start..].iter().position(u8::is_ascii_digit).map(|at| start + at) {
         let number = &rest[digit..];
         let is_address = number.starts_with(b"0x");
         let is_part =
             |byte: &u8| byte.is_ascii_digit() || b".:".contains(byte) || (is_address && byte.is_ascii_alphanumeric());
         let (number, after) = number.split_at(number.iter().position(|byte| !is_part(byte)).unwrap_or(number.len()));
-        let is_clock = number.get(2) == Some(&b':') && number.get(5) == Some(&b':');
-        if is_address || is_clock || starts_with_time_unit(after) {
-            hasher.update(&rest[..digit]);
+        let before = &rest[..digit];
+        let is_noise =
+            is_address || is_clock(number) || starts_with_time_unit(after) || ends_with_name_of_noise(before);
+        if is_noise || (has_context && ends_with_file(before)) {
+            hasher.update(before);
             (rest, start) = (after, 0);
         } else {
             start = digit + number.len();
@@ -52,6 +56,27 @@ pub(super) fn gist(text: &str) -> u64 {
     }
     hasher.update(rest);
     hasher.digest()
+}
+
+/// A clock seldom shows a round time, so that is data, such as the next hour of a backfill.
+fn is_clock(number: &[u8]) -> bool {
+    matches!(number, [_, _, b':', _, _, b':', ..]) && !matches!(number, [_, _, _, _, b'0' | b'5', _, b'0', b'0', ..])
+}
+
+/// As in `duration_ms: 2.6` and `seed 41`.
+fn ends_with_name_of_noise(text: &[u8]) -> bool {
+    let name = &text[..text.len() - text.iter().rev().take(3).take_while(|byte| b" :=\"".contains(byte)).count()];
+    let ends_with = |ending: &&[u8]| name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending);
+    name.len() < text.len() && [&b"duration"[..], b"elapsed", b"_ms", b"seed"].iter().any(ends_with)
+}
+
+/// As in `"fares.py", line 12` and `fares.js:12:5`. Each edit above that line moves it.
+fn ends_with_file(text: &[u8]) -> bool {
+    let has_extension = |name: &[u8]| {
+        let letters = name.iter().rev().take(5).take_while(|byte| byte.is_ascii_lowercase()).count();
+        letters > 0 && name[..name.len() - letters].ends_with(b".")
+    };
+    text.ends_with(b"\", line ") || text.strip_suffix(b":").is_some_and(has_extension)
 }
 
 fn starts_with_time_unit(text: &[u8]) -> bool {
@@ -89,11 +114,15 @@ mod tests {
     }
 
     #[test]
-    fn only_durations_addresses_and_the_clock_are_no_news() {
+    fn only_numbers_that_differ_from_run_to_run_are_no_news() {
         for (one, other, is_same) in [
             ("7 failed in 0.53s", "7 failed in 12.1s", true),
             ("took 12 ms, <Foo at 0x7fa3>", "took 9 ms, <Foo at 0x11bc>", true),
             ("12:00:01.5 refused", "12:00:09.1 refused", true),
+            ("duration_ms: 2.6\nseed 41", "duration_ms: 141.4\nseed 7", true),
+            ("File \"a.py\", line 2\n f()\nat a.js:3:1", "File \"a.py\", line 9\n f()\nat a.js:14:1", true),
+            ("a.c:12: a semicolon is missing", "a.c:40: a semicolon is missing", false),
+            ("filled 2026-12-01 01:00:00", "filled 2026-12-01 02:00:00", false),
             ("7 failed", "6 failed", false),
             ("12 shards done", "13 shards done", false),
         ] {

@@ -47,6 +47,8 @@ const WORDS_OF_SUCCESS: [&str; 14] = [
     "verified",
 ];
 const MARKS_OF_SUCCESS: [&str; 5] = ["✓", "✔", "✅", "通过", "成功"];
+/// A line with one of these stops nothing, as in "timed out waiting for the rollout" or "cannot load it, continuing".
+const WORDS_OF_TOLERANCE: [&str; 6] = ["waiting", "continuing", "skipping", "ignoring", "optional", "warn"];
 const WORDS_OF_NONE: [&str; 4] = ["0", "no", "zero", "without"];
 const PHRASES_OF_PENDING: [&str; 6] = ["pending", "queued", "in progress", "in_progress", "not ready", "still running"];
 const TELLING_CHARS: usize = 160;
@@ -119,10 +121,13 @@ fn spoken_lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn names_failure(line: &str) -> bool {
+    let is_quoted_source = line.split_once(" | ").is_some_and(|(number, _)| number.trim().parse::<u32>().is_ok());
+    if is_quoted_source || line.contains("warning: ") {
+        return false;
+    }
     let (mut before, mut rest, mut is_named) = (["", ""], words(line).peekable(), false);
     while let Some(word) = rest.next() {
-        // "Timed out waiting for the rollout" only says that it is not there yet.
-        if is(word, "waiting") {
+        if WORDS_OF_TOLERANCE.iter().any(|known| is(word, known)) {
             return false;
         }
         let is_pair = PAIRS_OF_FAILURE.iter().any(|[first, second]| is(word, second) && is(before[1], first));
@@ -180,6 +185,9 @@ mod tests {
             ("src/error.rs tests/fail/a.py test_error_page", false),
             ("error: timed out waiting for the condition", false),
             ("app.py:0", false),
+            ("a.c:3: warning: unused variable 'error'", false),
+            ("    3 | int error;", false),
+            ("Failed to load a plugin, continuing", false),
         ] {
             assert_eq!(names_failure(line), is_named, "{line}");
         }

@@ -149,7 +149,7 @@ impl Question {
         Some(Answer { id: self.id.clone(), selected, custom })
     }
 
-    /// The place of the option that `word` names. A label wins over a number.
+    /// The place of the option that `word` names. One option's label that is another's number names neither.
     fn option(&self, word: &str) -> Option<usize> {
         let word = word.trim().to_lowercase();
         let is_named = |choice: &Choice| {
@@ -158,7 +158,10 @@ impl Question {
         };
         let number = word.trim_start_matches(['#', '(']).trim_end_matches(['.', ')']).parse::<usize>().ok();
         let numbered = number.and_then(|number| number.checked_sub(1)).filter(|at| *at < self.options.len());
-        self.options.iter().position(is_named).or(numbered)
+        match (self.options.iter().position(is_named), numbered) {
+            (Some(named), Some(numbered)) if named != numbered => None,
+            (named, numbered) => named.or(numbered),
+        }
     }
 }
 
@@ -201,7 +204,7 @@ mod tests {
         for (multi_select, text, selected, custom) in [
             (false, "1", &["Half up (Recommended)"][..], None),
             (false, " half UP", &["Half up (Recommended)"], None),
-            (false, "3", &["3"], None),
+            (false, "3.", &["Floor"], None),
             (false, "#2", &["3"], None),
             (false, "4 would be better", &[], Some("4 would be better")),
             (true, "2 1, 2.", &["Half up (Recommended)", "3"], None),
@@ -219,6 +222,14 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn a_number_that_is_one_options_label_and_anothers_place_is_refused() {
+        let options = ["2", "4", "8"].map(|label| Choice { label: label.into(), ..Choice::default() });
+        let question = Question { options: options.to_vec(), ..Question::default() };
+        let picked = |text| question.answer_in_words(text).map(|answer| answer.selected.concat());
+        assert_eq!(["2", "2.", "1", "8"].map(picked), [None, Some("4".into()), Some("2".into()), Some("8".into())]);
     }
 
     #[test]

@@ -289,11 +289,15 @@ impl Engine {
     pub fn words_on_jobs(&self) -> Option<String> {
         let hold = self.hold.as_ref().filter(|hold| hold.finding.gate() == GateId::Operator)?;
         let (left, count) = (self.jobs_left(), |jobs| counted(jobs, tr("background job")));
-        if !left.is_empty() {
-            return Some(tr!("{jobs} still running: {labels}", jobs = count(left.len()), labels = left.join(", ")));
-        }
-        let labels = hold.jobs.join(", ");
-        (!hold.jobs.is_empty()).then(|| tr!("{jobs} ended: {labels}", jobs = count(hold.jobs.len()), labels))
+        let of_jobs = match (&left[..], &hold.jobs[..]) {
+            ([], []) => None,
+            ([], ended) => Some(tr!("{jobs} ended: {labels}", jobs = count(ended.len()), labels = ended.join(", "))),
+            _ => Some(tr!("{jobs} still running: {labels}", jobs = count(left.len()), labels = left.join(", "))),
+        };
+        let detached = &self.session.work.detached;
+        let of_detached = (!detached.is_empty())
+            .then(|| tr!("It can't end what may be left of {commands}", commands = detached.join(", ")));
+        of_jobs.into_iter().chain(of_detached).reduce(|jobs, detached| format!("{jobs}. {detached}"))
     }
 
     /// For the model, which is always told in English.

@@ -47,6 +47,11 @@ impl Engine {
 
     /// What a release without an amount would do, to follow the name of its key or button.
     pub fn release_words(&self) -> Option<String> {
+        let next_objection =
+            || self.objection(&self.session.id, |gate, policy| gate.before_step(&self.session.root, policy));
+        if let Some(finding) = self.is_held_by(GateId::Operator).then(next_objection).flatten() {
+            return Some(tr!("ends the stop, and {gate} then holds the run again", gate = finding.gate().name()));
+        }
         Some(match self.offer() {
             Some(tokens @ Grant::Tokens(_)) => {
                 tr!("allows up to {tokens} more uncached input, and then the run is held again", tokens)

@@ -83,8 +83,13 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     } else {
         tr!(", and {machines} not read", machines = counted(unread.len(), tr("machine")))
     };
+    let has_failed_check = |run: &&RunReport| run.standing.tasks.iter().any(|task| !task.failed_checks.is_empty());
+    let checks = match report.runs.iter().filter(has_failed_check).count() {
+        0 => String::new(),
+        count => tr!(", {count} with a failed check", count),
+    };
     lines.splice(..0, unread);
-    (format!("{}{since}: {verdict}{lacks}", counted(report.runs.len(), tr("run"))), lines)
+    (format!("{}{since}: {verdict}{checks}{lacks}", counted(report.runs.len(), tr("run"))), lines)
 }
 
 fn result(run: &RunReport) -> String {

@@ -2,7 +2,7 @@
 //!
 //! The loop breaker and the stuck gate both go by these, so that they agree on what is healthy.
 
-use super::checks::is_test;
+use super::checks::{self, Purpose};
 use super::shell::{self, Simple};
 use crate::domain::event::{Call, Outcome};
 use crate::domain::{Millis, SECOND, output};
@@ -28,7 +28,7 @@ impl Answered {
     pub(super) fn new(call: Call, outcome: &Outcome, took: Millis) -> Self {
         let commands = if call.is_shell() { shell::commands(&call.subject) } else { Vec::new() };
         let answered = Self { call, took, is_wait: false, commands };
-        let is_wait = answered.saw_teams_progress(outcome) || (took >= WAITS_FROM && answered.may_have_waited(outcome));
+        let is_wait = answered.saw_teams_progress(outcome) || answered.may_have_waited(outcome);
         Self { is_wait, ..answered }
     }
 
@@ -55,7 +55,7 @@ impl Answered {
             return self.is_error(outcome);
         }
         let has_no_good_word = || !output::is_silent(&outcome.text) && !output::hints_at_success(&outcome.text);
-        self.names_failure(outcome) || (self.commands.iter().any(is_test) && has_no_good_word())
+        self.names_failure(outcome) || (self.runs_check(&[Purpose::Test, Purpose::All]) && has_no_good_word())
     }
 
     /// Whether a program's output names a failure, and no summary of passed tests overrules that.
@@ -66,14 +66,28 @@ impl Answered {
 
     /// Slow work is an edit, or ends in a verdict. Anything else may be a script that waits.
     fn may_have_waited(&self, outcome: &Outcome) -> bool {
-        let said = format!("{} {}", self.call.tool, self.call.arguments.replace("\\n", " ")).to_ascii_lowercase();
-        let says_so = |word: &str| WORDS_OF_WAITING.iter().any(|start| word.trim_start_matches('-').starts_with(start));
+        let is_pending = || output::says_pending(&outcome.text);
+        if self.took < WAITS_FROM {
+            return self.took >= SECOND && self.says_it_waits() && is_pending();
+        }
         let has_verdict = || {
             let has_passed = self.runs_program() && output::says_passed(&outcome.text);
-            let is_over = self.names_failure(outcome) || has_passed;
-            outcome.is_error || (is_over && !output::says_pending(&outcome.text))
+            let has_failed = self.names_failure(outcome) || (outcome.failed() && self.runs_check(&[Purpose::Test]));
+            outcome.is_error || ((has_failed || has_passed) && !is_pending())
         };
-        said.split(|c: char| !c.is_alphanumeric() && c != '-').any(says_so) || !(self.is_edit() || has_verdict())
+        self.says_it_waits() || !(self.is_edit() || has_verdict())
+    }
+
+    fn says_it_waits(&self) -> bool {
+        // A test may well be about retries, or run with `--watch=false`.
+        let known = if self.runs_check(&[Purpose::Test]) { &["sleep"][..] } else { &WORDS_OF_WAITING };
+        let said = format!("{} {}", self.call.tool, self.call.arguments.replace("\\n", " ")).to_ascii_lowercase();
+        let mut words = said.split(|c: char| !c.is_alphanumeric() && c != '-');
+        words.any(|word| known.iter().any(|start| word.trim_start_matches('-').starts_with(start)))
+    }
+
+    fn runs_check(&self, purposes: &[Purpose]) -> bool {
+        self.commands.iter().filter_map(checks::purpose).any(|purpose| purposes.contains(&purpose))
     }
 
     fn runs_program(&self) -> bool {

@@ -6,6 +6,8 @@ use super::consent::Unanswered;
 use super::task::{LastReply, Task};
 use super::tasks::EndedTask;
 use crate::domain::event::{Ending, Goal, Todo};
+use crate::domain::message::{Lane, Message};
+use crate::domain::request::AskKind;
 use crate::domain::result::{FailedCheck, ResultKind, RunResult};
 use crate::domain::text::{counted, one_line};
 use crate::domain::words::tr;
@@ -31,7 +33,7 @@ impl Task {
     fn result(&self, end: &End, notes_on_run: Vec<String>) -> RunResult {
         let (kind, cause) = self.verdict(end);
         let failed_checks = Vec::from_iter(self.checks.failed().cloned());
-        let worked_around = self.consent.unanswered.as_ref().filter(|open| open.was_worked_around);
+        let worked_around = self.consent.unanswered.as_ref().filter(|open| !open.ended_the_work(&self.last_message));
         let evidence = check_words(&failed_checks).into_iter().chain(worked_around.map(unanswered_words));
         let notes = Vec::from_iter(evidence.chain(notes_on_run));
         RunResult {
@@ -69,7 +71,9 @@ impl Task {
         }
         if self.last_reply == LastReply::CallAsText {
             unfinished(tr("its last words are a tool call written as text, which never ran").into())
-        } else if let Some(open) = self.consent.unanswered.as_ref().filter(|open| !open.was_worked_around) {
+        } else if let Some(open) =
+            self.consent.unanswered.as_ref().filter(|open| open.ended_the_work(&self.last_message))
+        {
             unfinished(unanswered_words(open))
         } else if self.todos.iter().any(Todo::is_open) {
             unfinished(Todo::progress(&self.todos))
@@ -132,6 +136,19 @@ impl Session {
             let (task, kind) = (one_line(&neglected.task.asked, 60), neglected.kind.name());
             tr!("the earlier task \"{task}\" needs a person ({kind})", task, kind)
         }));
+        notes.extend(
+            self.unseen_tasks().filter(|ended| ended.task.checks.failed().next().is_some()).last().map(|ended| {
+                tr!("a check failed in the earlier task \"{task}\"", task = one_line(&ended.task.asked, 60))
+            }),
+        );
+        // After a turn that failed, the harness starts none of them until the run is woken.
+        let is_queued = |(lane, message): &(Lane, &Message)| *lane == Lane::NextTurn && message.is_human(true);
+        let queued =
+            Vec::from_iter(self.root.inbox.waiting().filter(is_queued).map(|(_, task)| one_line(&task.text, 40)));
+        if !queued.is_empty() && !end.ending.is_completed() {
+            let tasks = counted(queued.len(), tr("queued task"));
+            notes.push(tr!("{tasks} not begun: {labels}", tasks, labels = one_line(&queued.join(", "), 120)));
+        }
         Some(self.tasks.current.result(&end, notes))
     }
 
@@ -196,10 +213,11 @@ fn blocked_words(goal: &Goal) -> String {
     }
 }
 
-fn unanswered_words(Unanswered { subject, is_plan, .. }: &Unanswered) -> String {
-    match is_plan {
-        true => tr!("nobody approved its plan in time: {subject}", subject),
-        false => tr!("nobody approved a call in time: {subject}", subject),
+fn unanswered_words(Unanswered { subject, kind, .. }: &Unanswered) -> String {
+    match kind {
+        AskKind::PlanReview => tr!("nobody approved its plan in time: {subject}", subject),
+        AskKind::Approval => tr!("nobody approved a call in time: {subject}", subject),
+        AskKind::Question => tr!("nobody answered its question in time: {subject}", subject),
     }
 }
 

@@ -3,7 +3,7 @@
 /// Programs and keywords that only start the program which follows them.
 #[rustfmt::skip]
 const WRAPPERS: &[&str] = &[
-    "sudo", "env", "time", "timeout", "nice", "nohup", "exec", "command", "stdbuf", "xvfb-run", "npx", "bunx", "uvx",
+    "sudo", "env", "time", "timeout", "nice", "nohup", "setsid", "exec", "command", "stdbuf", "xvfb-run", "npx", "bunx", "uvx",
     "do", "then", "else", "if", "!", "{",
 ];
 /// The same, with `run` or `exec` after them.
@@ -23,6 +23,8 @@ pub(super) struct Simple {
     pub words: Vec<String>,
     /// The line fails if this does: nothing follows it but by `&&`.
     pub decides_status: bool,
+    /// It is started so that it outlives its shell, which the harness then doesn't know of.
+    pub is_detached: bool,
     writes_file: bool,
     replaces_file: bool,
     reads_document: bool,
@@ -73,6 +75,9 @@ pub(super) fn commands(line: &str) -> Vec<Simple> {
     }
     splitter.end_command(true);
     let mut commands = splitter.commands;
+    if commands.iter().any(|command| matches!(command.program(), "wait" | "kill")) {
+        commands.iter_mut().for_each(|command| command.is_detached = false);
+    }
     let mut decides = true;
     for (at, command) in commands.iter_mut().rev().enumerate() {
         decides &= at == 0 || command.decides_status;
@@ -133,7 +138,14 @@ impl Splitter {
                 return &rest[1..];
             }
             '(' | ')' => self.end_command(true),
-            ';' | '|' | '&' => self.end_command(false),
+            '|' if rest.starts_with('&') => {
+                self.end_command(false);
+                return &rest[1..];
+            }
+            ';' | '|' | '&' => {
+                self.command.is_detached |= c == '&';
+                self.end_command(false);
+            }
             '\n' => {
                 self.end_command(false);
                 if let Some(end) = self.document_end.take() {
@@ -168,6 +180,7 @@ impl Splitter {
     fn end_command(&mut self, passes_status_on: bool) {
         self.end_word();
         let mut command = Simple { decides_status: passes_status_on, ..std::mem::take(&mut self.command) };
+        command.is_detached |= command.words.iter().any(|word| matches!(&**word, "nohup" | "setsid"));
         command.words.drain(..program_at(&command.words));
         if !command.words.is_empty() {
             self.commands.push(command);

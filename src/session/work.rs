@@ -6,9 +6,11 @@ use super::Folded;
 use super::agent::Agent;
 use crate::domain::event::{Body, Event, JobBegan};
 use crate::domain::message::{Author, Message};
+use crate::domain::text::one_line;
 use crate::domain::{Millis, SessionId};
 
 const JOBS_KEPT: usize = 256;
+const DETACHED_KEPT: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -27,6 +29,8 @@ pub struct Work {
     pub alive_at: Millis,
     /// Those that run, by id.
     pub jobs: BTreeMap<String, Job>,
+    /// The last commands that were started to outlive their shell. They are no jobs, so nothing can end them.
+    pub detached: Vec<String>,
     /// The harness starts the goal's next round by itself. It doesn't log this, so it is inferred.
     pub is_goal_armed: bool,
     /// A fault or a crash disarmed the goal, and nobody has had a say since.
@@ -50,6 +54,14 @@ impl Work {
             }
             Body::Job { id, began: None } => drop(self.jobs.remove(id)),
             _ => {}
+        }
+        if let (Body::Outcome(outcome), Some(answered)) = (&event.body, &folded.answered) {
+            let started = answered.commands.iter().filter(|command| command.is_detached && !outcome.is_error);
+            for command in started.map(|command| one_line(&command.words.join(" "), 60)) {
+                self.detached.retain(|earlier| *earlier != command);
+                self.detached.push(command);
+                self.detached.drain(..self.detached.len().saturating_sub(DETACHED_KEPT));
+            }
         }
         let Some(root) = root else { return };
         folded.claimed.iter().for_each(|message| self.take_message(message, root, event.time));

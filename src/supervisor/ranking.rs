@@ -8,6 +8,7 @@ use crate::domain::result::ResultKind;
 use crate::domain::text::one_line;
 use crate::domain::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
+use crate::guards::GateId;
 
 /// How a run stands. The most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +80,9 @@ pub fn ranked(board: &Board, now: Millis) -> Vec<(Condition, &Listing)> {
 pub(super) fn urgency(board: &Board, (condition, listing): (Condition, &Listing), now: Millis) -> impl Ord + use<> {
     let deadline = || board.runs.get(&listing.id)?.engine.soonest_deadline(now);
     let left = (condition == Condition::Waiting).then(deadline).flatten().map_or(Millis::MAX, |end| end - now);
-    (condition, left, Reverse(listing.prompted_at - now))
+    // A run that the operator has stopped can wait, so it stands behind all that need a person.
+    let is_stopped = board.runs.get(&listing.id).is_some_and(|run| run.engine.is_held_by(GateId::Operator));
+    (if is_stopped { Condition::Resuming } else { condition }, left, Reverse(listing.prompted_at - now))
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -29,6 +29,9 @@ fn a_check_that_failed_and_never_passed_stands_beside_the_claim() {
         (&[("make", "make: *** [all] Error 1\n[exit code: 2]"), ("git commit -am Fix", "")], &["make"]),
         (&[("go test ./...", GREEN), ("go test ./...", RED)], &["go test ./..."]),
         (&[("cargo test", RED), ("npm test", GREEN)], &["cargo test"]),
+        (&[("pytest > log 2>&1; echo exit=$?", "exit=1")], &["pytest"]),
+        (&[("pytest", RED), ("pytest > log; echo $?", "0")], &[]),
+        (&[("pytest && grep a b", RED), ("pytest && grep a b", "....\n\n40 passed\n[exit code: 1]")], &[]),
         (&[("cargo test", RED), ("cargo test --quiet", GREEN)], &[]),
         (&[("pytest tests/fares.py::test_zone", RED), ("python -m pytest tests/fares.py", GREEN)], &[]),
         (&[("cargo build", FAILED), ("cargo test", GREEN)], &[]),
@@ -126,5 +129,24 @@ fn a_task_that_gave_up_for_want_of_an_answer_is_not_done() {
         let result = play(&mut Story::new()).finish(WARM).outcome();
         let is_told = result.reason.contains(words) && result.reason.contains("nobody") != words.is_empty();
         assert!(result.kind == kind && is_told, "row {row}: {result:?}");
+    }
+}
+
+#[test]
+fn last_words_that_give_up_outweigh_whatever_ran_after_the_time_out() {
+    let asks: Play = |s| s.refuse(("ask_user_question", json!({})), "ASK_TIMEOUT", &notices::question_timeout(MINUTE));
+    let table: [(Play, &str, _); 4] = [
+        (|s| approval_times_out(s).run(bash("python3 -V"), "3.12"), "I couldn’t deploy it.", Unfinished),
+        (
+            |s| plan_times_out(s).run(("write", json!({"file_path": "P", "content": "x"})), ""),
+            "I did not migrate.",
+            Unfinished,
+        ),
+        (asks, "Nobody answered, so I cannot go on.", Unfinished),
+        (asks, "You didn't answer, so I assumed half up. It is 7.", Done),
+    ];
+    for (play, words, kind) in table {
+        let result = play(&mut Story::new()).reply(words, WARM, false).end("completed").outcome();
+        assert!(result.kind == kind && result.reason.contains("nobody"), "{result:?}");
     }
 }

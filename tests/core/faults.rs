@@ -34,6 +34,7 @@ fn a_fault_is_known_by_its_kind_whichever_adapter_reports_it() {
         ("QUOTA", Some(429), "You exceeded your current quota, please check your plan and billing details"),
         ("RATE_LIMIT", Some(429), "余额不足，请充值"),
         ("RATE_LIMIT", None, "429 Your credit balance is too low. Try again in 5s"),
+        ("RATE_LIMIT", Some(429), "Your team has used all available credits"),
         ("AUTH", Some(401), "Unauthorized. Try again in 5s"),
         ("PI_AI_ERROR", None, "Incorrect API key provided"),
         ("PI_AI_ERROR", None, "400 The tool's arguments are not valid JSON"),
@@ -48,7 +49,7 @@ fn a_fault_is_known_by_its_kind_whichever_adapter_reports_it() {
 
 #[test]
 fn the_time_that_a_provider_names_is_read_as_it_is_written() {
-    let table: [(&str, Millis); 13] = [
+    let table: [(&str, Millis); 14] = [
         ("Please retry in 2s.", 2 * SECOND),
         ("Please try again in 1m30.5s", 90_500),
         ("try again in 250ms", 250),
@@ -59,6 +60,7 @@ fn the_time_that_a_provider_names_is_read_as_it_is_written() {
         ("The 5-hour limit is reached. It resets at 2026-12-25T05:00:00Z.", 3 * HOUR),
         ("Your limit will reset at 2026-12-25 12:00:00 +08:00", 2 * HOUR),
         ("Your limit resets 3pm (UTC)", 13 * HOUR),
+        ("Usage limit reached|1798167600", HOUR),
         ("Try again at 01:00 UTC", 23 * HOUR),
         ("已达到 5 小时的使用上限。您的限额将在 2026-12-25 11:30:00 重置。", 90 * MINUTE),
         ("请求过多，30秒后重试", 30 * SECOND),

@@ -129,3 +129,20 @@ fn only_a_persons_stop_ends_background_jobs_and_it_names_those_that_are_left() {
     story.on("kid").emit("job/settled", job("bash-2", ""));
     assert_eq!(story.engine().words_on_jobs().unwrap(), "2 background jobs ended: npm run dev, make watch");
 }
+
+#[test]
+fn a_stop_names_the_processes_that_no_job_stands_for() {
+    let mut story = Story::new();
+    for command in ["nohup ./serve > log 2>&1 &", "make a & make b & wait", "make 2>&1 |& tail", "npm run dev &"] {
+        story.run(bash(command), "");
+    }
+    let words = story.act(Engine::stop).engine().words_on_jobs().unwrap();
+    assert_eq!(words, "It can't end what may be left of ./serve, npm run dev");
+}
+
+#[test]
+fn a_stop_that_replaced_a_hold_does_not_promise_that_its_release_resumes_the_work() {
+    let words = |story: &mut Story| story.act(Engine::stop).engine().release_words().unwrap();
+    assert_eq!(words(Story::new().spend(WARM)), "resumes the work");
+    assert_eq!(words(Story::new().spend(COLD).spend(COLD)), "ends the stop, and Cost fuse then holds the run again");
+}

@@ -3,10 +3,12 @@
 use dsh_watch::app::{App, Intent};
 use dsh_watch::domain::result::ResultKind::{self, *};
 use dsh_watch::domain::{Listing, MINUTE, SessionId};
+use dsh_watch::engine::Engine;
 use dsh_watch::guards::entry::Target;
 use dsh_watch::supervisor::Supervisor;
 use dsh_watch::supervisor::board::Board;
 use dsh_watch::supervisor::orders::Order;
+use dsh_watch::supervisor::ranking::ranked;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
@@ -135,6 +137,24 @@ fn the_away_card_counts_what_it_leaves_out_and_its_page_has_all() {
         let page = frame(&app, (200, 30), START + MINUTE).join("\n");
         assert_eq!((page.matches("│ ! ").count(), page.matches("│ · ").count()), (7, 5), "{page}");
     }
+}
+
+#[test]
+fn a_run_that_the_operator_stopped_stands_behind_those_that_need_a_person() {
+    let plays: [(&str, Play); 3] = [
+        ("stopped", |s| s.act(Engine::stop).end("aborted")),
+        ("failed", |s| s.fail("AUTH")),
+        ("working", |s| s.spend(WARM)),
+    ];
+    let mut board = Board::default();
+    for (id, play) in plays {
+        let mut story = Story::named(id, |_| {});
+        let running = play(&mut story).engine().session().is_running();
+        board.listings.insert(id.into(), Listing { id: id.into(), running, loaded: true, ..Listing::default() });
+        board.runs.insert(id.into(), story.watched);
+    }
+    let order = Vec::from_iter(ranked(&board, START + MINUTE).into_iter().map(|(_, listing)| listing.id.as_str()));
+    assert_eq!(order, ["failed", "stopped", "working"]);
 }
 
 #[test]

@@ -81,7 +81,9 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
         ),
         (
             "edits back and forth, with other context and noisy logs",
-            |s, n| s.run(edit(format!("{n} {}", n % 2), format!("{n} {}", 1 - n % 2)), "ok").run(bash("go"), &word(n)),
+            |s, n| {
+                s.run(edit(format!("{n}\n{}", n % 2), format!("{n}\n{}", 1 - n % 2)), "ok").run(bash("go"), &word(n))
+            },
             11,
             "back-and-forth",
         ),
@@ -137,6 +139,14 @@ fn work_that_gets_nowhere_is_warned_of_and_then_held() {
 }
 
 #[test]
+fn a_slow_test_that_fails_is_no_wait() {
+    for (command, output) in [("timeout 6 pytest", "[exit code: 124]"), ("npm test -- retry.js | tail", "1 failed")] {
+        let stop = Story::new().until_cancel(10, |s, _| s.run_for(6 * SECOND, bash(command), output));
+        assert_eq!(stop, Some(4), "{command}");
+    }
+}
+
+#[test]
 fn healthy_work_is_left_alone() {
     let table: &[(&str, Step)] = &[
         ("numbered items", |s, n| s.run(bash(format!("migrate {n}")), "done")),
@@ -170,6 +180,11 @@ fn healthy_work_is_left_alone() {
         ("each mutation is taken back", |s, n| {
             s.run(edit("x", n), "ok").run(bash("t"), &word(n)).run(edit(n, "x"), "ok")
         }),
+        ("one mutation on line after line", |s, n| {
+            let (plain, mutated) = (format!("v{n} = 1"), format!("v{n} = 2"));
+            s.run(edit(&plain, &mutated), "ok").run(bash("t"), &word(n)).run(edit(mutated, plain), "ok")
+        }),
+        ("a brisk poll", |s, _| s.run_for(2 * SECOND, bash("sleep 2; ./status"), "in_progress")),
         ("a switch for each item", |s, n| {
             s.run(edit("off", "on"), "ok").run(bash(format!("run {n}")), "ok").run(edit("on", "off"), "ok")
         }),

@@ -42,6 +42,16 @@ fn a_task_runs_from_a_persons_message_to_its_end() {
 }
 
 #[test]
+fn the_last_result_names_an_unseen_failed_check_and_the_tasks_that_never_began() {
+    let mut story = Story::new();
+    story.run(bash("pytest"), FAILED).send("next-turn", person(), "Fix the typo").finish(WARM).begin_turn();
+    let of_check = "a check failed in the earlier task \"Move invoices to the new tax table\"";
+    assert_eq!(story.finish(WARM).outcome().notes, [of_check]);
+    let notes = Story::new().send("next-turn", person(), "Tag it").fail("QUOTA").outcome().notes;
+    assert_eq!(notes, ["1 queued task not begun: Tag it"]);
+}
+
+#[test]
 fn a_resume_takes_up_the_task_that_is_left_and_no_goal_of_another() {
     let mut story = Story::new();
     let result = give_up_before_next(&mut story).finish(WARM).outcome();

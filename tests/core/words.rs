@@ -64,7 +64,7 @@ const ENGLISH: &[&str] = &[
     "delivery/outbox.rs",
     // What other programs write, and what we look for in it.
     "domain/output.rs", "domain/fault/mod.rs", "domain/fault/named_time.rs", "session/call_text.rs",
-    "session/checks/output.rs",
+    "session/checks/output.rs", "session/consent.rs", "domain/secret/nearby.rs",
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
     "Bad configuration option",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",

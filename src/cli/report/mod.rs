@@ -48,7 +48,7 @@ struct Scope<'a> {
 pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target], sources: &Sources) -> Result<()> {
     let zone = args.part.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
     let since = args.since.as_deref().map(|since| moment(since, &zone)).transpose()?;
-    let config = sources.load()?;
+    let config = super::lenient_settings(sources)?.config;
     let language = if args.json || args.part.is_some() { Language::English } else { config.language() };
     let scope = Scope { paths: &args.paths, session, since, zone, rules: config.rules(), language, sources };
     if args.part.is_some() {

@@ -28,7 +28,8 @@ const VAGUE_CODES: &[&str] = &["PI_AI_ERROR", "UNKNOWN"];
 const NEEDS_MONEY_OR_KEY: &[&str] = &[
     "insufficient balance", "insufficient credit", "insufficient fund", "credit balance", "balance exhausted",
     "balance depleted", "balance is insufficient", "credits exhausted", "credits depleted", "credits are depleted",
-    "out of credit", "payment required", "arrearage", "余额不足", "欠费", "请充值",
+    "out of credit", "available credits", "more credits", "no credits",
+    "payment required", "arrearage", "余额不足", "欠费", "请充值",
     "invalid api key", "incorrect api key", "api key not valid", "api key expired", "authentication error",
 ];
 const LIMIT: &[&str] = &["limit", "quota", "限额", "上限", "额度"];

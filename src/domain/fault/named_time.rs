@@ -12,7 +12,7 @@ const TEXT_READ: usize = 8_192;
 #[rustfmt::skip]
 const CUES: &[&str] = &[
     "retry", "again", "reset", "wait", "regain access", "until", "refresh", "renew", "resume", "available",
-    "server requested", "在", "于", "请", "等待", "重置时间", "恢复时间",
+    "server requested", "reached|", "在", "于", "请", "等待", "重置时间", "恢复时间",
 ];
 /// What may stand between a cue and its time. The first are the endings of a cue.
 #[rustfmt::skip]

@@ -5,6 +5,7 @@
 
 mod keys;
 mod names;
+mod nearby;
 mod private_keys;
 mod shell;
 mod urls;
@@ -54,7 +55,8 @@ pub fn masking_keeps_meaning(text: &str) -> bool {
         let (before, secret) = (&text[..place.start], &text[place]);
         let is_inert = !secret.contains(|c: char| c.is_whitespace() || shell::is_operator(c) || "{*".contains(c));
         let is_argument = before.trim_end_matches(['"', '\'']).ends_with(char::is_whitespace);
-        is_inert && (looks_random(secret) || !(is_argument || uses_secret))
+        let is_run = before.ends_with('`');
+        is_inert && !is_run && (looks_random(secret) || !(is_argument || uses_secret))
     })
 }
 
@@ -80,7 +82,8 @@ pub(super) fn next_safe_start(text: &str, at: usize) -> usize {
 
 /// Where the secrets are, in order and without overlap.
 fn find(text: &str) -> Vec<Range<usize>> {
-    let mut found = [keys::find, private_keys::find, urls::find, values::find].map(|find| find(text)).concat();
+    let mut found =
+        [keys::find, nearby::find, private_keys::find, urls::find, values::find].map(|find| find(text)).concat();
     found.sort_by_key(|secret| secret.start);
     found.dedup_by(|next, earlier| {
         let overlaps = next.start <= earlier.end;

@@ -39,6 +39,11 @@ const DESCRIPTIONS: [&str; 30] = [
 ];
 const LONGEST_NAME: usize = 80;
 
+/// `word` is in lower case.
+pub(super) fn ends_like_secret(word: &str) -> bool {
+    ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
 /// `None` for a name that says nothing of a secret.
 pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     let name = (name.len() <= LONGEST_NAME).then(|| name.to_snake_case())?;
@@ -48,7 +53,7 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     }
     let of_word = |(at, word): (usize, &&str)| {
         let (before, is_last) = (at.checked_sub(1).map(|at| words[at]), at + 1 == words.len());
-        let is_certain = ENDINGS.iter().any(|ending| word.ends_with(ending))
+        let is_certain = ends_like_secret(word)
             || (SHORT_WORDS.contains(word) && before.is_some() && is_last)
             || (*word == "key" && before.is_some_and(|before| SECRET_KEYS.contains(&before)));
         match before {

@@ -71,8 +71,8 @@ impl<'a> Reader<'a> {
     fn after_name(&mut self, word: Range<usize>) -> Option<Range<usize>> {
         let (text, name) = (self.text, &self.text[word.clone()]);
         let name_end = self.after_colours(word.end);
-        // A field's name may stand in quotes, and those in brackets.
-        let closers = text[name_end..].bytes().take(4).take_while(|c| b"\\\"']".contains(c)).count();
+        // A field's name may stand in quotes, and those in brackets. Markdown sets it in bold or as code.
+        let closers = text[name_end..].bytes().take(4).take_while(|c| b"\\\"']*`".contains(c)).count();
         let sign = self.after_blanks(name_end + closers);
         let (is_spaced, rest) = (text[name_end + closers..sign].contains(' '), &text[sign..]);
         let (start, demand) = match rest.as_bytes() {
@@ -83,6 +83,7 @@ impl<'a> Reader<'a> {
             [b'=', ..] => (self.after_blanks(sign + 1), Demand::Anything),
             // A file's name in a message, or a URL's user.
             [b':', ..] if text[..word.start].ends_with('/') => return None,
+            [b':', b'*', b'*', b' ', ..] => (self.after_blanks(sign + ":**".len()), Demand::NoSentence),
             [b':', b' ' | b'\t' | b'"' | b'\'' | b'\\', ..] => (self.after_blanks(sign + 1), Demand::NoSentence),
             [b':', ..] => {
                 (self.after_blanks(sign + 1), if closers > 0 { Demand::NoSentence } else { Demand::NoPlainWord })
@@ -92,6 +93,8 @@ impl<'a> Reader<'a> {
             _ if !is_spaced => return None,
             _ if name.starts_with("--") => (sign, Demand::Anything),
             [b'i', b's', b' ', ..] => (self.after_blanks(sign + 2), Demand::NoPlainWord),
+            // SQL has no sign between the two.
+            [b'\'', ..] if name == "PASSWORD" => (sign + 1, Demand::NoPlainWord),
             // As in `Bearer WORD` and `npm config set _authToken WORD`. Most words are followed by no such thing.
             _ if looks_random(self.next_word(sign)) => (sign, Demand::Random),
             _ => return None,
@@ -136,6 +139,13 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, start: usize, demand: Demand) -> Option<Range<usize>> {
+        // In a sentence, a backtick is Markdown's. One word that is no plain one is hardly a command.
+        let opens_code = self.text[start..].starts_with('`') && !self.text[..start].ends_with('`');
+        if opens_code && matches!(demand, Demand::NoSentence | Demand::NoPlainWord) {
+            return self
+                .value(start + 1, Demand::NoPlainWord)
+                .filter(|word| self.text[word.end..].starts_with('`') || is_cut(&self.text[word.end..]));
+        }
         let (mut value, is_quoted) = self.literal(start)?;
         let scheme = self.next_word(value.start);
         let after_scheme = value.start + scheme.len();

@@ -121,10 +121,9 @@ fn writes_whole_file(call: &Call) -> bool {
     call.tool == "write" || (call.tool == "str_replace_editor" && call.subject == "create")
 }
 
-/// The sum of the hashes of a text's words and signs. An edit changes a file's sum by the difference of its two texts,
-/// however much context they quote, so the file's content need not be known.
+/// The sum of the hashes of a text's lines. An edit changes a file's sum by the difference of its two texts, however
+/// many lines they quote around the change, so the file's content need not be known.
 fn weight(text: &str) -> u64 {
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    let pieces = text.as_bytes().chunk_by(|one, next| is_in_word(one) && is_in_word(next));
-    pieces.filter(|piece| !piece[0].is_ascii_whitespace()).map(xxh3_64).fold(0, u64::wrapping_add)
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.map(|line| xxh3_64(line.as_bytes())).fold(0, u64::wrapping_add)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::session::shell::{Simple, file_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Purpose {
+pub(in crate::session) enum Purpose {
     Test,
     Build,
     Lint,
@@ -73,7 +73,7 @@ const TARGETS_KEPT: usize = 16;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Check {
     language: &'static str,
-    purpose: Purpose,
+    pub purpose: Purpose,
     /// The files, packages or filters that it is narrowed to, each as its words. None means everything.
     targets: Vec<BTreeSet<String>>,
 }
@@ -151,10 +151,6 @@ impl Check {
             self.targets.is_empty() || (!failed.targets.is_empty() && failed.targets.iter().all(is_within));
         let has_built = self.purpose == Purpose::Test && failed.purpose == Purpose::Build;
         self.is_like(failed) && is_as_wide || (has_built && self.shares_language(failed))
-    }
-
-    pub fn is_test(&self) -> bool {
-        matches!(self.purpose, Purpose::Test | Purpose::All)
     }
 
     /// Whether both check the same kind of thing, however much of it.

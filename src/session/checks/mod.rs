@@ -6,10 +6,12 @@ mod output;
 use std::collections::VecDeque;
 
 use self::command::Check;
-use self::output::{background_job, could_not_start, failure_line};
+pub(super) use self::command::Purpose;
+use self::output::{background_job, could_not_start, failure_line, printed_status};
 use super::answered::Answered;
 use super::shell::Simple;
 use crate::domain::event::Outcome;
+use crate::domain::output::says_passed;
 use crate::domain::result::FailedCheck;
 use crate::domain::text::one_line;
 
@@ -30,8 +32,18 @@ struct CheckRun {
     checks: Vec<Check>,
     /// Those commands alone, as they are shown.
     command: String,
-    /// The line's status is that of a check, and not of a `grep` or a `tail` after it.
-    has_own_status: bool,
+    status: Status,
+}
+
+/// Where the exit code of a line's last check shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Status {
+    /// It is that of the line.
+    Own,
+    /// An `echo $?` follows.
+    Printed,
+    /// The line's is that of a `grep` or a `tail` after it.
+    Hidden,
 }
 
 #[derive(Clone, Debug)]
@@ -42,9 +54,9 @@ struct Failure {
     shown: FailedCheck,
 }
 
-/// Whether the command tries the work out, which a build or a linter doesn't.
-pub(super) fn is_test(command: &Simple) -> bool {
-    Check::of(command).is_some_and(|check| check.is_test())
+/// What the command checks, if it is a check.
+pub(super) fn purpose(command: &Simple) -> Option<Purpose> {
+    Check::of(command).map(|check| check.purpose)
 }
 
 impl Checks {
@@ -74,12 +86,17 @@ impl Checks {
     fn judge(&mut self, run: CheckRun, outcome: &Outcome) {
         let line = failure_line(&outcome.text);
         let has_run = !could_not_start(outcome);
-        if line.is_some() || (outcome.failed() && run.has_own_status) {
+        let has_failed = match run.status {
+            Status::Own => outcome.failed(),
+            Status::Printed => printed_status(&outcome.text).is_some_and(|status| status != 0),
+            Status::Hidden => false,
+        };
+        if line.is_some() || has_failed {
             let said = line.map_or_else(|| outcome.telling_line(), |line| one_line(line, 160));
             let shown = FailedCheck { command: run.command, said };
             self.failures.retain(|earlier| earlier.checks != run.checks);
             push_within_limit(&mut self.failures, Failure { checks: run.checks, has_run, shown });
-        } else if has_run && (!outcome.failed() || outcome.text.lines().count() <= 2) {
+        } else if has_run && (!outcome.failed() || outcome.text.lines().count() <= 2 || says_passed(&outcome.text)) {
             // A `grep` that found no error in a check's output fails, and prints nothing.
             self.failures.retain_mut(|failure| !failure.is_mended_by(&run.checks));
         }
@@ -103,9 +120,13 @@ impl CheckRun {
         let (places, checks): (Vec<_>, Vec<_>) = found.take(KEPT).unzip();
         let last = *places.last()?;
         let cannot_fail = |command: &Simple| matches!(command.program(), "echo" | "printf" | "cd" | "rm" | "touch");
-        let has_own_status = commands[last].decides_status && commands[last + 1..].iter().all(cannot_fail);
+        let status = match &commands[last + 1..] {
+            after if commands[last].decides_status && after.iter().all(cannot_fail) => Status::Own,
+            [echo] if echo.words.last().is_some_and(|word| word.ends_with("$?")) => Status::Printed,
+            _ => Status::Hidden,
+        };
         let shown = Vec::from_iter(places.iter().map(|at| commands[*at].words.join(" ")));
-        Some(Self { checks, command: one_line(&shown.join(" && "), 160), has_own_status })
+        Some(Self { checks, command: one_line(&shown.join(" && "), 160), status })
     }
 }
 

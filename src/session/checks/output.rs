@@ -41,3 +41,8 @@ pub(super) fn background_job(text: &str) -> Option<&str> {
     let moved = || Some(text.rsplit_once("; moved to background job ")?.1);
     text.strip_prefix("started background job ").or_else(moved)?.split([']', '\n', ' ']).next()
 }
+
+/// The number with which the output ends.
+pub(super) fn printed_status(text: &str) -> Option<u32> {
+    text.trim_end().rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}

@@ -198,6 +198,6 @@ fn when_it_goes_on(plan: &Plan, now: Millis) -> String {
         Ok(due) if plan.provider_named => {
             tr!(", resuming in {left}, at {time} UTC", left = span(plan.due - now), time = due.strftime("%H:%M"))
         }
-        _ => tr!(", resuming in {left}", left = countdown(plan.due - now)),
+        _ => tr!(", resuming in {left}", left = span(plan.due - now)),
     }
 }
