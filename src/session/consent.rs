@@ -36,10 +36,15 @@ pub(super) struct Unanswered {
 }
 
 impl Unanswered {
-    /// An assumption can take the place of an answer, but only other work that of an approval.
+    /// An assumption can take the place of an answer, and other work that of an approval. Nothing replaces a plan's.
     pub fn ended_the_work(&self, last_words: &str) -> bool {
         let words = last_words.to_lowercase().replace('’', "'");
-        GIVING_UP.iter().any(|phrase| words.contains(phrase)) || (!self.has_acted && self.kind != AskKind::Question)
+        let gives_up = GIVING_UP.iter().any(|phrase| words.contains(phrase));
+        match self.kind {
+            AskKind::Question => gives_up,
+            AskKind::Approval => gives_up || !self.has_acted,
+            AskKind::PlanReview => true,
+        }
     }
 }
 
@@ -58,8 +63,7 @@ impl Consent {
             let is_asked_again = |open: &Unanswered| kind != AskKind::Approval && open.kind == kind;
             self.unanswered.take_if(|open| open.fingerprint == call.fingerprint || is_asked_again(open));
             if let Some(open) = &mut self.unanswered {
-                // In plan mode, a command is research for the plan.
-                let runs = open.kind != AskKind::PlanReview && !commands.iter().all(Simple::only_looks);
+                let runs = !commands.iter().all(Simple::only_looks);
                 open.has_acted |= !outcome.failed() && (runs || !call.changes.is_empty());
             }
         } else if kind != AskKind::Approval || outcome.was_denied() || self.asked_about.as_ref() == Some(&call.id) {

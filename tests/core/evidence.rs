@@ -133,13 +133,13 @@ fn a_task_that_gave_up_for_want_of_an_answer_is_not_done() {
 }
 
 #[test]
-fn last_words_that_give_up_outweigh_whatever_ran_after_the_time_out() {
+fn what_ran_after_a_time_out_outweighs_neither_an_unapproved_plan_nor_words_that_give_up() {
     let asks: Play = |s| s.refuse(("ask_user_question", json!({})), "ASK_TIMEOUT", &notices::question_timeout(MINUTE));
     let table: [(Play, &str, _); 4] = [
         (|s| approval_times_out(s).run(bash("python3 -V"), "3.12"), "I couldn’t deploy it.", Unfinished),
         (
             |s| plan_times_out(s).run(("write", json!({"file_path": "P", "content": "x"})), ""),
-            "I did not migrate.",
+            "The plan is saved.",
             Unfinished,
         ),
         (asks, "Nobody answered, so I cannot go on.", Unfinished),
