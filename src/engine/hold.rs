@@ -110,12 +110,8 @@ impl Engine {
     }
 
     /// Whether a person has spoken since the events that a hold was made on. No words end the daily budget's.
-    fn was_answered(&self, held: &Entry) -> bool {
-        self.has_person_spoken_after(held) && !matches!(held.action, Action::Held { finding: Finding::Daily(_), .. })
-    }
-
-    pub fn has_person_spoken_after(&self, entry: &Entry) -> bool {
-        self.spoken > entry.after
+    pub fn was_answered(&self, held: &Entry) -> bool {
+        self.spoken > held.after && !matches!(held.action, Action::Held { finding: Finding::Daily(_), .. })
     }
 
     /// Whether this is the release key's message for an earlier hold, which a slow link has delivered late.

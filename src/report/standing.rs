@@ -87,8 +87,7 @@ impl Standing {
 fn hold_in_force<'a>(engine: &Engine, journal: &'a [Entry]) -> Option<&'a Finding> {
     let last = journal.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }))?;
     let Action::Held { finding, .. } = &last.action else { return None };
-    // No message ends the hold of the daily budget.
-    (finding.gate() == GateId::Daily || !engine.has_person_spoken_after(last)).then_some(finding)
+    (!engine.was_answered(last)).then_some(finding)
 }
 
 fn open_request(run: &Session) -> Option<String> {

@@ -125,6 +125,11 @@ impl Session {
     /// The last task's own result.
     pub fn task_result(&self, stop: Option<String>, is_loaded: bool, now: Millis) -> Option<RunResult> {
         let end = self.end_at_rest(stop, is_loaded, now)?;
+        Some(self.tasks.current.result(&end, self.notes_on_run(&end.ending, is_loaded)))
+    }
+
+    /// What a person should know besides how the last task ended.
+    fn notes_on_run(&self, ending: &Ending, is_loaded: bool) -> Vec<String> {
         let mut notes = Vec::new();
         if is_loaded && !self.work.jobs.is_empty() {
             let labels = Vec::from_iter(self.work.jobs.values().map(|job| job.label.as_str()));
@@ -145,11 +150,11 @@ impl Session {
         let is_queued = |(lane, message): &(Lane, &Message)| *lane == Lane::NextTurn && message.is_human(true);
         let queued =
             Vec::from_iter(self.root.inbox.waiting().filter(is_queued).map(|(_, task)| one_line(&task.text, 40)));
-        if !queued.is_empty() && !end.ending.is_completed() {
+        if !queued.is_empty() && !ending.is_completed() {
             let tasks = counted(queued.len(), tr("queued task"));
             notes.push(tr!("{tasks} not begun: {labels}", tasks, labels = one_line(&queued.join(", "), 120)));
         }
-        Some(self.tasks.current.result(&end, notes))
+        notes
     }
 
     /// The kind and the cause of [`Self::task_result`], in a run that is loaded.

@@ -787,8 +787,8 @@ pub const CATALOGUE: &[(&str, &str)] = &[
     ("{ask} waits{left}", "{ask}等待处理{left}"),
     ("{count} wake-ups on {machine}", "{machine} 上有 {count} 条唤醒通知"),
     ("{gate} holds the run", "{gate}拦停了运行"),
-    ("{name}. {cost}", "{name}。{cost}"),
-    ("{name}: {gist}. {cost}", "{name}：{gist}。{cost}"),
+    ("{name}. {closing}", "{name}。{closing}"),
+    ("{name}: {gist}. {closing}", "{name}：{gist}。{closing}"),
     ("\"{title}\" on {machine}", "“{title}”（{machine}）"),
     ("dsh-watch is suspended and guards nothing until `fg`.", "dsh-watch 已挂起，在 `fg` 之前不守护任何运行。"),
     // The list and the report.

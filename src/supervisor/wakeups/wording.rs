@@ -148,11 +148,8 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let name = capitalized(result.kind.name()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
     // The run's title is that of its first task, so one of several that ran unattended is named.
     let is_one_of_several = session.unseen_tasks().next().is_some();
-    let gist = one_line(&if is_one_of_several { named_gist(&result) } else { result.gist() }, GIST_LENGTH);
-    let texts = [
-        tr!("{name}: {gist}. {cost}", name, gist = gist.trim_end_matches(['.', '。']), cost),
-        tr!("{name}. {cost}", name, cost),
-    ];
+    let gist = if is_one_of_several { named_gist(&result) } else { result.gist() };
+    let texts = ending_texts(&name, &gist, &cost);
     let subject = if plan.is_some() { format!("{ended} resuming") } else { ended.to_string() };
     let mut announcement = of_run(&session.id, kind, now, [&texts[0], &texts[1]], subject);
     let sheet = &mut announcement.sheet;
@@ -174,18 +171,22 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
 pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Announcement {
     let result = ended.result();
     let kind = if result.kind <= ResultKind::Failed { Kind::Failed } else { Kind::Ended };
-    let (name, gist) = (capitalized(result.kind.name()), one_line(&named_gist(&result), GIST_LENGTH));
-    let next = tr("The next task has begun");
-    let texts = [
-        tr!("{name}: {gist}. {cost}", name, gist = gist.trim_end_matches(['.', '。']), cost = next),
-        tr!("{name}. {cost}", name, cost = next),
-    ];
+    let texts = ending_texts(&capitalized(result.kind.name()), &named_gist(&result), tr("The next task has begun"));
     let mut announcement = of_run(root, kind, now, [&texts[0], &texts[1]], ended.ended);
     if !result.kind.needs_person() {
         announcement.sheet.urgency = Urgency::Quiet;
     }
     announcement.wakeup.result = Some(result);
     announcement
+}
+
+/// In full, and without the run's own words.
+fn ending_texts(name: &str, gist: &str, closing: &str) -> [String; 2] {
+    let gist = one_line(gist, GIST_LENGTH);
+    [
+        tr!("{name}: {gist}. {closing}", name, gist = gist.trim_end_matches(['.', '。']), closing),
+        tr!("{name}. {closing}", name, closing),
+    ]
 }
 
 fn named_gist(result: &RunResult) -> String {
