@@ -4,13 +4,13 @@ import { randomUUID } from "node:crypto";
 
 import { personsWords } from "./messages.js";
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Agent, Context, Verdict} from "./types.js" */
 
 /** Consoles know our cards by these ids, and no timer ends them. */
 export const OWN_QUESTION = "dsh-watch:";
 const HOLD = `${OWN_QUESTION}hold`;
-const JUDGE_AWAY = `${OWN_QUESTION}judge-away`;
+const DAEMON_AWAY = `${OWN_QUESTION}daemon-away`;
 /** A question with this key is turned into the native approval card. */
 const AS_APPROVAL = Symbol("approval");
 const PLAN_REASON = "[dsh-watch] Plan gate: one approval covers this turn, its sub-agents included";
@@ -51,18 +51,20 @@ export class Cards {
   #confirmations = new Map();
   #isClosed = false;
   #ctx;
-  #judge;
+  #daemon;
 
   /**
    * @param {Context} ctx
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    */
-  constructor(ctx, judge) {
+  constructor(ctx, daemon) {
     this.#ctx = ctx;
-    this.#judge = judge;
-    judge.on("hold", ({ root, text, hold, releases }) => this.#showHold(root, text, hold, releases));
-    // Its answer could reach nobody; the next judge raises it again.
-    judge.on("down", () => this.#roots(HOLD).forEach((root) => this.#showHold(root, null)));
+    this.#daemon = daemon;
+    daemon.on("hold", ({ root, text, hold, releases }) =>
+      text ? this.#showHold(root, text, hold, releases) : this.#withdraw(root, HOLD),
+    );
+    // Its answer could reach nobody; the next daemon raises it again.
+    daemon.on("down", () => this.#roots(HOLD).forEach((root) => this.#withdraw(root, HOLD)));
   }
 
   /**
@@ -92,7 +94,7 @@ export class Cards {
   /** @param {string} root */
   isBusyWith(root) {
     const isConfirming = (this.#confirmations.get(root)?.waiters ?? 0) > 0;
-    return isConfirming || [HOLD, JUDGE_AWAY].some((id) => this.#questions.has(`${id} ${root}`));
+    return isConfirming || [HOLD, DAEMON_AWAY].some((id) => this.#questions.has(`${id} ${root}`));
   }
 
   /** @param {string} root */
@@ -127,31 +129,30 @@ export class Cards {
   }
 
   /**
-   * @param {Map<string, string>} troubles By root: why the run waits for the judge now.
+   * @param {Map<string, string>} troubles By root: why the run waits for the daemon now.
    * @param {(root: string) => void} waive
    */
-  showJudgeAway(troubles, waive) {
-    this.#roots(JUDGE_AWAY).forEach((root) => troubles.has(root) || this.#withdraw(root, JUDGE_AWAY));
+  showDaemonAway(troubles, waive) {
+    this.#roots(DAEMON_AWAY).forEach((root) => troubles.has(root) || this.#withdraw(root, DAEMON_AWAY));
     for (const [root, trouble] of troubles) {
       const text = `The cost fuse is armed and can't be asked, so this run waits until it can: ${trouble}.`;
-      this.#raise(root, JUDGE_AWAY, text, { "Go on unguarded until it is back": () => waive(root) });
+      this.#raise(root, DAEMON_AWAY, text, { "Go on unguarded until it is back": () => waive(root) });
     }
   }
 
   /**
    * @param {string} root
-   * @param {string | null} text
-   * @param {number} [hold] A release names its hold, so that a late answer lifts no later one.
+   * @param {string} text
+   * @param {number} hold A release names its hold, so that a late answer lifts no later one.
    * @param {{label: string, amount?: number}[]} releases An amount limits the money that the release allows.
    */
-  #showHold(root, text, hold, releases = [{ label: "Release" }]) {
-    if (!text) return this.#withdraw(root, HOLD);
+  #showHold(root, text, hold, releases) {
     /** @type {Record<string, () => void>} */
     const choices = {};
     for (const { label, amount } of releases) {
-      choices[label] = () => this.#judge.sendNow({ type: "release", root, hold, amount });
+      choices[label] = () => this.#daemon.sendNow({ type: "release", root, hold, amount });
     }
-    choices["Stop the run"] = () => this.#judge.sendNow({ type: "stop", root });
+    choices["Stop the run"] = () => this.#daemon.sendNow({ type: "stop", root });
     this.#raise(root, HOLD, text, choices, hold);
   }
 
@@ -207,7 +208,7 @@ export class Cards {
       const allowed = decided === "allowed-once";
       if (!allowed && this.#confirmations.get(root) === card) this.#confirmations.delete(root);
       if (allowed || decided === "rejected")
-        this.#judge.sendNow({ type: "confirmed", root, agent: agent.id, callId, allowed });
+        this.#daemon.sendNow({ type: "confirmed", root, agent: agent.id, callId, allowed });
     });
     return card;
   }

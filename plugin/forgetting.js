@@ -1,6 +1,6 @@
-// Drops what the plugin keeps for a run that the judge calls finished, so that a harness can run for months.
+// Drops what the plugin keeps for a run that the daemon calls finished, so that a harness can run for months.
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 
 /**
  * @typedef {object} Keeper A part that keeps something for each run.
@@ -9,15 +9,15 @@
  */
 
 /**
- * The plugin has the last word, as only it knows what is on its way to the judge. It says nothing of a run that is
- * busy, and the judge repeats its message later.
- * @param {JudgeProcess} judge
+ * The plugin has the last word, as only it knows what is on its way to the daemon. It says nothing of a run that is
+ * busy, and the daemon repeats its message later.
+ * @param {DaemonLink} daemon
  * @param {Keeper[]} keepers
  */
-export function forgetFinishedRuns(judge, keepers) {
-  judge.on("finished", ({ root }) => {
+export function forgetFinishedRuns(daemon, keepers) {
+  daemon.on("finished", ({ root }) => {
     if (keepers.some((keeper) => keeper.isBusyWith(root))) return;
     keepers.forEach((keeper) => keeper.forget?.(root));
-    judge.sendNow({ type: "forget", root });
+    daemon.sendNow({ type: "forget", root });
   });
 }

@@ -1,7 +1,7 @@
 // The three places where the harness waits for a verdict: before a step, before its request, before a call.
 
-import { warn } from "./judge-process.js";
 import { notice, takeFromInbox } from "./messages.js";
+import { warn } from "./warn.js";
 
 /** @import {Cards} from "./cards.js" */
 /** @import {Hooks} from "./hooks.js" */
@@ -83,7 +83,7 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
 }
 
 /**
- * Ends the turn if the judge or anyone else says so. What its step had claimed goes back into the inbox.
+ * Ends the turn if the daemon or anyone else says so. What its step had claimed goes back into the inbox.
  * A cancel, unlike a rejected step, also disarms a goal.
  * @param {Agent} agent
  * @param {Verdict} verdict

@@ -8,7 +8,7 @@
  * @property {Agent} agent
  * @property {Question} question
  * @property {AbortSignal} signal
- * @property {boolean} paused The judge holds it for a person.
+ * @property {boolean} paused The daemon holds it for a person.
  * @property {(verdict: Verdict) => void} settle
  *
  * @typedef {object} Handover
@@ -45,7 +45,7 @@ export function takeHandover(isSuccessor) {
   Reflect.deleteProperty(globalThis, LEFT);
   /** @type {Map<string, Standing>} */
   const standing = new Map();
-  // A copy that leaves nothing may have held any run, so steps wait until the new judge has spoken.
+  // A copy that leaves nothing may have held any run, so steps wait until the new daemon has spoken.
   if (isSuccessor) standing.set("", { waits: true, confirms: [], asksRoutes: false });
   return { asks: [], standing, guarded: new Set(), unlogged: new WeakMap(), ...left };
 }

@@ -1,6 +1,6 @@
 // Notices a hook that the harness doesn't call. Nothing lists its hooks, but its log shows where each was due.
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Context, Hook, Session, SessionEvent} from "./types.js" */
 
 export class Hooks {
@@ -12,16 +12,16 @@ export class Hooks {
    */
   #due = new WeakMap();
   #ctx;
-  #judge;
+  #daemon;
 
   /**
    * @param {Context} ctx
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    */
-  constructor(ctx, judge) {
+  constructor(ctx, daemon) {
     this.#ctx = ctx;
-    this.#judge = judge;
-    judge.on("up", () => this.#tell());
+    this.#daemon = daemon;
+    daemon.on("up", () => this.#tell());
   }
 
   get lacks() {
@@ -74,6 +74,6 @@ export class Hooks {
   }
 
   #tell() {
-    this.#judge.sendNow({ type: "hooks", lacks: this.lacks });
+    this.#daemon.sendNow({ type: "hooks", lacks: this.lacks });
   }
 }

@@ -1,12 +1,12 @@
-// A relay between the harness and `dsh-watch judge`. All judgement, and every threshold, is the judge's.
+// A relay between the harness and the daemon of dsh-watch, which makes every decision and knows every threshold.
 
+import { reportAddress } from "./address.js";
 import { Cards } from "./cards.js";
-import { Discovery } from "./discovery.js";
+import { DaemonLink } from "./daemon-link.js";
 import { forgetFinishedRuns } from "./forgetting.js";
 import { registerGates } from "./gates.js";
 import { leaveHandover, takeHandover } from "./handover.js";
 import { Hooks } from "./hooks.js";
-import { JudgeProcess } from "./judge-process.js";
 import { LateGate } from "./late-gate.js";
 import { obey } from "./orders.js";
 import { markPresence } from "./presence.js";
@@ -25,7 +25,7 @@ const COPIES = Symbol.for("dsh-watch.copies");
 
 /**
  * Every loaded copy, the newest last. Only that one acts: an upgrade, or a bundle beside an installed row,
- * would otherwise judge each call twice.
+ * would otherwise ask about each call twice.
  * @type {{start: () => void, stop: () => void}[]}
  */
 const copies = Reflect.get(globalThis, COPIES) ?? [];
@@ -68,38 +68,37 @@ export function apply(ctx, config) {
  */
 function engage(ctx, config, isSuccessor) {
   const { asks, standing, guarded, unlogged } = takeHandover(isSuccessor);
-  const judge = new JudgeProcess(config);
-  const hooks = new Hooks(ctx, judge);
-  const runs = new Runs(ctx, judge, guarded);
-  const cards = new Cards(ctx, judge);
-  const route = new Route(ctx, judge, hooks, standing.size > 0);
-  const verdicts = new Verdicts(judge, runs, cards, standing, () => route.isOpen);
+  const daemon = new DaemonLink(config);
+  const hooks = new Hooks(ctx, daemon);
+  const runs = new Runs(ctx, daemon, guarded);
+  const cards = new Cards(ctx, daemon);
+  const route = new Route(daemon, hooks, standing.size > 0);
+  const verdicts = new Verdicts(daemon, runs, cards, standing, () => route.isOpen);
   asks.forEach((ask) => verdicts.adopt(ask));
   const lateGate = new LateGate(ctx, verdicts, runs);
-  const requests = new Requests(ctx, judge, runs);
-  const discovery = new Discovery(judge);
+  const requests = new Requests(ctx, daemon, runs);
   const web = ctx.inject(["webServer", "connection"], (inner) => {
     inner.effect(() => route.open(inner));
-    inner.effect(() => discovery.offer(inner));
+    inner.effect(() => reportAddress(inner, daemon));
   });
   const disposers = [
-    // First, so that the judge knows of a missing hook before it judges the event that showed it.
+    // First, so that the daemon knows of a missing hook before it judges the event that showed it.
     ...hooks.register(),
     ...runs.register(),
     ...requests.register(),
     ...cards.register(),
     ...lateGate.register(),
-    relayStreams(ctx, judge, runs),
+    relayStreams(ctx, daemon, runs),
     ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged),
   ];
-  obey(ctx, judge);
-  forgetFinishedRuns(judge, [runs, verdicts, requests, cards]);
-  judge.start();
+  obey(ctx, daemon);
+  forgetFinishedRuns(daemon, [runs, verdicts, requests, cards]);
+  daemon.start();
 
   return () => {
     disposers.forEach((dispose) => dispose());
     leaveHandover({ asks: verdicts.close(), standing, guarded, unlogged });
-    [cards, route, discovery, judge].forEach((part) => part.close());
+    [cards, route, daemon].forEach((part) => part.close());
     web.dispose();
   };
 }

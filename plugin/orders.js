@@ -1,22 +1,22 @@
-// What the judge has done outside a hook.
+// Carries out what the daemon orders outside a hook.
 
-import { warn } from "./judge-process.js";
 import { notice } from "./messages.js";
+import { warn } from "./warn.js";
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Agent, Context} from "./types.js" */
 
 /**
  * @param {Context} ctx
- * @param {JudgeProcess} judge
+ * @param {DaemonLink} daemon
  */
-export function obey(ctx, judge) {
+export function obey(ctx, daemon) {
   /**
    * @param {string} type
    * @param {(agent: Agent, order: any) => void} carryOut
    */
   const on = (type, carryOut) =>
-    judge.on(type, (order) => {
+    daemon.on(type, (order) => {
       const agent = ctx.get("agents").get(order.agent);
       if (agent) carryOut(agent, order);
     });
@@ -34,4 +34,9 @@ export function obey(ctx, judge) {
     }
   });
   on("resume-goal", (agent, { id, revision }) => ctx.get("goals")?.resume(agent, { id, revision }));
+  daemon.on("inject", ({ agent: agentId, id, text }) => {
+    const agent = ctx.get("agents").get(agentId);
+    agent?.inject(notice(agent, text, id));
+    daemon.sendNow({ type: "injected", id, agent: agentId, allowed: Boolean(agent) });
+  });
 }

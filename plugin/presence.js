@@ -3,7 +3,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { warn } from "./judge-process.js";
+import { warn } from "./warn.js";
 
 /**
  * @param {string | undefined} folder A bundle has none.

@@ -1,8 +1,10 @@
-// Tells the judge what waits for a person, and ends a request when its countdown has run out.
+// Tells the daemon what waits for a person, and ends a request when its countdown has run out.
+
+import { randomUUID } from "node:crypto";
 
 import { OWN_QUESTION, hasQuestionHook } from "./cards.js";
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Agent, Context} from "./types.js" */
 
@@ -14,22 +16,21 @@ const TIMEOUT = { name: "UserQuestionError", code: "ASK_TIMEOUT" };
 export class Requests {
   /** @type {Map<string, {opened: {root: string}, expire: (words: string) => void}>} */
   #waiting = new Map();
-  #nextId = 1;
   #ctx;
-  #judge;
+  #daemon;
   #runs;
 
   /**
    * @param {Context} ctx
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    * @param {Runs} runs
    */
-  constructor(ctx, judge, runs) {
+  constructor(ctx, daemon, runs) {
     this.#ctx = ctx;
-    this.#judge = judge;
+    this.#daemon = daemon;
     this.#runs = runs;
-    judge.on("expire", ({ id, words }) => this.#waiting.get(id)?.expire(words));
-    judge.on("up", () => [...this.#waiting.keys()].forEach((id) => this.#announce(id)));
+    daemon.on("expire", ({ id, words }) => this.#waiting.get(id)?.expire(words));
+    daemon.on("up", () => [...this.#waiting.keys()].forEach((id) => this.#announce(id)));
   }
 
   register() {
@@ -76,7 +77,8 @@ export class Requests {
     const { agent, signal } = request;
     const { questions, toolName, callId, reason } = about;
     if (!agent || String(questions?.[0]?.id).startsWith(OWN_QUESTION)) return next();
-    const id = String(this.#nextId++);
+    // The daemon keeps these ids beside those of the wire, and of other harnesses.
+    const id = `plugin-${randomUUID()}`;
     const root = this.#runs.rootOf(agent.session);
     // Clients drop their card when the request's signal aborts, and the asker's own signal must stay untouched.
     const withdraw = new AbortController();
@@ -99,13 +101,13 @@ export class Requests {
       withdraw.abort();
       Reflect.set(request, "signal", signal);
       this.#waiting.delete(id);
-      this.#judge.sendNow({ type: "request-closed", root, id });
+      this.#daemon.sendNow({ type: "request-closed", root, id });
     }
   }
 
   /** @param {string} id */
   #announce(id) {
     const opened = this.#waiting.get(id)?.opened;
-    if (opened) this.#runs.whenKnown(opened.root, () => this.#waiting.has(id) && this.#judge.sendNow(opened));
+    if (opened) this.#runs.whenKnown(opened.root, () => this.#waiting.has(id) && this.#daemon.sendNow(opened));
   }
 }

@@ -1,54 +1,44 @@
-// Lets consoles reach the judge on the harness's own port.
-
-import { createInterface } from "node:readline";
+// Lets clients reach the daemon on the harness's own port. Each WebSocket is piped to a connection of its own.
 
 import { rejection } from "./admission.js";
-import { PROTOCOL } from "./judge-process.js";
-import { notice } from "./messages.js";
+import { PROTOCOL } from "./daemon-link.js";
+import { readLines } from "./lines.js";
 import { WebSocketLine, acceptance } from "./websocket.js";
 
 /** @import {IncomingMessage, ServerResponse} from "node:http" */
+/** @import {Socket} from "node:net" */
 /** @import {Duplex} from "node:stream" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Hooks} from "./hooks.js" */
-/** @import {JudgeProcess} from "./judge-process.js" */
 /** @import {Context} from "./types.js" */
 
-/** @typedef {{send: (text: string) => void}} Line */
-
+/** Every release has had this path, so that each can tell that another's plugin guards the harness. */
 const PATH = "/dsh-watch/judge";
-const HEARTBEAT_TICKS = 4;
-/** A console that reads nothing is dropped; it starts afresh when it comes back. */
+/** A client that reads nothing is dropped; it starts afresh when it comes back. */
 const BACKLOG_LIMIT = 16 << 20;
 
 export class Route {
-  /** @type {Map<number, {socket: Duplex, line: Line}>} */
-  #consoles = new Map();
-  #nextId = 1;
+  /** @type {Set<Duplex>} */
+  #clients = new Set();
   /** @type {(() => void)[]} */
   #disposers = [];
-  /** Once a judge has run, its standing orders guard the harness even while it is away. */
+  /** Once a daemon has run, its standing orders guard the harness even while it is away. */
   #hasRun;
-  #ctx;
-  #judge;
+  #daemon;
   #hooks;
 
   /**
-   * @param {Context} ctx
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    * @param {Hooks} hooks
-   * @param {boolean} hasOrders The judge of an earlier copy left standing orders.
+   * @param {boolean} hasOrders An earlier copy of the plugin left standing orders.
    */
-  constructor(ctx, judge, hooks, hasOrders) {
+  constructor(daemon, hooks, hasOrders) {
     this.#hasRun = hasOrders;
     this.#hooks = hooks;
-    this.#ctx = ctx;
-    this.#judge = judge;
-    const announce = () => this.#consoles.forEach((_, id) => this.#tell(id, this.#state()));
-    let ticks = 0;
-    judge.on("up", () => (this.#hasRun = true));
-    judge.on("up", announce).on("down", announce);
-    judge.on("tick", () => ++ticks % HEARTBEAT_TICKS || announce());
-    judge.on("console", ({ id, message }) => this.#tell(id, message));
+    this.#daemon = daemon;
+    daemon.on("up", () => (this.#hasRun = true));
+    // A frozen daemon closes no connection, and its clients would go on showing what it said last.
+    daemon.on("down", () => this.#dropClients());
   }
 
   get isOpen() {
@@ -72,21 +62,21 @@ export class Route {
     };
     /**
      * @param {IncomingMessage} request
-     * @param {Duplex} socket
+     * @param {Duplex} client
      * @param {Buffer} [early] What came along with the request.
      */
-    const upgrade = (request, socket, early) => {
-      socket.on("error", () => socket.destroy());
-      const isWebSocket = request.headers.upgrade?.toLowerCase() === "websocket";
-      const accepted = isWebSocket ? acceptance(request) : "upgrade: dsh-watch";
-      const status = rejection(web, request) ?? (accepted ? undefined : 400);
-      if (status) {
-        socket.end(`HTTP/1.1 ${status} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
+    const upgrade = (request, client, early) => {
+      client.on("error", () => client.destroy());
+      const accepted = acceptance(request);
+      const refusal = rejection(web, request) ?? (accepted ? undefined : 400);
+      const socket = refusal ? undefined : this.#daemon.connectClient();
+      if (!socket) {
+        client.end(`HTTP/1.1 ${refusal ?? 503} Refused\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
         return;
       }
-      socket.write(`HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\n${accepted}\r\n\r\n`);
-      if (early?.length) socket.unshift(early);
-      this.#accept(socket, isWebSocket);
+      client.write(`HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\n${accepted}\r\n\r\n`);
+      if (early?.length) client.unshift(early);
+      this.#pipe(client, socket);
     };
     const server = web.get("webServer");
     this.#disposers = [
@@ -98,83 +88,48 @@ export class Route {
 
   close() {
     this.#disposers.splice(0).forEach((dispose) => dispose());
-    this.#consoles.forEach(({ socket }) => socket.destroy());
+    this.#dropClients();
+  }
+
+  #dropClients() {
+    this.#clients.forEach((client) => client.destroy());
   }
 
   #state() {
-    const { isUp, trouble, version, pid } = this.#judge;
-    const judge = isUp ? "up" : this.#hasRun || !trouble ? "away" : "failed";
+    const { isUp, trouble, greeting } = this.#daemon;
+    const daemon = isUp ? "up" : this.#hasRun || !trouble ? "away" : "failed";
     return {
-      type: "state",
       protocol: PROTOCOL,
-      judge,
+      daemon,
+      // Without this field a console of release 0.1 sees no plugin, and acts over the wire beside the daemon.
+      judge: daemon,
       trouble,
-      version,
-      pid,
+      version: greeting?.version,
+      pid: greeting?.pid,
       lacks: this.#hooks.lacks,
-      websocket: true,
     };
   }
 
   /**
-   * @param {Duplex} socket
-   * @param {boolean} isWebSocket
+   * Each message of the client becomes a line for the daemon, and each of the daemon's lines a message.
+   * @param {Duplex} client
+   * @param {Socket} socket
    */
-  #accept(socket, isWebSocket) {
-    const id = this.#nextId++;
-    const onText = (/** @type {string} */ text) => {
-      try {
-        const message = JSON.parse(text);
-        if (message.type === "inject") this.#inject(id, message);
-        else this.#judge.sendNow({ type: "console", id, message });
-      } catch {
-        socket.destroy();
-      }
-    };
-    const line = isWebSocket ? new WebSocketLine(socket, onText) : plainLine(socket, onText);
-    this.#consoles.set(id, { socket, line });
-    this.#tell(id, this.#state());
-    socket.on("end", () => socket.destroy());
-    socket.on("close", () => {
-      this.#consoles.delete(id);
-      this.#judge.sendNow({ type: "console-closed", id });
+  #pipe(client, socket) {
+    const line = new WebSocketLine(client, (text) => {
+      // The daemon reads a flooding client slowly, and the flood must not pile up in the harness.
+      if (!socket.write(`${text.replaceAll("\n", " ")}\n`)) client.pause();
+    });
+    socket.on("drain", () => client.resume());
+    readLines(socket, (text) => (client.writableLength > BACKLOG_LIMIT ? client.destroy() : line.send(text)));
+    // The close below follows each error.
+    socket.on("error", () => {});
+    socket.on("close", () => line.close());
+    this.#clients.add(client);
+    client.on("end", () => client.destroy());
+    client.on("close", () => {
+      this.#clients.delete(client);
+      socket.destroy();
     });
   }
-
-  /**
-   * @param {number} id
-   * @param {{agent: string, requestId: string, text: string}} message
-   */
-  #inject(id, { agent: agentId, requestId, text }) {
-    const agent = this.#ctx.get("agents").get(agentId);
-    agent?.inject(notice(agent, text, requestId));
-    this.#tell(id, {
-      type: "injected",
-      requestId,
-      refusal: agent ? undefined : "the session is not loaded; steer it instead",
-    });
-  }
-
-  /**
-   * @param {number} id
-   * @param {object} message
-   */
-  #tell(id, message) {
-    const { socket, line } = this.#consoles.get(id) ?? {};
-    if (socket && socket.writableLength > BACKLOG_LIMIT) socket.destroy();
-    else line?.send(JSON.stringify(message));
-  }
-}
-
-/**
- * One message a line, for consoles that speak no WebSocket on this route.
- * @param {Duplex} socket
- * @param {(text: string) => void} onText
- * @returns {Line}
- */
-function plainLine(socket, onText) {
-  const lines = createInterface({ input: socket });
-  lines.on("error", () => socket.destroy());
-  lines.on("line", onText);
-  return { send: (text) => void socket.write(`${text}\n`) };
 }

@@ -1,11 +1,11 @@
-// Tells the judge each run's events: first its past, finished children included, then the rest as it happens.
+// Tells the daemon each run's events: first its past, finished children included, then the rest as it happens.
 
-import { warn } from "./judge-process.js";
 import { Past, parentOf } from "./past.js";
+import { warn } from "./warn.js";
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Told} from "./past.js" */
-/** @import {Context, Session, SessionEvent} from "./types.js" */
+/** @import {Agent, Context, Session, SessionEvent} from "./types.js" */
 
 /**
  * @typedef {object} Run
@@ -18,11 +18,11 @@ const READING_TICKS = 120;
 
 export class Runs {
   /**
-   * What the present judge knows.
+   * What the present daemon knows.
    * @type {Map<string, Run>}
    */
   #known = new Map();
-  /** Runs that an earlier judge had under its eyes, so that nothing in them happened unguarded. */
+  /** Runs that an earlier daemon had under its eyes, so that nothing in them happened unguarded. */
   #guarded;
   /** @type {WeakMap<Session, string>} */
   #roots = new WeakMap();
@@ -33,25 +33,26 @@ export class Runs {
   #heard = new WeakSet();
   /** @type {Map<string, number>} */
   #turns = new Map();
-  /** Event types that the judge has no use for. */
+  /** Event types that the daemon has no use for. */
   #ignored = new Set();
   #ctx;
-  #judge;
+  #daemon;
   #past;
 
   /**
    * @param {Context} ctx
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    * @param {Set<string>} guarded
    */
-  constructor(ctx, judge, guarded) {
+  constructor(ctx, daemon, guarded) {
     this.#guarded = guarded;
     this.#ctx = ctx;
-    this.#judge = judge;
+    this.#daemon = daemon;
     this.#past = new Past(ctx);
-    judge.on("hello", ({ ignores }) => (this.#ignored = new Set(ignores)));
-    judge.on("down", () => this.#known.clear());
-    judge.on("tick", () => this.#tick());
+    daemon.on("hello", ({ ignores }) => (this.#ignored = new Set(ignores)));
+    daemon.on("up", () => this.#openWorkingRuns());
+    daemon.on("down", () => this.#known.clear());
+    daemon.on("tick", () => this.#tick());
   }
 
   register() {
@@ -102,12 +103,12 @@ export class Runs {
   }
 
   /**
-   * Runs `action` once the judge knows all that happened in the run so far. Never, if it goes down before.
+   * Runs `action` once the daemon knows all that happened in the run so far. Never, if it goes down before.
    * @param {string} root
    * @param {() => void} action
    */
   whenKnown(root, action) {
-    if (!this.#judge.isUp) return;
+    if (!this.#daemon.isUp) return;
     const { queue } = this.#open(root);
     if (queue) queue.push(action);
     else action();
@@ -126,12 +127,19 @@ export class Runs {
       if (move) this.#onEvent(session, { ...move, time: event.time });
     }
     if (event.type === "turn/start" && root === session.id) this.#turns.set(root, event.data.turn);
-    if (!this.#judge.isUp || !this.#isWanted(event)) return;
-    // A session that is only being looked at, or set up, needs no judge yet.
+    if (!this.#daemon.isUp || !this.#isWanted(event)) return;
+    // A session that is only being looked at, or set up, needs no daemon yet.
     if (!this.#known.has(root) && event.data?.turn === undefined && event.type !== "agent/inbox/spliced") return;
     const { queue } = this.#open(root);
     if (queue) queue.push({ header: session.header, event });
     else this.#tell("event", root, { header: session.header, event });
+  }
+
+  /** A run in a long command logs nothing, and a new daemon must time that command all the same. */
+  #openWorkingRuns() {
+    /** @type {Agent[]} */
+    const agents = this.#ctx.get("agents").list();
+    agents.filter(({ status }) => status === "running").forEach(({ session }) => this.#open(this.rootOf(session)));
   }
 
   #tick() {
@@ -177,7 +185,7 @@ export class Runs {
     }
     const header =
       this.#ctx.get("agents").get(root)?.session.header ?? past.find(({ header }) => header.id === root)?.header;
-    this.#judge.send({ type: "ready", root, unguarded: !this.#guarded.has(root), cwd: header?.cwd ?? "" });
+    this.#daemon.send({ type: "ready", root, unguarded: !this.#guarded.has(root), cwd: header?.cwd ?? "" });
     this.#guarded.add(root);
     const queue = run.queue ?? [];
     run.queue = undefined;
@@ -195,8 +203,8 @@ export class Runs {
   #tell(type, root, { header, event }) {
     // A reply's stream is a second copy of it.
     const lean = event.type === "assistant/message" ? { ...event, data: { ...event.data, stream: undefined } } : event;
-    this.#judge.send({ type, root, agent: header.id, parent: parentOf(header), event: lean });
+    this.#daemon.send({ type, root, agent: header.id, parent: parentOf(header), event: lean });
     // A headless harness exits right after it.
-    if (type === "event" && event.type === "turn/end") this.#judge.flush();
+    if (type === "event" && event.type === "turn/end") this.#daemon.flush();
   }
 }

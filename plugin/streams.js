@@ -1,23 +1,23 @@
-// Passes long replies on to the judge while they are written, so that it can cut off one that loops.
+// Passes long replies on to the daemon while they are written, so that it can cut off one that loops.
 
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Context} from "./types.js" */
 
 /** @typedef {{type: string, text?: string, argumentsDelta?: string}} Chunk */
 
-/** Characters that travel together. Most replies are shorter, and cost the judge nothing. */
+/** Characters that travel together. Most replies are shorter, and cost the daemon nothing. */
 const BATCH = 1024;
 /** A slow reply must not look like one that hangs. */
 const BATCH_MS = 1000;
 
 /**
  * @param {Context} ctx
- * @param {JudgeProcess} judge
+ * @param {DaemonLink} daemon
  * @param {Runs} runs
  * @returns {() => void} Undoes it.
  */
-export function relayStreams(ctx, judge, runs) {
+export function relayStreams(ctx, daemon, runs) {
   /**
    * @param {import("./types.js").Agent} agent
    * @param {AsyncIterable<Chunk>} chunks
@@ -30,7 +30,7 @@ export function relayStreams(ctx, judge, runs) {
       if (chunk.type.endsWith("-delta")) unsent += chunk.text ?? chunk.argumentsDelta ?? "";
       if (unsent.length >= BATCH || (unsent && Date.now() - sent >= BATCH_MS)) {
         const piece = { type: "stream", root, agent: agent.id, text: unsent };
-        runs.whenKnown(root, () => judge.sendNow({ ...piece, isThinking: chunk.type === "reasoning-delta" }));
+        runs.whenKnown(root, () => daemon.sendNow({ ...piece, isThinking: chunk.type === "reasoning-delta" }));
         unsent = "";
         sent = Date.now();
       }

@@ -1,4 +1,4 @@
-// The parts of the harness that the plugin touches, and the messages of the judge.
+// The parts of the harness that the plugin touches, and the messages of the daemon.
 
 /**
  * @typedef {{id: string, role: string, content: {type: string, text?: string}[], source: object}} Message
@@ -37,12 +37,12 @@
  *
  * @typedef {object} Config
  * @property {string} [command] The dsh-watch binary.
- * @property {Record<string, string>} [env] Where the judge finds its settings and keeps its journal.
+ * @property {Record<string, string>} [env] Where that binary finds its settings and its state folder.
  * @property {string} [presence] The folder in which each harness that has loaded this copy leaves a mark.
  *
  * @typedef {{hook: string, tool?: string, nested?: boolean} & Record<string, unknown>} Question What a hook asks.
  *
- * @typedef {object} Standing What the judge says in advance, for the times when it can't be asked.
+ * @typedef {object} Standing What the daemon says in advance, for the times when it can't be asked.
  * @property {boolean} waits An armed fuse fails closed.
  * @property {string[]} confirms Globs of the tools that the plan gate asks about.
  * @property {boolean} asksRoutes

@@ -1,15 +1,15 @@
-// Asks the judge, asks again after its restart, and follows its standing orders while it is away.
+// Asks the daemon, asks again after its restart, and follows its standing orders while it is away.
 
-import { warn } from "./judge-process.js";
+import { warn } from "./warn.js";
 
 /** @import {Cards} from "./cards.js" */
 /** @import {OpenAsk} from "./handover.js" */
-/** @import {JudgeProcess} from "./judge-process.js" */
+/** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Agent, Question, Standing, Verdict} from "./types.js" */
 
 /**
- * `ticks` is how long the judge has owed it a word. A `queued` one waits until other agents' steps are billed.
+ * `ticks` is how long the daemon has owed it a word. A `queued` one waits until other agents' steps are billed.
  * @typedef {OpenAsk & {id: number, root: string, ticks: number, queued?: boolean}} Ask
  */
 
@@ -27,37 +27,37 @@ export class Verdicts {
   #nextId = 1;
   /** By root; the empty key is for all other runs. */
   #standing;
-  /** Runs that a person let go on without the judge. */
+  /** Runs that a person let go on without the daemon. */
   #waived = new Set();
   #isClosed = false;
-  #judge;
+  #daemon;
   #runs;
   #cards;
-  #canPause;
+  #hasClients;
 
   /**
-   * @param {JudgeProcess} judge
+   * @param {DaemonLink} daemon
    * @param {Runs} runs
    * @param {Cards} cards
    * @param {Map<string, Standing>} standing
-   * @param {() => boolean} canPause Whether any client could release a hold.
+   * @param {() => boolean} hasClients Whether anyone could see a card.
    */
-  constructor(judge, runs, cards, standing, canPause) {
+  constructor(daemon, runs, cards, standing, hasClients) {
     this.#standing = standing;
-    this.#judge = judge;
+    this.#daemon = daemon;
     this.#runs = runs;
     this.#cards = cards;
-    this.#canPause = canPause;
-    judge.on("standing", ({ root, ...standing }) => this.#standing.set(root ?? "", standing));
-    judge.on("verdict", ({ id, ...verdict }) => this.#asks.get(id)?.settle(verdict));
-    judge.on("paused", ({ id, queued }) =>
+    this.#hasClients = hasClients;
+    daemon.on("standing", ({ root, ...standing }) => this.#standing.set(root ?? "", standing));
+    daemon.on("verdict", ({ id, ...verdict }) => this.#asks.get(id)?.settle(verdict));
+    daemon.on("paused", ({ id, queued }) =>
       Object.assign(this.#asks.get(id) ?? {}, queued ? { queued } : { paused: true }),
     );
-    judge.on("up", () => {
+    daemon.on("up", () => {
       this.#waived.clear();
       this.#asks.forEach((ask) => this.#put(ask));
     });
-    judge.on("tick", () => this.#tick());
+    daemon.on("tick", () => this.#tick());
   }
 
   /** @returns {OpenAsk[]} What still waits. */
@@ -105,13 +105,13 @@ export class Verdicts {
   adopt(open) {
     const { agent, signal } = open;
     const root = this.#runs.rootOf(agent.session);
-    // A judge that never ran gave no orders, and a plugin that can't work must not block the harness.
-    const neverRan = this.#judge.trouble !== "" && !this.standing(root);
+    // A daemon that never ran gave no orders, and a plugin that can't work must not block the harness.
+    const neverRan = this.#daemon.trouble !== "" && !this.standing(root);
     // A hook that outlived this copy has nobody to ask. The next copy's late gate stands before its request.
     if (signal.aborted || neverRan || this.#isClosed) return open.settle(GO);
     const id = this.#nextId++;
     const withdraw = () => {
-      this.#judge.sendNow({ type: "withdraw", root, id });
+      this.#daemon.sendNow({ type: "withdraw", root, id });
       settle(GO);
     };
     const settle = (/** @type {Verdict} */ verdict) => {
@@ -129,29 +129,29 @@ export class Verdicts {
   #put({ id, root, agent, question, paused }) {
     this.#runs.whenKnown(root, () => {
       if (!this.#asks.has(id)) return;
-      this.#judge.sendNow({ ...question, type: "ask", id, root, agent: agent.id, paused, canPause: this.#canPause() });
+      this.#daemon.sendNow({ ...question, type: "ask", id, root, agent: agent.id, paused });
     });
   }
 
   #tick() {
     /** @type {Map<string, string>} */
     const stuck = new Map();
-    const { isUp, trouble } = this.#judge;
+    const { isUp, trouble } = this.#daemon;
     for (const ask of this.#asks.values()) {
       const { root } = ask;
       const reading = this.#runs.reading(root);
       if ((ask.paused || ask.queued) && isUp && !reading) ask.ticks = 0;
-      // Until the harness has given the run's past, the judge hasn't been asked.
+      // Until the harness has given the run's past, the daemon hasn't been asked.
       else if (reading !== "going") ask.ticks++;
       if (ask.ticks < (trouble ? PATIENCE_TICKS.down : PATIENCE_TICKS.up)) continue;
       const why = reading
         ? "the harness is still reading this run's past"
-        : trouble || "the judge has not answered yet";
-      const verdict = this.#withoutJudge(ask, why);
+        : trouble || "the daemon has not answered yet";
+      const verdict = this.#withoutDaemon(ask, why);
       if (verdict) ask.settle(verdict);
       else stuck.set(root, why);
     }
-    this.#cards.showJudgeAway(stuck, (root) => this.#waived.add(root));
+    this.#cards.showDaemonAway(stuck, (root) => this.#waived.add(root));
   }
 
   /**
@@ -159,7 +159,7 @@ export class Verdicts {
    * @param {string} why
    * @returns {Verdict | undefined} Nothing to wait on.
    */
-  #withoutJudge({ root, question, ticks, paused }, why) {
+  #withoutDaemon({ root, question, ticks, paused }, why) {
     const standing = this.standing(root);
     if (question.hook === "call") {
       const isGated = standing?.confirms.some((glob) => matches(glob, question.tool ?? "")) && !question.nested;
@@ -167,15 +167,15 @@ export class Verdicts {
     }
     const waits = paused || (question.hook === "step" && standing?.waits);
     if (!waits || this.#waived.has(root)) return GO;
-    if (this.#canPause() || ticks < UNATTENDED_TICKS) return undefined;
-    const reason = `the cost fuse is armed and its judge is away: ${why}`;
+    if (this.#hasClients() || ticks < UNATTENDED_TICKS) return undefined;
+    const reason = `the cost fuse is armed and the daemon is away: ${why}`;
     warn(reason);
     return { kind: "cancel", reason };
   }
 }
 
 /**
- * In any letter case, as the judge matches tool names.
+ * In any letter case, as the daemon matches tool names.
  * @param {string} glob
  * @param {string} name
  */

@@ -25,7 +25,8 @@ const LONGEST_HEAD = 14;
  */
 export function acceptance({ method, headers }) {
   const key = headers["sec-websocket-key"] ?? "";
-  if (method !== "GET" || headers["sec-websocket-version"] !== "13" || !/^[\w+/]{22}==$/.test(key)) return undefined;
+  const isWebSocket = headers.upgrade?.toLowerCase() === "websocket" && headers["sec-websocket-version"] === "13";
+  if (method !== "GET" || !isWebSocket || !/^[\w+/]{22}==$/.test(key)) return undefined;
   const proof = createHash("sha1").update(`${key}${KEY_SUFFIX}`).digest("base64");
   return `upgrade: websocket\r\nsec-websocket-accept: ${proof}`;
 }
@@ -60,6 +61,11 @@ export class WebSocketLine {
   /** @param {string} text */
   send(text) {
     this.#write(OPCODE.text, Buffer.from(text));
+  }
+
+  /** What was sent before still arrives. */
+  close() {
+    this.#close(STATUS.normal);
   }
 
   /** @param {Buffer} chunk */

@@ -1,4 +1,4 @@
-use dsh_watch::hosts::allocator::Explaining;
+use dsh_watch::system::allocator::Explaining;
 
 #[global_allocator]
 static ALLOCATOR: Explaining = Explaining;

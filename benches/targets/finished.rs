@@ -1,11 +1,11 @@
-//! Memory after many short runs have finished: of the judge, and of a console that lists them all.
+//! Memory after many short runs have finished: of the daemon, and of a console that lists them all.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::io::Write;
 use std::sync::mpsc::channel;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use dsh_watch::protocol::PROTOCOL;
 use dsh_watch::sim;
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ const AFTERWARDS: Duration = Duration::from_secs(8);
 
 pub fn measure() {
     std::thread::scope(|scope| {
-        scope.spawn(judge);
+        scope.spawn(daemon);
         console();
     });
 }
@@ -38,38 +38,40 @@ fn for_each_run(mut start: impl FnMut(u32)) {
 }
 
 /// The benchmark stands in for the plugin, and sends steps that were recorded from the real harness.
-fn judge() {
+fn daemon() {
     let mut events: Vec<Value> =
         logs::events(EVENTS_A_RUN).map(|event| serde_json::from_str(&event).unwrap()).collect();
     events.push(json!({"type": "turn/end", "seq": EVENTS_A_RUN, "data": {"turn": 1, "reason": {"kind": "completed"}}}));
     let operator = Operator::new();
-    let mut judge = operator.command(&["judge"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, output) = (judge.stdin.take().unwrap(), BufReader::new(judge.stdout.take().unwrap()));
-    let (to_judge, messages) = channel::<Value>();
+    let place: Value = serde_json::from_str(&operator.run(&["daemon", "start"]).stdout).unwrap();
+    // Without a location it counts as a headless harness, so no wire is needed.
+    let opening = json!({"open": "plugin", "protocol": PROTOCOL, "pid": std::process::id(), "started": 0, "files": place["files"]});
+    let mut line = operator.daemon().open(&opening);
+    let (mut input, (to_daemon, messages)) = (line.0.get_ref().try_clone().unwrap(), channel::<Value>());
     std::thread::spawn(move || {
         messages.iter().try_for_each(|message| input.write_all(format!("{message}\n").as_bytes()))
     });
-    let replies = to_judge.clone();
+    let replies = to_daemon.clone();
     std::thread::spawn(move || {
-        let said = output.lines().map_while(Result::ok).map(|line| serde_json::from_str::<Value>(&line).unwrap());
-        said.filter(|message| message["type"] == "finished")
-            .try_for_each(|message| replies.send(json!({"type": "forget", "root": message["root"]})))
+        let mut finished = std::iter::from_fn(|| line.receive()).filter(|message| message["type"] == "finished");
+        finished.try_for_each(|message| replies.send(json!({"type": "forget", "root": message["root"]})))
     });
-
-    to_judge.send(json!({"type": "hello", "protocol": 1})).unwrap();
     for_each_run(|run| {
         let root = format!("session-{run:036}");
-        to_judge.send(json!({"type": "ready", "root": root, "unguarded": true})).unwrap();
+        to_daemon.send(json!({"type": "ready", "root": root, "unguarded": true})).unwrap();
         for event in &mut events {
             event["time"] = jiff::Timestamp::now().as_millisecond().into();
-            to_judge.send(json!({"type": "event", "root": root, "agent": root, "event": event})).unwrap();
+            to_daemon.send(json!({"type": "event", "root": root, "agent": root, "event": event})).unwrap();
         }
     });
     sleep(AFTERWARDS);
-    let megabytes = Process(judge.id()).peak_mb().unwrap();
-    target("Peak memory, 10,000 finished runs in the judge", format!("{megabytes:.1} MB"), "< 20 MB", megabytes < 20.0);
-    judge.kill().unwrap();
-    judge.wait().unwrap();
+    let megabytes = Process::daemon_of(&operator).peak_mb().unwrap();
+    target(
+        "Peak memory, 10,000 finished runs in the daemon",
+        format!("{megabytes:.1} MB"),
+        "< 20 MB",
+        megabytes < 20.0,
+    );
 }
 
 fn console() {

@@ -3,15 +3,15 @@
 use crossterm::event::KeyCode;
 use dsh_watch::app::browse::Filter;
 use dsh_watch::app::{App, Mode};
+use dsh_watch::board::Board;
 use dsh_watch::config::Config;
 use dsh_watch::decode::{self, Detail};
 use dsh_watch::domain::SessionId;
 use dsh_watch::engine::Phase;
+use dsh_watch::follow::run::{History, Run};
 use dsh_watch::guards::entry::{Action, Entry};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::supervisor::Supervisor;
-use dsh_watch::supervisor::board::Board;
-use dsh_watch::supervisor::run::{History, Run};
 use dsh_watch::transcript::Class;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -64,13 +64,20 @@ fn watch(binary: &Path, release: Release, has_plugin: bool, ready: &Barrier) -> 
     sleep(Duration::from_secs(15));
 
     let (mut last, mut needless_bytes) = ((screen.bytes_written(), screen.text()), 0);
-    let core_pct = Process(screen.pid()).core_pct(|| {
+    let mut look = || {
         for _ in 0..LOOKS {
             sleep(LOOK_EVERY);
             let now = (screen.bytes_written(), screen.text());
             needless_bytes += if now.1 == last.1 { now.0 - last.0 } else { 0 };
             last = now;
         }
+    };
+    // The daemon does work that the console once did, so both count.
+    let mut daemon_pct = 0.0;
+    let console_pct = Process(screen.pid()).core_pct(|| match operator.daemon().pid() {
+        Some(_) => daemon_pct = Process::daemon_of(&operator).core_pct(look),
+        None => look(),
     });
+    let core_pct = console_pct + daemon_pct;
     Idle { core_pct, needless_bytes }
 }

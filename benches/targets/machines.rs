@@ -50,7 +50,8 @@ fn measure_many() {
     };
     let (process, mut millis) = (Process(screen.pid()), Vec::new());
     let core = process.core_pct(|| millis.extend(('一'..).take(KEYS).map(press)));
-    let (p99, peak) = (percentile(&millis, 99), process.peak_mb().unwrap());
+    let daemon = Process::daemon_of(&operator).peak_mb().unwrap();
+    let (p99, peak) = (percentile(&millis, 99), process.peak_mb().unwrap() + daemon);
     target(
         format!("{work}: key press to screen"),
         format!("p99 {p99:.1} ms, median {:.1} ms", median(&millis)),
@@ -59,7 +60,7 @@ fn measure_many() {
     );
     target(
         format!("{work}: peak memory"),
-        format!("{peak:.1} MB; {core:.0}% of a core while typing"),
+        format!("{peak:.1} MB, {daemon:.1} of them the daemon's; {core:.0}% of a core while typing"),
         "< 64 MB",
         peak < 64.0,
     );
@@ -69,7 +70,7 @@ fn measure_far() {
     let dsh = Harness::start();
     let there = Operator::new().env("DSH_HOME", dsh.home());
     assert_eq!(there.run(&["plugin", "install"]).code, 0);
-    until("the judge", || there.run(&["--url", &dsh.url(), "plugin", "status"]).stdout.contains("its judge is"));
+    until("the daemon", || there.run(&["--url", &dsh.url(), "plugin", "status"]).stdout.contains("its daemon is"));
     dsh.model.script("bench", (0..20).map(|step| bash(format!("echo {step}"))).chain([say("The last words")]));
     let session = dsh.create();
     dsh.prompt(&session, "[[bench]] go");
@@ -92,6 +93,8 @@ fn measure_far() {
         "≤ 1.5 s",
         millis <= 1500.0,
     );
+    // Before the operator goes, or its plugin would start another daemon.
+    drop(dsh);
 }
 
 /// A port that leads to `port`, and delays each byte by half a round trip.

@@ -74,8 +74,8 @@ fn guard() {
     let guard = Guard::start(&operator, &["--url", &harness.sim.url()]);
     guard.wait_for("watching", 50);
     sleep(Duration::from_secs(10));
-    let pid = guard.pid().as_raw_nonzero().get().unsigned_abs();
+    let Process(pid) = Process::daemon_of(&operator);
     let pct = Process(pid).core_pct(|| sleep(Duration::from_secs(20)));
     assert!(sessions.iter().all(|progress| progress.steps() > 250) && guard.lines("problem").is_empty());
-    peak("50 busy sessions under `guard`", pid, format!("{pct:.0}% of a core at 10 steps a second each"));
+    peak("50 busy sessions in the daemon", pid, format!("{pct:.0}% of a core at 10 steps a second each"));
 }

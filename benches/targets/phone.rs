@@ -18,9 +18,7 @@ pub fn measure() {
     let operator = Operator::new().env("DSH_HOME", dsh.home());
     operator.write_config(&ntfy.table());
     assert_eq!(operator.run(&["plugin", "install"]).code, 0);
-    until("the judge", || {
-        operator.run(&["--url", &dsh.url(), "doctor"]).stdout.contains("reached by the plugin's judge")
-    });
+    until("the daemon", || operator.run(&["--url", &dsh.url(), "plugin", "status", "--check"]).code == 0);
 
     let question = |round| json!({"id": "q", "question": format!("Round {round}?"), "options": [{"label": "Yes"}]});
     dsh.model
@@ -50,4 +48,6 @@ pub fn measure() {
             most <= 1e3,
         );
     }
+    // Before the operator goes, or its plugin would start another daemon.
+    drop(dsh);
 }

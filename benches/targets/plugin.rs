@@ -37,7 +37,7 @@ fn turn_millis(guarded: bool, start: &Barrier) -> f64 {
         .before_start(move |home| std::fs::write(home.join("cordis.patch.yml"), patch).unwrap())
         .start();
     let status = || operator.run(&["--url", &dsh.url(), "plugin", "status"]).stdout;
-    until("the plugin's state", || status().contains(if guarded { "its judge is" } else { "loaded: no" }));
+    until("the plugin's state", || status().contains(if guarded { "its daemon is" } else { "loaded: no" }));
 
     dsh.model.script("bench", (0..STEPS).map(|step| bash(format!("echo {step}"))));
     let (session, client) = (dsh.create(), dsh.client());

@@ -3,10 +3,16 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use crate::support::Operator;
+
 #[derive(Clone, Copy)]
 pub struct Process(pub u32);
 
 impl Process {
+    pub fn daemon_of(operator: &Operator) -> Self {
+        Self(operator.daemon().pid().expect("a running daemon").as_raw_nonzero().get().unsigned_abs())
+    }
+
     /// `None` once it has ended.
     pub fn peak_mb(self) -> Option<f64> {
         self.status_mb("VmHWM:")

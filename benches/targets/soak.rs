@@ -31,7 +31,7 @@ fn step(number: u64) -> Step {
 
 struct Sample {
     steps: u64,
-    /// Of the guard and of the console.
+    /// Of the daemon and of the console.
     megabytes: [f64; 2],
     descriptors: [usize; 2],
     disk_mb: f64,
@@ -47,7 +47,7 @@ pub fn measure() {
     guard.wait_for("watching", 1);
     let screen = operator.console_sized(&["--url", &url, "--session", &session], 120, 40);
     screen.wait_for("Nothing has happened");
-    let processes = [guard.pid().as_raw_nonzero().get().unsigned_abs(), screen.pid()].map(Process);
+    let processes = [Process::daemon_of(&operator), Process(screen.pid())];
 
     let (mut samples, mut cuts, mut random, began) = (Vec::new(), 0, fastrand::Rng::with_seed(8), Instant::now());
     harness.sim.prompt(&session, "go");
@@ -100,7 +100,7 @@ pub fn measure() {
         let is_flat = most[3] <= most[1] + slack;
         target(format!("Soak: {what}, most in each quarter"), format!("{measured}{unit}"), "Flat", is_flat);
     };
-    row("the guard's memory", " MB", 1.0, &|sample| sample.megabytes[0]);
+    row("the daemon's memory", " MB", 1.0, &|sample| sample.megabytes[0]);
     row("the console's memory", " MB", 1.0, &|sample| sample.megabytes[1]);
     row("descriptors of either", "", 2.0, &|sample| sample.descriptors[0].max(sample.descriptors[1]) as f64);
     row("disk", " MB", 0.1, &|sample| sample.disk_mb);

@@ -1,4 +1,4 @@
-//! What the judge's engine does between a call's event and its verdict, and with the call's result.
+//! What the daemon's engine does between a call's event and its verdict, and with the call's result.
 
 use dsh_watch::config::Config;
 use dsh_watch::decode::{self, Detail};

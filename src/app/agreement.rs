@@ -7,7 +7,7 @@ use crate::domain::request::{Ask, Settlement};
 use crate::domain::text::TEXT_LIMIT;
 use crate::domain::words::tr;
 use crate::engine::Waiting;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 impl App {
     /// The order that settles a request. Every key and form gets it from here.

@@ -13,7 +13,7 @@ use crate::domain::request::Ask;
 use crate::domain::words::tr;
 use crate::engine::Waiting;
 use crate::guards::entry::Target;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 /// A key this soon after a card appeared was meant for something else.
 pub(super) const KEYS_IN_FLIGHT: Millis = 300;

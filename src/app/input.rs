@@ -8,7 +8,7 @@ use super::{App, Intent, Mode, pasted};
 use crate::domain::Millis;
 use crate::domain::text::TEXT_LIMIT;
 use crate::domain::words::{speaking, tr};
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 impl App {
     /// Takes keys as the terminal gave them in one read. Most act only at the next [pause](Self::keys_paused).
@@ -79,7 +79,7 @@ impl App {
                 return was_selected.then(|| self.inspect(row)).flatten().into_iter().collect();
             }
             (MouseEventKind::Down(MouseButton::Left), Some(at), None) if matches!(self.mode, Mode::Browse) => {
-                let clicked = self.listed(now).get(at).map(|(_, listing)| listing.id.clone());
+                let clicked = self.listed(now).get(at).map(|row| row.id().clone());
                 self.list.is_chosen = true;
                 let was_selected = std::mem::replace(&mut self.list.id, clicked) == self.list.id;
                 return if was_selected { self.in_list(Action::Inspect, now) } else { Vec::new() };

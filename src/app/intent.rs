@@ -3,13 +3,13 @@
 use super::modes::menu::MenuKind;
 use crate::domain::SessionId;
 use crate::domain::setting::Change;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 use crate::transcript::Row;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Intent {
     Order(SessionId, Order),
-    Open(SessionId),
+
     /// Fetch this row's events whole.
     Inspect(Row),
     /// Read the logs for the search.
@@ -18,5 +18,8 @@ pub enum Intent {
     Ask(MenuKind),
     Save(Change),
     Suspend,
+    /// Ends the console, and the guarding that was done for its sake.
     Quit,
+    /// Ends the console. The daemon guards its runs until they rest.
+    Detach,
 }

@@ -145,7 +145,7 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::Settings, &[","], phrase("settings"), phrase("The gates' settings")),
     (Action::Help, &["?"], phrase("help"), phrase("This help")),
     (Action::Back, &["esc"], phrase("back"), phrase("Close what is open")),
-    (Action::Suspend, &["ctrl-z"], phrase("suspend"), phrase("Suspend; this console guards nothing meanwhile")),
+    (Action::Suspend, &["ctrl-z"], phrase("suspend"), phrase("Suspend the console; the runs stay guarded")),
     (Action::Quit, &["q", "ctrl-c"], phrase("quit"), phrase("Quit")),
 ];
 

@@ -36,13 +36,14 @@ use crate::domain::wakeup::Wakeup;
 use crate::domain::words::{speaking, tr};
 use crate::domain::workspace::Changes;
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
-use crate::engine::{Engine, Waiting};
+use crate::engine::Waiting;
 use crate::guards::entry::Entry;
-use crate::supervisor::Supervisor;
-use crate::supervisor::board::{Board, Plugin};
-use crate::supervisor::fleet::Fleet;
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::Run;
+
+use crate::board::Board;
+use crate::board::fleet::Fleet;
+use crate::follow::run::Run;
+use crate::protocol::protection::{By, Level};
+use crate::protocol::view::{Condition, Plugin, RunView};
 use crate::transcript::Transcript;
 
 const FLASH_FOR: Millis = 5 * SECOND;
@@ -87,7 +88,7 @@ pub struct Preferences {
 #[derive(Debug)]
 pub struct App {
     /// One for each harness. The screen only reads them; the host drives them.
-    pub supervisors: Vec<Supervisor>,
+    pub boards: Vec<Board>,
     pub keys: Keys,
     pub preferences: Preferences,
     pub zone: TimeZone,
@@ -116,9 +117,9 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(supervisor: Supervisor, zone: TimeZone) -> Self {
+    pub fn new(board: Board, zone: TimeZone) -> Self {
         Self {
-            supervisors: vec![supervisor],
+            boards: vec![board],
             keys: Keys::default(),
             preferences: Preferences::default(),
             zone,
@@ -142,36 +143,34 @@ impl App {
     }
 
     pub fn fleet(&self) -> Fleet<'_> {
-        Fleet::of(self.supervisors.iter().map(|supervisor| &supervisor.board))
+        Fleet::of(&self.boards)
     }
 
-    /// The place among the supervisors of the run in focus, or else of the first harness that is connected.
+    /// The place among the boards of the run in focus, or else of the first harness that is connected.
     pub fn machine(&self) -> usize {
-        if self.supervisors.len() == 1 {
+        if self.boards.len() == 1 {
             return 0;
         }
         let of_focus = self.focus().and_then(|root| self.fleet().place_of(root));
-        of_focus
-            .or_else(|| self.supervisors.iter().position(|supervisor| supervisor.board.outage.is_none()))
-            .unwrap_or(0)
+        of_focus.or_else(|| self.boards.iter().position(|board| board.outage().is_none())).unwrap_or(0)
     }
 
     /// That of the run in focus.
     pub fn board(&self) -> &Board {
-        &self.supervisors[self.machine()].board
+        &self.boards[self.machine()]
     }
 
     pub fn board_mut(&mut self) -> &mut Board {
         let at = self.machine();
-        &mut self.supervisors[at].board
+        &mut self.boards[at]
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.supervisors.iter().flat_map(|supervisor| supervisor.board.runs.values())
+    fn rows(&self) -> impl Iterator<Item = &RunView> {
+        self.boards.iter().flat_map(|board| board.rows.values())
     }
 
     pub fn note_key(&mut self, was_away: bool, now: Millis) {
-        self.away.on_key(&Fleet::of(self.supervisors.iter().map(|supervisor| &supervisor.board)), was_away, now);
+        self.away.on_key(&Fleet::of(&self.boards), was_away, now);
     }
 
     pub fn run(&self) -> Option<&Run> {
@@ -246,10 +245,12 @@ impl App {
 
     /// Closes what was open for a request that no longer waits. What was typed for it becomes a draft steer.
     pub fn forget_settled(&mut self, now: Millis) {
-        let waits = |id: &String| {
-            let runs = self.supervisors.iter().flat_map(|supervisor| supervisor.board.runs.values());
-            runs.flat_map(|run| run.engine.waiting()).any(|waiting| waiting.request.id == *id)
-        };
+        // A daemon that is starting again has not heard of the requests yet, and an answer that was begun must outlast that.
+        // The answer that the operator has just sent settles its request too, and its form must not become a draft.
+        if self.boards.iter().any(|board| board.is_catching_up() || board.has_orders_in_flight()) {
+            return;
+        }
+        let waits = |id: &String| self.boards.iter().flat_map(Board::waiting).any(|waiting| waiting.request.id == *id);
         if matches!(&self.mode, Mode::Page { page: Page::Request(request), .. } if !waits(request)) {
             self.mode = Mode::Browse;
         }
@@ -276,22 +277,21 @@ impl App {
 
     fn worst_news(&self, now: Millis) -> String {
         let fleet = self.fleet();
-        let worst = fleet
-            .ranked(now)
-            .into_iter()
-            .find(|(_, listing)| fleet.board_of(&listing.id).runs.contains_key(&listing.id));
-        let is_seen_in_need = worst.is_some_and(|(condition, listing)| {
-            condition.needs_person() && fleet.board_of(&listing.id).outage.is_none()
-        });
+        let is_shown = |row: &&RunView| {
+            row.state.is_some() && self.open.as_ref().is_none_or(|open| self.stream.came_from_list || open == row.id())
+        };
+        let worst = fleet.ranked(now).into_iter().find(is_shown);
+        let is_seen_in_need =
+            worst.is_some_and(|row| row.condition.needs_person() && fleet.board_of(row.id()).outage().is_none());
         match worst {
             _ if fleet.down().next().is_some() && !is_seen_in_need => tr("DISCONNECTED - dsh-watch").to_owned(),
-            Some((condition, listing)) => {
+            Some(RunView { condition, listing, .. }) => {
                 let state = if condition.needs_person() {
                     condition.name().to_uppercase()
                 } else {
                     condition.name().to_owned()
                 };
-                format!("{state}: {} - dsh-watch", one_line(&fleet.board_of(&listing.id).title(&listing.id), 40))
+                format!("{state}: {} - dsh-watch", one_line(&listing.title, 40))
             }
             None => "dsh-watch".to_owned(),
         }
@@ -307,39 +307,39 @@ impl App {
         after > 0 && last_key > 0 && now - last_key >= after
     }
 
-    /// Whether quitting would leave a running turn without its gates, or a stop without its latch.
-    pub fn is_needed(&self) -> bool {
-        let needs = |engine: &Engine| {
-            let is_at_work = engine.session().is_running()
-                || engine.planned_resume(self.supervisors[self.machine()].now()).is_some();
-            engine.hold().is_some() || (engine.is_armed() && is_at_work)
+    /// Whether a run that works, waits or is held is guarded only for a console's sake.
+    pub fn guards_open_work(&self) -> bool {
+        let is_open = |row: &RunView| {
+            (!row.condition.is_idle() || row.condition == Condition::Resuming) && !row.is_stopped_by_operator()
         };
-        !self.is_demo
-            && self.playback.is_none()
-            && self.runs().any(|run| run.engine.is_enforcing() && needs(&run.engine))
+        let is_guarded = |row: &RunView| row.protection.by == Some(By::Console) && row.protection.level() != Level::Off;
+        let is_ours = |row: &RunView| self.fleet().board_of(row.id()).guards(row.id());
+        !self.is_demo && self.rows().any(|row| is_open(row) && is_guarded(row) && is_ours(row))
     }
 
     /// It changes whenever something begins or ceases to need a person, or the protection on screen changes.
     pub fn alarms(&self) -> impl PartialEq + use<> {
-        let boards = || self.supervisors.iter().map(|supervisor| &supervisor.board);
-        let requests: usize = boards().map(|board| board.requests.len()).sum();
-        let held = self.runs().filter(|run| run.engine.hold().is_some()).count();
+        let (requests, held) =
+            (self.rows().flat_map(RunView::waiting).count(), self.rows().filter_map(RunView::hold).count());
         let card = self.card().map(|waiting| (waiting.request.id.clone(), waiting.call.is_some()));
+        let of_focus = self.focused_run().map(|run| run.engine.target());
         let protection = self.open.as_ref().map(|root| self.board().protection(root));
-        (requests, card, held, boards().filter(|board| board.outage.is_some()).count(), protection, self.alerts.len())
+        let down = self.boards.iter().filter_map(Board::outage).count();
+        (requests, card, held, of_focus, down, protection, self.alerts.len())
     }
 
     /// Whether the screen changes each second. Ages and the burn rate of an idle run can wait for the slow tick.
     pub fn is_ticking(&self, now: Millis) -> bool {
-        let is_busy = |run: &Run| {
-            let engine = &run.engine;
-            let may_go_on = engine.planned_resume(now).is_some() || now - engine.session().heard_at < 3 * SECOND;
-            engine.session().is_running() || engine.hold().is_some() || !engine.waiting().is_empty() || may_go_on
+        let is_busy = |row: &RunView| {
+            !row.condition.is_idle()
+                || row.condition == Condition::Resuming
+                || (0..3 * SECOND).contains(&(now - row.last_active()))
         };
         let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);
         let is_about_to_sum_up = self.preferences.ui.away_after_ms < MINUTE
             && now - self.away.since_last_key.time < self.preferences.ui.away_after_ms;
-        let is_cut_off = |board: &&Board| board.outage.is_some() || matches!(board.plugin, Plugin::Unreached { .. });
-        has_flash || is_about_to_sum_up || self.fleet().0.iter().any(is_cut_off) || self.runs().any(is_busy)
+        let is_cut_off =
+            |board: &Board| board.outage().is_some() || matches!(board.view.plugin, Plugin::Unreached { .. });
+        has_flash || is_about_to_sum_up || self.boards.iter().any(is_cut_off) || self.rows().any(is_busy)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::editor::Editor;
 use crate::domain::message::{Lane, Purpose};
-use crate::supervisor::orders::Outgoing;
+use crate::protocol::order::Outgoing;
 
 /// Far more messages than arrive while one send is still open.
 const REMEMBERED: usize = 64;

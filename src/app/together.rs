@@ -86,7 +86,9 @@ impl App {
                 let injects = (key.code, key.modifiers) == (KeyCode::Char('o'), KeyModifiers::CONTROL);
                 !is_plain_enter(key) && key.code != KeyCode::Tab && !injects
             }
-            (Mode::Confirm(_), _) if key.code == KeyCode::Char('y') || action == Some(Action::Quit) => false,
+            (Mode::Confirm(_), _) if matches!(key.code, KeyCode::Char('y' | 'n')) || action == Some(Action::Quit) => {
+                false
+            }
             (Mode::Confirm(_), _) if is_escape(key) => true,
             (Mode::Confirm(_), _) | (_, None) => return Effect::None,
             (Mode::Menu(_) | Mode::Page { .. }, Some(Action::Back | Action::Quit)) => true,

@@ -47,7 +47,7 @@ pub enum Subcommand {
     Setup(SetupArgs),
     /// Play a short night on a built-in simulated harness. Needs nothing installed
     Demo,
-    /// Enforce the gates without a screen, and print a JSON line for each action. With the plugin it only logs
+    /// Have the runs guarded without a screen, and print a JSON line for each action. With the plugin it only logs
     Guard {
         /// Wait for a harness that isn't up yet, instead of exiting
         #[arg(long)]
@@ -93,6 +93,11 @@ pub enum Subcommand {
         #[command(subcommand)]
         action: PluginAction,
     },
+    /// Look at the process that guards in the background, or end it. It starts by itself when it is needed
+    Daemon {
+        #[command(subcommand)]
+        action: DaemonAction,
+    },
     /// Print a shell's completion script
     Completions {
         /// bash, zsh, fish, elvish or powershell
@@ -101,9 +106,7 @@ pub enum Subcommand {
     },
     /// Print the manual page. Read it with: dsh-watch man | man -l -
     Man,
-    /// What the plugin runs. It speaks JSON lines on standard input and output
-    #[command(hide = true)]
-    Judge,
+
     /// What --ssh runs on the other machine
     #[command(hide = true)]
     Bridge,
@@ -136,8 +139,32 @@ pub struct SetupArgs {
 
 #[derive(Clone, Copy, Debug, clap::Subcommand)]
 pub enum NotifyAction {
-    /// Send a test on every channel, through the process that sends at night. Exits with 1 if one fails
+    /// Send a test on every channel, through the daemon, as at night. Exits with 1 if one fails
     Test,
+}
+
+#[derive(Clone, Copy, Debug, clap::Subcommand)]
+pub enum DaemonAction {
+    /// Print its process id, version, harnesses and clients. It starts none, and exits with 1 if none runs
+    Status {
+        /// As JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// End it in good order. A plugin, a console or a guard that needs one starts the next
+    Stop,
+    /// Run it in the foreground, for a service manager. It takes the place of one that runs
+    Run {
+        /// A client has started it, so it leaves when nothing needs it
+        #[arg(long, hide = true)]
+        on_demand: bool,
+        /// The process id of the older daemon that it replaces
+        #[arg(long, hide = true, value_name = "PID")]
+        after: Option<u32>,
+    },
+    /// What the plugin runs: it starts the daemon if need be, and prints the way to it as JSON
+    #[command(hide = true)]
+    Start,
 }
 
 #[derive(Clone, Copy, Debug, clap::Subcommand)]

@@ -10,25 +10,31 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::Instant;
 
 use super::{notify, print};
+use crate::board::Board;
+use crate::client::dialer::Dialer;
+use crate::client::line::Line;
+use crate::client::visit::Visit;
 use crate::config::{Config, Sources, outdated_prices};
+use crate::daemon::launch;
 use crate::delivery::letter::Purpose;
-use crate::delivery::outbox::Rank;
 use crate::domain::money::Currency;
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::Basis;
 use crate::domain::secret::masked;
 use crate::domain::text::{counted, one_line, span};
 use crate::domain::{Millis, SECOND};
-use crate::hosts::connect::Access;
-use crate::hosts::one_shot::OneShot;
-use crate::hosts::settings::LiveSettings;
+use crate::harness::access::Access;
+
+use crate::config::LiveSettings;
 use crate::install::{Home, Installed};
-use crate::protocol::{JudgeState, Wakes};
+use crate::protocol::plugin::DaemonState;
+use crate::protocol::view::{Condition, HarnessView, Plugin};
+use crate::protocol::{DaemonStatus, Role, Watch};
 use crate::rpc::{RpcError, plugin_state};
 use crate::session::caveats;
 use crate::store;
-use crate::supervisor::board::{Board, Plugin};
-use crate::supervisor::protection::Protection;
+
+use crate::protocol::protection::{Level, Protection};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(8);
 /// A `Date` header can't tell less.
@@ -36,6 +42,8 @@ const SKEW_WORTH_A_WORD: Millis = 5 * SECOND;
 
 /// A run's protection is known long before a long history is read.
 const READING: Duration = Duration::from_secs(4);
+
+const GUARD_IT: &str = "Run `dsh-watch setup`, or keep `dsh-watch guard` running.";
 
 #[derive(Default)]
 struct Checks {
@@ -77,12 +85,17 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
     let config = checks.or_fail("config", sources.load());
     config.iter().for_each(|config| check_config(&mut checks, config, sources));
     check_state_dir(&mut checks);
+    let mut daemon = checks.or_fail("daemon", Line::to_machine(sources.files()).await);
+    let status = match &mut daemon {
+        Some(line) => check_daemon(&mut checks, line).await,
+        None => None,
+    };
     checks.show()?;
     let of_machine = async |target: &Target| {
         let mut checks =
             Checks { text: target.name.as_ref().map(|name| format!("\n[{name}]\n")).unwrap_or_default(), failed: 0 };
-        let of_judge = check_harness(&mut checks, target, sources).await;
-        if of_judge.is_none() {
+        let view = check_harness(&mut checks, target, sources).await;
+        if view.is_none() {
             checks.warn(
                 "others",
                 "the plugin, the gates, the prices and the clock can't be checked until that is mended",
@@ -90,8 +103,8 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
         }
         let own = config.iter().flat_map(|config| config.notify.channels()).map(|channel| channel.name()).collect();
         let is_ours = !matches!(target.place, Place::Ssh { .. });
-        let wakes_by_itself = of_judge
-            .is_some_and(|wakes| check_judges_channels(&mut checks, wakes, if is_ours { own } else { Vec::new() }));
+        let wakes_by_itself =
+            view.is_some_and(|view| check_its_channels(&mut checks, &view, if is_ours { own } else { Vec::new() }));
         (checks, wakes_by_itself)
     };
     let (mut machines, mut needs_us) = (FuturesUnordered::from_iter(targets.iter().map(of_machine)), Vec::new());
@@ -100,9 +113,9 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
         checks.failed += of_machine.failed;
         needs_us.push(!wakes_by_itself);
     }
-    if let Some(config) = &config {
+    if let (Some(config), Some(line), Some(status)) = (&config, &mut daemon, &status) {
         checks.text += if targets[0].name.is_some() { "\n" } else { "" };
-        let checked = check_channels(&mut checks, config, sources, needs_us.contains(&true)).await;
+        let checked = check_channels(&mut checks, config, line, status, needs_us.contains(&true)).await;
         checks.or_fail("notify", checked);
     }
     checks.show()?;
@@ -128,39 +141,56 @@ fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
     }
 }
 
-/// Returns whether that judge wakes people through channels that are not among our `own`.
-fn check_judges_channels(checks: &mut Checks, wakes: Wakes, own: Vec<String>) -> bool {
-    let has_others = !wakes.channels.iter().all(|name| own.contains(name));
+/// The daemon has the environment of whoever started it, which decides what its calls and commands can reach.
+async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStatus> {
+    let status = checks.or_fail("daemon", line.status().await)?;
+    checks.pass("daemon", format!("dsh-watch {}, process {}", line.greeting.version, line.greeting.pid));
+    let own = launch::environment();
+    let differing =
+        Vec::from_iter(launch::ENVIRONMENT.into_iter().filter(|name| own.get(*name) != status.environment.get(*name)));
+    if !differing.is_empty() {
+        let fix = "Notify commands and channels get the daemon's. `dsh-watch daemon run` in this shell gives it these.";
+        checks.warn("daemon", format!("its environment differs from this shell's in {}.\n{fix}", differing.join(", ")));
+    }
+    Some(status)
+}
+
+/// Returns whether the harness's own settings wake people through channels that are not among our `own`.
+fn check_its_channels(checks: &mut Checks, view: &HarnessView, own: Vec<String>) -> bool {
+    let has_others = view.plugin.guards() && !view.channels.iter().all(|name| own.contains(name));
     if has_others {
         checks
-            .pass("notify", format!("by its own config, the judge wakes you through {}", wakes.channels.join(" and ")));
-        wakes.problems.iter().for_each(|problem| checks.fail("notify", problem));
+            .pass("notify", format!("by its own config, the daemon wakes you through {}", view.channels.join(" and ")));
+        view.channel_problems.iter().for_each(|problem| checks.fail("notify", problem));
     }
     has_others
 }
 
 /// With `is_needed`, some harness wakes nobody unless this machine does.
-async fn check_channels(checks: &mut Checks, config: &Config, sources: &Sources, is_needed: bool) -> Result<()> {
-    let outcomes = notify::trial(sources, &config.notify, Purpose::Probe).await?.send().await;
-    for outcome in &outcomes {
-        let (name, by) = (outcome.channel.name(), outcome.by.name());
-        match (&outcome.failure, &outcome.standing_failure) {
-            (Some(why), _) => checks.fail("notify", notify::failure_words(outcome, why)),
+async fn check_channels(
+    checks: &mut Checks,
+    config: &Config,
+    line: &mut Line,
+    status: &DaemonStatus,
+    is_needed: bool,
+) -> Result<()> {
+    let tried = notify::try_channels(line, Purpose::Probe, None).await?;
+    for trial in &tried {
+        let name = &trial.channel;
+        match (&trial.failure, &trial.standing_failure) {
+            (Some(why), _) => checks.fail("notify", notify::failure_words(name, why)),
             (_, Some(why)) => checks.fail(
                 "notify",
                 format!("{name} failed at its last try: {why}\nMend that, and run `dsh-watch notify test`."),
             ),
-            _ if outcome.by == Rank::Command => checks.warn("notify", format!("{name} can be reached from this shell")),
-            _ => checks.pass("notify", format!("{name} can be reached by {by}")),
+            _ => checks.pass("notify", format!("{name} can be reached by the daemon")),
         }
     }
-    if !is_needed {
-        return Ok(());
-    }
-    match outcomes.iter().filter(|outcome| outcome.channel.takes_wakeups()).map(|outcome| outcome.by).min() {
-        None => checks.warn("notify", notify::NO_CHANNEL),
-        Some(Rank::Command) => checks.warn("notify", notify::NO_SENDER),
-        Some(Rank::Console | Rank::Headless) => {
+    match notify::lasting_role(status) {
+        _ if !is_needed => {}
+        _ if !tried.iter().any(|trial| trial.takes_wakeups) => checks.warn("notify", notify::NO_CHANNEL),
+        None => checks.warn("notify", notify::NO_SENDER),
+        Some(Role::Console) => {
             checks.warn("notify", "once the console is closed, nobody would be woken.\nRun `dsh-watch setup`.")
         }
         Some(_) if config.notify.kinds.is_empty() => {
@@ -183,8 +213,8 @@ fn check_state_dir(checks: &mut Checks) {
     }
 }
 
-/// Returns how its judge wakes people, or `None` where the rest could not be checked.
-async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) -> Option<Wakes> {
+/// Returns what its daemon says of it, or `None` where the rest could not be checked.
+async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) -> Option<HarnessView> {
     // A wrong flag has been reported with the config.
     let files = Sources { flags: Vec::new(), ..sources.clone() };
     let load = |sources| LiveSettings::load_anyhow(sources, store::state_dir().ok());
@@ -202,8 +232,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     if needs_login {
         checks.or_fail("login", access.log_in_if_needed().await)?;
     }
-    let config = settings.config.clone();
-    let visit = match OneShot::start(access.clone(), settings).await {
+    let visit = match Visit::open(&Dialer::new(access.clone(), sources.files()), Watch::default()).await {
         Err(error) if matches!(error.downcast_ref(), Some(RpcError::NotLoggedIn { .. })) => {
             return checks.or_fail("login", Err(error));
         }
@@ -211,16 +240,18 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     };
     checks.pass("login", if needs_login { "accepted" } else { "this harness has none" });
     let mut visit = checks.or_fail("stream", visit)?;
-    checks.or_fail("stream", visit.follow(None))?;
+
     checks.or_fail("stream", visit.read(Instant::now() + READING).await)?;
-    let (board, peer) = (visit.board(), &visit.board().peer);
-    match peer.notice() {
+    let (board, view) = (&visit.board, &visit.board.view);
+    match &view.release_notice {
         Some(notice) => checks.warn("release", notice),
-        None => checks.pass("release", peer.name),
+        None => checks.pass("release", &view.release),
     }
-    check_plugin(checks, &access, sources, &config).await;
+    check_plugin(checks, &access, sources, &settings.config).await;
+    check_records(checks, board, sources);
     check_protection(checks, board);
-    check_prices(checks, board, &config);
+    check_budget(checks, board);
+    check_prices(checks, board);
     match http.skew() {
         skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", "agrees with the harness's"),
         skew => {
@@ -228,7 +259,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
             checks.warn("clock", format!("{by} {way} the harness's. Countdowns allow for it, but peak prices follow the harness's.\nTurn on time sync on both machines."));
         }
     }
-    Some(board.judges_rules.as_ref().map(|rules| rules.wakes.clone()).unwrap_or_default())
+    Some(visit.board.view)
 }
 
 async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, config: &Config) {
@@ -242,8 +273,8 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
     );
     state.iter().flat_map(|state| &state.lacks).for_each(|hook| checks.warn("plugin", hook.lack()));
     match state {
-        Some(state) if state.judge != JudgeState::Up => {
-            checks.fail("plugin", format!("loaded, but without its judge: {}.\n{install}", state.trouble))
+        Some(state) if state.daemon != DaemonState::Up => {
+            checks.fail("plugin", format!("loaded, but without its daemon: {}.\n{install}", state.trouble))
         }
         Some(_) if matches!(installed, Installed::Moved(_)) => {
             checks.warn("plugin", format!("loaded, but the binary that installed it is gone.\n{install}"))
@@ -251,7 +282,7 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
         Some(_) if installed == Installed::Other => {
             checks.warn("plugin", format!("loaded, but installed by another build.\n{install}"))
         }
-        Some(state) => checks.pass("plugin", format!("loaded; its judge is dsh-watch {}", state.version)),
+        Some(state) => checks.pass("plugin", format!("loaded; its daemon is dsh-watch {}", state.version)),
         None if installed != Installed::No => {
             checks.fail("plugin", "installed, but this harness has not loaded it.\nCheck that both use the same DSH_HOME, and read the harness's output.");
         }
@@ -260,59 +291,96 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
         }
         None => checks.warn(
             "plugin",
-            format!("not loaded: the gates act after the fact, and only while dsh-watch runs.\n{install}"),
+            format!("not loaded: the gates act after the fact, and only for a console or a guard.\n{install}"),
         ),
     }
 }
 
 /// One line for each way in which the loaded runs are protected, or aren't.
 fn check_protection(checks: &mut Checks, board: &Board) {
-    if matches!(board.plugin, Plugin::Unreached { .. }) {
+    if matches!(board.view.plugin, Plugin::Unreached { .. }) {
         let fix = "If a proxy stands before the harness, let it pass upgrades of /dsh-watch/judge.";
         checks.fail(
             "gates",
-            format!("the plugin's judge can't be reached from here, so its holds can't be seen or released.\n{fix}"),
+            format!("the plugin's daemon can't be reached from here, so its holds can't be seen or released.\n{fix}"),
         );
     }
-    let has_enforcer = board.plugin.guards() || board.runs.keys().any(|root| board.protection(root).by.is_some());
-    if !has_enforcer {
-        // A guard shows only by the leases of its runs.
-        let unless = if board.runs.is_empty() { ", unless a guard or a console waits for its first run" } else { "" };
-        let fix = "Run `dsh-watch setup`, or keep `dsh-watch guard` running.";
-        checks.warn("gates", format!("nothing is guarding this harness{unless}.\n{fix}"));
+    if !board.view.is_guarded {
+        checks.warn("gates", format!("nothing is guarding this harness.\n{GUARD_IT}"));
     }
-    let mut groups: Vec<(Protection, Vec<String>)> = Vec::new();
-    for root in board.runs.keys() {
-        let protection = board.protection(root);
-        match groups.iter_mut().find(|(other, _)| *other == protection) {
-            Some((_, ids)) => ids.push(root.short()),
-            None => groups.push((protection, vec![root.short()])),
+    let mut groups: Vec<((&Protection, bool), Vec<String>)> = Vec::new();
+    for row in board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle()) {
+        let is_at_work = !row.condition.is_idle() && row.condition != Condition::Held;
+        let kind = (&row.protection, is_at_work && matches!(row.protection.level(), Level::None | Level::Off));
+        match groups.iter_mut().find(|(other, _)| *other == kind) {
+            Some((_, ids)) => ids.push(row.id().short()),
+            None => groups.push((kind, vec![row.id().short()])),
         }
     }
-    for (protection, ids) in groups {
+    for ((protection, works_unguarded), ids) in groups {
         let (runs, ids) = (counted(ids.len(), "run"), one_line(&ids.join(" "), 80));
         let text = format!("{}: {runs} ({ids}): {}", protection.word(), protection.reason());
-        if protection.is_lacking() { checks.warn("gates", text) } else { checks.pass("gates", text) }
+        match (works_unguarded, protection.level()) {
+            (true, Level::None) => {
+                checks.fail("gates", format!("{text}.\nNothing stops it while it works. {GUARD_IT}"))
+            }
+            (true, _) => checks.fail("gates", format!("{text}.\nNothing stops it while it works.")),
+            _ if protection.is_lacking() => checks.warn("gates", text),
+            _ => checks.pass("gates", text),
+        }
     }
 }
 
-fn check_prices(checks: &mut Checks, board: &Board, config: &Config) {
-    let listings = &board.listings;
-    let newest = listings.values().max_by_key(|listing| listing.prompted_at);
-    let logged = board.runs.values().flat_map(|run| run.engine.session().meter.by_route.keys());
-    let routes: BTreeSet<_> = listings
-        .values()
+fn check_records(checks: &mut Checks, board: &Board, sources: &Sources) {
+    let view = &board.view;
+    view.store_problems.iter().for_each(|problem| checks.fail("records", problem));
+    if board.is_far() || sources.config_file.as_ref().is_some_and(|own| !view.settings_files.contains(own)) {
+        let files = Vec::from_iter(view.settings_files.iter().map(|file| file.display().to_string()));
+        checks.say(
+            if board.is_far() { "ok" } else { "note" },
+            "config",
+            format!("the settings in force are from {}", files.join(" and ")),
+        );
+        view.settings_problem.iter().for_each(|problem| checks.fail("config", problem));
+    }
+}
+
+fn check_budget(checks: &mut Checks, board: &Board) {
+    let budget = board.rules.daily_budget();
+    if board.view.day.is_over(budget) {
+        let fix = "Raise costDailyBudget, or allow more with `dsh-watch release --amount` once a run is held.";
+        checks.fail(
+            "budget",
+            format!("the daily budget is spent, {}, so every run would be held.\n{fix}", board.day_cost()),
+        );
+    } else if !budget.is_zero() {
+        checks.pass("budget", format!("{} in the last 24 hours", board.day_cost()));
+    }
+}
+
+fn check_prices(checks: &mut Checks, board: &Board) {
+    let listings = || board.rows.values().map(|row| &row.listing);
+    let newest = listings().max_by_key(|listing| listing.prompted_at);
+    let loaded = || {
+        board
+            .rows
+            .values()
+            .filter(|row| row.listing.loaded || !row.condition.is_idle())
+            .filter_map(|row| row.state.as_ref())
+    };
+    let logged = loaded().flat_map(|state| state.by_route.iter().map(|(route, _)| route));
+    let routes: BTreeSet<_> = listings()
         .filter(|listing| listing.loaded)
         .chain(newest)
         .filter_map(|listing| listing.route.as_ref())
         .chain(logged.filter(|route| !route.model.is_empty()))
         .collect();
-    match (routes.is_empty(), listings.is_empty()) {
+    match (routes.is_empty(), board.rows.is_empty()) {
         (true, true) => checks.pass("prices", "no model is in use yet"),
         (true, false) => checks.warn("prices", "not checked: the harness names no session's model"),
         _ => {}
     }
-    let prices = &config.prices;
+    let prices = &board.rules.prices;
     for route in routes {
         let (basis, name) = (prices.basis(route), one_line(&route.to_string(), 200));
         let rate = format!(", at ¥{} to the dollar", f64::from(prices.exchange.0));
@@ -329,7 +397,6 @@ fn check_prices(checks: &mut Checks, board: &Board, config: &Config) {
             _ => checks.pass("prices", format!("{name}, by the {}{rate}", prices.sources([route]))),
         }
     }
-    let mute: BTreeSet<_> =
-        board.runs.values().flat_map(|run| run.engine.session().meter.routes_without_usage()).collect();
+    let mute: BTreeSet<_> = loaded().flat_map(|state| &state.routes_without_usage).collect();
     mute.into_iter().for_each(|route| checks.warn("usage", caveats::of_missing_usage(route)));
 }

@@ -27,7 +27,7 @@ const TO_PLAY: &str = "The run: its id, or a unique start of it. It is needed wh
 /// A command, what `--session` means to it, the other common flags that it heeds, and its examples.
 type Usage = (&'static str, Option<&'static str>, &'static [&'static str], &'static [&'static str]);
 
-const USAGES: [Usage; 24] = [
+const USAGES: [Usage; 28] = [
     ("setup", None, ANY_HARNESS, &["setup", "setup --daily-budget 20 --server none --yes"]),
     ("demo", None, &["set"], &["demo"]),
     ("guard", Some(ONLY_THIS), ALL, &["guard --wait", "guard --metrics 127.0.0.1:9464"]),
@@ -55,6 +55,10 @@ const USAGES: [Usage; 24] = [
     ("plugin install", None, ANY_MACHINE, &["plugin install"]),
     ("plugin uninstall", None, ANY_MACHINE, &["plugin uninstall"]),
     ("plugin status", None, ANY_HARNESS, &["plugin status --check"]),
+    ("daemon", None, ANY_MACHINE, &["daemon status", "daemon stop"]),
+    ("daemon status", None, ANY_MACHINE, &["daemon status", "daemon status --json"]),
+    ("daemon stop", None, ANY_MACHINE, &["daemon stop"]),
+    ("daemon run", None, &[], &["daemon run"]),
     ("completions", None, &[], &["completions bash > ~/.local/share/bash-completion/completions/dsh-watch"]),
     ("man", None, &[], &["man | man -l -"]),
 ];

@@ -8,7 +8,7 @@ use super::print;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::secret::Secret;
-use crate::hosts::connect::Access;
+use crate::harness::access::Access;
 use crate::rpc::{Endpoint, Link};
 use crate::store;
 use crate::store::logins::Logins;

@@ -3,6 +3,7 @@
 mod actions;
 mod args;
 mod config;
+mod daemon;
 mod doctor;
 mod help;
 mod list;
@@ -21,25 +22,29 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use color_eyre::eyre::{Report, Result};
+use color_eyre::eyre::Result;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use self::args::{Args, NotifyAction, Subcommand};
+use self::args::{Args, DaemonAction, NotifyAction, Subcommand};
 use self::status::Form;
+use crate::client::console::{self, Options};
+use crate::client::dialer::Dialer;
+use crate::client::locate::locate;
+use crate::client::visit::Visit;
+use crate::client::{bridge, guard};
+use crate::config::LiveSettings;
 use crate::config::{ConfigError, Sources};
+use crate::daemon::Embedded;
 use crate::domain::place::{Place, Target};
 use crate::domain::secret::masked;
 use crate::domain::text::safe;
 use crate::domain::ui::Language;
-use crate::hosts::connect::Access;
-use crate::hosts::console::{self, Options};
-use crate::hosts::locate::locate;
-use crate::hosts::one_shot::OneShot;
-use crate::hosts::settings::LiveSettings;
-use crate::hosts::{allocator, bridge, guard, judge, log, panics};
+use crate::harness::access::Access;
+use crate::protocol::Watch;
 use crate::rpc::{Endpoint, NotAUrl};
 use crate::sim;
 use crate::store;
+use crate::system::{allocator, log, panics};
 
 /// The call has to be made differently: exit 2.
 #[derive(Debug, thiserror::Error)]
@@ -51,20 +56,17 @@ pub fn main() -> ExitCode {
     let args = Args::try_parse()
         .unwrap_or_else(|error| exit_with_usage(&help::command().try_get_matches().err().unwrap_or(error)));
     panics::report_without_secrets();
-    let lasts = matches!(args.command, None | Some(Subcommand::Guard { .. } | Subcommand::Judge));
-    allocator::configure(lasts);
-    if lasts {
+    let is_daemon = matches!(args.command, Some(Subcommand::Daemon { action: DaemonAction::Run { .. } }));
+    allocator::configure(is_daemon || matches!(args.command, None | Some(Subcommand::Guard { .. })));
+    if is_daemon {
         allow_more_files();
     }
     panics::exit_on_panic(|| {});
-    // A log that can't be written must not cost the night its guard.
-    log::start().unwrap_or_else(|error| warn(&error.to_string()));
-    let outcome = match args.command {
-        Some(Subcommand::Judge) => {
-            store::state_dir().map_err(Report::from).and_then(|dir| judge::run(&Sources::from_env(args.set), dir))
-        }
-        _ => block_on(run(args)),
-    };
+    // The daemon adds a log of its own, once it knows that it is the only one.
+    if !is_daemon {
+        log::start(None).unwrap_or_else(|error| warn(&error.to_string()));
+    }
+    let outcome = block_on(run(args));
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     warn(&error.to_string());
     let is_wrong_call =
@@ -72,7 +74,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(if is_wrong_call { 2 } else { 1 })
 }
 
-/// Each run that is enforced over the wire keeps a file open, and the usual soft limit is 1,024, or 256 on macOS.
+/// Each plugin, client and harness takes up files in the daemon, and the usual soft limit is 1,024, or 256 on macOS.
 fn allow_more_files() {
     // macOS states no maximum, and refuses more than this.
     const WITHOUT_MAXIMUM: u64 = 10_240;
@@ -91,6 +93,10 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 
 async fn run(args: Args) -> Result<()> {
     let sources = Sources::from_env(args.set.clone());
+    if let Some(Subcommand::Daemon { action: action @ (DaemonAction::Run { .. } | DaemonAction::Start) }) = args.command
+    {
+        return daemon::run(action, &sources).await;
+    }
     let (picked, session) = (targets::picked(&args, &sources)?, args.session.as_deref());
     let one = picked.clone().unwrap_or_default();
     let all = || picked.clone().map_or_else(|| targets::all(&sources), |target| vec![target]);
@@ -105,7 +111,7 @@ async fn run(args: Args) -> Result<()> {
         }
     };
     match args.command {
-        None | Some(Subcommand::Judge) => {
+        None => {
             let settings = LiveSettings::load_or_last_good(&sources, store::state_dir().ok())?;
             let machines = accesses(&all(), &sources)?;
             let first = match (&machines[..], session) {
@@ -113,6 +119,7 @@ async fn run(args: Args) -> Result<()> {
                 (_, Some(wanted)) => Some(locate(&machines, wanted).await?),
                 (_, None) => None,
             };
+            let machines = machines.into_iter().map(|access| Dialer::new(access, sources.files())).collect();
             console::run(Options { machines, first, session: session.map(String::from), settings, is_demo: false })
                 .await
         }
@@ -127,7 +134,7 @@ async fn run(args: Args) -> Result<()> {
                 Subcommand::List { .. } => Form::List,
                 _ => Form::Line,
             };
-            status::run(all, &sources, session, form).await
+            status::run(all, &sources, session, form, matches!(command, Subcommand::List { .. })).await
         }
         Some(Subcommand::Act(act)) => {
             print(&format!("{}\n", actions::run(&of_session().await?, &sources, session, act).await?))
@@ -141,10 +148,12 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Man) => Ok(std::io::stdout().write_all(&manuals::man_page()?)?),
         Some(Subcommand::Bridge) => {
             let (home, sources) = (plugin::dsh_home(&sources)?, sources.clone());
-            bridge::run(home, Arc::new(move |path, session| report::only_run(path, session, &sources))).await
+            bridge::run(home, sources.files(), Arc::new(move |path, session| report::only_run(path, session, &sources)))
+                .await
         }
         Some(Subcommand::Login) => login::run(&one, &sources).await,
         Some(_) if matches!(one.place, Place::Ssh { .. }) => targets::run_there(&one, &sources).await,
+        Some(Subcommand::Daemon { action }) => daemon::run(action, &sources).await,
         Some(Subcommand::Config) => print(&config::report(&sources)?),
         Some(Subcommand::Setup(asked)) => setup::run(asked, &one, &sources).await,
         Some(Subcommand::Notify { action: NotifyAction::Test }) => notify::test(&sources).await,
@@ -180,7 +189,7 @@ fn exit_with_usage(error: &clap::Error) -> ! {
 fn lenient_settings(sources: &Sources) -> Result<LiveSettings> {
     static WARNED: std::sync::Once = std::sync::Once::new();
     let settings = LiveSettings::load_anyhow(sources, store::state_dir().ok())?;
-    WARNED.call_once(|| settings.problem().iter().for_each(|problem| warn(problem)));
+    WARNED.call_once(|| settings.problem().iter().for_each(|problem| warn(&problem.to_string())));
     Ok(settings)
 }
 
@@ -188,10 +197,12 @@ fn language(sources: &Sources) -> Language {
     sources.load().map_or(sources.locale, |config| config.language())
 }
 
-async fn one_shot(access: &Access, sources: &Sources) -> Result<OneShot> {
-    let settings = lenient_settings(sources)?;
+/// Looks at the harness through its daemon. `session` is an id or the start of one.
+async fn visit(access: &Access, sources: &Sources, session: Option<&str>, language: Language) -> Result<Visit> {
+    lenient_settings(sources)?;
     access.log_in_if_needed().await?;
-    OneShot::start(access.clone(), settings).await
+    let watch = Watch { language, session: session.map(String::from), ..Watch::default() };
+    Visit::open(&Dialer::new(access.clone(), sources.files()), watch).await
 }
 
 fn access(target: &Target, sources: &Sources) -> Result<Access> {
@@ -216,5 +227,6 @@ async fn demo(sources: &Sources) -> Result<()> {
     let (harness, _) = sim::night::start()?;
     let access = Access::find(Some(Endpoint::parse(&harness.url())?), None, None)?;
     access.log_in().await?;
-    console::run(Options { machines: vec![access], first: Some(0), session: None, settings, is_demo: true }).await
+    let dialer = Dialer { access, files: sources.files(), embedded: Some(Embedded::start()) };
+    console::run(Options { machines: vec![dialer], first: Some(0), session: None, settings, is_demo: true }).await
 }

@@ -1,53 +1,68 @@
-//! `dsh-watch notify test`, and the words in which it, `doctor` and `setup` tell how a channel fares.
+//! `dsh-watch notify test`, and the trial by which it, `doctor` and `setup` tell how each channel fares.
+
+use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
+use tokio::time::timeout;
 
 use super::print;
+use crate::client::line::{Line, silent_daemon};
 use crate::config::Sources;
 use crate::delivery::letter::Purpose;
-use crate::delivery::outbox::Rank;
-use crate::domain::notify::NotifySettings;
 use crate::domain::text::counted;
-use crate::hosts::trial::{Outcome, Trial};
-use crate::store::{self, discovery};
+use crate::protocol::{Ask, ChannelTrial, DaemonStatus, Reply, Role};
+
+/// A channel may have one call to finish before it takes the trial.
+const TRIED_WITHIN: Duration = Duration::from_secs(45);
 
 pub const NO_CHANNEL: &str = "nobody would be woken: no channel is set.\nRun `dsh-watch setup`.";
-pub const NO_SENDER: &str = "nobody would be woken: nothing that sends is running on this machine.\nStart the harness with the plugin installed (`dsh-watch setup`), or run `dsh-watch guard`.";
+pub const NO_SENDER: &str = "nobody would be woken: nothing on this machine is guarding.\nStart the harness with the plugin installed (`dsh-watch setup`), or run `dsh-watch guard`.";
 
 pub async fn test(sources: &Sources) -> Result<()> {
-    let settings = sources.load()?.notify;
-    if settings.channels().is_empty() {
+    if sources.load()?.notify.channels().is_empty() {
         bail!(NO_CHANNEL);
     }
-    let outcomes = trial(sources, &settings, Purpose::Test).await?.send().await;
-    tell(&outcomes)?;
-    if outcomes.iter().any(|outcome| outcome.by == Rank::Command) {
+    let mut line = Line::to_machine(sources.files()).await?;
+    let is_guarding = lasting_role(&line.status().await?).is_some();
+    let tried = try_channels(&mut line, Purpose::Test, None).await?;
+    tell(&tried)?;
+    if !is_guarding {
         print(&format!("note  But at night {}\n", NO_SENDER.replace('\n', "\n      ")))?;
     }
-    match outcomes.iter().filter(|outcome| outcome.failure.is_some()).count() {
+    match tried.iter().filter(|trial| trial.failure.is_some()).count() {
         0 => Ok(()),
         failed => bail!("{} failed.", counted(failed, "channel")),
     }
 }
 
-pub async fn trial(sources: &Sources, settings: &NotifySettings, purpose: Purpose) -> Result<Trial> {
-    let has_plugin = sources.dsh_home.as_deref().is_some_and(|home| discovery::url(home).is_some());
-    Ok(Trial::new(&store::state_dir()?, settings, purpose, has_plugin).await)
+/// What keeps the daemon watching at night. A plugin counts as a guard.
+pub fn lasting_role(status: &DaemonStatus) -> Option<Role> {
+    let has_client = |role| status.clients.iter().any(|client| client.kind == role);
+    let has_plugin = status.harnesses.iter().any(|harness| harness.plugin && harness.address.is_some());
+    if has_plugin || has_client(Role::Guard) {
+        Some(Role::Guard)
+    } else {
+        has_client(Role::Console).then_some(Role::Console)
+    }
 }
 
-pub fn tell(outcomes: &[Outcome]) -> Result<()> {
-    outcomes.iter().try_for_each(|outcome| match &outcome.failure {
-        None => print(&format!("ok    {}: sent by {}\n", outcome.channel.name(), outcome.by.name())),
-        Some(why) => print(&format!("FAIL  {}\n", failure_words(outcome, why).replace('\n', "\n      "))),
+pub async fn try_channels(line: &mut Line, purpose: Purpose, button: Option<&str>) -> Result<Vec<ChannelTrial>> {
+    line.send(&Ask::Trial { purpose, button: button.map(String::from) });
+    match timeout(TRIED_WITHIN, line.receive()).await {
+        Ok(Some(Reply::Tried(tried))) => Ok(tried),
+        _ => Err(silent_daemon()),
+    }
+}
+
+pub fn tell(tried: &[ChannelTrial]) -> Result<()> {
+    tried.iter().try_for_each(|ChannelTrial { channel, failure, .. }| match failure {
+        None => print(&format!("ok    {channel}: sent by the daemon\n")),
+        Some(why) => print(&format!("FAIL  {}\n", failure_words(channel, why).replace('\n', "\n      "))),
     })
 }
 
-pub fn failure_words(Outcome { channel, by, .. }: &Outcome, why: &str) -> String {
-    let advice = match by {
-        Rank::Judge => {
-            "The judge has the PATH, the proxy and the certificates of the harness's environment, not of this shell."
-        }
-        _ => "Check its settings under [notify].",
-    };
-    format!("{}, tried by {}: {why}\n{advice}", channel.name(), by.name())
+pub fn failure_words(channel: &str, why: &str) -> String {
+    format!(
+        "{channel}, tried by the daemon: {why}\nCheck its settings under [notify]. `dsh-watch doctor` tells if the daemon's PATH, proxy or certificates differ from this shell's."
+    )
 }

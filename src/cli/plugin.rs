@@ -6,11 +6,12 @@ use std::time::Duration;
 use color_eyre::eyre::{OptionExt, Result, bail, eyre};
 
 use super::args::PluginAction;
+use crate::client::line::Line;
 use crate::config::Sources;
 use crate::domain::place::Target;
-use crate::hosts::settings::LiveSettings;
 use crate::install::{Home, Installed, Judge, PATIENCE};
-use crate::protocol::{JudgeState, PluginState};
+use crate::protocol::Ask;
+use crate::protocol::plugin::{DaemonState, PluginState};
 use crate::rpc::{Endpoint, plugin_state};
 use crate::store;
 
@@ -23,7 +24,7 @@ pub async fn run(action: PluginAction, target: &Target, sources: &Sources) -> Re
     let judge = judge(sources, &dsh_home)?;
     let text = match (action, home.installed(&judge)?) {
         (PluginAction::Install, before) => {
-            let late = install(&home, &judge, sources)?;
+            let late = install(&home, &judge, sources).await?;
             match before {
                 _ if !late.is_empty() => format!(
                     "Installed the plugin in {place}, but the harness with process id {} has not loaded it in {} s. When it does, a held turn may make one request; `dsh-watch plugin status` tells.",
@@ -63,7 +64,7 @@ async fn status(installed: &str, check: bool, target: &Target, sources: &Sources
     let answer =
         tokio::time::timeout(ANSWER_WITHIN, ask).await.unwrap_or_else(|_| Err(eyre!("the harness gives no answer")));
     let fix = match &answer {
-        Ok((Some(PluginState { judge: JudgeState::Up, .. }), _)) => None,
+        Ok((Some(PluginState { daemon: DaemonState::Up, .. }), _)) => None,
         Err(_) => Some("Start `dsh web`, or mend what `loaded` says."),
         Ok(_) => Some("Run `dsh-watch plugin install`. If you just did, give the harness a few seconds."),
     };
@@ -79,11 +80,12 @@ async fn status(installed: &str, check: bool, target: &Target, sources: &Sources
 }
 
 /// Returns the process ids of the harnesses that have not loaded it in time.
-pub fn install(home: &Home, judge: &Judge, sources: &Sources) -> Result<Vec<String>> {
-    // The judge would start on the defaults.
+pub async fn install(home: &Home<'_>, judge: &Judge, sources: &Sources) -> Result<Vec<String>> {
+    // The daemon would start on the defaults.
     sources.load()?;
     // A typo that is made before the harness next starts then has good settings to fall back on.
-    LiveSettings::load_or_last_good(sources, Some(store::state_dir()?))?.remember();
+    // The daemon stores them as a line opens, and has written them when it answers a farewell.
+    Line::to_machine(sources.files()).await?.call(&Ask::Leave).await?;
     Ok(home.install(judge)?.iter().map(i32::to_string).collect())
 }
 
@@ -121,14 +123,14 @@ fn installed_words(installed: &Installed, dsh_home: &Path) -> String {
 }
 
 fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
-    let Some(PluginState { judge, trouble, version, pid, lacks, .. }) = state else {
+    let Some(PluginState { daemon, trouble, version, pid, lacks, .. }) = state else {
         return format!("no, the harness at {at} runs without it");
     };
-    let state = match judge {
-        JudgeState::Up => format!("yes, at {at}; its judge is dsh-watch {version}, process {}", pid.unwrap_or(0)),
-        JudgeState::Away if trouble.is_empty() => format!("starting, at {at}"),
-        JudgeState::Away => format!("yes, at {at}, but its judge is away: {trouble}"),
-        JudgeState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
+    let state = match daemon {
+        DaemonState::Up => format!("yes, at {at}; its daemon is dsh-watch {version}, process {}", pid.unwrap_or(0)),
+        DaemonState::Away if trouble.is_empty() => format!("starting, at {at}"),
+        DaemonState::Away => format!("yes, at {at}, but its daemon is away: {trouble}"),
+        DaemonState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
     };
     lacks.iter().fold(state, |lines, hook| format!("{lines}\nlacks: {}", hook.lack()))
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 use color_eyre::eyre::{Result, bail, eyre};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::args::SetupArgs;
 use super::{WrongCall, notify, plugin, print};
+use crate::client::line::Line;
 use crate::config::{Config, Layer, Sources};
 use crate::delivery::letter::Purpose;
 use crate::delivery::ntfy::TAPS_REFUSED;
-use crate::delivery::outbox::Rank;
 use crate::domain::notify::{Detail, Ntfy, Topic};
 use crate::domain::place::{Place, Target};
 use crate::domain::quantity::{Ambiguous, parse_money};
@@ -23,7 +23,8 @@ use crate::domain::setting::Change;
 use crate::domain::text::one_line;
 use crate::guards::daily::BUDGET_KEY;
 use crate::install::Home;
-use crate::protocol::JudgeState;
+use crate::protocol::Reply;
+use crate::protocol::plugin::DaemonState;
 use crate::rpc::plugin_state;
 use crate::store::discovery;
 
@@ -212,7 +213,7 @@ fn new_topic(server: &str) -> Option<Topic> {
 async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> Result<bool> {
     let dsh_home = plugin::dsh_home(sources)?;
     let (home, judge) = (Home(&dsh_home), plugin::judge(sources, &dsh_home)?);
-    plugin::install(&home, &judge, sources)?;
+    plugin::install(&home, &judge, sources).await?;
     print(&format!("ok    The plugin is installed in {}. Waiting for the harness to load it…\n", dsh_home.display()))?;
     let (end, mut reminder) = (Instant::now() + LOADING, Some(Instant::now() + LOADING / 2));
     while Instant::now() < end {
@@ -223,7 +224,7 @@ async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> 
         if is_findable
             && let Ok(access) = super::connect(target, sources).await
             && let Ok(Some(state)) = plugin_state(&access.http).await
-            && state.judge == JudgeState::Up
+            && state.daemon == DaemonState::Up
         {
             print(&format!("ok    The harness at {} has loaded it.\n", access.http.endpoint()))?;
             return Ok(true);
@@ -258,9 +259,8 @@ async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, ear
             ask("Press Enter when you have subscribed.", "--yes", "Enter", |_| Ok(()))?;
         }
     }
-    let mut trial = notify::trial(sources, &config.notify, Purpose::Test).await?;
-    trial.add_button(BUTTON);
-    let outcomes = trial.send().await;
+    let mut line = Line::to_machine(sources.files()).await?;
+    let outcomes = notify::try_channels(&mut line, Purpose::Test, Some(BUTTON)).await?;
     notify::tell(&outcomes)?;
     if outcomes.iter().any(|outcome| outcome.failure.is_some()) {
         let has_failed_with =
@@ -279,13 +279,13 @@ async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, ear
     }
     if ntfy.is_some_and(|ntfy| ntfy.replies.is_some()) && asked.wait > 0 {
         print(&format!("      Tap \"{BUTTON}\" on the phone. Waiting up to {} s…\n", asked.wait))?;
-        if !trial.wait_for_tap(Duration::from_secs(asked.wait.into())).await {
+        if !matches!(timeout(Duration::from_secs(asked.wait.into()), line.receive()).await, Ok(Some(Reply::Tapped))) {
             print("FAIL  No tap has come back. Did the test arrive on the phone?\n")?;
             return Ok(false);
         }
         print("ok    The tap has come back: the buttons work.\n")?;
     }
-    Ok(outcomes.iter().all(|outcome| outcome.by != Rank::Command))
+    Ok(true)
 }
 
 /// The one place where a topic is shown, since the phone has to learn it.

@@ -1,7 +1,6 @@
 //! `dsh-watch status` and `list`: a line for a status bar, a line for each session, or all of it as JSON.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
@@ -10,34 +9,36 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::{list, print, warn};
-use crate::config::{Config, Sources};
+use crate::board::Board;
+use crate::board::fleet::Fleet;
+use crate::client::visit::Visit;
+use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::request::Ask;
-use crate::domain::text::countdown;
-use crate::domain::text::json_line;
+use crate::domain::text::{countdown, json_line};
+use crate::domain::ui::Language;
 use crate::domain::words::speaking;
-use crate::domain::{Listing, Millis, SessionId};
+use crate::domain::{Millis, SessionId};
 use crate::engine::Waiting;
-use crate::hosts::connect::Access;
-use crate::hosts::local::now;
+use crate::harness::access::Access;
+use crate::protocol::Watch;
+use crate::protocol::protection::{Level, State};
+use crate::protocol::view::{Condition, Plugin, RunView};
 use crate::store;
-use crate::store::rosters::Rosters;
-use crate::supervisor::board::{Board, Plugin};
-use crate::supervisor::fleet::Fleet;
-use crate::supervisor::protection::{Level, State};
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::{History, Run};
+use crate::system::clock::now;
 
 /// After this long it says what it knows, and marks the rest as unknown or incomplete.
 const READING: Duration = Duration::from_millis(3_500);
-/// After this long it gives up, whatever hangs.
+/// After this long `status` gives up, whatever hangs, since a status bar calls it again and again.
 const LIMIT: Duration = Duration::from_millis(4_500);
+/// A person who calls `list` waits for a slow SSH login too.
+const SLOW_LOGIN: Duration = Duration::from_secs(25);
 /// A machine that is still being read at the end has this long to say what it knows.
 const LAST_WORD: Duration = Duration::from_millis(300);
 /// Of the runs that lack protection in one way.
 const NAMED_AT_MOST: usize = 3;
 
-pub(super) type Rows<'a> = [(Condition, &'a Listing)];
+pub(super) type Rows<'a> = [&'a RunView];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -51,13 +52,15 @@ pub async fn run(
     sources: &Sources,
     session: Option<&str>,
     form: Form,
+    may_wait: bool,
 ) -> Result<()> {
     // A status bar shows no standard error, and an empty one would look like a quiet night.
     let say_disconnected = move || drop(print(if form == Form::Line { "dsh: disconnected\n" } else { "" }));
-    let ((answering, answered), read_until) = (std::sync::mpsc::channel::<()>(), Instant::now() + READING);
+    let ((answering, answered), began) = (std::sync::mpsc::channel::<()>(), Instant::now());
+    let for_login = if may_wait { SLOW_LOGIN } else { Duration::ZERO };
     // A thread of its own, since a file can hang as well as a socket.
     std::thread::spawn(move || {
-        if answered.recv_timeout(LIMIT) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+        if answered.recv_timeout(LIMIT + for_login) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
             say_disconnected();
             warn("no answer came in time.\nRun `dsh-watch doctor` to see what hangs.");
             crate::rpc::remove_sockets();
@@ -66,49 +69,59 @@ pub async fn run(
     });
     let targets = targets();
     let machines = super::accesses(&targets, sources).inspect_err(|_| say_disconnected())?;
+    let language = if form == Form::List { super::language(sources) } else { Language::English };
     let look = async |access: &Access| {
-        let mut visit = super::one_shot(access, sources).await?;
-        // Among several machines, the session is on only one.
-        if visit.follow(session).is_ok_and(|named| named.is_none()) {
-            visit.follow_recent();
-        }
-        visit.read(read_until).await?;
-        Result::<_>::Ok(Board { clock_ahead: access.http.skew(), ..visit.supervisor.board })
+        let mut visit = super::visit(access, sources, session, language).await?;
+        visit.read((Instant::now() + READING).min(began + READING + for_login)).await?;
+        Result::<_>::Ok(visit.board)
     };
     let boards = match &machines[..] {
-        [only] => vec![look(only).await.inspect_err(|_| {
-            let (board, now) =
-                (headless_board(sources.dsh_home.as_deref().filter(|_| targets[0].place == Place::Usual)), now());
-            let (fleet, at_work) =
-                (Fleet::of([&board]), board.headless.keys().filter(|root| board.is_headless_at_work(root)).count());
-            match form {
-                Form::Line if at_work > 0 => drop(print(&format!("dsh: disconnected · {at_work} running headless\n"))),
-                Form::List if !board.headless.is_empty() => drop(print(&list::text(&fleet, &fleet.ranked(now), now))),
-                _ => say_disconnected(),
+        [only] => match look(only).await {
+            Ok(board) => vec![board],
+            Err(error) => {
+                let is_here = targets[0].place == Place::Usual && form != Form::Json;
+                let board = if is_here { headless_runs(sources, language, began + READING).await } else { None };
+                let board = board.unwrap_or_default();
+                let (fleet, at_work) =
+                    (Fleet::of([&board]), board.rows.values().filter(|row| row.is_headless_at_work()).count());
+                match form {
+                    Form::Line if at_work > 0 => print(&format!("dsh: disconnected · {at_work} running headless\n"))?,
+                    Form::List if !board.rows.is_empty() => {
+                        print(&speaking(language, || list::text(&fleet, &fleet.ranked(now()), now())))?
+                    }
+                    _ => say_disconnected(),
+                }
+                return Err(error);
             }
-        })?],
+        },
         several => {
-            let or_why = async |access: &Access| match timeout_at(read_until + LAST_WORD, look(access)).await {
-                Ok(outcome) => outcome.unwrap_or_else(|error| access.unreached(error.to_string(), now())),
-                Err(_) => access.unreached("no answer came in time".into(), now()),
+            let or_why = async |access: &Access| {
+                let patience = if access.http.tunnel().is_some() { for_login } else { Duration::ZERO };
+                let outcome = timeout_at(began + READING + LAST_WORD + patience, look(access)).await;
+                let unreached =
+                    |why: String| Board::unreached(access.name.clone(), access.http.endpoint().to_string(), why, now());
+                outcome
+                    .unwrap_or_else(|_| bail!("no answer came in time"))
+                    .unwrap_or_else(|error| unreached(error.to_string()))
             };
             join_all(several.iter().map(or_why)).await
         }
     };
-
     let (fleet, now) = (Fleet::of(&boards), now());
-    let named = session.map(|wanted| fleet.resolve(wanted)).transpose()?;
+    let named = session.map(|wanted| fleet.named(wanted)).transpose()?;
     let mut rows = fleet.ranked(now);
-    rows.retain(|(_, listing)| named.as_ref().is_none_or(|root| listing.id == *root));
+    rows.retain(|row| named.as_ref().is_none_or(|root| row.id() == root));
     let text = match form {
         Form::Line => line(&fleet, &rows, named.as_ref(), now),
-        Form::List => speaking(super::language(sources), || list::text(&fleet, &rows, now)),
-        Form::Json => whole_json(&fleet, &rows, now),
+        Form::List => speaking(language, || list::text(&fleet, &rows, now)),
+        Form::Json => whole_json(&fleet, &rows),
     };
     drop(answering);
     // The line has no room for reasons, and may hold no foreign text.
-    let failing: BTreeSet<_> = boards.iter().flat_map(Board::failing_channels).filter(|_| form != Form::Json).collect();
-    failing.iter().for_each(|problem| warn(problem));
+    if form != Form::Json {
+        let of_board = |board: &Board| board.failing_channels().into_iter().chain(board.view.store_problems.clone());
+        BTreeSet::from_iter(boards.iter().flat_map(of_board)).iter().for_each(|problem| warn(problem));
+    }
     print(&text)?;
     if fleet.down().count() == boards.len() {
         bail!("no machine answers.\n`dsh-watch doctor` tells why.");
@@ -117,13 +130,13 @@ pub async fn run(
 }
 
 /// The runs that can be shown when no harness answers.
-fn headless_board(dsh_home: Option<&Path>) -> Board {
-    let mut board = Board::default();
-    if let Some((state_dir, home)) = store::state_dir().ok().zip(dsh_home) {
-        board.rules = Config::default().rules().into();
-        board.set_headless(Rosters::in_dir(&state_dir).headless_runs(store::home_id(home)));
-    }
-    board
+async fn headless_runs(sources: &Sources, language: Language, end: Instant) -> Option<Board> {
+    // Where no daemon has ever run, no plugin has told of a run either.
+    store::state_dir().ok().filter(|dir| store::database::path(dir).exists())?;
+    let looking = Visit::of_headless_runs(sources.files(), Watch { language, ..Watch::default() });
+    let mut visit = timeout_at(end, looking).await.ok()?.ok()?;
+    visit.read(end).await.ok()?;
+    Some(visit.board)
 }
 
 /// Of the harness's text it holds only letters and digits of ids, since tmux would act on a `#` in it.
@@ -131,12 +144,12 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
     let (boards, down) = (|| fleet.0.iter().copied(), Vec::from_iter(fleet.down().map(|(name, _)| name.to_owned())));
     let mut parts = Vec::from_iter((!down.is_empty()).then(|| counted_and_named("UNREACHABLE", &down)));
     parts.extend(
-        (rows.iter().all(|(condition, _)| condition.is_idle()) && down.len() < fleet.0.len())
-            .then(|| "idle".to_owned()),
+        (rows.iter().all(|row| row.condition.is_idle()) && down.len() < fleet.0.len()).then(|| "idle".to_owned()),
     );
-    for alike in rows.chunk_by(|one, next| one.0 == next.0) {
-        let condition = alike[0].0;
-        let left = boards().filter_map(|board| soonest_left(board, now + board.clock_ahead)).min();
+    for alike in rows.chunk_by(|one, next| one.condition == next.condition) {
+        let condition = alike[0].condition;
+        let left =
+            alike.iter().filter_map(|row| Some(row.countdown()? - now - fleet.board_of(row.id()).clock_ahead)).min();
         let left = left
             .filter(|_| condition == Condition::Waiting)
             .map(|left| format!(" {}", countdown(left)))
@@ -146,27 +159,26 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
             parts.push(format!("{} {}{left}", alike.len(), condition.name()));
         }
     }
-    parts.extend(boards().any(|board| matches!(board.plugin, Plugin::Away(_))).then(|| "JUDGE AWAY".to_owned()));
-    parts.extend(unprotected(fleet, rows));
-    let mut claims = boards().flat_map(|board| board.runs.values()).filter_map(|run| run.enforcer.claim());
-    parts.extend(claims.any(|claim| claim.store_problem.is_some()).then(|| "JOURNAL NOT WRITTEN".to_owned()));
+    parts.extend(boards().any(|board| matches!(board.view.plugin, Plugin::Away(_))).then(|| "DAEMON AWAY".to_owned()));
+    parts.extend(unprotected(rows));
+    parts.extend(boards().any(|board| !board.view.store_problems.is_empty()).then(|| "JOURNAL NOT WRITTEN".to_owned()));
     parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| "WAKE-UPS FAILING".to_owned()));
-    match named.and_then(|root| fleet.board_of(root).cost_words(root)) {
+    match named.and_then(|root| fleet.board_of(root).rows.get(root)?.cost_words()) {
         Some(cost) => parts.push(cost),
-        None if boards().all(|board| board.runs.is_empty() && board.day.cost == Default::default()) => {}
+        None if boards().all(|board| board.states().next().is_none() && board.view.day.cost == Default::default()) => {}
         None => parts.push(fleet.day_cost()),
     }
     format!("dsh: {}\n", parts.join(" · "))
 }
 
 /// Like `2 UNGUARDED (3f2a1b9c 77d0e4aa)`.
-fn unprotected(fleet: &Fleet, rows: &Rows) -> Vec<String> {
+fn unprotected(rows: &Rows) -> Vec<String> {
     let mut by_word = BTreeMap::<_, Vec<String>>::new();
-    for (condition, listing) in rows {
-        let protection = fleet.board_of(&listing.id).protection(&listing.id);
+    for RunView { condition, listing, protection, .. } in rows {
         if protection.needs_mention(*condition) {
-            // The line has said that the judge is away, which leaves these runs unguarded.
-            let word = if matches!(protection.state, State::JudgeAway(_)) { "UNGUARDED" } else { protection.mention() };
+            // The line has said that the daemon is away, which leaves these runs unguarded.
+            let word =
+                if matches!(protection.state, State::DaemonAway(_)) { "UNGUARDED" } else { protection.mention() };
             by_word
                 .entry(word)
                 .or_default()
@@ -181,11 +193,8 @@ fn counted_and_named(word: &str, names: &[String]) -> String {
     format!("{} {word} ({}{more})", names.len(), names[..names.len().min(NAMED_AT_MOST)].join(" "))
 }
 
-fn whole_json(fleet: &Fleet, rows: &Rows, now: Millis) -> String {
-    let session = |(condition, listing): &(Condition, &Listing)| {
-        let board = fleet.board_of(&listing.id);
-        session_json(board, *condition, listing, now + board.clock_ahead)
-    };
+fn whole_json(fleet: &Fleet, rows: &Rows) -> String {
+    let session = |row: &&RunView| session_json(fleet.board_of(row.id()), row);
     let harnesses: Vec<_> = fleet.0.iter().copied().map(harness_json).collect();
     let mut whole = match &harnesses[..] {
         [only] => {
@@ -211,8 +220,8 @@ fn whole_json(fleet: &Fleet, rows: &Rows, now: Millis) -> String {
 }
 
 fn harness_json(board: &Board) -> Value {
-    let (rules, day, is_up) = (board.general_rules(), &board.day, board.outage.is_none());
-    let mut daily = day.cost.json(rules.prices.currency, board.is_day_read());
+    let (rules, day, is_up) = (&board.rules, &board.view.day, board.outage().is_none());
+    let mut daily = day.cost.json(rules.prices.currency, board.view.is_day_read);
     daily["budget"] = json!(rules.daily_budget());
     daily["allowed"] = json!(day.allowance(rules.daily_budget()));
     daily["held"] = json!(day.held_at.is_some() && day.is_over(rules.daily_budget()));
@@ -220,52 +229,42 @@ fn harness_json(board: &Board) -> Value {
         "harness": board.label(),
         "address": board.address,
         "up": is_up,
-        "error": board.outage.as_ref().map(|outage| &outage.why),
-        "release": is_up.then_some(board.peer.name),
-        "plugin": board.plugin.guards(),
+        "error": board.outage().map(|outage| &outage.why),
+        "release": is_up.then_some(&board.view.release),
+        "plugin": board.view.plugin.guards(),
         "problems": board.problems(),
         "daily": is_up.then_some(daily),
     })
 }
 
-fn soonest_left(board: &Board, now: Millis) -> Option<Millis> {
-    Some(board.runs.values().filter_map(|run| run.engine.soonest_deadline(now)).min()? - now)
-}
-
-/// A session that is neither loaded nor held isn't read, so its figures are null.
-fn session_json(board: &Board, condition: Condition, listing: &Listing, now: Millis) -> Value {
-    let (run, protection) = (board.runs.get(&listing.id), board.protection(&listing.id));
-    let (engine, session) = (run.map(|run| &run.engine), run.map(|run| run.engine.session()));
-    let headless = board.headless_run(&listing.id);
-    let waiting =
-        run.into_iter().flat_map(|run| run.engine.waiting().iter().map(move |waiting| waiting_json(run, waiting, now)));
+/// A session that has long been at rest isn't read, so its figures are null.
+fn session_json(board: &Board, row: &RunView) -> Value {
+    let (listing, state) = (&row.listing, row.state.as_ref());
     json!({
         "id": listing.id,
         "harness": board.label(),
-        "title": board.title(&listing.id),
+        "title": listing.title,
         "cwd": listing.cwd,
-        "state": condition.state(),
-        "result": board.result(&listing.id, now).filter(|_| !listing.running),
-        "resume": engine.and_then(|engine| engine.planned_resume(now)),
-        "stall": engine.and_then(|engine| engine.stall_words(now)),
-        "headless": board.headless.contains_key(&listing.id),
+        "state": row.condition.state(),
+        "result": state.and_then(|state| state.result.as_ref()).filter(|_| !listing.running),
+        "resume": state.and_then(|state| state.resume.as_ref()),
+        "stall": state.and_then(|state| state.stall.as_ref()),
+        "headless": row.is_headless,
         "loaded": listing.loaded,
-        "guarded": protection.level() == Level::Enforced,
-        "protection": protection,
-        "disarmed": engine.is_some_and(|engine| engine.is_disarmed()),
-        "turn": session.map(|session| session.root.turn).or(headless.map(|run| run.turn)),
-        "usage": session.map(|session| session.meter.total.usage).or(headless.map(|run| run.usage)),
-        "cost": run.map(|run| {
-            run.engine.session().meter.total.cost.json(run.engine.policy().prices.currency, run.history == History::Whole)
-        }).or_else(|| headless.map(|run| run.cost.json(run.currency, true))),
-        "hold": engine.and_then(|engine| engine.hold()).map(|hold| {
+        "guarded": row.protection.level() == Level::Enforced,
+        "protection": row.protection.json(),
+        "disarmed": state.is_some_and(|state| state.is_disarmed),
+        "turn": state.map(|state| state.turn),
+        "usage": state.map(|state| state.total.usage),
+        "cost": state.map(|state| state.total.cost.json(state.currency, state.is_whole)),
+        "hold": row.hold().map(|hold| {
             json!({"gate": hold.finding.gate(), "since": hold.since, "finding": hold.finding, "text": hold.finding.to_string()})
         }),
-        "waiting": waiting.collect::<Vec<_>>(),
+        "waiting": Vec::from_iter(state.iter().flat_map(|state| &state.waiting).map(waiting_json)),
     })
 }
 
-fn waiting_json(run: &Run, waiting: &Waiting, now: Millis) -> Value {
+fn waiting_json((waiting, deadline): &(Waiting, Option<Millis>)) -> Value {
     let ask = &waiting.request.ask;
     let questions = ask.questions().iter().map(|question| {
         let options: Vec<_> = question.options.iter().map(|choice| &choice.label).collect();
@@ -276,7 +275,7 @@ fn waiting_json(run: &Run, waiting: &Waiting, now: Millis) -> Value {
         "kind": ask.kind(),
         "text": waiting.subject(),
         "asked": waiting.timer.asked,
-        "deadline": run.engine.deadline(waiting, now),
+        "deadline": deadline,
         "questions": questions.collect::<Vec<_>>(),
         "command": waiting.call.as_ref().filter(|_| matches!(ask, Ask::Approval { .. })).map(|call| &call.subject),
     })

@@ -6,11 +6,11 @@ use color_eyre::eyre::{Result, bail};
 
 use super::args::Args;
 use super::{WrongCall, access, print};
+use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, SshHost, Target};
 use crate::domain::secret::Secret;
 use crate::domain::text::{one_line, safe};
-use crate::hosts::settings::LiveSettings;
 use crate::rpc::Endpoint;
 use crate::rpc::bridge::{Ask, Ran};
 use crate::store;

@@ -1,6 +1,6 @@
 //! A copy of the last settings that loaded, so that a typo followed by a restart drops no gate.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,7 +12,9 @@ use super::layers;
 use super::resolved::Config;
 use super::sources::Sources;
 use super::texts::{FileText, Texts};
-use crate::store;
+use crate::domain::record::{Row, Table};
+use crate::store::database::Database;
+use crate::store::earlier;
 
 const VERSION: u32 = 1;
 
@@ -31,28 +33,26 @@ struct LastGood {
 impl Sources {
     /// `None` where nothing was remembered, or this release can't read it.
     pub fn last_good(&self, state_dir: &Path) -> Option<Config> {
-        let kept: LastGood = serde_json::from_slice(&std::fs::read(self.last_good_file(state_dir)).ok()?).ok()?;
+        let key = self.last_good_key();
+        let stored = Database::open_to_read(state_dir).and_then(|database| database.get(Table::Settings, &key).ok()?);
+        let kept: LastGood = serde_json::from_str(&stored.or_else(|| earlier::settings(state_dir, &key))?).ok()?;
         let harness = FileText::holding(json!({SECTION: kept.harness}).to_string());
         let [config, secrets] = [kept.config, kept.secrets].map(FileText::holding);
         let texts = Texts { config, harness, secrets, are_secrets_open: false };
         layers::resolve(&texts, &self.flags, self.locale).ok().filter(|_| kept.version == VERSION)
     }
 
-    /// `texts` have loaded. A disk that won't take the copy is reported by the journal.
-    pub(super) fn remember(&self, texts: &Texts, state_dir: &Path) {
+    /// The row that keeps `texts`, which have loaded.
+    pub(super) fn last_good_row(&self, texts: &Texts) -> Row {
         let [config, secrets] =
             [&texts.config, &texts.secrets].map(|file| file.parse(|text| Ok(text.to_owned())).unwrap_or_default());
         let harness = texts.harness.parse(HarnessSettings::parse).unwrap_or_default().guards;
-        let json = serde_json::to_vec(&LastGood { version: VERSION, config, harness, secrets }).unwrap_or_default();
-        let file = self.last_good_file(state_dir);
-        if std::fs::read(&file).ok().as_ref() != Some(&json) {
-            let _ = store::write_private(&file, &json);
-        }
+        Row::new(Table::Settings, self.last_good_key(), Some(&LastGood { version: VERSION, config, harness, secrets }))
     }
 
-    /// Processes that read other files have a copy of their own.
-    pub(super) fn last_good_file(&self, state_dir: &Path) -> PathBuf {
-        let paths = self.paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());
-        state_dir.join("settings").join(format!("{:016x}.json", xxh3_64(&paths[..3].join(&0))))
+    /// Other files have a copy of their own.
+    fn last_good_key(&self) -> String {
+        let paths = Self::of(self.files()).paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());
+        format!("{:016x}", xxh3_64(&paths[..3].join(&0)))
     }
 }

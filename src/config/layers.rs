@@ -17,7 +17,7 @@ use crate::domain::prices::Prices;
 use crate::domain::ui::Language;
 use crate::guards::Settings;
 use crate::guards::settings::Preset;
-use crate::protocol::Project;
+use crate::guards::rules::Project;
 
 /// More would bury the screen.
 const MAX_WARNINGS: usize = 10;

@@ -15,6 +15,7 @@ mod harnesses;
 mod last_good;
 mod layers;
 mod layout;
+mod live;
 mod lookalikes;
 mod names;
 mod notify;
@@ -38,6 +39,7 @@ mod yaml_tree;
 
 pub use error::ConfigError;
 pub use guard_keys::{choices_of as choices, find as setting_named};
+pub use live::LiveSettings;
 pub use patch::{Patch, PatchEntry, PatchLayout};
 pub use price_list::outdated as outdated_prices;
 pub use resolved::{Config, Layer};

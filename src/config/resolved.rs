@@ -8,7 +8,7 @@ use crate::domain::place::Target;
 use crate::domain::prices::Prices;
 use crate::domain::ui::{Language, UiSettings};
 use crate::guards::Settings;
-use crate::protocol::{Project, Rules};
+use crate::guards::rules::{Project, Rules};
 
 /// Where a value came from, lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,6 +13,7 @@ use super::layers;
 use super::resolved::Config;
 use super::texts::{FileText, Texts};
 use crate::domain::ui::Language;
+use crate::protocol::Files;
 
 /// The default reads no file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +35,19 @@ impl Sources {
             flags,
             locale: Language::of_locale(|name| std::env::var(name).ok()),
         }
+    }
+
+    /// As the daemon knows them. A home has one name, however `DSH_HOME` spells it.
+    pub fn files(&self) -> Files {
+        let real = |path: &PathBuf| {
+            path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default().components().collect()
+        };
+        let config = self.config_file.as_ref().and_then(|file| std::path::absolute(file).ok());
+        Files { config, dsh_home: self.dsh_home.as_ref().map(real), locale: self.locale }
+    }
+
+    pub fn of(Files { config, dsh_home, locale }: Files) -> Self {
+        Self { config_file: config, dsh_home, flags: Vec::new(), locale }
     }
 
     /// The same flags and locale, with the defaults in place of the files.

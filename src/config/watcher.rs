@@ -10,6 +10,7 @@ use super::layers;
 use super::resolved::Config;
 use super::sources::Sources;
 use super::texts::Texts;
+use crate::domain::record::Row;
 
 /// A second edit within the file system's tick (2 s at worst) can leave the same stamp. So for this many polls
 /// after a change, the text is compared too.
@@ -34,9 +35,14 @@ impl Watcher {
         layers::resolve(&self.texts, &self.sources.flags, self.sources.locale)
     }
 
-    /// Keeps what has just loaded as the [last good settings](Sources::last_good).
-    pub fn remember(&self, state_dir: &Path) {
-        self.sources.remember(&self.texts, state_dir);
+    /// The row that keeps what has just loaded as the [last good settings](Sources::last_good).
+    pub fn last_good_row(&self) -> Row {
+        self.sources.last_good_row(&self.texts)
+    }
+
+    /// Reports a change without waiting for it to hold still, for a caller that has just saved it.
+    pub fn poll_at_once(&mut self) -> Option<Result<Config, ConfigError>> {
+        self.poll().or_else(|| self.is_unreported.then(|| self.poll()).flatten())
     }
 
     /// Call once or twice a second. A change is reported once, after it has held still for one poll, so that a file caught

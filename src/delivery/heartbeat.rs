@@ -1,5 +1,5 @@
 //! Silence is an alarm. While work goes on, a message is kept scheduled on the ntfy server and put off again and again.
-//! If the harness, this process or the machine dies, nobody puts it off, and it rings.
+//! If the harness, the daemon or the machine dies, nobody puts it off, and it rings.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,23 +11,22 @@ use crate::domain::{MINUTE, Millis, SECOND};
 
 /// After this long with nothing at work, the alarm is withdrawn.
 const REST: Millis = 5 * MINUTE;
+/// Each new time is a write to the store.
 const BUSY_NOTED_EVERY: Millis = 10 * SECOND;
 /// ntfy schedules nothing sooner.
 const SHORTEST: Millis = 10 * SECOND;
 /// More beats would take more than their share of a day's messages.
 const SHORTEST_WITH_DAILY_LIMIT: Millis = 30 * MINUTE;
 
-/// What a process knows of its harness.
+/// What the daemon knows of one harness.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pulse {
-    /// The same for all processes that watch it.
+    /// Names its alarm.
     pub harness: String,
     pub machine: String,
     /// A run works or waits, as far as was last seen.
     pub is_busy: bool,
     pub is_seen: bool,
-    /// This process is about to end, so it can't wait for a rest.
-    pub is_last: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +34,22 @@ pub struct Heart {
     pub busy_at: Millis,
     pub beat_at: Millis,
     pub alarm: Option<Alarm>,
+    /// The guarding has ended on purpose, so the alarm is to go at once.
+    #[serde(default)]
+    pub has_ended: bool,
+    /// The last call about the alarm has not been seen to work, so the server may or may not have it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_doubt: bool,
+}
+
+impl Heart {
+    /// A new alarm is noted before its call. If the daemon dies in that call, the next one can still take it back.
+    pub(super) fn note_call(&mut self, alarm: &Alarm, now: Millis) {
+        if self.alarm.as_ref().is_none_or(|known| known.id != alarm.id) {
+            (self.alarm, self.beat_at) = (Some(alarm.clone()), now);
+        }
+        self.is_in_doubt = true;
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,49 +60,55 @@ pub struct Alarm {
 }
 
 impl Outbox {
-    /// Whether the other processes should be told again that work goes on.
-    pub(super) fn lacks_word_of_work(
-        &self,
-        channel: &Channel,
-        settings: &NotifySettings,
-        pulse: &Pulse,
-        now: Millis,
-    ) -> bool {
-        let busy_at = self.hearts.get(&pulse.harness).map_or(0, |heart| heart.busy_at);
-        keeps_alarm(channel, settings) && pulse.is_busy && pulse.is_seen && now - busy_at >= BUSY_NOTED_EVERY
+    /// Whether an alarm of this harness is set and has not rung.
+    fn has_alarm(&self, harness: &str, now: Millis) -> bool {
+        let is_set = |heart: &Heart| heart.alarm.as_ref().is_some_and(|alarm| now - heart.beat_at < alarm.delay);
+        self.hearts.get(harness).is_some_and(is_set)
     }
 
-    pub(super) fn next_beat(
-        &self,
-        channel: &Channel,
-        settings: &NotifySettings,
-        pulse: &Pulse,
-        now: Millis,
-    ) -> Option<Job> {
+    /// Ends the alarms of the harnesses that `is_meant` picks.
+    pub fn end_alarms(&mut self, is_meant: impl Fn(&str) -> bool) {
+        self.hearts.iter_mut().filter(|(harness, _)| is_meant(harness)).for_each(|(_, heart)| heart.has_ended = true);
+    }
+
+    /// Takes back an alarm that has ended.
+    pub fn next_withdrawal(&self, now: Millis) -> Option<Job> {
+        let mut ended = self.hearts.iter().filter(|(harness, heart)| heart.has_ended && self.has_alarm(harness, now));
+        ended.find_map(|(harness, heart)| Some(Job::Withdraw(harness.clone(), heart.alarm.clone()?)))
+    }
+
+    pub fn next_beat(&mut self, channel: &Channel, settings: &NotifySettings, pulse: &Pulse, now: Millis) -> Option<Job> {
+        self.hearts.get_mut(&pulse.harness).into_iter().for_each(|heart| heart.has_ended = false);
+        if pulse.is_busy && keeps_alarm(channel, settings) {
+            self.hearts.entry(pulse.harness.clone()).or_default().busy_at = now - now % BUSY_NOTED_EVERY;
+        }
         let (harness, heart) = (&pulse.harness, self.hearts.get(&pulse.harness).cloned().unwrap_or_default());
         let since_beat = now - heart.beat_at;
         if let Channel::Monitor(_) = channel {
-            let is_due = pulse.is_seen && !(0..(settings.heartbeat_ms / 2).max(SECOND / 2)).contains(&since_beat);
+            let is_fresh = (0..(settings.heartbeat_ms / 2).max(SECOND / 2)).contains(&since_beat);
+            let is_due = pulse.is_seen && (heart.is_in_doubt || !is_fresh);
             return is_due.then(|| Job::Beat(harness.clone(), Alarm { id: String::new(), delay: 0 }));
         }
         // One that has rung is left on the phone.
         let alarm = heart.alarm.filter(|alarm| since_beat < alarm.delay);
         let is_at_rest = !pulse.is_busy && now - heart.busy_at >= REST;
         let may_withdraw = is_at_rest && self.pace.allows(channel, Urgency::Quiet, now);
-        if !keeps_alarm(channel, settings) || may_withdraw || (pulse.is_last && !pulse.is_busy) {
+        if !keeps_alarm(channel, settings) || may_withdraw {
             return alarm.map(|alarm| Job::Withdraw(harness.clone(), alarm));
         }
         let delay = match has_daily_limit(channel) {
             true => {
-                let is_set =
-                    |heart: &Heart| heart.alarm.as_ref().is_some_and(|alarm| now - heart.beat_at < alarm.delay);
-                let others = self.hearts.iter().filter(|(other, heart)| *other != harness && is_set(heart)).count();
+                let others = self.hearts.keys().filter(|other| *other != harness && self.has_alarm(other, now)).count();
                 settings.heartbeat_ms.max(SHORTEST_WITH_DAILY_LIMIT * (1 + others as Millis))
             }
             false => settings.heartbeat_ms.max(SHORTEST),
         };
         let is_due = match &alarm {
-            Some(alarm) => since_beat >= alarm.delay.min(delay) * 2 / 3 && (pulse.is_seen || !pulse.is_busy),
+            Some(alarm) => {
+                // A beat in the future is from before the clock was set back.
+                let is_fresh = (0..alarm.delay.min(delay) * 2 / 3).contains(&since_beat);
+                (heart.is_in_doubt || !is_fresh) && (pulse.is_seen || !pulse.is_busy)
+            }
             None => pulse.is_busy && pulse.is_seen,
         };
         let id = || alarm.map_or_else(|| hashed(&format!("{} {harness} {now}", pulse.machine)), |alarm| alarm.id);

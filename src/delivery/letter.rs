@@ -88,7 +88,7 @@ impl Letter {
     pub fn test(purpose: Purpose, name: &str, machine: &str, now: Millis) -> Self {
         let text = tr("This is a test. Wake-ups will arrive like this one.");
         let wakeup = Wakeup { machine: machine.into(), ..Wakeup::new(Kind::Test, now, None, text) };
-        let letter = Self::new(&Announcement::new(wakeup, Mark::Set(name.into()), text), Detail::Full, now);
+        let letter = Self::new(&Announcement::new(wakeup, Mark::Once(name.into()), text), Detail::Full, now);
         Self { purpose, urgency: Urgency::Urgent, expires: now + MINUTE, ..letter }
     }
 

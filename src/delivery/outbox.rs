@@ -1,13 +1,11 @@
-//! What a channel has been sent and is still owed. Every process folds the same records, so all agree on it.
-//!
-//! No lock is needed: where two processes want the same job or the same tap, the first record wins.
+//! What a channel has been sent and is still owed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::heartbeat::{Alarm, Heart};
-use super::letter::{Letter, Purpose};
+use super::letter::{Button, Letter, Purpose};
 use super::plan::Pace;
 use crate::domain::wakeup::{Matter, Urgency};
 use crate::domain::{DAY, Millis};
@@ -17,39 +15,6 @@ pub const MOST_LETTERS: usize = 1_000;
 /// Until then a tap on a button that is out of date is still known, and answered.
 const SETTLED_KEPT: Millis = 2 * DAY;
 const OPEN_KEPT: Millis = 14 * DAY;
-
-/// The kind of process that sends, the most lasting first. It leaves the work to a better one that is there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rank {
-    Judge,
-    Guard,
-    Console,
-    /// The judge of a headless harness, which ends with its run.
-    Headless,
-    /// A command such as `notify test`.
-    Command,
-}
-
-impl Rank {
-    pub const LASTING: [Self; 4] = [Self::Judge, Self::Guard, Self::Console, Self::Headless];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Judge => "the plugin's judge",
-            Self::Guard => "a guard",
-            Self::Console => "a console",
-            Self::Headless => "a headless run's judge",
-            Self::Command => "this command",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sender {
-    pub rank: Rank,
-    pub pid: u32,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -63,67 +28,27 @@ pub enum Job {
     Withdraw(String, Alarm),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    /// How many were made before it. Of two with one number, only the first counts.
-    pub number: u64,
-    pub job: Job,
-    pub by: Sender,
-    /// By then it has ended, or its process has.
-    pub until: Millis,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "record", rename_all = "kebab-case")]
-pub enum Record {
-    Posted {
-        letter: Box<Letter>,
-    },
-    Trying {
-        attempt: Attempt,
-    },
-    Tried {
-        attempt: Attempt,
-        time: Millis,
-        failure: Option<String>,
-    },
-    Closed {
-        matter: Matter,
-    },
-    /// `reply` is the server's id of the message that the button posted.
-    Tapped {
-        letter: String,
-        reply: String,
-        by: Sender,
-    },
-    /// A run of this harness works or waits.
-    Busy {
-        harness: String,
-        time: Millis,
-    },
-    /// It stands for all records before it.
-    Whole {
-        outbox: Box<Outbox>,
-    },
-}
-
 /// A letter, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub letter: Letter,
     pub tries: u32,
-    /// Who made the last try that has ended, and why it failed.
-    pub outcome: Option<(Sender, Option<String>)>,
+    /// Of the last try that has ended.
+    pub outcome: Option<Result<(), String>>,
     /// It is a notification of its own, which has not been cleared.
     pub is_shown: bool,
     pub is_closed: bool,
-    /// The tap that used its buttons up.
-    pub tap: Option<(String, Sender)>,
+    /// The server's id of the tap that used its buttons up.
+    pub tap: Option<String>,
 }
 
 impl Item {
+    fn button(&self, code: &str) -> Option<&Button> {
+        self.letter.buttons.iter().find(|button| button.code == code)
+    }
+
     pub fn is_owed(&self, now: Millis) -> bool {
-        let is_done = |(_, failure): &(_, Option<String>)| failure.is_none() || self.letter.purpose != Purpose::Wakeup;
+        let is_done = |outcome: &Result<(), String>| outcome.is_ok() || self.letter.purpose != Purpose::Wakeup;
         !self.outcome.as_ref().is_some_and(is_done) && now < self.letter.expires
     }
 
@@ -140,13 +65,19 @@ pub struct Failure {
     pub why: String,
 }
 
+/// Its items are stored one by one, and the rest as one row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outbox {
     /// The oldest first.
+    #[serde(skip)]
     pub items: Vec<Item>,
+    #[serde(skip)]
+    pub under_way: Vec<Job>,
+    /// The ids of the items that differ from the stored ones.
+    #[serde(skip)]
+    pub unsaved: BTreeSet<String>,
     pub attempts_made: u64,
-    pub under_way: Vec<Attempt>,
     /// Of the last try, if that failed.
     pub failure: Option<Failure>,
     pub(super) pace: Pace,
@@ -154,86 +85,106 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn apply(&mut self, record: Record) {
-        match record {
-            Record::Posted { letter } => self.on_posted(*letter),
-            Record::Trying { attempt } if attempt.number == self.attempts_made => {
-                self.attempts_made += 1;
-                self.items_of(&attempt.job).for_each(|item| item.tries += 1);
-                // The bound only drops those whose process has died.
-                self.under_way.drain(..self.under_way.len().saturating_sub(64));
-                self.under_way.push(attempt);
-            }
-            Record::Trying { .. } => {}
-            Record::Tried { attempt, time, failure } => self.on_tried(&attempt, time, failure),
-            Record::Closed { matter } => self.items_about(&matter).for_each(|item| item.is_closed = true),
-            Record::Tapped { letter, reply, by } => {
-                if let Some(item) = self.items.iter_mut().find(|item| *item.letter.id() == letter) {
-                    item.tap.get_or_insert((reply, by));
-                }
-            }
-            Record::Busy { harness, time } => {
-                self.hearts.retain(|_, heart| time - heart.busy_at.max(heart.beat_at) < SETTLED_KEPT);
-                self.hearts.entry(harness).or_default().busy_at = time;
-            }
-            Record::Whole { outbox } => *self = *outbox,
-        }
-    }
-
     pub fn item(&self, id: &str) -> Option<&Item> {
         self.items.iter().rfind(|item| item.letter.id() == id)
     }
 
-    fn on_posted(&mut self, letter: Letter) {
+    /// The button that has this code, and its item.
+    pub fn button(&self, code: &str) -> Option<(&Item, &Button)> {
+        let of_item = |item| Some((item, Item::button(item, code.trim())?));
+        self.items.iter().find_map(of_item)
+    }
+
+    /// Takes up a stored state. What this outbox has learned itself is newer, and stays.
+    pub fn merge(&mut self, stored: Self) {
+        if self.attempts_made == 0 {
+            (self.attempts_made, self.failure, self.pace) = (stored.attempts_made, stored.failure, stored.pace);
+        }
+        stored.hearts.into_iter().for_each(|(harness, heart)| _ = self.hearts.entry(harness).or_insert(heart));
+    }
+
+    pub fn post(&mut self, letter: Letter) {
         if self.item(letter.id()).is_some() {
             return;
         }
         let now = letter.posted;
-        let is_closed =
-            letter.matter.as_ref().is_some_and(|matter| self.items_about(matter).any(|item| item.is_closed));
-        self.items.retain(|item| {
+        let is_closed = letter.matter.is_some()
+            && self.items.iter().any(|item| item.letter.matter == letter.matter && item.is_closed);
+        let is_of_no_use = |item: &mut Item| {
             let may_be_tapped = now - item.letter.posted < if item.is_open() { OPEN_KEPT } else { SETTLED_KEPT };
-            (may_be_tapped && !item.letter.buttons.is_empty()) || now < item.letter.expires
-        });
+            !(may_be_tapped && !item.letter.buttons.is_empty()) && now >= item.letter.expires
+        };
+        let mut dropped: Vec<_> = self.items.extract_if(.., is_of_no_use).collect();
         if self.items.len() >= MOST_LETTERS {
             let worth =
                 |item: &Item| (item.is_open() || (item.is_owed(now) && !item.is_closed)).then_some(item.letter.urgency);
             let least = self.items.iter().enumerate().min_by_key(|(_, item)| worth(item));
-            self.items.remove(least.map_or(0, |(at, _)| at));
+            dropped.push(self.items.remove(least.map_or(0, |(at, _)| at)));
         }
+        self.unsaved.extend(dropped.iter().map(|item| &item.letter).chain([&letter]).map(|letter| letter.id().clone()));
         self.items.push(Item { letter, tries: 0, outcome: None, is_shown: false, is_closed, tap: None });
     }
 
-    fn on_tried(&mut self, attempt: &Attempt, time: Millis, failure: Option<String>) {
-        self.under_way.retain(|other| other != attempt);
-        let is_single = matches!(&attempt.job, Job::Send(ids) if ids.len() == 1);
-        let (mut is_probe, mut is_news) = (false, false);
-        for item in self.items_of(&attempt.job) {
-            is_probe = item.letter.purpose == Purpose::Probe;
-            is_news = item.letter.urgency != Urgency::Urgent;
-            item.is_shown |= is_single && failure.is_none();
-            // A late word of a process that was frozen undoes no delivery.
-            if item.outcome.as_ref().is_none_or(|(_, earlier)| earlier.is_some()) {
-                item.outcome = Some((attempt.by, failure.clone()));
-            }
+    /// The matter is settled, so its buttons act no more and its notification can go.
+    pub fn close(&mut self, matter: &Matter) {
+        self.change(|letter| letter.matter.as_ref() == Some(matter), |item| item.is_closed = true);
+    }
+
+    /// `reply` is the server's id of the message that the button posted.
+    pub fn use_buttons(&mut self, id: &str, reply: &str) {
+        self.change(|letter| letter.id() == id, |item| _ = item.tap.get_or_insert_with(|| reply.into()));
+    }
+
+    /// The ntfy server's clock has not jumped, so each alarm and each pause keeps its length.
+    pub fn clock_was_set(&mut self, by: Millis) {
+        for heart in self.hearts.values_mut() {
+            (heart.busy_at, heart.beat_at) = (heart.busy_at + by, heart.beat_at + by);
         }
+        self.failure.iter_mut().for_each(|failure| (failure.since, failure.last) = (failure.since + by, failure.last + by));
+        self.pace.clock_was_set(by);
+        self.change(|_| true, |Item { letter, .. }| (letter.posted, letter.expires) = (letter.posted + by, letter.expires + by));
+    }
+
+    pub fn begin(&mut self, job: &Job, now: Millis) {
+        if let Job::Beat(harness, alarm) | Job::Withdraw(harness, alarm) = job {
+            self.hearts.entry(harness.clone()).or_default().note_call(alarm, now);
+        }
+        self.attempts_made += 1;
+        self.change(|letter| job.sends(letter), |item| item.tries += 1);
+        self.under_way.push(job.clone());
+    }
+
+    pub fn finish(&mut self, job: &Job, outcome: Result<(), String>, time: Millis) {
+        self.under_way.retain(|other| other != job);
+        let is_single = matches!(job, Job::Send(ids) if ids.len() == 1);
+        let (mut is_probe, mut is_news) = (false, false);
+        self.change(
+            |letter| job.sends(letter),
+            |item| {
+                is_probe = item.letter.purpose == Purpose::Probe;
+                is_news = item.letter.urgency != Urgency::Urgent;
+                item.is_shown |= is_single && outcome.is_ok();
+                item.outcome = Some(outcome.clone());
+            },
+        );
         if is_probe {
             return;
         }
         let since = self.failure.take().map_or(time, |earlier| earlier.since);
-        if let Some(why) = failure {
+        if let Err(why) = outcome {
             return self.failure = Some(Failure { since, last: time, why });
         }
-        match &attempt.job {
+        match job {
             Job::Send(_) if is_news => self.pace.count_news(time),
             Job::Send(_) => {}
             Job::Clear(matter) => {
-                self.items_about(matter).for_each(|item| item.is_shown = false);
+                self.change(|letter| letter.matter.as_ref() == Some(matter), |item| item.is_shown = false);
                 self.pace.count_clearing(matter, time);
             }
             Job::Beat(harness, alarm) => {
+                self.hearts.retain(|_, heart| time - heart.busy_at.max(heart.beat_at) < SETTLED_KEPT);
                 let heart = self.hearts.entry(harness.clone()).or_default();
-                (heart.beat_at, heart.alarm) = (time, Some(alarm.clone()));
+                (heart.beat_at, heart.alarm, heart.is_in_doubt) = (time, Some(alarm.clone()), false);
             }
             Job::Withdraw(harness, _) => {
                 self.hearts.remove(harness);
@@ -242,11 +193,16 @@ impl Outbox {
         }
     }
 
-    fn items_of<'a>(&'a mut self, job: &'a Job) -> impl Iterator<Item = &'a mut Item> {
-        self.items.iter_mut().filter(move |item| matches!(job, Job::Send(ids) if ids.contains(item.letter.id())))
+    fn change(&mut self, is_meant: impl Fn(&Letter) -> bool, mut change: impl FnMut(&mut Item)) {
+        for item in self.items.iter_mut().filter(|item| is_meant(&item.letter)) {
+            change(item);
+            self.unsaved.insert(item.letter.id().clone());
+        }
     }
+}
 
-    fn items_about<'a>(&'a mut self, matter: &'a Matter) -> impl Iterator<Item = &'a mut Item> {
-        self.items.iter_mut().filter(move |item| item.letter.matter.as_ref() == Some(matter))
+impl Job {
+    pub(super) fn sends(&self, letter: &Letter) -> bool {
+        matches!(self, Self::Send(ids) if ids.contains(letter.id()))
     }
 }

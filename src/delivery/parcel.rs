@@ -111,7 +111,7 @@ impl Message {
 
 impl Outbox {
     /// `None` for a job that this kind of channel never gets.
-    pub(super) fn parcel(
+    pub fn parcel(
         &self,
         channel: &Channel,
         job: &Job,

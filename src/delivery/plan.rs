@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::letter::Purpose;
-use super::outbox::{Attempt, Item, Job, Outbox};
+use super::outbox::{Item, Job, Outbox};
 use crate::domain::notify::{Channel, Topic};
 use crate::domain::wakeup::{Matter, Urgency, What};
 use crate::domain::{MINUTE, Millis, SECOND};
@@ -27,12 +27,18 @@ struct Bucket {
 }
 
 impl Bucket {
+    /// How long it takes to fill. No taking accounts for twice its size, so such a time is from before the clock was
+    /// set back.
+    fn lack(&self, full_at: Millis, now: Millis) -> Millis {
+        if full_at - now > 2 * self.size * self.refill { 0 } else { (full_at - now).max(0) }
+    }
+
     fn left(&self, full_at: Millis, now: Millis) -> i64 {
-        (self.size * self.refill - (full_at - now).max(0)) / self.refill
+        (self.size * self.refill - self.lack(full_at, now)) / self.refill
     }
 
     fn take(&self, full_at: &mut Millis, count: i64, now: Millis) {
-        *full_at = (*full_at).clamp(now, now + self.size * self.refill) + count * self.refill;
+        *full_at = now + self.lack(*full_at, now).min(self.size * self.refill) + count * self.refill;
     }
 }
 
@@ -44,7 +50,11 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn count_news(&mut self, now: Millis) {
+    pub fn clock_was_set(&mut self, by: Millis) {
+        (self.news, self.daily) = (self.news + by, self.daily + by);
+    }
+
+pub fn count_news(&mut self, now: Millis) {
         NEWS.take(&mut self.news, 1, now);
         DAILY.take(&mut self.daily, 1, now);
     }
@@ -86,8 +96,8 @@ impl Outbox {
     }
 
     /// `beat` is what the heartbeat asks for.
-    pub(super) fn next_job(&self, channel: &Channel, beat: Option<Job>, now: Millis) -> Option<Job> {
-        let under_way: Vec<_> = self.under_way.iter().filter(|attempt| now < attempt.until).collect();
+    pub fn next_job(&self, channel: &Channel, beat: Option<Job>, now: Millis) -> Option<Job> {
+        let under_way = &self.under_way;
         if under_way.len() >= if matches!(channel, Channel::Command(_)) { COMMANDS_AT_ONCE } else { 1 } {
             return None;
         }
@@ -97,9 +107,7 @@ impl Outbox {
             let is_over = |pause| !(0..pause).contains(&(now - failure.last));
             (is_over(SECOND), is_over(pause) && under_way.is_empty())
         });
-        let is_taken = |item: &Item| {
-            under_way.iter().any(|Attempt { job, .. }| matches!(job, Job::Send(ids) if ids.contains(item.letter.id())))
-        };
+        let is_taken = |item: &Item| under_way.iter().any(|job| job.sends(&item.letter));
         let ready =
             self.owed(channel, now).filter(|item| !is_taken(item) && (may_retry || (may_try && item.tries == 0)));
         let goes_alone = |item: &&Item| item.letter.urgency == Urgency::Urgent || channel.is_for_programs();

@@ -1,19 +1,21 @@
 //! What we ask of the harness.
 
+use serde::{Deserialize, Serialize};
+
 use super::SessionId;
 use super::message::Lane;
 use super::request::Settlement;
 use super::usage::Route;
 
 /// An agent, with what the harness needs to reach it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Address {
     pub id: SessionId,
     /// Set for a sub-agent, which is reached only through its parent.
     pub parent: Option<SessionId>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     Prompt {
         to: Address,

@@ -1,5 +1,7 @@
 //! One line of a session's log, reduced to what we show or judge.
 
+use serde::{Deserialize, Serialize};
+
 use super::fault::{Fault, Outlook};
 use super::message::{Lane, Message, SIGNATURE};
 use super::output;
@@ -273,7 +275,7 @@ pub struct Compaction {
     pub summary: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub tool: String,
@@ -286,7 +288,8 @@ pub struct Call {
     pub arguments: String,
     /// Made by code inside another call.
     pub nested: bool,
-    /// What it asks to change.
+    /// What it asks to change. A client reads that from the log.
+    #[serde(skip)]
     pub changes: Vec<Change>,
 }
 

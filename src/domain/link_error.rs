@@ -35,6 +35,8 @@ pub enum RpcError {
     TooLarge,
     #[error("the harness fell silent")]
     Silent(Millis),
+    #[error("this process or its machine slept")]
+    Slept,
     #[error("{0}")]
     Closed(String),
     /// The way to the harness's machine, or dsh-watch at its far end.
@@ -63,6 +65,11 @@ impl RpcError {
     /// The wires spell a code with and without a family: `session/agent-busy`, `agent-busy`.
     pub fn has_code(&self, wanted: &str) -> bool {
         matches!(self, Self::Refused { code, .. } if code.rsplit('/').next() == Some(wanted))
+    }
+
+    /// Why a link is down: with the fix only where trying again can't mend it.
+    pub fn outage_words(&self) -> String {
+        if matches!(self, Self::NotLoggedIn { .. } | Self::UntrustedHost { .. }) { self.to_string() } else { self.brief() }
     }
 
     /// The cause alone.

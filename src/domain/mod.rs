@@ -5,6 +5,7 @@ pub mod command;
 pub mod event;
 pub mod fault;
 pub mod grant;
+pub mod hook;
 pub mod link;
 pub mod link_error;
 pub mod merge;
@@ -15,6 +16,7 @@ pub mod output;
 pub mod place;
 pub mod prices;
 pub mod quantity;
+pub mod record;
 pub mod request;
 pub mod result;
 pub mod secret;
@@ -88,7 +90,7 @@ impl fmt::Display for SessionId {
 }
 
 /// A session as the harness lists it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub id: SessionId,
     /// Set for a sub-agent only.

@@ -8,7 +8,7 @@ use super::SessionId;
 use super::message::SIGNATURE;
 use super::words::tr;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     /// The same across reconnects.
     pub id: String,
@@ -28,9 +28,9 @@ impl Request {
         self.is_own_question("hold")
     }
 
-    /// No timer ends the card that says why a run waits for its judge, or a package, which blocks no turn.
+    /// No timer ends the card that says why a run waits for the daemon, or a package, which blocks no turn.
     pub fn is_untimed(&self) -> bool {
-        self.is_own_question("judge-away") || matches!(self.ask, Ask::Package { .. })
+        self.is_own_question("daemon-away") || matches!(self.ask, Ask::Package { .. })
     }
 
     pub fn is_plan_gate(&self) -> bool {
@@ -38,7 +38,7 @@ impl Request {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ask {
     Questions(Vec<Question>),
     /// One question whose `detail` is the plan; choosing the option `approve` approves it.
@@ -108,7 +108,7 @@ impl AskKind {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: String,
     pub header: String,
@@ -165,14 +165,14 @@ impl Question {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
     pub description: String,
 }
 
 /// With nothing selected and no text, the question is skipped.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub id: String,
     pub selected: Vec<String>,
@@ -181,7 +181,7 @@ pub struct Answer {
     pub custom: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Settlement {
     Answers(Vec<Answer>),
     /// Ends a question as `ASK_TIMEOUT`; the model reads these words.

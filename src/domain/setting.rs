@@ -1,5 +1,6 @@
 //! A change to the config that the console or `setup` asks for.
 
+use super::words::tr;
 use super::notify::{Detail, Ntfy};
 use super::usage::Route;
 
@@ -15,4 +16,23 @@ pub enum Change {
     Ntfy(Ntfy),
     /// Takes the keys of `[notify.ntfy]` out of both files. The table stays in `secrets.toml`, empty, to keep the choice.
     NoNtfy,
+}
+
+/// What is wrong with the settings files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SettingsProblem {
+    /// It names the file, the line and the key.
+    pub problem: String,
+    /// No good settings were known when the fault was found.
+    pub is_on_defaults: bool,
+}
+
+impl std::fmt::Display for SettingsProblem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let problem = &self.problem;
+        f.write_str(&match self.is_on_defaults {
+            true => tr!("{problem} (the defaults stand in)", problem),
+            false => tr!("{problem} (the last good settings stay in force)", problem),
+        })
+    }
 }

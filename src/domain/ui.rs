@@ -1,8 +1,10 @@
 //! How the operator wants the screen.
 
+use serde::{Deserialize, Serialize};
+
 use super::{MINUTE, Millis};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Language {
     #[default]
     English,
@@ -10,6 +12,8 @@ pub enum Language {
 }
 
 impl Language {
+    pub const ALL: [Self; 2] = [Self::English, Self::Chinese];
+
     /// `variable` reads the environment.
     pub fn of_locale(variable: impl Fn(&str) -> Option<String>) -> Self {
         let mut given = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().filter_map(variable);

@@ -46,7 +46,7 @@ impl Kind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Wakeup {
-    /// The same in every process, on every channel and in every try.
+    /// The same on every channel and in every try.
     pub id: String,
     pub kind: Kind,
     pub time: Millis,
@@ -82,7 +82,7 @@ impl Wakeup {
 }
 
 /// What a person is shown of a wake-up, away from the console.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sheet {
     /// All that a decision needs. It may be long.
     pub full: String,
@@ -143,32 +143,31 @@ impl Deed {
     }
 }
 
-/// A mark is shared by the machine's processes, and says that the thing which it names has been announced.
-#[derive(Clone, Debug, PartialEq)]
+/// Names what a wake-up is about, so that a channel is told of it once, whatever happens to the daemon.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mark {
-    Set(String),
-    /// A trouble has begun, whose end this process will announce too if it lives.
-    Own(String),
-    /// The trouble that it names is over.
-    Clear(String),
-    /// The same, if the process that announced the trouble has died.
-    ClearAbandoned(String),
+    /// Something that happens once.
+    Once(String),
+    /// A trouble, which can come again after its end.
+    Begin(String),
+    /// The end of that trouble. Only a channel that was told of its beginning is told of it.
+    End(String),
 }
 
-/// Each process tells its own terminal. A channel is told only by the process that changes the mark.
-#[derive(Clone, Debug)]
+/// A wake-up, with what the channels and the terminals need to show it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Announcement {
     pub wakeup: Wakeup,
     pub sheet: Sheet,
     pub mark: Mark,
-    /// False for the end of a trouble that only another process can have announced.
+    /// False for the end of a trouble that only an earlier daemon can have announced.
     pub is_for_terminal: bool,
 }
 
 impl Announcement {
     pub fn new(mut wakeup: Wakeup, mark: Mark, brief: &str) -> Self {
         wakeup.id = match &mark {
-            Mark::Set(name) => hashed(name),
+            Mark::Once(name) => hashed(name),
             recurring => hashed(&format!("{recurring:?} {}", wakeup.time)),
         };
         let sheet = Sheet { full: wakeup.text.clone(), brief: brief.into(), ..Sheet::default() };

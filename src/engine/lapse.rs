@@ -6,7 +6,7 @@ use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
 use crate::guards::entry::{Action, Lift};
 use crate::guards::{GateId, notices};
-use crate::protocol::Hook;
+use crate::domain::hook::Hook;
 
 impl Engine {
     /// Whether the work that `hold` stopped still waits to go on, and was not cancelled or finished meanwhile.

@@ -35,7 +35,7 @@ use crate::guards::cost_fuse::CostFuse;
 use crate::guards::entry::{Action, Entry, Lift};
 pub use crate::guards::settings::Policy;
 use crate::guards::{Gate, GateId, Gates, Stance, notices};
-use crate::protocol::Hook;
+use crate::domain::hook::Hook;
 use crate::session::Session;
 use crate::session::meter::Bill;
 use crate::signals::Tracer;
@@ -100,8 +100,6 @@ struct Present {
     steered_turn: Option<u32>,
     /// The last turn of the root that was seen at work.
     watched: Option<u32>,
-    /// Since when the judge has failed to end a hold whose limit is gone.
-    lapsed: Option<Millis>,
 }
 
 #[derive(Debug)]
@@ -185,6 +183,9 @@ impl Engine {
 
     pub fn set_position(&mut self, position: Position) {
         self.present.position = position;
+        if position == Position::Wire {
+            self.present.underway.clear();
+        }
     }
 
     pub fn set_lacking(&mut self, hooks: &[Hook]) {
@@ -214,6 +215,12 @@ impl Engine {
             self.gates.iter_mut().for_each(|(_, gate)| gate.on_currency(&convert));
         }
         self.policies = policies;
+    }
+
+    /// Keeps the countdowns of the engine that followed the run in another way until now.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        self.present.waiting = std::mem::take(&mut earlier.present.waiting);
+        self.present.watched = earlier.present.watched;
     }
 
     /// Takes over from the engine that judged the live events while this one read the history.

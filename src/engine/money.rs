@@ -9,7 +9,7 @@ use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
 use crate::guards::{Finding, Gate, GateId, Underway};
-use crate::protocol::Hook;
+use crate::domain::hook::Hook;
 
 impl Engine {
     pub fn set_day(&mut self, day: Day) {

@@ -7,7 +7,7 @@ use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Action;
 use crate::guards::{Claimed, Finding, HumanMessage, Seen, Verdict, notices};
-use crate::protocol::Hook;
+use crate::domain::hook::Hook;
 use crate::session::Folded;
 
 impl Engine {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::Policy;
 use crate::domain::SessionId;
-use crate::protocol::Rules;
+use crate::guards::rules::Rules;
 
 #[derive(Clone, Debug)]
 pub struct Policies {

@@ -21,8 +21,6 @@ use crate::session::tasks::EndedTask;
 
 /// A resume that the harness has not taken after this long is not sent again.
 const SENT_FOR: Millis = MINUTE;
-/// The judge has this long to carry out a plan.
-const BACKUP_WAITS: Millis = 3 * SECOND;
 const LONGEST_STAGGER: Millis = 2 * SECOND;
 /// A provider rounds the time that it names, and its clock is not the harness's.
 const AFTER_NAMED_TIME: Millis = SECOND;
@@ -35,8 +33,6 @@ pub enum Resumer {
     /// Enforcers on two machines know nothing of each other, so each waits a different while, from 0 to 100.
     /// The later one then sees the other's message.
     Enforcer { stagger_pct: u8 },
-    /// The judge knows only the runs that have moved since it started. This engine stands in for the others.
-    Backup,
 }
 
 /// An ending after which a run may be resumed with no person.
@@ -52,6 +48,8 @@ enum Stumble {
 #[derive(Debug, Default)]
 pub(super) struct Recovery {
     plan: Option<Plan>,
+    /// When the plan was made.
+    planned_at: Millis,
     /// When the plan's message first went out.
     sent: Option<Millis>,
     /// The last turn whose failure has been decided on.
@@ -90,6 +88,7 @@ impl Recovery {
     pub fn follow_clock(&mut self, by: Millis) {
         self.plan.iter_mut().map(|plan| &mut plan.due).chain(&mut self.sent).for_each(|time| *time += by);
         self.named_waits.iter_mut().for_each(|(_, since)| *since += by);
+        self.planned_at += by;
     }
 
     pub fn on_entry(&mut self, entry: &Entry) {
@@ -97,6 +96,7 @@ impl Recovery {
             Action::ResumePlanned(plan) => {
                 *self = Self {
                     plan: Some(plan.clone()),
+                    planned_at: entry.time.min(plan.due),
                     sent: None,
                     decided: Some(plan.turn),
                     refusal: None,
@@ -245,18 +245,12 @@ impl Engine {
             self.set_watched(self.session.root.turn);
         }
         if self.present.resumer != Resumer::None {
+            // No journal tells that the clock was set back. A plan from the future has its wait counted from now.
+            if self.recovery.plan.is_some() && self.recovery.planned_at > now + LONGEST_STAGGER {
+                self.recovery.follow_clock(now - self.recovery.planned_at);
+            }
             self.decide_on_failure(now);
             self.carry_out_plan(now);
-        }
-        let has_lapsed =
-            self.present.resumer == Resumer::Backup && !self.session.is_running() && self.has_hold_lapsed();
-        self.present.lapsed = has_lapsed.then(|| self.present.lapsed.unwrap_or(now));
-        // The message makes the harness load the run, and its judge then ends the hold.
-        if let Some(hold) =
-            self.hold.as_ref().filter(|_| self.present.lapsed.is_some_and(|since| now - since >= BACKUP_WAITS))
-        {
-            self.effects.commands.extend(self.commands_after_lapse(hold));
-            self.present.lapsed = Some(now + SENT_FOR);
         }
     }
 
@@ -298,6 +292,8 @@ impl Engine {
             Err(why) => Action::NotResumed { turn, why: Some(why) },
         };
         self.record_on_root(now, action);
+        // An entry is never dated before the last hold, which may be in the future once the clock is set back.
+        self.recovery.planned_at = now;
     }
 
     /// What ended the root's last turn, if that is worth another try and was no crash.
@@ -337,10 +333,8 @@ impl Engine {
         let Some(Plan { turn, due, attempt, .. }) = self.standing_plan(now).cloned() else { return };
         // A job or a sub-agent may have woken the root meanwhile, which leaves only the goal to see to.
         let (needs_message, needs_goal) = (self.rests_after(turn), self.session.work.is_goal_owed);
-        let is_backup = self.present.resumer == Resumer::Backup;
-        let due = due + if is_backup { BACKUP_WAITS } else { 0 };
         self.wake_at(due, now);
-        if !(needs_message || needs_goal) || (is_backup && now < due) {
+        if !(needs_message || needs_goal) {
             return;
         }
         if let Some(why) = self.bar_to_resuming() {

@@ -1,5 +1,7 @@
 //! Requests that wait for a person, and their countdowns.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Effects, Engine};
 use crate::domain::command::Command;
 use crate::domain::event::Call;
@@ -15,7 +17,7 @@ use crate::session::Session;
 const CATCH_UP: Millis = SECOND;
 const RETRY_AFTER: Millis = 2 * SECOND;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Waiting {
     pub request: Request,
     /// The call that raised it, once the log shows it.
@@ -83,7 +85,8 @@ impl Waiting {
         // The plan gate's card is in no log; it follows its call at once.
         let asks_at_once = open.call.asks_person() || self.request.is_plan_gate();
         if let Some(asked) = if asks_at_once { Some(open.since) } else { open.approval_since } {
-            self.timer.asked = asked;
+            // A call that seems newer than its request was logged before the clock was set back.
+            self.timer.asked = asked.min(self.timer.asked);
         }
         if self.call.as_ref().is_none_or(|call| call.id != open.call.id) {
             self.call = Some(open.call.clone());
@@ -143,6 +146,11 @@ impl Engine {
         }
     }
 
+    /// Shows the daemon's requests and countdowns, in an engine that only mirrors the run.
+    pub fn mirror_waiting(&mut self, waiting: Vec<Waiting>) {
+        self.present.waiting = waiting;
+    }
+
     /// Someone or something else settled it.
     pub fn request_closed(&mut self, id: &str) {
         self.present.waiting.retain(|waiting| waiting.request.id != id);
@@ -187,7 +195,7 @@ impl Engine {
             let (agent, ask, waited) =
                 (waiting.request.agent.clone(), waiting.request.ask.kind(), now - waiting.timer.asked);
             let action = Action::Settled { ask, subject: waiting.subject(), how, waited };
-            // The judge records what became of its own card.
+            // The plugin reports what became of the plan gate's card.
             let is_news = how == Settled::Expired || !waiting.request.is_plan_gate();
             if was_taken {
                 self.request_closed(id);
@@ -199,7 +207,8 @@ impl Engine {
         self.take_effects()
     }
 
-    pub(super) fn show_waiting(&mut self, now: Millis) {
+    /// A person may be looking from now on.
+    pub fn show_waiting(&mut self, now: Millis) {
         self.present.waiting.iter_mut().for_each(|waiting| waiting.timer.show(now));
     }
 

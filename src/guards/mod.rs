@@ -13,6 +13,7 @@ pub mod notices;
 pub mod plan_gate;
 pub mod recovery;
 pub mod route_watcher;
+pub mod rules;
 pub mod settings;
 pub mod stuck;
 pub mod timer;

@@ -1,5 +1,7 @@
 //! The countdown of one waiting request.
 
+use serde::{Deserialize, Serialize};
+
 use super::settings::table;
 use crate::domain::words::phrase;
 use crate::domain::{MINUTE, Millis, SECOND};
@@ -14,7 +16,7 @@ const GRACE: Millis = 60 * SECOND;
 /// The clock waits this long after each key of an answer.
 pub const TYPING_PATIENCE: Millis = 5 * MINUTE;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timer {
     pub asked: Millis,
     /// When a person got the chance to see it.

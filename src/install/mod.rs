@@ -24,16 +24,17 @@ const FILES: &[(&str, &str)] = embedded![
     "package.json",
     "cordis.patch.yml",
     "index.js",
+    "address.js",
     "admission.js",
-    "binary.js",
     "cards.js",
-    "discovery.js",
+    "daemon-link.js",
     "forgetting.js",
     "gates.js",
     "handover.js",
     "hooks.js",
-    "judge-process.js",
     "late-gate.js",
+    "launch.js",
+    "lines.js",
     "messages.js",
     "orders.js",
     "past.js",
@@ -44,6 +45,7 @@ const FILES: &[(&str, &str)] = embedded![
     "streams.js",
     "types.js",
     "verdicts.js",
+    "warn.js",
     "websocket.js",
 ];
 
@@ -159,7 +161,7 @@ impl Home<'_> {
     /// A harness that has only just started can miss a change of the patch file. So unless one has loaded the plugin, the
     /// file is saved again as it is.
     pub fn remind_harnesses(&self, judge: &Judge) -> Result<(), InstallError> {
-        let is_loaded = !running::harnesses(&self.entry(judge).1, self.0).is_empty();
+        let is_loaded = !running::harnesses(&self.entry(judge).1).is_empty();
         self.read_patch()?.filter(|_| !is_loaded).map_or(Ok(()), |text| self.write_patch(&text))
     }
 
@@ -168,7 +170,7 @@ impl Home<'_> {
     fn overlap(&self, entry: &Value, presence: &Path) -> Result<BTreeSet<i32>, InstallError> {
         let mut entries = self.entries()?.unwrap_or_default();
         entries.retain(|earlier| earlier["id"] != entry["id"]);
-        let harnesses: BTreeSet<_> = entries.iter().flat_map(|earlier| running::harnesses(earlier, self.0)).collect();
+        let harnesses: BTreeSet<_> = entries.iter().flat_map(running::harnesses).collect();
         if !harnesses.is_empty() {
             entries.push(entry.clone());
             self.write_row(&entries)?;

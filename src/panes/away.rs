@@ -10,7 +10,7 @@ use super::view::View;
 use crate::app::keys::Action;
 use crate::domain::text::counted;
 use crate::domain::words::tr;
-use crate::supervisor::ranking::Condition;
+use crate::protocol::view::Condition;
 
 /// Takes its room from the top of `area`. Any key dismisses it, and acts as usual.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {

@@ -3,13 +3,14 @@
 use super::layout::{Lines, notice};
 use super::view::View;
 use crate::app::keys::Action;
+use crate::board::Board;
 use crate::domain::text::span;
 use crate::domain::words::{retold, tr};
 use crate::domain::{Millis, SECOND};
-use crate::supervisor::board::{Board, Plugin};
-use crate::supervisor::run::History;
+use crate::follow::run::History;
+use crate::protocol::view::Plugin;
 
-/// The connection to the judge opens well within this time.
+/// The plugin connects to its daemon well within this time.
 const CONNECTING: Millis = 2 * SECOND;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
@@ -18,11 +19,12 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let fleet = app.fleet();
     // That list has a row for each machine that is down.
     let is_list_of_several = fleet.is_several() && app.open.is_none();
-    if let Some(outage) = app.board().outage.as_ref().filter(|_| !is_list_of_several) {
+    if let Some(outage) = app.board().outage().filter(|_| !is_list_of_several) {
         let lasting = span(view.now - outage.since);
-        let state = match app.board().plugin.guards() {
+        let state = match app.board().view.plugin.guards() {
             true => tr!("Nothing seen for {lasting}; the plugin guards the harness if that still runs", lasting),
-            false => tr!("This console has guarded nothing for {lasting}", lasting),
+            false if app.board().view.outage.is_none() => tr!("Nothing seen for {lasting}", lasting),
+            false => tr!("dsh-watch has guarded nothing for {lasting}", lasting),
         };
         let text = tr!("{state}. Reconnecting: {why}", state, why = outage.why);
         banners.push((text.replace('\n', " "), theme.danger_banner));
@@ -35,7 +37,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let mut problems = Vec::new();
     for board in if is_list_of_several { fleet.0.clone() } else { vec![app.board()] } {
         for problem in of_harness(view, board) {
-            let is_ours = board.channel_problems.contains(&problem) || !is_list_of_several;
+            let is_ours = board.local_problems.contains(&problem) || !is_list_of_several;
             let problem = retold(&problem).into_owned();
             let text = if is_ours { problem } else { format!("{}: {problem}", board.label()) };
             problems.extend((!problems.contains(&text)).then_some(text));
@@ -61,7 +63,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         let engine = &run.engine;
         if engine.is_armed()
             && engine.policy().settings.plan.enabled
-            && !app.board().plugin.guards()
+            && !app.board().view.plugin.guards()
             && app.playback.is_none()
         {
             banners.push((tr("The plan gate is not enforced: it needs the plugin").into(), theme.caution_banner));
@@ -70,7 +72,10 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         match &run.history {
             History::Whole => {}
             History::Loading { pct } => banners.push((tr!("Loading history, {pct}%. Totals follow", pct), theme.muted)),
-            History::Incomplete(why) => banners.push((tr!("Totals are incomplete: {why}", why), theme.caution_banner)),
+            History::Incomplete => banners.push((
+                tr!("Totals are incomplete: {why}", why = run.why_incomplete().unwrap_or_default()),
+                theme.caution_banner,
+            )),
         }
         banners.extend(run.cost_caveats().into_iter().take(2).map(|caveat| (caveat, theme.warning)));
     }
@@ -82,23 +87,23 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
 
 /// What is wrong with one harness, its link aside.
 fn of_harness(view: View, board: &Board) -> Vec<String> {
-    let plugin = match &board.plugin {
+    let plugin = match &board.view.plugin {
         Plugin::Gone => Some(tr("The plugin is gone: the gates act over the wire, after the fact").to_owned()),
-        Plugin::Failed(why) => Some(tr!("The plugin has no judge, so the gates act over the wire: {why}", why)),
+        Plugin::Failed(why) => Some(tr!("The plugin has no daemon, so the gates act over the wire: {why}", why)),
         Plugin::Away(why) => {
-            Some(tr!("The judge is away. Steps wait, unless their card lets them go on unguarded: {why}", why))
+            Some(tr!("The daemon is away. Steps wait, unless their card lets them go on unguarded: {why}", why))
         }
         Plugin::Unreached { since }
-            if view.own_now + board.clock_ahead - since >= CONNECTING && board.outage.is_none() =>
+            if view.own_now + board.clock_ahead - since >= CONNECTING && board.outage().is_none() =>
         {
             Some(
-                tr("The judge can't be reached from here, so its holds and settings don't show. Run dsh-watch doctor")
+                tr("The plugin's daemon can't be reached from here, so its holds and settings don't show. Run dsh-watch doctor")
                     .to_owned(),
             )
         }
         _ => {
-            let judges_rules = board.judges_rules.as_ref();
-            judges_rules.and_then(|rules| rules.problem.as_ref()).map(|problem| tr!("Judge: {problem}", problem))
+            let problem = board.view.settings_problem.as_ref().filter(|it| !view.app.preferences.problems.contains(it));
+            problem.map(|problem| tr!("Daemon: {problem}", problem))
         }
     };
     plugin.into_iter().chain(board.problems()).collect()

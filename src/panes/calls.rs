@@ -10,7 +10,7 @@ use crate::domain::event::{Body, Call, Outcome};
 use crate::domain::text::{counted, safe, span};
 use crate::domain::words::tr;
 use crate::domain::{Millis, SECOND};
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 use crate::transcript::diff::Diff;
 use crate::transcript::{Row, Transcript};
 
@@ -79,7 +79,7 @@ fn progress(view: View, run: &Run, transcript: &Transcript, row: &Row, call: &Ca
         Some(open) if has_card || open.call.asks_person() || open.approval_since.is_some() => {
             Span::styled(tr("waiting"), view.theme.warning)
         }
-        Some(_) if view.app.board().outage.is_none() => {
+        Some(_) if view.app.board().outage().is_none() => {
             view.muted(tr!("running {span}", span = span(view.now - row.time)))
         }
         _ => view.muted(tr("no result")),

@@ -13,7 +13,7 @@ use crate::domain::text::{capitalized, countdown, span};
 use crate::domain::words::{retold, tr};
 use crate::domain::{MINUTE, Millis};
 use crate::engine::{Engine, Hold, Waiting};
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 use crate::transcript::diff::Diff;
 
 /// What the run needs of a person, or how it ended. Lines that `height` could never hold may be missing.
@@ -64,7 +64,7 @@ pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize
     let left: Option<Millis> = engine.deadline(waiting, now).map(|deadline| (deadline - now).max(0));
     let text = match left {
         _ if waiting.settling.is_some() => tr("sending…").to_owned(),
-        _ if view.app.board().outage.is_some() => tr("disconnected").to_owned(),
+        _ if view.app.board().outage().is_some() => tr("disconnected").to_owned(),
         None => tr!("{age}no time limit", age),
         Some(left) if waiting.timer.is_paused(now) => tr!("clock waits at {left}", left = countdown(left)),
         Some(left) if width < 50 => tr!("{left} left", left = countdown(left)),

@@ -8,16 +8,16 @@ use unicode_width::UnicodeWidthStr;
 use super::layout::{Lines, bar, fit, join, level, spread, width_of};
 use super::view::{View, money};
 use crate::app::Playback;
+use crate::board::Board;
 use crate::domain::SECOND;
 use crate::domain::money::Money;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{counted, span, tokens};
 use crate::domain::usage::percent;
 use crate::domain::words::tr;
-use crate::supervisor::board::Board;
-use crate::supervisor::protection::{Level, Protection};
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
+use crate::protocol::protection::Level;
+use crate::protocol::view::Condition;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
     let Some(run) = view.app.run() else { return all_sessions(view, width) };
@@ -30,7 +30,7 @@ fn all_sessions(view: View, width: usize) -> Lines {
     let (fleet, theme) = (view.app.fleet(), view.theme);
     let (boards, down) = (|| fleet.0.iter().copied(), fleet.down().count());
     let title =
-        Span::styled(format!(" {}", counted(boards().flat_map(Board::roots).count(), tr("session"))), theme.title);
+        Span::styled(format!(" {}", counted(boards().map(|board| board.rows.len()).sum(), tr("session"))), theme.title);
     let (place, link) = match &fleet.0[..] {
         [only] => (fit(only.label(), width), link(view)),
         all if down == 0 => (counted(all.len(), tr("machine")), link(view)),
@@ -38,33 +38,28 @@ fn all_sessions(view: View, width: usize) -> Lines {
     };
     let first = spread(vec![title, view.muted(tr!(" on {address}", address = place))], vec![link, " ".into()], width);
 
-    let loaded = |board: &Board| {
-        let is_loaded = |root: &&_| board.listings.get(*root).is_some_and(|listing| listing.loaded || listing.running);
-        Vec::from_iter(board.runs.keys().filter(is_loaded).map(|root| board.protection(root)))
-    };
-    let protections: Vec<_> = boards().flat_map(loaded).collect();
-    let dormant: usize = boards().map(|board| board.dormant.len()).sum();
-    let lacking: BTreeSet<_> =
-        protections.iter().filter(|protection| protection.level() != Level::Enforced).map(Protection::word).collect();
-    let guard = if protections.is_empty() && dormant == 0 {
+    let loaded = boards().flat_map(|board| board.rows.values()).filter(|row| row.listing.loaded || row.listing.running);
+    let protections = Vec::from_iter(loaded.map(|row| &row.protection));
+    let lacking: BTreeSet<_> = protections
+        .iter()
+        .filter(|protection| protection.level() != Level::Enforced)
+        .map(|protection| protection.word())
+        .collect();
+    let guard = if protections.is_empty() {
         view.muted(tr(" No session is loaded"))
     } else if lacking.is_empty() {
         let ways = boards()
-            .filter(|board| board.outage.is_none())
-            .map(|board| if board.plugin.guards() { tr("plugin") } else { tr("wire") });
+            .filter(|board| board.outage().is_none())
+            .map(|board| if board.view.plugin.guards() { tr("plugin") } else { tr("wire") });
         let how = Vec::from_iter(BTreeSet::from_iter(ways)).join(", ");
-        Span::styled(
-            tr!(" All {guarded} loaded guarded ({how})", guarded = protections.len() + dormant, how),
-            theme.good,
-        )
+        Span::styled(tr!(" All {guarded} loaded guarded ({how})", guarded = protections.len(), how), theme.good)
     } else {
         let guarded = protections.iter().filter(|protection| protection.level() == Level::Enforced).count();
         let count = tr!(" Only {guarded} of {loaded} loaded guarded", guarded, loaded = protections.len());
         Span::styled(format!("{count}: {}", Vec::from_iter(lacking).join(", ")), theme.danger)
     };
     let cost = vec![tr!("{cost} in 24h", cost = fleet.day_cost()).into()];
-    let rate_of =
-        |board: &Board| board.runs.values().map(|run| run.engine.burn_rate(view.own_now + board.clock_ahead)).sum();
+    let rate_of = |board: &Board| board.states().map(|(_, state)| state.burn_rate).sum();
     let rate: Money = boards().map(|board| fleet.converted(board, rate_of(board))).sum();
     let rate = vec![tr!("{rate}/h", rate = rate.show(fleet.currency())).into()];
     vec![first, join([vec![guard], cost, rate], &view.muted(" │ "), width).into()]
@@ -81,7 +76,7 @@ fn link(view: View) -> Span<'static> {
         };
         return Span::styled(state, view.theme.person);
     }
-    match &view.app.board().outage {
+    match view.app.board().outage() {
         None => Span::styled(tr("● live"), view.theme.good),
         Some(outage) => {
             Span::styled(tr!("✕ disconnected {span}", span = span(view.now - outage.since)), view.theme.danger)
@@ -113,7 +108,7 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
     let name = if view.app.fleet().is_several() { format!("{}: {title}", board.label()) } else { title };
     // A reply that is over within a second would only make the line flicker.
     let reply =
-        run.streaming.largest().filter(|size| view.now - size.since >= SECOND && view.app.board().outage.is_none());
+        run.streaming.largest().filter(|size| view.now - size.since >= SECOND && view.app.board().outage().is_none());
     let reply = reply.map(|size| {
         let (kilobytes, age) = (size.bytes as f64 / 1024.0, span(view.now - size.since));
         tr!("reply {size} KB, {age}", size = format!("{kilobytes:.1}"), age)

@@ -35,7 +35,7 @@ use self::view::View;
 use crate::app::{App, Mode};
 use crate::domain::Millis;
 use crate::domain::words::speaking;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 
 const SIDE_PANE_FROM: u16 = 120;
 const SIDE_PANE_WIDTH: u16 = 36;

@@ -15,7 +15,7 @@ use crate::app::scroll::Scroll;
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
 use crate::domain::words::tr;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 use crate::transcript::Transcript;
 use crate::transcript::diff::Diff;
 
@@ -115,7 +115,7 @@ impl Text<'_> {
         self.section(
             tr("ARMED (wire)"),
             tr("The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
-             already on its way may still run. They act only while this console runs and is connected."),
+             already on its way may still run. They act while this console is open. If it is lost, they act until its runs rest."),
         );
         self.section(
             tr("ARMED (plugin)"),

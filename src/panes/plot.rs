@@ -6,7 +6,7 @@ use super::layout::{Lines, column, fit, level};
 use super::view::{View, money};
 use crate::domain::text::counted;
 use crate::domain::words::tr;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 use crate::transcript::{Incident, Worst};
 
 const LABEL_WIDTH: usize = 9;

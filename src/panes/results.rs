@@ -11,9 +11,9 @@ use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
 use crate::domain::words::{retold, tr};
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
+use crate::follow::run::{History, Run};
+use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::{History, Run};
 
 /// For a stall, a planned resume or a result. A run that is simply done needs none.
 pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
@@ -29,7 +29,7 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
             request: None,
         })
     };
-    if view.app.playback.is_some() || board.outage.is_some() || matches!(run.history, History::Loading { .. }) {
+    if view.app.playback.is_some() || board.outage().is_some() || matches!(run.history, History::Loading { .. }) {
         return None;
     }
     if let Some(words) = engine.stall_words(view.now) {
@@ -45,7 +45,7 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
         );
         return card(Condition::Resuming, Span::styled(clock, view.theme.warning), &retold(&plan.cause), vec![ways]);
     }
-    let result = board.result(&engine.session().id, view.now)?;
+    let result = board.result(&engine.session().id)?;
     let changes = changes_in_brief(view);
     if result.kind == ResultKind::Done && result.notes.is_empty() && changes.is_empty() {
         return None;
@@ -98,7 +98,7 @@ fn todo_line(view: View, todo: &Todo, width: usize) -> Line<'static> {
 pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
     let (session, board) = (run.engine.session(), view.app.board());
     let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
-    let result = board.result(&session.id, view.now).map(|result| format!("{}: {}", result.kind.name(), result.reason));
+    let result = board.result(&session.id).map(|result| format!("{}: {}", result.kind.name(), result.reason));
     let mut sections = vec![
         (tr("Result").into(), result.unwrap_or_else(|| tr("It has none yet.").into())),
         (tr("Last words").into(), session.tasks.current.last_message.clone()),

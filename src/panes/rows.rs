@@ -11,8 +11,8 @@ use crate::domain::signal::{Signal, SignalCounts};
 use crate::domain::text::span;
 use crate::domain::words::{retold, tr};
 use crate::domain::{Millis, SECOND};
+use crate::follow::run::Run;
 use crate::guards::entry::{Action, Entry, Settled};
-use crate::supervisor::run::Run;
 use crate::transcript::{RowKind, Transcript};
 
 pub(super) fn glyph(view: View, signal: Signal) -> Span<'static> {

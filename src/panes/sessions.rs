@@ -8,15 +8,14 @@ use unicode_width::UnicodeWidthStr;
 use super::drawn::Drawn;
 use super::framed::{Card, FRAME_WIDTH};
 use super::layout::{Lines, column, fit, paint, paragraph, spread, take_top};
-use super::view::{View, money};
+use super::view::View;
 use super::{cards, results, rows};
 use crate::app::Mode;
 use crate::domain::text::{capitalized, counted, span};
 use crate::domain::words::tr;
-use crate::domain::{Listing, MINUTE, SessionId};
-use crate::session::agent::Agent;
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::Run;
+use crate::domain::{Listing, MINUTE};
+
+use crate::protocol::view::{Condition, RunState, RunView};
 
 /// Sub-agents under one session; those at work come first.
 const CHILDREN_SHOWN: usize = 5;
@@ -25,7 +24,7 @@ const ROOMY: usize = 70;
 /// A frame and two lines.
 const LEAST_PREVIEW: usize = 4;
 
-type Row<'a> = (Condition, &'a Listing);
+type Row<'a> = &'a RunView;
 
 /// How the rows share the screen.
 #[derive(Clone, Copy)]
@@ -44,7 +43,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
     let down = down_machines(view, area);
     paint(buffer, take_top(&mut area, down.len()), down);
     let (rows, width, height) = (view.app.listed(view.own_now), usize::from(area.width), usize::from(area.height));
-    if rows.is_empty() && view.app.fleet().is_several() && view.app.board().outage.is_some() {
+    if rows.is_empty() && view.app.fleet().is_several() && view.app.board().outage().is_some() {
         return;
     }
     if rows.is_empty() {
@@ -60,7 +59,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
 
     // Every run that needs a person gets its lines before the preview does.
     let lines_of = |count: usize| (0..count.min(height)).map(|at| block(at).len()).sum::<usize>();
-    let needy = rows.partition_point(|(condition, _)| condition.needs_person());
+    let needy = rows.partition_point(|row| row.condition.needs_person());
     let for_list = lines_of(rows.len()).min((lines_of(needy) + 1).max(height * 3 / 5));
     let room = height.saturating_sub(for_list);
     if room >= LEAST_PREVIEW && matches!(view.app.mode, Mode::Browse | Mode::Query) {
@@ -104,22 +103,15 @@ fn down_machines(view: View, area: Rect) -> Lines {
 }
 
 fn shape(view: View, rows: &[Row], width: usize, height: usize) -> Shape {
-    let (fleet, needy) = (view.app.fleet(), rows.partition_point(|(condition, _)| condition.needs_person()));
+    let (fleet, needy) = (view.app.fleet(), rows.partition_point(|row| row.condition.needs_person()));
     let widest = |text: &dyn Fn(&Row) -> String| rows.iter().take(200).map(|row| text(row).width()).max().unwrap_or(0);
-    let state_words = |(condition, listing): &Row| {
-        let (board, view) = view.of_run(&listing.id);
-        board.state_words(&listing.id, *condition, view.now)
-    };
+    let state_words = |row: &Row| row.condition_words(view.of_run(row.id()).1.now);
     let state_width = widest(&state_words) + 1;
     let names = fleet.0.iter().filter(|_| fleet.is_several()).map(|board| board.label().width().min(width / 6) + 1);
     let machine_width = names.max().unwrap_or(0);
-    let title_width = widest(&|(_, listing)| fit(&fleet.board_of(&listing.id).title(&listing.id), width))
-        .min((width / 4).max(10))
-        + 1;
-    let at_work = rows.iter().take(height).filter(|(condition, _)| !condition.is_idle());
-    let children = at_work
-        .filter_map(|(_, listing)| fleet.board_of(&listing.id).runs.get(&listing.id))
-        .map(|run| run.engine.session().children.len());
+    let title_width = widest(&|row| fit(&row.listing.title, width)).min((width / 4).max(10)) + 1;
+    let at_work = rows.iter().take(height).filter(|row| !row.condition.is_idle());
+    let children = at_work.filter_map(|row| Some(row.state.as_ref()?.sub_agent_count));
     let with_children = rows.len() + children.map(|count| count.min(CHILDREN_SHOWN + 1)).sum::<usize>();
     let is_stacked = width < ROOMY && 2 * needy + usize::from(rows.len() > needy) <= height;
     Shape {
@@ -133,7 +125,7 @@ fn shape(view: View, rows: &[Row], width: usize, height: usize) -> Shape {
 }
 
 fn more(view: View, hidden: &[Row]) -> Line<'static> {
-    match hidden.partition_point(|(condition, _)| condition.needs_person()) {
+    match hidden.partition_point(|row| row.condition.needs_person()) {
         0 => view.muted(tr!(" … {count} more", count = hidden.len())).into(),
         needy => Line::styled(
             tr!(" … {count} more, of which {needy} need you", count = hidden.len(), needy),
@@ -142,7 +134,7 @@ fn more(view: View, hidden: &[Row]) -> Line<'static> {
     }
 }
 
-fn preview(view: View, (condition, listing): Row, width: u16, height: usize) -> Option<Card> {
+fn preview(view: View, &RunView { condition, ref listing, .. }: Row, width: u16, height: usize) -> Option<Card> {
     let run = view.app.focused_run().filter(|run| run.engine.session().id == listing.id)?;
     let mut card = cards::of_run(view, run, width, height as u16).unwrap_or_else(|| Card {
         style: view.style_for(condition),
@@ -157,37 +149,37 @@ fn preview(view: View, (condition, listing): Row, width: u16, height: usize) -> 
     (!card.lines.is_empty()).then_some(card)
 }
 
-fn session(view: View, (condition, listing): Row, is_selected: bool, shape: Shape) -> Lines {
+fn session(view: View, row: Row, is_selected: bool, shape: Shape) -> Lines {
+    let (condition, listing, protection) = (row.condition, &row.listing, &row.protection);
     let ((board, view), root, width) = (view.of_run(&listing.id), &listing.id, shape.width);
-    let (run, reason) = (board.runs.get(root), fit(&board.reason(root, condition, view.now), width));
+    let (run, reason) = (row.state.as_ref(), fit(row.reason(), width));
     let is_urgent = condition.needs_person() || condition == Condition::Resuming;
     // A narrow line has room for the id and the cost, or for the reason.
     let is_squeezed = width < ROOMY && is_urgent && !shape.is_stacked;
     let is_stacked = shape.is_stacked && is_urgent;
 
-    let state = column(&board.state_words(root, condition, view.now), shape.state_width);
+    let state = column(&row.condition_words(view.now), shape.state_width);
     let mut spans =
         vec![Span::raw(if is_selected { ">" } else { " " }), Span::styled(state, view.style_for(condition))];
     spans.extend(
         (shape.machine_width > 0).then(|| format!("{} ", column(board.label(), shape.machine_width - 1)).into()),
     );
     spans.extend((!is_squeezed).then(|| view.muted(column(&root.short(), 9))));
-    let protection = run.map(|_| board.protection(root));
-    if let Some(protection) = protection.filter(|protection| protection.needs_mention(condition)) {
-        spans.push(Span::styled(format!("{} ", protection.mention()), view.style_of(&protection)));
+    if protection.needs_mention(condition) {
+        spans.push(Span::styled(format!("{} ", protection.mention()), view.style_of(protection)));
     }
     let has_reason_beside = !reason.is_empty() && (width >= ROOMY || is_squeezed);
     if has_reason_beside {
-        spans.push(format!("{} ", column(&board.title(root), shape.title_width - 1)).into());
+        spans.push(format!("{} ", column(&listing.title, shape.title_width - 1)).into());
         spans.push(Span::styled(reason.clone(), if is_urgent { view.theme.text } else { view.theme.muted }));
     } else {
-        spans.push(fit(&board.title(root), width).into());
+        spans.push(fit(&listing.title, width).into());
     }
     spans.extend((width >= 110).then(|| view.muted(format!("  {}", fit(&listing.cwd, width)))));
 
     let mut right =
         run.filter(|_| !has_reason_beside || width >= 110).map(|run| pace(view, run, width)).unwrap_or_default();
-    right.extend(match board.cost_words(root) {
+    right.extend(match row.cost_words() {
         _ if is_squeezed => None,
         Some(cost) => Some(format!("{cost:>7} ").into()),
         None => Some(age(view, listing)),
@@ -207,41 +199,24 @@ fn age(view: View, listing: &Listing) -> Span<'static> {
 }
 
 /// Its signals, and its money an hour.
-fn pace(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
+fn pace(view: View, run: &RunState, width: usize) -> Vec<Span<'static>> {
     let mut spans = if width >= ROOMY { rows::chips(view, &run.signals) } else { Vec::new() };
-    let rate = run.engine.burn_rate(view.now);
-    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("{rate}/h ", rate = money(run, rate)))));
+    let rate = run.burn_rate;
+    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("{rate}/h ", rate = rate.show(run.currency)))));
     spans
 }
 
-fn tree(view: View, run: &Run, Shape { width, state_width, machine_width, .. }: Shape) -> Lines {
-    let session = run.engine.session();
-    let children_of = |parent: &SessionId, depth: usize| {
-        let mut children: Vec<(&Agent, usize)> = session
-            .children
-            .values()
-            .filter(|child| child.address.parent.as_ref() == Some(parent))
-            .map(|child| (child, depth))
-            .collect();
-        children.sort_by_key(|(child, _)| (child.running, child.cost.total()));
-        children
-    };
-    let (mut lines, mut stack) = (Lines::new(), children_of(&session.id, 0));
+fn tree(view: View, run: &RunState, Shape { width, state_width, machine_width, .. }: Shape) -> Lines {
+    let mut lines = Lines::new();
     let margin = |depth| " ".repeat(1 + if width >= ROOMY { state_width + machine_width + 9 } else { 2 } + 2 * depth);
-    while lines.len() < CHILDREN_SHOWN
-        && let Some((child, depth)) = stack.pop()
-    {
-        let branch = if stack.last().is_some_and(|(_, next)| *next == depth) { '├' } else { '└' };
-        let left = vec![view.muted(format!("{}{branch} ", margin(depth))), fit(&child.name(), width).into()];
-        let state = if child.running { Span::styled(tr("running"), view.theme.good) } else { view.muted(tr("ended")) };
-        lines.push(spread(
-            left,
-            vec![state, view.muted(format!(" {:>8} ", super::view::cost(run, child.cost)))],
-            width,
-        ));
-        stack.extend(children_of(&child.address.id, depth + 1));
+    for child in run.sub_agents.iter().take(CHILDREN_SHOWN) {
+        let branch = if child.is_last { '└' } else { '├' };
+        let left = vec![view.muted(format!("{}{branch} ", margin(child.depth))), fit(&child.name, width).into()];
+        let state =
+            if child.is_running { Span::styled(tr("running"), view.theme.good) } else { view.muted(tr("ended")) };
+        lines.push(spread(left, vec![state, view.muted(format!(" {:>8} ", child.cost.show(run.currency)))], width));
     }
-    let more = session.children.len() - lines.len();
+    let more = run.sub_agent_count - lines.len();
     lines.extend((more > 0).then(|| {
         Line::from(view.muted(tr!(
             "{margin}… {agents} more",

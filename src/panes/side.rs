@@ -12,9 +12,9 @@ use crate::domain::money::Money;
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
 use crate::domain::words::tr;
+use crate::follow::run::Run;
 use crate::guards::{GateId, Stance};
-use crate::supervisor::protection::Level;
-use crate::supervisor::run::Run;
+use crate::protocol::protection::Level;
 
 const AGENTS_SHOWN: usize = 8;
 
@@ -49,7 +49,7 @@ impl Side<'_> {
     fn gates(&mut self, run: &Run) {
         let (engine, settings) = (&run.engine, &run.engine.policy().settings);
         let board = self.view.app.board();
-        let (has_plugin, protection) = (board.plugin.guards(), board.protection(&engine.session().id));
+        let (has_plugin, protection) = (board.view.plugin.guards(), board.protection(&engine.session().id));
         match protection.level() {
             Level::None | Level::Unknown if self.view.app.playback.is_none() => {
                 // What each gate would do is beside the point while none is known to act.

@@ -19,8 +19,8 @@ use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::text::span;
 use crate::domain::words::tr;
-use crate::supervisor::board::Deferred;
-use crate::supervisor::run::{History, Run};
+use crate::follow::run::{History, Run};
+use crate::protocol::view::Deferred;
 use crate::transcript::Transcript;
 
 /// A longer text is cut in the stream and read in the inspector.
@@ -224,7 +224,7 @@ impl Stream<'_> {
         }
 
         let turn = self.transcript.turns.last();
-        if let Some(silence) = engine.stalled_for(view.now).filter(|_| view.app.board().outage.is_none()) {
+        if let Some(silence) = engine.stalled_for(view.now).filter(|_| view.app.board().outage().is_none()) {
             lines.extend(self.lay_out(
                 None,
                 Content { glyph: Some(rows::glyph(view, Signal::Stall)), ..rows::stall(view, silence) },

@@ -6,13 +6,13 @@ use ratatui::text::{Line, Span};
 use super::theme::Theme;
 use crate::app::App;
 use crate::app::keys::Action;
+use crate::board::Board;
 use crate::domain::money::{Cost, Money};
 use crate::domain::result::ResultKind;
 use crate::domain::{Millis, SessionId};
-use crate::supervisor::board::Board;
-use crate::supervisor::protection::{Level, Protection, State};
-use crate::supervisor::ranking::Condition;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
+use crate::protocol::protection::{Level, Protection, State};
+use crate::protocol::view::Condition;
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {

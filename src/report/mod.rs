@@ -1,6 +1,7 @@
 //! What stored runs did and cost, and what the gates would have done. It uses the engine of the live gates.
 
 mod json;
+mod kept;
 mod markdown;
 mod plain;
 mod run;
@@ -16,6 +17,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub use self::json::json;
+pub use self::kept::Kept;
 pub use self::markdown::markdown;
 pub use self::plain::plain;
 use self::run::RunReport;
@@ -23,7 +25,7 @@ use self::tally::Tally;
 use crate::domain::Millis;
 use crate::domain::text::counted;
 use crate::engine::{Policies, Policy};
-use crate::protocol::Rules;
+use crate::guards::rules::Rules;
 use crate::session::meter::Spend;
 use crate::store::logs::{Found, Problem, Progress};
 
@@ -70,14 +72,28 @@ impl Report {
     }
 
     /// With `since`, the gates still see each whole run, and only what came from then on is counted.
-    pub fn read(found: Found, rules: &Rules, zone: TimeZone, since: Option<Millis>, progress: &Progress) -> Self {
+    pub fn read(
+        found: Found,
+        rules: &Rules,
+        zone: TimeZone,
+        since: Option<Millis>,
+        progress: &Progress,
+        kept: &mut Kept,
+    ) -> Self {
         let (runs, machines, policy) = (Vec::new(), BTreeMap::new(), Arc::new(rules.policy()));
         let mut report = Self { runs, machines, problems: found.problems, policy, zone, since };
         for run in found.runs {
+            let journal = run.journal();
+            let basis = kept.basis(&run, &journal, rules, &report);
+            if let Some(earlier) = basis.as_ref().and_then(|basis| kept.take(&run.root().id, basis)) {
+                progress.inc(run.0.iter().map(|log| log.bytes).sum());
+                report.runs.push(earlier);
+                continue;
+            }
             let folder = run.root().cwd.as_deref().unwrap_or_default();
             let policy =
                 if rules.projects.is_empty() { report.policy.clone().into() } else { Policies::new(rules, folder) };
-            let mut tally = Tally::new(&run, policy, run.journal(), report.zone.clone(), since);
+            let mut tally = Tally::new(&run, policy, journal, report.zone.clone(), since);
             let mut events = run.events(progress);
             events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));
             let left_out = (tally.undated > 0).then(|| Problem {
@@ -88,7 +104,11 @@ impl Report {
             let problems: Vec<_> = events.problems().chain(left_out).collect();
             // Half a run that was refused would pass for the whole.
             if !problems.iter().any(|problem| problem.refused && problem.file == run.0[0].name) {
-                report.runs.extend(tally.finish(run.is_loaded()));
+                let fresh = tally.finish(run.is_loaded());
+                if let (Some(fresh), Some(basis), []) = (&fresh, &basis, &problems[..]) {
+                    kept.offer(fresh, basis);
+                }
+                report.runs.extend(fresh);
             }
             report.problems.extend(problems);
         }

@@ -27,7 +27,7 @@ pub(super) struct Standing {
     pub neglected: Option<RunResult>,
     /// A gate's hold, a request or a stall, in words.
     pub waits_for: Option<String>,
-    /// The time to its enforcer's next try.
+    /// The time to the daemon's next try.
     pub resumes_in: Option<Millis>,
     pub last_message: String,
     pub todos: Vec<Todo>,

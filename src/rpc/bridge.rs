@@ -14,7 +14,7 @@ use crate::domain::Millis;
 
 /// The protocol's version follows it. Within one version, asks and fields may only be added.
 pub const GREETING: &str = "dsh-watch bridge ";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 pub type Stream = Compat<yamux::Stream>;
 
@@ -26,6 +26,8 @@ pub enum Ask {
     Login,
     /// The stream becomes a connection to that harness.
     Dial,
+    /// The answer is a line with the `Result` of the daemon's greeting. The stream then is a client's line to that daemon.
+    Daemon,
     /// For the [`Ran`] of dsh-watch with these arguments.
     Run { arguments: Vec<String> },
     /// For what has changed in this workspace, if it is a repository.

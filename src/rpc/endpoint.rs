@@ -59,7 +59,17 @@ impl Endpoint {
         self.base == other.base || (self.is_loopback() && other.is_loopback() && self.base.port() == other.base.port())
     }
 
-    pub(super) fn url(&self, path: &str) -> String {
+    /// The address, spelled in one way whether it has `localhost` or `127.0.0.1`.
+    pub fn place(&self) -> String {
+        let mut base = self.base.clone();
+        if base.host_str() == Some("localhost") {
+            let _ = base.set_host(Some("127.0.0.1"));
+        }
+        base.as_str().trim_end_matches('/').into()
+    }
+
+    /// With a proxy's password, if it has one.
+    pub fn url(&self, path: &str) -> String {
         // The HTTP client takes them out of the URL again, and sends them as basic authentication.
         let login = self.credentials.as_ref().map(|credentials| format!("{}@", credentials.0)).unwrap_or_default();
         format!("{}{login}{}{path}", &self.base[..Position::BeforeHost], &self.base[Position::BeforeHost..])

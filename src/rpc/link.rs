@@ -40,7 +40,7 @@ impl Link {
                 let mut why = loop {
                     let next = tokio::select! {
                         biased;
-                        () = connection.distrusted.notified() => Err(RpcError::Closed("this process or its machine slept".into())),
+                        () = connection.distrusted.notified() => Err(RpcError::Slept),
                         next = host.next() => next,
                     };
                     match next {

@@ -24,7 +24,7 @@ const PING_EVERY: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum FarEnd {
     Harness,
-    /// It speaks every 2 s by itself and drops nobody for silence, so it needs no pings.
+    /// Its daemon speaks every second by itself, and drops nobody for silence, so it needs no pings.
     Plugin,
 }
 

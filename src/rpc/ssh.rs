@@ -173,7 +173,7 @@ mod tests {
             ),
             (Some("absent"), "", "plugin is not installed"),
             (Some("0"), "", "too old"),
-            (Some("2"), "", "Upgrade dsh-watch here"),
+            (Some("3"), "", "Upgrade dsh-watch here"),
         ] {
             assert!(explain("box", greeting, said).words.contains(words), "{words}");
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixListener;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
@@ -72,11 +72,24 @@ impl Tunnel {
         &self.socket
     }
 
-    /// It also finds out whether a link that looks open still is, as after a sleep.
     pub(super) async fn login(&self) -> Result<Login, RpcError> {
+        self.in_time(self.call(&Ask::Login)).await
+    }
+
+    /// Gives the answer's first line, and the stream that goes on after it.
+    pub async fn converse<T: DeserializeOwned>(&self, ask: &Ask) -> Result<(T, BufReader<Stream>), RpcError> {
+        let (mut stream, mut line) = (BufReader::new(self.ask(ask).await?), Vec::new());
+        if (&mut stream).take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line).await.unwrap_or(0) == 0 {
+            return Err(self.why_ended().await);
+        }
+        Ok((self.read_answer(&line)?, stream))
+    }
+
+    /// Waits for a quick answer. That also finds out whether a link that looks open still is, as after a sleep.
+    pub async fn in_time<T>(&self, asking: impl Future<Output = Result<T, RpcError>>) -> Result<T, RpcError> {
         let is_up = self.run.lock().as_ref().is_some_and(|run| run.has_answered && run.ended.borrow().is_none());
         let patience = if is_up { LATER_ANSWER } else { FIRST_ANSWER };
-        timeout(patience, self.call(&Ask::Login)).await.unwrap_or_else(|_| {
+        timeout(patience, asking).await.unwrap_or_else(|_| {
             *self.run.lock() = None;
             let host = self.host.as_str();
             Err(RpcError::Ssh(format!(
@@ -94,7 +107,7 @@ impl Tunnel {
         self.read_answer(&answer)
     }
 
-    pub fn read_answer<T: DeserializeOwned>(&self, json: &[u8]) -> Result<T, RpcError> {
+    fn read_answer<T: DeserializeOwned>(&self, json: &[u8]) -> Result<T, RpcError> {
         let answer: Result<T, String> = serde_json::from_slice(json).map_err(|_| self.mismatch())?;
         self.run.lock().iter_mut().for_each(|run| run.has_answered = true);
         answer.map_err(|why| RpcError::Ssh(format!("on {}, {why}", self.host.as_str())))
@@ -108,7 +121,7 @@ impl Tunnel {
     }
 
     /// Starts `ssh` if it doesn't run.
-    pub async fn ask(&self, ask: &Ask) -> Result<Stream, RpcError> {
+    async fn ask(&self, ask: &Ask) -> Result<Stream, RpcError> {
         self.start()?;
         match self.open(ask).await {
             Some(stream) => Ok(stream),
@@ -116,7 +129,7 @@ impl Tunnel {
         }
     }
 
-    pub async fn why_ended(&self) -> RpcError {
+    async fn why_ended(&self) -> RpcError {
         let Some(mut ended) = self.run.lock().as_ref().map(|run| run.ended.clone()) else { return RpcError::down() };
         match timeout(Duration::from_secs(2), ended.wait_for(Option::is_some)).await {
             Ok(Ok(ending)) => ending.clone().map_or_else(RpcError::down, |(why, _)| why),

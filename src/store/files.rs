@@ -12,7 +12,7 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-/// A file of ours, with mode 0600. It is not synced, since the loop that enforces the gates writes some.
+/// A file of ours, with mode 0600.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     write(path, content, |_| Ok(()))
 }

@@ -1,10 +1,13 @@
-//! A run's entries, one JSON line each. Every process on the machine that guards the run appends to the same file.
+//! A run's entries, one JSON line each. Only the daemon writes them.
 
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
-use super::lines::SharedLines;
+use serde::{Deserialize, Serialize};
+
 use crate::domain::SessionId;
 use crate::guards::entry::{Action, Entry, in_force};
 
@@ -14,45 +17,90 @@ const FILE_LIMIT: u64 = 1 << 20;
 /// Past it the journals that were written longest ago go.
 const FOLDER_LIMIT: u64 = 64 << 20;
 
+#[derive(Serialize, Deserialize)]
+struct Line<T> {
+    version: u32,
+    #[serde(flatten)]
+    entry: T,
+}
+
 #[derive(Debug)]
-pub struct Journal(SharedLines);
+pub struct Journal {
+    path: PathBuf,
+}
+
+/// `None` for a line that is torn, or that only a newer release understands.
+fn parse(line: &[u8]) -> Option<Entry> {
+    serde_json::from_slice::<Line<Entry>>(line).ok().filter(|line| line.version == VERSION).map(|line| line.entry)
+}
+
+/// The runs whose last word on holds is a hold, or may be. Only a log can tell if a person has ended it since.
+pub fn may_be_held(state_dir: &Path) -> BTreeSet<SessionId> {
+    let files = std::fs::read_dir(state_dir.join("journal")).into_iter().flatten().flatten();
+    let root = |name: &str| Some(SessionId::from(&*url::form_urlencoded::parse(name.strip_suffix(".jsonl")?.as_bytes()).next()?.0));
+    let roots = files.filter_map(|file| root(file.file_name().to_str()?));
+    roots.filter(|root| Journal::of(state_dir, root).may_hold()).collect()
+}
 
 impl Journal {
     pub fn of(state_dir: &Path, root: &SessionId) -> Self {
-        Self(SharedLines::new(state_dir.join("journal").join(super::file_name(root, "jsonl")), VERSION))
+        // An id comes from the harness, so it must not be able to name another folder.
+        let escaped: String = url::form_urlencoded::byte_serialize(root.as_str().as_bytes()).collect();
+        Self { path: state_dir.join("journal").join(format!("{escaped}.jsonl")) }
     }
 
-    /// The entries written since the last call, ours included; after the file was trimmed, all of them again.
-    pub fn read_new(&mut self) -> io::Result<Vec<Entry>> {
-        self.0.read_new()
+    /// The entries, and why the newest may be missing among them. A damaged line that later ones follow is passed over.
+    pub fn read(&self) -> (Vec<Entry>, Option<String>) {
+        let bytes = match self.bytes() {
+            Ok(bytes) => bytes,
+            Err(error) => return (Vec::new(), (error.kind() != io::ErrorKind::NotFound).then(|| error.to_string())),
+        };
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+        let parsed = Vec::from_iter(lines.map(parse));
+        let trouble = matches!(parsed.last(), Some(None)).then(|| "its last line is damaged".to_owned());
+        (parsed.into_iter().flatten().collect(), trouble)
     }
 
-    /// Whether its last word on holds is a hold. Only the log can tell if a person has ended it since.
-    pub fn may_hold(mut self) -> bool {
-        let mut actions = self.read_new().unwrap_or_default().into_iter().map(|entry| entry.action);
-        matches!(
-            actions.rfind(|action| matches!(action, Action::Held { .. } | Action::Lifted { .. })),
-            Some(Action::Held { .. })
-        )
+    fn bytes(&self) -> io::Result<Vec<u8>> {
+        let (file, mut bytes) = (File::open(&self.path)?, Vec::new());
+        (&file).take(file.metadata()?.len()).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn may_hold(&self) -> bool {
+        let (entries, trouble) = self.read();
+        let last = entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
+        trouble.is_some() || last.is_some_and(|entry| matches!(entry.action, Action::Held { .. }))
     }
 
     pub fn append(&self, entry: &Entry) -> io::Result<()> {
-        match self.0.append([entry])? {
-            0 => prune(self.0.folder()),
-            length if length > FILE_LIMIT => self.trim()?,
+        let folder = self.path.parent().unwrap_or(Path::new("."));
+        super::create_private_dir(folder)?;
+        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&self.path)?;
+        let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+        if length > 0 {
+            file.read_exact_at(&mut last, length - 1)?;
+        }
+        let after_torn_line = if last == [b'\n'] { "" } else { "\n" };
+        let line = serde_json::to_string(&Line { version: VERSION, entry })?;
+        file.write_all(format!("{after_torn_line}{line}\n").as_bytes())?;
+        match length {
+            0 => prune(folder),
+            // The entry is written, and the next one tries this again.
+            length if length > FILE_LIMIT => _ = self.trim(),
             _ => {}
         }
         Ok(())
     }
 
     fn trim(&self) -> io::Result<()> {
-        let bytes = std::fs::read(&self.0.path)?;
+        let bytes = self.bytes()?;
         let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
         let (older, newer) = lines.split_at(lines.len() / 2);
-        let parsed: Vec<Option<Entry>> = older.iter().map(|line| self.0.parse(line)).collect();
+        let parsed = Vec::from_iter(older.iter().map(|line| parse(line)));
         let in_force = in_force(parsed.iter().map(|entry| Some(&entry.as_ref()?.action)));
         let kept: Vec<_> = in_force.map(|at| older[at]).chain(newer.iter().copied()).collect();
-        super::write_private(&self.0.path, &kept.concat())
+        super::write_private(&self.path, &kept.concat())
     }
 }
 
@@ -87,41 +135,41 @@ mod tests {
     fn journal_holding(content: &str) -> (tempfile::TempDir, Journal) {
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::of(dir.path(), &"../s".into());
-        crate::store::write_private(&journal.0.path, content.as_bytes()).unwrap();
-        assert_eq!(journal.0.path.parent().unwrap(), dir.path().join("journal"));
+        crate::store::write_private(&journal.path, content.as_bytes()).unwrap();
+        assert_eq!(journal.path.parent().unwrap(), dir.path().join("journal"));
         (dir, journal)
     }
 
     #[test]
     fn format_1_opens_whole_and_is_what_we_write() {
-        let entries = journal_holding(FORMAT_1).1.read_new().unwrap();
+        let entries = journal_holding(FORMAT_1).1.read().0;
         assert_eq!(entries.len(), FORMAT_1.lines().count());
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::of(dir.path(), &"s".into());
         entries.iter().for_each(|entry| journal.append(entry).unwrap());
-        assert_eq!(std::fs::read_to_string(&journal.0.path).unwrap(), FORMAT_1);
-        assert_eq!(std::fs::metadata(&journal.0.path).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(std::fs::read_to_string(&journal.path).unwrap(), FORMAT_1);
+        assert_eq!(std::fs::metadata(&journal.path).unwrap().permissions().mode() & 0o777, 0o600);
     }
 
     #[test]
     fn a_torn_last_line_costs_only_itself() {
-        let (_dir, mut journal) = journal_holding(&FORMAT_1[..FORMAT_1.len() - 20]);
-        assert_eq!(journal.read_new().unwrap().len(), FORMAT_1.lines().count() - 1);
+        let (_dir, journal) = journal_holding(&FORMAT_1[..FORMAT_1.len() - 20]);
+        let (entries, trouble) = journal.read();
+        assert_eq!((entries.len(), trouble.is_some(), journal.may_hold()), (FORMAT_1.lines().count() - 1, true, true));
         journal.append(&entry(9, Action::Armed)).unwrap();
-        assert_eq!(journal.read_new().unwrap(), [entry(9, Action::Armed)]);
-        assert_eq!(journal.read_new().unwrap(), []);
+        assert_eq!(journal.read(), ([entries, vec![entry(9, Action::Armed)]].concat(), None));
     }
 
     #[test]
     fn it_stays_bounded_and_keeps_what_is_in_force() {
-        let (_dir, mut journal) = journal_holding("");
+        let (_dir, journal) = journal_holding("");
         let in_force =
             [entry(1, Action::Disarmed), entry(2, Action::Held { finding: Finding::OPERATOR_STOP, paused: false })];
         in_force.iter().for_each(|entry| journal.append(entry).unwrap());
         let finding = Finding::from(loop_breaker::Finding::Failures { call: "x".repeat(4_000), count: 2 });
         (3..700).for_each(|time| journal.append(&entry(time, Action::Warned { finding: finding.clone() })).unwrap());
-        assert!(std::fs::metadata(&journal.0.path).unwrap().len() < FILE_LIMIT + 10_000);
-        let entries = journal.read_new().unwrap();
+        assert!(std::fs::metadata(&journal.path).unwrap().len() < FILE_LIMIT + 10_000);
+        let entries = journal.read().0;
         assert_eq!((&entries[..2], entries.last().unwrap().time), (&in_force[..], 699));
     }
 }

@@ -1,92 +1,91 @@
 //! Keeps the ledger of the last 24 hours up with the runs, and tells each run where the daily budget stands.
+//!
+//! All harnesses of one home share a day.
 
 use super::Supervisor;
-use super::board::Board;
-use super::messages::Output;
-use super::protection::Enforcer;
-use super::run::{History, Run};
-use crate::domain::Millis;
+use super::harness::Harness;
+use super::messages::HarnessId;
+use crate::domain::SessionId;
 use crate::domain::money::Cost;
-use crate::domain::words::tr;
-use crate::guards::daily::ledger::{Ledger, Membership, Milestone, Record, Sighting};
+use crate::follow::run::{History, Run};
+use crate::guards::daily::ledger::{Milestone, Record, Sighting};
+use crate::guards::{GateId, Stance};
 
-/// What the ledger was last shown of a run. Most ticks find the same again.
+/// What the ledger was last shown of a run. Most looks find the same again.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Shown {
+pub(super) struct Counted {
     calls: u64,
     cost: Cost,
     milestones: Vec<Milestone>,
-    is_authority: bool,
+    is_whole: bool,
 }
 
-impl Run {
-    /// Returns what was new to the ledger.
-    pub(super) fn show_to(
-        &mut self,
-        ledger: &mut Ledger,
-        is_authority: bool,
-        (home, is_member): (Option<u64>, Membership),
-        now: Millis,
-    ) -> Option<Record> {
-        let (session, milestones) = (self.engine.session(), self.engine.milestones());
-        let (meter, prices) = (&session.meter, &self.engine.policy().prices);
-        let shown = Shown { calls: meter.steps, cost: meter.total.cost, milestones: milestones.to_vec(), is_authority };
-        if self.shown_to_ledger == shown {
-            return None;
-        }
-        self.shown_to_ledger = shown;
-        ledger.note(&Sighting { root: &session.id, meter, milestones, prices, is_authority }, home, is_member, now)
-    }
-}
-
-impl Board {
-    /// The last 24 hours, for the list and for `status`: `$3.20`, or with a budget `$3.20 of $5.00`.
-    pub fn day_cost(&self) -> String {
-        let (rules, is_read) = (self.general_rules(), self.is_day_read());
-        let spent = self.day.cost.show_part(rules.prices.currency, is_read);
-        match rules.daily_budget() {
-            budget if budget.is_zero() => spent,
-            budget => {
-                let [of, left] = [budget, self.day.allowance(budget)].map(|money| money.show(rules.prices.currency));
-                let is_allowed_more = !self.day.allowance(budget).is_zero();
-                let more = if is_allowed_more { tr!(" ({left} more allowed)", left) } else { String::new() };
-                tr!("{spent} of {budget}", spent, budget = of) + &more
-            }
-        }
-    }
-
-    pub fn is_day_read(&self) -> bool {
-        self.runs.values().all(|run| run.history == History::Whole)
-    }
+fn belongs_to(harness: &Harness) -> impl Fn(&Record) -> bool {
+    |record| (record.home.is_some() && record.home == harness.home) || harness.sessions.has(&record.root)
 }
 
 impl Supervisor {
-    pub(super) fn count_day(&mut self) {
-        let (board, ledger, now) = (&mut self.board, &mut self.ledger, self.now);
-        let is_member = |record: &Record| board.listings.contains_key(&record.root);
-        if std::mem::replace(&mut self.listings_counted, board.listings.len()) != board.listings.len() {
-            ledger.outdate();
+    /// Passes on what the run has spent, and tells it where its harness stands.
+    pub(super) fn count_run(&mut self, root: &SessionId) {
+        let Some(mut supervised) = self.runs.remove(root) else { return };
+        let (run, engine) = (&supervised.run, &supervised.run.engine);
+        let (meter, is_whole) = (&engine.session().meter, run.history == History::Whole && run.is_settled());
+        let counted =
+            Counted { calls: meter.steps, cost: meter.total.cost, milestones: engine.milestones().to_vec(), is_whole };
+        if supervised.counted != counted {
+            self.count_spending(supervised.harness, run, is_whole);
+            supervised.counted = counted;
         }
-        for run in board.runs.values_mut() {
-            let has_own_prices = matches!(run.enforcer, Enforcer::ThisProcess | Enforcer::Nobody);
-            let is_authority = has_own_prices && run.history == History::Whole && run.is_settled();
-            self.outputs.extend(run.show_to(ledger, is_authority, (None, &is_member), now).map(Output::Spent));
+        // The sum takes longer with each run of the day, so it is made at once only for a run that heeds it.
+        if engine.policy().stance(GateId::Daily) != Stance::Off || engine.is_held_by(GateId::Daily) {
+            self.count_day(supervised.harness);
         }
-        let rules = board.general_rules();
-        if board.runs.values().any(|run| run.enforcer == Enforcer::ThisProcess) {
-            let day = ledger.day(&is_member, &rules.prices, now);
-            self.outputs.extend(ledger.raise(&day, rules.daily_budget(), &is_member, now).map(Output::Spent));
-        }
-        let day = ledger.day(&is_member, &rules.prices, now);
-        self.board.day = day;
-        self.board.runs.values_mut().for_each(|run| run.engine.set_day(day));
+        self.harnesses.get(&supervised.harness).into_iter().for_each(|harness| supervised.run.engine.set_day(harness.day));
+        self.runs.insert(root.clone(), supervised);
     }
 
-    /// A budget for the harness can't be kept by looking at one run.
-    pub(super) fn follow_all_for_the_budget(&mut self) {
-        let is_ours_to_keep = self.board.role.can_enforce() && !self.board.plugin.guards();
-        if is_ours_to_keep && !self.follows_all && !self.board.rules.daily_budget().is_zero() {
-            self.follow_all(&[]);
-        }
+    /// A run that is read whole may correct a sum, and not only extend it.
+    pub(super) fn count_spending(&mut self, id: HarnessId, run: &Run, is_whole: bool) {
+        let Some(harness) = self.harnesses.get(&id) else { return };
+        let (engine, session) = (&run.engine, run.engine.session());
+        let sighting = Sighting {
+            root: &session.id,
+            meter: &session.meter,
+            milestones: engine.milestones(),
+            prices: &engine.policy().prices,
+            is_authority: is_whole,
+        };
+        self.records.ledger.note(&sighting, harness.home, &belongs_to(harness), self.now + harness.ahead);
+    }
+
+    pub(super) fn count_day(&mut self, id: HarnessId) {
+        let Some(harness) = self.harnesses.get(&id) else { return };
+        let rules = self.setup(harness).rules.clone();
+        let day = self.records.ledger.day(id, &belongs_to(harness), &rules.prices, self.now + harness.ahead);
+        self.harnesses.get_mut(&id).into_iter().for_each(|harness| harness.day = day);
+    }
+
+    pub(super) fn end_hold_of_raised_budget(&mut self, id: HarnessId) {
+        let Some(harness) = self.harnesses.get(&id).filter(|it| it.day.held_at.is_some() && self.is_attended(it)) else {
+            return;
+        };
+        let budget = self.rules_for(harness, None).daily_budget();
+        self.records.ledger.raise(&harness.day, budget, &belongs_to(harness), self.now + harness.ahead);
+    }
+
+    /// Whether every run of the last 24 hours is counted.
+    pub(super) fn is_day_read(&self, harness: &Harness) -> bool {
+        self.has_read_runs(harness)
+            && !harness.lacks_stored_run
+            && self.runs_of(harness.id).all(|(_, supervised)| supervised.run.history == History::Whole)
+    }
+
+    /// Whether no run of the harness is still to be read.
+    pub(super) fn has_read_runs(&self, harness: &Harness) -> bool {
+        harness.stored.is_some()
+            && harness.unread.iter().all(|root| self.runs.contains_key(root) || self.summary(harness, root).is_some())
+            && harness.reading_files.is_empty()
+            && self.arriving.values().all(|arriving| arriving.harness != harness.id)
+            && self.runs_of(harness.id).all(|(_, supervised)| supervised.is_read())
     }
 }

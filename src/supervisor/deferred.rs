@@ -1,67 +1,85 @@
 //! Steers that the harness refused. They wait here, in view, and go out in order when the agent's turn ends.
 
 use super::Supervisor;
-use super::board::Deferred;
-use super::messages::{Note, Output};
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
 use crate::domain::message::{Lane, Purpose};
-use crate::protocol::Role;
+use crate::protocol::order::Outcome;
+use crate::protocol::view::Deferred;
 
 impl Supervisor {
-    /// Puts the operator's message at the end of the queue. False for any other command.
+    /// Puts a console's message at the end of the queue. False for any other command.
     pub(super) fn defer(&mut self, root: &SessionId, command: &Command) -> bool {
         let Command::Prompt { to, request_id, text, .. } = command.clone() else { return false };
-        // A one-shot command won't be there when the turn ends.
-        let can_wait = Purpose::of(&request_id) == Some(Purpose::Say) && self.board.role != Role::OneShot;
-        if can_wait {
-            self.note(Note::Deferred(root.clone(), request_id.clone()));
-            self.board.deferred.push(Deferred { root: root.clone(), to, request_id, text });
+        // A single command could not show that its message still waits.
+        let at = self.pending.iter().position(|it| it.commands.contains(command) && self.is_from_console(it));
+        let (Some(at), Some(supervised)) = (at, self.runs.get_mut(root)) else { return false };
+        if Purpose::of(&request_id) != Some(Purpose::Say) {
+            return false;
         }
-        can_wait
+        let deferred = Deferred { to, request_id, text };
+        (self.pending[at].commands, self.pending[at].expires) = (vec![prompt(&deferred)], None);
+        supervised.deferred.push(deferred);
+        self.tell_outcome(self.pending[at].ticket, Outcome::Deferred);
+        self.note_urgent_news(root);
+        true
     }
 
-    /// Carries out an order that concerns the queue. False for one that is the harness's business.
-    pub(super) fn change_deferred(&mut self, root: &SessionId, command: &Command) -> bool {
-        let place = |id: &String| self.board.deferred.iter().position(|deferred| deferred.request_id == *id);
+    /// Carries out the commands that concern the queue, and returns those that are the harness's business.
+    pub(super) fn keep_back_for_deferred(&mut self, root: &SessionId, mut commands: Vec<Command>) -> Vec<Command> {
+        commands.retain(|command| !self.change_deferred(root, command));
+        commands
+    }
+
+    fn change_deferred(&mut self, root: &SessionId, command: &Command) -> bool {
+        let Some(supervised) = self.runs.get_mut(root) else { return false };
+        let queue = &mut supervised.deferred;
+        let place = |id: &String| queue.iter().position(|deferred| deferred.request_id == *id);
         match command {
             // It must not overtake an earlier one, unless it is what ends a hold.
             Command::Prompt { to, .. } => {
-                let is_held = self.board.runs.get(root).is_some_and(|run| run.engine.hold().is_some());
-                !is_held && self.board.deferred.iter().any(|earlier| earlier.to == *to) && self.defer(root, command)
+                let must_wait = supervised.run.engine.hold().is_none() && queue.iter().any(|earlier| earlier.to == *to);
+                return must_wait && self.defer(root, command);
             }
             Command::Withdraw { message_id, .. } => {
-                place(message_id).map(|at| self.board.deferred.remove(at)).is_some()
+                let Some(withdrawn) = place(message_id).map(|at| queue.remove(at)) else { return false };
+                self.take_command(&prompt(&withdrawn));
             }
             Command::Rewrite { message_id, text, .. } => {
-                place(message_id).map(|at| self.board.deferred[at].text.clone_from(text)).is_some()
+                let Some(deferred) = place(message_id).map(|at| &mut queue[at]) else { return false };
+                let earlier = prompt(deferred);
+                deferred.text.clone_from(text);
+                let awaited = self.pending.iter_mut().flat_map(|pending| &mut pending.commands);
+                awaited.filter(|command| **command == earlier).for_each(|command| *command = prompt(deferred));
             }
-            Command::Promote { message_id, .. } => place(message_id).is_some(),
+            Command::Promote { message_id, .. } if place(message_id).is_some() => {}
             // The end of its turn would start it again.
             Command::Cancel { agent, .. } => {
-                let unsent = self.board.deferred.extract_if(.., |deferred| deferred.to == *agent);
-                let why = || Err(RpcError::Closed("you stopped it".into()));
-                self.outputs
-                    .extend(unsent.map(|deferred| Output::Note(Note::Executed(root.clone(), prompt(deferred), why()))));
-                false
+                for unsent in queue.extract_if(.., |deferred| deferred.to == *agent).collect::<Vec<_>>() {
+                    self.on_executed(root, prompt(&unsent), Err(RpcError::Closed("you stopped it".into())));
+                }
+                return false;
             }
-            _ => false,
+            _ => return false,
         }
+        self.take_command(command);
+        true
     }
 
     /// A person's message lifts a hold, which one from before the hold must not.
     pub(super) fn send_deferred(&mut self, root: &SessionId) {
-        let Some(engine) = self.board.runs.get(root).map(|run| &run.engine) else { return };
+        let Some(supervised) = self.runs.get_mut(root).filter(|supervised| supervised.run.is_current()) else { return };
+        let (engine, harness) = (&supervised.run.engine, supervised.harness);
         let is_due = |deferred: &mut Deferred| {
-            let is_at_work = engine.session().agent(&deferred.to.id).is_some_and(|agent| agent.running);
-            deferred.root == *root && !is_at_work && engine.hold().is_none()
+            engine.hold().is_none() && engine.session().agent(&deferred.to.id).is_none_or(|agent| !agent.running)
         };
-        let due = self.board.deferred.extract_if(.., is_due).map(prompt).collect();
-        self.execute_for_operator(root, due);
+        let due = supervised.deferred.extract_if(.., is_due).map(|deferred| prompt(&deferred)).collect();
+        self.execute(harness, root, due);
     }
 }
 
-fn prompt(Deferred { to, request_id, text, .. }: Deferred) -> Command {
+fn prompt(deferred: &Deferred) -> Command {
+    let Deferred { to, request_id, text } = deferred.clone();
     Command::Prompt { to, request_id, lane: Lane::NextTurn, text }
 }

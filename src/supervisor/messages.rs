@@ -1,166 +1,129 @@
-//! All that passes between a supervisor and its host.
+//! All that passes between the supervisor and the daemon's loop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
-
-use super::orders::{Order, Refusal};
-use super::run::Replay;
-use crate::domain::command::{Address, Command};
-use crate::domain::link::{Extent, FeedEvent, LinkEvent, Start};
+use crate::delivery::ntfy::Reply as Tap;
+use crate::delivery::outbox::Job;
+use crate::delivery::parcel::Parcel;
+use crate::domain::command::Command;
+use crate::domain::link::LinkEvent;
 use crate::domain::link_error::RpcError;
-use crate::domain::notify::NotifySettings;
-use crate::domain::wakeup::Announcement;
-use crate::domain::{Listing, Millis, SessionId};
-use crate::guards::daily::ledger::Record;
+use crate::domain::notify::{NotifySettings, Ntfy};
+use crate::domain::record::{Row, StoreProblem};
+use crate::domain::secret::Secret;
+use crate::domain::setting::SettingsProblem;
+use crate::domain::{Millis, SessionId};
+use crate::follow::run::Replay;
+use crate::follow::{Read, ReadRequest};
 use crate::guards::entry::Entry;
-use crate::protocol::{Claim, HeadlessRun, JudgeEvent, Lease, Rules, ToJudge, Typing};
-use crate::transcript::Transcript;
+use crate::guards::rules::Rules;
+use crate::protocol::plugin::{Outgoing, PluginState};
+use crate::protocol::{Ask, Files, Location, Opening, Reply};
 
-/// This process's own settings.
-#[derive(Clone, Debug, Default)]
+/// Names a plugin's or a client's connection. The daemon's loop gives it out.
+pub type ConnectionId = u64;
+/// Names a harness while the supervisor knows it.
+pub type HarnessId = u64;
+
+/// What one set of settings files says.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setup {
     pub rules: Arc<Rules>,
-    /// Those that it asks the judge to apply to the runs that it follows.
-    pub overrides: Map<String, Value>,
     pub notify: NotifySettings,
-    /// Names this process to the others on its machine.
-    pub pid: u32,
-    /// The name of that machine.
-    pub machine: String,
+    /// Whether a harness's URL is left in its home.
+    pub discovery: bool,
+    pub problem: Option<SettingsProblem>,
+    pub paths: Vec<PathBuf>,
 }
 
-/// A `serial` is the one of the output that asked for this, and tells it from the answers to an earlier one.
+/// What the state folder holds.
+#[derive(Clone, Debug, Default)]
+pub struct Stored {
+    pub rows: Vec<Row>,
+    /// The runs whose journal ends in a hold, or can't be read.
+    pub may_be_held: BTreeSet<SessionId>,
+}
+
+/// A run's logs in a harness's home.
+#[derive(Clone, Debug, Default)]
+pub struct StoredLogs {
+    /// The root first.
+    pub sessions: Vec<SessionId>,
+    pub cwd: String,
+    /// When the last of them was written, on this machine's clock.
+    pub modified: Millis,
+    /// Some harness has the run in memory.
+    pub is_locked: bool,
+}
+
 #[derive(Debug)]
 pub enum Input {
     Tick,
-    /// The harness's clock has jumped by this much since the last input.
+    /// This machine's clock has jumped by this much since the last input.
     ClockSet(Millis),
-    Link(LinkEvent),
-    /// The harness has come back at another address.
-    Moved(String),
-    Judge(JudgeEvent),
-    Feed {
-        serial: u64,
-        agent: SessionId,
-        event: FeedEvent,
-    },
-    Progress {
-        serial: u64,
-        root: SessionId,
-        pct: u64,
-    },
-    Rebuilt {
-        serial: u64,
-        root: SessionId,
-        outcome: Result<Replay, RpcError>,
-    },
-    Executed {
-        root: SessionId,
-        command: Command,
-        outcome: Result<(), RpcError>,
-    },
-    Looked(Vec<Sight>),
-    Appended {
-        root: SessionId,
-        entry: Entry,
-        outcome: Result<(), String>,
-    },
-    Settings(Box<Setup>),
-    /// What the ledger's file has gained. The host sends all of it before the first tick.
-    Spent(Vec<Record>),
-    /// How many messages of the harness or the plugin could not be parsed so far.
+    /// It comes first, and again when the files of an earlier release are taken over.
+    Stored(Stored),
+    /// It comes before any opening that names these files, and when they change.
+    Settings(Files, Box<Setup>),
+    Opened(ConnectionId, Opening),
+    PluginSaid(ConnectionId, String),
+    Asked(ConnectionId, Ask),
+    Closed(ConnectionId),
+    Link(HarnessId, LinkEvent),
+    /// By the replies of the harness, its clock is this far ahead of ours.
+    Skew(HarnessId, Millis),
+    /// The answer of the plugin's route, which is asked while no plugin is connected. `None` where there is no route.
+    Probed(HarnessId, Option<PluginState>),
+    Read(SessionId, Read),
+    Executed(SessionId, Command, Result<(), RpcError>),
+    /// The entries that could be read, and why there may be more.
+    Journal(SessionId, Vec<Entry>, Option<String>),
+    HomeScanned(HarnessId, BTreeMap<SessionId, StoredLogs>),
+    /// `None` where the logs can't be read whole.
+    StoredRunRead(HarnessId, SessionId, Option<Replay>),
+    /// All that is wrong with writing the records now.
+    StoreProblems(Vec<StoreProblem>),
+    /// A channel is named by the hash of its identity.
+    Called(String, Job, Result<(), String>),
+    Tapped(String, Tap),
+    /// Why taps on that channel can't arrive, if they can't.
+    Listening(String, Option<String>),
+    /// How many messages of a harness or a plugin could not be parsed so far.
     Unparsed(u64),
-    /// What is wrong with this process's channels.
-    ChannelProblems(Vec<String>),
-    Headless(BTreeMap<SessionId, HeadlessRun>),
-    /// Follow these runs. An earlier judge saw these turns at work, so how they ended is news.
-    Watched(BTreeMap<SessionId, u32>),
-    Follow(SessionId),
-    /// Follow every run that the harness loads, and the cold ones whose journal ends in a hold.
-    FollowAll {
-        may_be_held: Vec<SessionId>,
-    },
-    /// Follow this run, and keep a transcript of it instead of any other.
-    Show(SessionId),
-    Order(SessionId, Order),
+    /// The daemon is about to end on purpose.
+    Stopping,
 }
 
 #[derive(Debug)]
 pub enum Output {
-    /// Send [`Input::Feed`] for this session until its run is forgotten.
-    Feed {
-        serial: u64,
-        root: SessionId,
-        listing: Listing,
-        start: Start,
-    },
-    /// Pass these logs to the replay in order of time, and answer with [`Input::Rebuilt`]. It replaces the run's last such task.
-    Rebuild {
-        serial: u64,
-        root: SessionId,
-        logs: Vec<(Address, Extent)>,
-        replay: Replay,
-    },
-    /// End the run's tasks, and give up its lease.
-    Forget(SessionId),
-    /// Answer each with [`Input::Executed`]. Cancels go out at once; the others one after the other.
-    Execute {
-        root: SessionId,
-        commands: Vec<Command>,
-    },
-    ToJudge(ToJudge),
+    ToPlugin(ConnectionId, Outgoing),
+    ToClient(ConnectionId, Reply),
+    /// Keep a link to the harness up, with this login from now on, and send [`Input::Link`].
+    OpenLink(HarnessId, Location),
     /// Drop a connection that may only look open.
-    Reconnect,
-    /// Renew our leases on these runs, and answer with [`Input::Looked`]. Other inputs wait for that answer.
-    Look(Vec<SessionId>),
-    /// Take the run's lease if it is free or its holder is frozen, and answer with [`Input::Looked`].
-    TakeLease(SessionId, Arc<Claim>),
-    UpdateClaim(SessionId, Arc<Claim>),
-    DropLease(SessionId),
-    /// Add it to the run's journal, and answer with [`Input::Appended`].
+    Reconnect(HarnessId),
+    CloseLink(HarnessId),
+    /// Whether to send [`Input::Probed`], at once and then every second.
+    Probe(HarnessId, bool),
+    /// A long history may come from the files in this home.
+    Read { harness: HarnessId, root: SessionId, request: ReadRequest, home: Option<PathBuf> },
+    /// Answer each with [`Input::Executed`]. Cancels go out at once; the others one after the other.
+    Execute(HarnessId, SessionId, Vec<Command>),
+    /// Answer with [`Input::Journal`], which has all that was appended before.
+    ReadJournal(SessionId),
     Append(SessionId, Entry),
-    /// Add it to the ledger's file.
-    Spent(Record),
-    /// Tell the holder of the run's lease that an answer is being typed.
-    Typing(SessionId, Typing),
-    Wake(Box<Announcement>),
-    Note(Note),
-}
-
-/// What the machine's shared files say of one run.
-#[derive(Debug)]
-pub struct Sight {
-    pub root: SessionId,
-    pub lease: Lease,
-    /// The journal's entries since the last look. Some may be known already.
-    pub entries: Vec<Entry>,
-    pub typing: Option<Typing>,
-}
-
-/// What a host may want to tell of.
-#[derive(Debug)]
-pub enum Note {
-    Entry {
-        root: SessionId,
-        entry: Entry,
-        is_ours: bool,
-    },
-    /// A run has another enforcer, or its enforcer other settings or another trouble.
-    EnforcerChanged,
-    HeadlessChanged,
-    /// The operator's decision was not carried out, or is not known to have been.
-    Refused(SessionId, Refusal),
-    /// Someone or something else settled this request.
-    RequestClosed(String),
-    /// The log shows the message with this request id.
-    Logged(SessionId, String),
-    /// The message with this request id waits for the end of the turn, in the board's queue.
-    Deferred(SessionId, String),
-    Executed(SessionId, Command, Result<(), RpcError>),
-    /// The run's whole history took the place of this transcript.
-    Replaced(SessionId, Box<Transcript>),
-    /// The harness's own report of a failed turn or load.
-    Failed(SessionId, String),
+    /// The rows of one tick are written together or not at all.
+    Save(Vec<Row>),
+    /// Answer with [`Input::HomeScanned`].
+    ScanHome(HarnessId, PathBuf),
+    /// Pass the run's journal and these logs to the replay, and answer with [`Input::StoredRunRead`].
+    ReadStoredRun { harness: HarnessId, home: PathBuf, sessions: Vec<SessionId>, replay: Replay },
+    /// Leave this URL and process id in the home, or take them away.
+    Discovery(PathBuf, Option<(Secret, u32)>),
+    /// Once all that was saved before is on the disk, make the call, and answer with [`Input::Called`].
+    Call(String, Job, Parcel),
+    /// Send [`Input::Tapped`] for this server's replies topic, or stop that.
+    Listen(String, Option<Ntfy>),
 }

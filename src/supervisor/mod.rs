@@ -1,128 +1,142 @@
-//! Decides everything about one harness: which runs are followed, who enforces each, whether it is protected, and
-//! who is woken. It has no socket, file, screen or clock, so a simulated night can reach all of it.
+//! Decides everything on this machine: which runs are guarded and how, what each client is shown, and who is woken.
+//! It has no socket, file or clock, so a simulated night can reach all of it.
 //!
-//! A host passes each [`Input`] to [`Supervisor::handle`], carries out what [`Supervisor::poll_output`] gives, and
-//! sends [`Input::Tick`] after each batch and at [`Supervisor::deadline`]. Inside the harness, [`judge::Judge`] has
-//! the same part and works the same way.
+//! The daemon passes each [`Input`] to [`Supervisor::handle`], carries out what [`Supervisor::poll_output`] gives, and
+//! sends [`Input::Tick`] after each batch and at [`Supervisor::deadline`].
 
-pub mod board;
+mod clients;
 mod day;
 mod deferred;
-mod entries;
-mod feeds;
-pub mod fleet;
-pub mod judge;
-mod judge_line;
+mod harness;
+mod hooks;
+mod link;
 pub mod messages;
-pub mod orders;
-mod outages;
-mod peers;
-mod phone;
-pub mod post;
-pub mod protection;
-pub mod ranking;
-mod rebuild;
-pub mod run;
-mod sessions;
-pub mod streaming;
-mod summary;
+mod orders;
+mod post;
+mod protection;
+mod publishing;
+mod reading;
+mod receipts;
+mod records;
+mod runs;
+pub mod state;
+mod summaries;
+mod taps;
+mod views;
 mod wakeups;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
 
-use self::board::{Board, Plugin};
-use self::messages::{Input, Note, Output, Setup};
-use self::orders::{InFlight, Order};
-use self::peers::Looks;
-use self::protection::Enforcer;
-use self::run::History;
-use self::wakeups::Wakeups;
-use crate::domain::link::{Greeting, LinkEvent};
-use crate::domain::{Millis, SessionId};
-use crate::engine::{Effects, Resumer};
-use crate::guards::daily::ledger::Ledger;
-use crate::protocol::{PluginState, Role};
+use self::clients::Client;
+use self::harness::Harness;
+pub use self::harness::LINGER;
+use self::hooks::Arriving;
+use self::messages::{ConnectionId, HarnessId, Input, Output, Setup};
+use self::orders::Pending;
+use self::post::Post;
+use self::records::Records;
+pub use self::records::files_named_in;
+use self::runs::Supervised;
+use crate::domain::secret::Secret;
+use crate::domain::{Millis, SECOND, SessionId};
+use crate::follow::Serials;
+use crate::protocol::{Files, Reply};
 
-#[derive(Debug, Default)]
-pub struct Supervisor {
-    /// All that screens and commands read.
-    pub board: Board,
-    setup: Setup,
-    /// Every run that the harness has loaded is followed, new ones too.
-    follows_all: bool,
-    looks: Looks,
-    in_flight: InFlight,
-    wakeups: Wakeups,
-    ledger: Ledger,
-    /// How many sessions the harness had when the ledger was last summed.
-    listings_counted: usize,
-    /// Inputs that wait until the host has answered our questions about the other processes.
-    inputs: VecDeque<Input>,
-    outputs: VecDeque<Output>,
-    /// The time of the input that is being handled.
-    now: Millis,
-    engines_due: Option<Millis>,
-    /// Until then this process starts no work, as it has just been frozen.
-    drowsy_until: Millis,
-    serial: u64,
-    /// Differs between processes.
-    stagger_pct: u8,
+/// Every open run is looked at this often, whether or not it has news.
+const SWEEP_EVERY: Millis = SECOND / 2;
+
+/// What the supervisor needs to know of its machine.
+pub struct Machine {
+    pub name: String,
+    /// Gives a button's code, which nobody can guess.
+    pub new_code: Box<dyn FnMut() -> String + Send>,
+    /// From 0 to 100. The daemons of two machines that guard one run over the wire wait for different times before they
+    /// resume it, so that the later one sees the other's message.
+    pub stagger_pct: u8,
 }
 
-/// What a host finds when it first connects.
-#[derive(Debug, Default)]
-pub struct Connected {
-    pub address: String,
-    pub greeting: Greeting,
-    pub plugin: Option<PluginState>,
+pub struct Supervisor {
+    machine: Machine,
+    settings: BTreeMap<Files, Setup>,
+    harnesses: BTreeMap<HarnessId, Harness>,
+    clients: BTreeMap<ConnectionId, Client>,
+    /// The runs in memory. Each belongs to one harness, however many list it.
+    runs: BTreeMap<SessionId, Supervised>,
+    /// The runs whose past the plugin is still sending.
+    arriving: BTreeMap<SessionId, Arriving>,
+    pending: Vec<Pending>,
+    records: Records,
+    post: Post,
+    /// By home, what its discovery file says.
+    discovered: BTreeMap<PathBuf, (Secret, u32)>,
+    unparsed: u64,
+    /// The runs that have news, which the next tick acts on.
+    touched: BTreeSet<SessionId>,
+    outputs: VecDeque<Output>,
+    serials: Serials,
+    /// The time of the input that is being handled, on this machine's clock.
+    now: Millis,
+    sweep_at: Millis,
+    /// Until then no run is resumed over the wire, since the daemon has just been frozen.
+    drowsy_until: Millis,
+    is_stopping: bool,
 }
 
 impl Supervisor {
-    pub fn new(role: Role, setup: Setup, Connected { address, greeting, plugin }: Connected, now: Millis) -> Self {
-        let board = Board {
-            role,
-            address,
-            peer: greeting.peer,
-            lacks: plugin.iter().flat_map(|state| state.lacks.clone()).collect(),
-            // Until our connection to the judge opens, we can't see its holds or its settings.
-            plugin: match Plugin::of(plugin, now) {
-                Plugin::Judging => Plugin::Unreached { since: now },
-                other => other,
-            },
-            rules: setup.rules.clone(),
-            listings: greeting.listings.into_iter().map(|listing| (listing.id.clone(), listing)).collect(),
-            ..Board::default()
-        };
-        let stagger_pct = (xxhash_rust::xxh3::xxh3_64_with_seed(&now.to_le_bytes(), setup.pid.into()) % 101) as u8;
-        Self { board, setup, stagger_pct, looks: Looks::starting(now), now, ..Self::default() }
-    }
-
-    /// It only shows this board, as for a stored log, and is given no input.
-    pub fn showing(board: Board) -> Self {
-        Self { board, ..Self::default() }
+    pub fn new(machine: Machine, now: Millis) -> Self {
+        Self {
+            machine,
+            settings: BTreeMap::new(),
+            harnesses: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            runs: BTreeMap::new(),
+            arriving: BTreeMap::new(),
+            pending: Vec::new(),
+            records: Records::default(),
+            post: Post::default(),
+            discovered: BTreeMap::new(),
+            unparsed: 0,
+            touched: BTreeSet::new(),
+            outputs: VecDeque::new(),
+            serials: Serials::default(),
+            now,
+            sweep_at: now,
+            drowsy_until: 0,
+            is_stopping: false,
+        }
     }
 
     pub fn handle(&mut self, input: Input, now: Millis) {
+        // Before the time is taken, so that a jump ahead isn't mistaken for a sleep.
         if let Input::ClockSet(by) = input {
-            self.on_clock_set(by, now);
+            self.on_machine_clock_set(by, now);
         }
         self.notice_sleep(now);
         self.now = now;
         match input {
-            Input::Looked(sights) => self.on_looked(sights),
-            other => {
-                // Another process may have put a newer hold into the journal since the last look.
-                if matches!(other, Input::Order(_, Order::Release(..) | Order::Disarm(_))) {
-                    self.looks.outdate();
-                }
-                self.inputs.push_back(other);
-            }
-        }
-        // Another process may have taken our runs while we were frozen, so nothing is judged on an old look.
-        while self.has_fresh_look()
-            && let Some(input) = self.inputs.pop_front()
-        {
-            self.take(input);
+            Input::Tick => self.on_tick(),
+            Input::ClockSet(_) => {}
+            Input::Stored(stored) => self.on_stored(stored),
+            Input::Settings(files, setup) => self.on_settings(files, *setup),
+            Input::Opened(connection, opening) => self.on_opened(connection, opening),
+            Input::PluginSaid(connection, line) => self.on_plugin_line(connection, &line),
+            Input::Asked(connection, ask) => self.on_ask(connection, ask),
+            Input::Closed(connection) => self.on_closed(connection),
+            Input::Link(harness, event) => self.on_link(harness, event),
+            Input::Skew(harness, ahead) => self.on_skew(harness, ahead),
+            Input::Probed(harness, state) => self.on_probed(harness, state),
+            Input::Read(root, read) => self.on_read(&root, read),
+            Input::Executed(root, command, outcome) => self.on_executed(&root, command, outcome),
+            Input::Journal(root, entries, trouble) => self.on_journal(&root, entries, trouble),
+            Input::HomeScanned(harness, logs) => self.on_home_scanned(harness, logs),
+            Input::StoredRunRead(harness, root, replay) => self.on_stored_run_read(harness, &root, replay),
+            Input::StoreProblems(problems) => self.records.write_problems = problems,
+            Input::Called(channel, job, outcome) => self.post.on_called(&channel, &job, outcome, now),
+            Input::Tapped(channel, tap) => self.post.on_tap(&channel, tap),
+            Input::Listening(channel, trouble) => self.post.on_listening(&channel, trouble),
+            Input::Unparsed(count) => self.unparsed = count,
+            Input::Stopping => (self.is_stopping, self.sweep_at) = (true, now),
         }
     }
 
@@ -130,111 +144,69 @@ impl Supervisor {
         self.outputs.pop_front()
     }
 
-    /// The time of the last input.
-    pub fn now(&self) -> Millis {
-        self.now
-    }
-
     /// When the next [`Input::Tick`] is due, if nothing arrives before.
     pub fn deadline(&self) -> Millis {
-        self.engines_due.map_or(self.next_look(), |due| due.min(self.next_look()))
+        let of_runs = self.runs.values().filter_map(|supervised| supervised.due);
+        let of_clients = self.clients.values().filter_map(Client::publication_due);
+        let at_once = (!self.touched.is_empty()).then_some(self.now);
+        of_runs.chain(of_clients).chain(at_once).fold(self.sweep_at, Millis::min)
     }
 
-    fn take(&mut self, input: Input) {
-        match input {
-            Input::Tick => self.on_tick(),
-            Input::ClockSet(_) => {}
-            Input::Link(LinkEvent::Up(greeting)) => self.on_up(greeting),
-            Input::Link(LinkEvent::Down(why)) => self.on_down(&why),
-            Input::Link(LinkEvent::Host(event)) => self.on_host(event),
-            Input::Moved(address) => self.board.address = address,
-            Input::Judge(event) => self.on_judge(event),
-            Input::Feed { serial, agent, event } => self.on_feed(serial, &agent, event),
-            Input::Progress { serial, root, pct } => self.on_progress(serial, &root, pct),
-            Input::Rebuilt { serial, root, outcome } => self.on_rebuilt(serial, &root, outcome),
-            Input::Executed { root, command, outcome } => self.on_executed(root, command, outcome),
-            Input::Looked(sights) => self.on_looked(sights),
-            Input::Appended { root, entry, outcome } => self.on_appended(&root, entry, outcome),
-            Input::Settings(setup) => self.on_settings(*setup),
-            Input::Spent(records) => records.into_iter().for_each(|record| self.ledger.merge(record)),
-            Input::Unparsed(count) => self.board.unparsed = count,
-            Input::ChannelProblems(problems) => self.board.channel_problems = problems,
-            Input::Headless(runs) => {
-                self.board.set_headless(runs);
-                self.note(Note::HeadlessChanged);
-            }
-            Input::Watched(turns) => self.follow_watched(turns),
-            Input::Follow(root) => self.attach(&root),
-            Input::FollowAll { may_be_held } => self.follow_all(&may_be_held),
-            Input::Show(root) => self.show(&root),
-            Input::Order(root, order) => self.on_order(&root, order),
-        }
+    /// Whether anything would be lost, or left unguarded, if the daemon left now.
+    pub fn is_needed(&self) -> bool {
+        !self.clients.is_empty()
+            || self.harnesses.values().any(|harness| self.is_harness_needed(harness))
+            || self.post.undelivered(self.now) > 0
+            || self.has_calls_under_way()
     }
 
-    /// Lets each run's engine act on what it knows now, and sends the wake-ups that are due.
+    pub fn has_calls_under_way(&self) -> bool {
+        self.post.has_calls_under_way()
+    }
+
     fn on_tick(&mut self) {
-        self.engines_due = None;
-        self.follow_all_for_the_budget();
-        self.count_day();
-        for root in self.board.followed() {
-            self.adopt_due_entries(&root, None);
-            self.rebuild_if_due(&root);
-            self.publish_claim(&root);
-            // An engine that is behind could cancel a turn that a person began meanwhile.
-            let Some(run) = self.board.runs.get_mut(&root).filter(|run| run.is_current()) else { continue };
-            run.engine.set_resumer(match (&run.enforcer, self.board.role) {
-                // Only the whole history tells whether a budget is spent.
-                _ if run.history != History::Whole || !run.is_settled() => Resumer::None,
-                _ if self.now < self.drowsy_until => Resumer::None,
-                (Enforcer::ThisProcess, _) => Resumer::Enforcer { stagger_pct: self.stagger_pct },
-                (Enforcer::Judge(Some(_)), Role::Courier) if run.has_judges_entries() => Resumer::Backup,
-                _ => Resumer::None,
-            });
-            let keeps_stopping = run.following.keeps_stopping && run.engine.hold().is_some();
-            let effects = if keeps_stopping { run.engine.stop(self.now) } else { run.engine.poll(self.now) };
-            self.engines_due = self.engines_due.into_iter().chain(effects.wake_at).min();
-            let has_acted = !effects.entries.is_empty();
-            self.carry_out(&root, effects);
-            if has_acted {
-                // The next run is then held under the same passing of the daily budget.
-                self.count_day();
-            }
-            self.close_gap(&root);
-            self.send_deferred(&root);
+        let now = self.now;
+        let is_sweep = !(now + 1..=now + SWEEP_EVERY).contains(&self.sweep_at);
+        if is_sweep {
+            self.sweep_at = now + SWEEP_EVERY;
+            self.sweep_harnesses();
+            self.sweep_runs();
+            self.reassure_plugins();
         }
-        if self.board.role != Role::OneShot {
-            let due = self.wakeups.due(&self.board, &self.setup, self.now);
-            self.outputs.extend(due.into_iter().map(|announcement| Output::Wake(announcement.into())));
-        }
+        self.admit_unread(is_sweep);
+        let due = self.runs.iter().filter(|(_, supervised)| supervised.due.is_some_and(|due| due <= now));
+        self.touched.extend(due.map(|(root, _)| root.clone()));
+        let touched = std::mem::take(&mut self.touched);
+        touched.iter().for_each(|root| self.settle(root));
+        // After all have settled, since one release of the daily budget ends the holds of many.
+        touched.iter().for_each(|root| self.wake_for(root));
+        self.confirm_orders();
+        self.work_on_post(is_sweep, &touched);
+        self.publish(is_sweep, &touched);
     }
 
-    fn on_settings(&mut self, setup: Setup) {
-        self.board.rules = setup.rules.clone();
-        self.setup = setup;
-        self.ledger.outdate();
-        self.board.followed().iter().for_each(|root| self.apply_rules(root));
-        self.watch_all_at_judge();
-        self.attach_loaded();
+    fn on_settings(&mut self, files: Files, setup: Setup) {
+        let earlier = self.settings.insert(files.clone(), setup.clone());
+        if earlier.as_ref() == Some(&setup) {
+            return;
+        }
+        if earlier.is_some() && setup.problem.is_none() {
+            let is_meant = |harness: &Harness| harness.files == files;
+            self.tell_clients(|_, harness| is_meant(harness), || Reply::SettingsReloaded);
+        }
+        self.apply_settings();
     }
 
-    fn carry_out(&mut self, root: &SessionId, effects: Effects) {
-        self.execute(root, effects.commands);
-        for entry in effects.entries {
-            self.share(root, &entry);
-            self.keep(root, entry, true);
-        }
+    /// Call it when the files, or what a client lays over them, have changed.
+    fn apply_settings(&mut self) {
+        self.post.configure(self.settings.values().map(|setup| &setup.notify), &mut self.outputs);
+        self.records.ledger.outdate();
+        Vec::from_iter(self.runs.keys().cloned()).iter().for_each(|root| self.apply_rules(root));
+        Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.on_harness_settings(id));
+        self.outdate_all_views();
     }
 
     fn output(&mut self, output: Output) {
         self.outputs.push_back(output);
-    }
-
-    fn note(&mut self, note: Note) {
-        self.output(Output::Note(note));
-    }
-
-    fn next_serial(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
     }
 }

@@ -1,263 +1,294 @@
-//! The operator's orders, and commands to the harness. An order acts on the target that it names, or on nothing.
+//! The operator's orders, from a client or from a tap on the phone, until each has its outcome.
 
 use super::Supervisor;
-use super::board::Plugin;
-use super::messages::{Note, Output};
-use super::protection::Enforcer;
-use crate::domain::command::{Address, Command};
+use super::messages::{ConnectionId, HarnessId, Output};
+use super::receipts::{Effect, failure};
+use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
-use crate::domain::message::{Lane, Purpose};
 use crate::domain::money::Money;
-use crate::domain::request::Settlement;
-use crate::domain::words::{retold, tr};
-use crate::domain::{Millis, SessionId};
-use crate::engine::{Effects, Release};
+use crate::domain::ui::Language;
+use crate::domain::words::{speaking, tr};
+use crate::domain::{Millis, SECOND, SessionId};
+use crate::engine::{Effects, Engine, Hold, Release};
+use crate::follow::run::{History, Run};
+use crate::guards::GateId;
 use crate::guards::entry::{Action, Entry, Target};
-use crate::protocol::{Role, Rules, ToJudge, Typing};
+use crate::protocol::order::{Order, Outcome, Outgoing};
+use crate::protocol::view::Plugin;
+use crate::protocol::{Reply, Role};
 
-/// What the operator wants done to a run.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Order {
-    Say(Outgoing),
-    /// A command that no gate has a say in.
-    Send(Command),
-    Settle {
-        request: String,
-        with: Settlement,
-    },
-    TimeOut {
-        request: String,
-    },
-    Typing {
-        request: String,
-        is_typing: bool,
-    },
-    /// With an amount, it allows that much more money.
-    Release(Target, Option<Money>),
-    /// Takes up the run as this turn of its root left it.
-    Resume(u32),
-    /// Calls off the resume that is planned after this turn.
-    DeclineResume(u32),
-    /// Ends what the run has been waiting for since this sign of life.
-    Interrupt(Millis),
-    Disarm(Target),
-    Arm,
-    Stop,
+/// An order that has no outcome by then is forgotten. Its client has given up before.
+const PATIENCE: Millis = 35 * SECOND;
+/// The harness gives a job a few seconds to end by itself before it kills it.
+const JOBS_PATIENCE: Millis = 6 * SECOND;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Issuer {
+    Client(ConnectionId),
+    Tap,
 }
 
-/// The operator's message to a run's root.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outgoing {
-    pub request_id: String,
-    /// `None` injects it as context, which starts no turn.
-    pub lane: Option<Lane>,
-    pub text: String,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Ticket {
+    pub issuer: Issuer,
+    pub id: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Refusal {
-    /// The hold or request that it names is gone, or another has come.
-    Stale,
-    Unreachable,
-    Unconfirmed,
-    /// The enforcer is a release that would take a release with an amount for a plain one.
-    OlderEnforcer,
-    NotSaved(String),
-}
-
-impl Refusal {
-    pub fn words(&self) -> String {
-        match self {
-            Self::Stale => tr("Nothing was done: the run has changed since you looked. Look again").into(),
-            Self::Unreachable => {
-                tr("Nothing was done: the run's enforcer can't be reached now. Try again when it is back").into()
-            }
-            Self::Unconfirmed => tr("The judge did not confirm that. Look at the run before you try again").into(),
-            Self::OlderEnforcer => tr("Nothing was done: the run's enforcer is an older dsh-watch that knows no amounts. Upgrade and restart it").into(),
-            Self::NotSaved(error) => {
-                tr!("The run's enforcer was not told, since the journal can't be written ({error})", error)
-            }
-        }
-    }
-}
-
-/// The operator's decisions that have no answer yet.
-#[derive(Debug, Default)]
-pub(super) struct InFlight {
+/// An order that has no last outcome yet.
+#[derive(Debug)]
+pub(super) struct Pending {
+    pub ticket: Ticket,
+    pub root: SessionId,
+    /// The order and what the operator had seen, while the run is not read far enough to judge it.
+    postponed: Option<(Order, Millis)>,
+    /// Those that the harness has not answered.
     pub commands: Vec<Command>,
-    /// On their way to the judge or into the journal.
-    pub entries: Vec<(SessionId, Entry)>,
-}
-
-impl InFlight {
-    /// False if it was not in flight.
-    pub fn take_entry(&mut self, root: &SessionId, entry: &Entry) -> bool {
-        self.entries.extract_if(.., |(of, ours)| of == root && ours == entry).count() > 0
-    }
-}
-
-/// What to tell the operator of a command that failed, unless the engine will see to it.
-pub fn failure_words(command: &Command, error: &RpcError) -> Option<String> {
-    let what = match command {
-        Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
-            Some(Purpose::Release) => tr("Not released"),
-            Some(Purpose::Resume) => tr("The run was not resumed"),
-            Some(Purpose::Notice) => tr("A warning did not reach the model"),
-            _ if matches!(command, Command::Prompt { to: Address { parent: Some(_), .. }, .. }) => {
-                tr("Not sent to the sub-agent; your text is now a draft for the root")
-            }
-            _ => tr("Not sent; your text is kept in the draft"),
-        },
-        // The notice was delivered first, or the sub-agent had just ended.
-        Command::Withdraw { .. } => return None,
-        Command::Cancel { agent, .. } if agent.parent.is_some() && matches!(error, RpcError::Refused { .. }) => {
-            return None;
-        }
-        Command::KillJob { .. } if matches!(error, RpcError::Refused { .. }) => return None,
-        Command::Cancel { .. } | Command::KillJob { .. } => tr("Could not stop the run, trying again"),
-        Command::Settle { .. } => tr("Your decision was not confirmed. Read what waits now before you decide again"),
-        Command::Rewrite { .. } => tr("Not changed; your text is kept in the draft"),
-        Command::Promote { .. } => tr("Not promoted"),
-        Command::SelectModel { .. } => tr("The model was not changed"),
-        Command::PauseGoal { .. } => tr("The goal was not paused"),
-        Command::ResumeGoal { .. } | Command::ExtendGoal { .. } => tr("The goal was not resumed"),
-    };
-    Some(format!("{what}: {}", retold(&error.brief())))
+    effect: Effect,
+    is_taken: bool,
+    /// `None` while its message waits for the end of a turn.
+    pub expires: Option<Millis>,
 }
 
 impl Supervisor {
-    /// Whether an order would be lost, or its fate unknown, if this process ended now.
-    pub fn has_orders_in_flight(&self) -> bool {
-        !self.in_flight.commands.is_empty() || !self.in_flight.entries.is_empty() || !self.inputs.is_empty()
+    pub(super) fn take_order(&mut self, ticket: Ticket, harness: HarnessId, root: SessionId, order: Order, seen: Millis) {
+        if !self.harnesses.get(&harness).is_some_and(|harness| self.shows(harness, &root)) {
+            return self.tell_outcome(ticket, Outcome::Stale);
+        }
+        self.attach(harness, &root);
+        let (commands, effect, expires) = (Vec::new(), Effect::None, Some(self.now + PATIENCE));
+        let postponed = Some((order, seen));
+        self.pending.push(Pending { ticket, root, postponed, commands, effect, is_taken: false, expires });
+        self.try_order(ticket);
     }
 
-    pub(super) fn on_order(&mut self, root: &SessionId, order: Order) {
-        let Some(run) = self.board.runs.get_mut(root) else { return };
-        let is_current = run.is_current();
-        let heeds_amounts = run.enforcer.rules(&self.board.rules).is_some_and(Rules::heeds_amounts);
-        let (engine, now) = (&mut run.engine, self.now);
-        let waits = |id: &String| engine.waiting().iter().any(|waiting| waiting.request.id == *id);
-        let mut effects = match order {
-            Order::Say(Outgoing { request_id, lane: None, text }) => return self.inject(root, request_id, text),
-            Order::Say(Outgoing { request_id, lane: Some(lane), text }) => {
-                let to = engine.session().root.address.clone();
-                return self.send(root, Command::Prompt { to, request_id, lane, text });
-            }
-            Order::Send(command) => return self.send(root, command),
-            Order::Typing { request, is_typing } => return self.tell_typing(root, request, is_typing),
-            Order::Settle { request, with } if waits(&request) => engine.settle(&request, with),
-            Order::TimeOut { request } if waits(&request) => engine.time_out(&request, now),
-            Order::Release(_, Some(_)) if !heeds_amounts => {
-                let is_known = run.enforcer.rules(&self.board.rules).is_some() || run.enforcer == Enforcer::Peer(None);
-                let refusal = if is_known { Refusal::OlderEnforcer } else { Refusal::Unreachable };
-                return self.note(Note::Refused(root.clone(), refusal));
-            }
-            Order::Release(target, amount) if target == engine.target() => match engine.release(amount, now) {
-                Some(Release::Entry(entry)) => return self.decide(root, entry),
-                Some(Release::Message(command)) => Effects { commands: vec![command], ..Effects::default() },
-                None => return self.note(Note::Refused(root.clone(), Refusal::Stale)),
-            },
-            Order::Resume(turn) if is_current && engine.resumable(now) == Some(turn) => engine.resume(now),
-            Order::DeclineResume(turn) if engine.planned_resume(now).is_some_and(|plan| plan.turn == turn) => {
-                let entry =
-                    Entry::new(now, engine.session().latest(), root.clone(), Action::NotResumed { turn, why: None });
-                return self.decide(root, entry);
-            }
-            Order::Interrupt(since) if since == engine.session().work.alive_at => match engine.interruption(false, now)
-            {
-                Some(entry) => return self.decide(root, entry),
-                None => return self.note(Note::Refused(root.clone(), Refusal::Stale)),
-            },
-            Order::Disarm(target) if target == engine.target() => {
-                let entry = engine.decision(Action::Disarmed, now);
-                return self.decide(root, entry);
-            }
-            Order::Arm => {
-                let entry = engine.decision(Action::Armed, now);
-                return self.decide(root, entry);
-            }
-            Order::Stop => {
-                // A one-shot command stays until the run rests, as there may be no enforcer to see to that.
-                run.following.keeps_stopping = self.board.role == Role::OneShot;
-                if is_current { engine.stop(now) } else { engine.stop_after(now, now) }
-            }
-            Order::Settle { .. }
-            | Order::TimeOut { .. }
-            | Order::Release(..)
-            | Order::Disarm(_)
-            | Order::Resume(_)
-            | Order::DeclineResume(_)
-            | Order::Interrupt(_) => {
-                return self.note(Note::Refused(root.clone(), Refusal::Stale));
-            }
+    pub(super) fn language_of(&self, ticket: Ticket) -> Language {
+        match ticket.issuer {
+            Issuer::Client(id) => self.clients.get(&id).map(|client| client.language()).unwrap_or_default(),
+            Issuer::Tap => self.post.language_of_tap(ticket.id),
+        }
+    }
+
+    fn try_order(&mut self, ticket: Ticket) {
+        let Some(at) = self.pending.iter().position(|pending| pending.ticket == ticket) else { return };
+        let Pending { root, postponed: Some((order, seen)), .. } = &self.pending[at] else { return };
+        let (root, order, seen) = (root.clone(), order.clone(), *seen);
+        let Some((supervised, harness, now)) = self.run_in_memory(&root).filter(|(it, ..)| it.has_journal) else {
+            return;
         };
-        self.execute_for_operator(root, std::mem::take(&mut effects.commands));
-        self.carry_out(root, effects);
-    }
-
-    /// A decision shows only once the enforcer has it, or the screen could say ARMED of a run that isn't.
-    fn decide(&mut self, root: &SessionId, entry: Entry) {
-        match self.board.runs.get(root).map(|run| &run.enforcer) {
-            Some(Enforcer::ThisProcess) => {
-                self.share(root, &entry);
-                self.adopt(root, entry, true);
+        let is_loading = matches!(supervised.run.history, History::Loading { .. }) || !supervised.run.is_current();
+        let may_be_read_soon = is_loading && !harness.is_down();
+        let refusal = speaking(self.language_of(ticket), || match (&order, &harness.plugin) {
+            _ if harness.is_headless() => Some(Outcome::failed(tr(
+                "that run is in a headless harness, which takes no orders.\nEnd its process to stop it.",
+            ))),
+            (Order::Say(Outgoing { lane: None, .. }), plugin) if *plugin != Plugin::Connected => {
+                Some(Outcome::failed(tr("injecting needs the plugin (`dsh-watch plugin install`)")))
             }
-            Some(Enforcer::Judge(_)) if self.board.plugin == Plugin::Judging && self.board.outage.is_none() => {
-                self.submit_to_judge(root, &entry);
+            // Only the daemon that the plugin asks can put these into force.
+            (
+                Order::Release(..) | Order::Disarm(_) | Order::Arm | Order::Interrupt(_) | Order::DeclineResume(_),
+                Plugin::Unreached { .. } | Plugin::Away(_),
+            ) => Some(Outcome::failed(tr(
+                "Nothing was done: the plugin can't be reached now. Try again when it is back",
+            ))),
+            (Order::Release(target, amount), _) => unfit_release(&supervised.run.engine, *target, *amount),
+            _ => None,
+        });
+        if let Some(refusal) = refusal {
+            return self.end_order(ticket, refusal);
+        }
+        let (id, is_guarded) = (harness.id, harness.plugin.guards() || self.wire_guard(&root).is_some());
+        let Some(supervised) = self.runs.get_mut(&root) else { return };
+        match carry_out(&mut supervised.run, order, seen, is_guarded, now) {
+            None if may_be_read_soon => {}
+            None => self.end_order(ticket, Outcome::Stale),
+            Some((commands, effect)) => {
+                let pending = &mut self.pending[at];
+                (pending.postponed, pending.effect, pending.commands) = (None, effect, commands.clone());
+                let commands = self.keep_back_for_deferred(&root, commands);
+                self.send_for_operator(id, &root, commands);
+                self.settle(&root);
+                self.note_urgent_news(&root);
             }
-            Some(Enforcer::Judge(_)) => self.note(Note::Refused(root.clone(), Refusal::Unreachable)),
-            _ => {
-                self.in_flight.entries.push((root.clone(), entry.clone()));
-                self.share(root, &entry);
+        }
+    }
+
+    /// The plugin carries out what only it can do, or does better than the wire.
+    pub(super) fn send_for_operator(&mut self, id: HarnessId, root: &SessionId, commands: Vec<Command>) {
+        let mut over_wire = Vec::new();
+        for command in commands {
+            match command {
+                Command::Inject { to, request_id, text } => self.inject(id, to, request_id, text),
+                Command::Settle { .. } if self.expire_through_plugin(root, &command) => self.take_command(&command),
+                command => over_wire.push(command),
             }
         }
+        self.execute(id, root, over_wire);
     }
 
-    /// The enforcer's countdown waits while an answer is being typed.
-    fn tell_typing(&mut self, root: &SessionId, request: String, is_typing: bool) {
-        let Some(run) = self.board.runs.get_mut(root) else { return };
-        run.engine.typing(&request, is_typing, self.now);
-        let Some(waiting) = run.engine.waiting().iter().find(|waiting| waiting.request.id == request) else { return };
-        let (root, agent) = (root.clone(), waiting.request.agent.clone());
-        match run.enforcer {
-            Enforcer::Judge(_) => self.output(Output::ToJudge(ToJudge::Typing { root, agent, is_typing })),
-            Enforcer::Peer(_) => self.output(Output::Typing(root, Typing { request, is_typing, time: self.now })),
-            _ => {}
-        }
-    }
-
-    fn send(&mut self, root: &SessionId, command: Command) {
-        if !self.change_deferred(root, &command) {
-            self.execute_for_operator(root, vec![command]);
-        }
-    }
-
-    pub(super) fn execute_for_operator(&mut self, root: &SessionId, commands: Vec<Command>) {
-        self.in_flight.commands.extend(commands.iter().cloned());
-        self.execute(root, commands);
-    }
-
-    pub(super) fn execute(&mut self, root: &SessionId, commands: Vec<Command>) {
-        if !commands.is_empty() {
-            self.output(Output::Execute { root: root.clone(), commands });
-        }
-    }
-
-    pub(super) fn on_executed(&mut self, root: SessionId, command: Command, outcome: Result<(), RpcError>) {
-        if let Some(at) = self.in_flight.commands.iter().position(|sent| *sent == command) {
-            self.in_flight.commands.remove(at);
-        }
-        if outcome == Err(RpcError::SteerRefused) && self.defer(&root, &command) {
+    pub(super) fn on_executed(&mut self, root: &SessionId, command: Command, outcome: Result<(), RpcError>) {
+        let ticket = self.pending.iter().find(|pending| pending.commands.contains(&command)).map(|it| it.ticket);
+        if outcome == Err(RpcError::SteerRefused) && self.defer(root, &command) {
             return;
         }
-        if let Command::Settle { request, .. } = &command {
+        if let (Command::Settle { request, .. }, Some(supervised)) = (&command, self.runs.get_mut(root))
+            && let Some(harness) = self.harnesses.get_mut(&supervised.harness)
+        {
             // The harness tells every client that a request is settled, except the one that settled it.
-            self.board.requests.retain(|waiting| waiting.id != *request || outcome.is_err());
-            if let Some(run) = self.board.runs.get_mut(&root) {
-                let effects = run.engine.settlement_sent(request, outcome.is_ok(), self.now);
-                self.carry_out(&root, effects);
+            harness.requests.retain(|waiting| waiting.id != *request || outcome.is_err());
+            let effects = supervised.run.engine.settlement_sent(request, outcome.is_ok(), self.now + harness.ahead);
+            supervised.run.absorb(effects);
+            self.note_urgent_news(root);
+        }
+        self.take_command(&command);
+        let Err(error) = outcome else { return };
+        match ticket {
+            Some(ticket) => {
+                let failure = speaking(self.language_of(ticket), || failure(&command, &error));
+                failure.into_iter().for_each(|failure| self.end_order(ticket, failure));
+            }
+            None if failure(&command, &error).is_none() => {}
+            None => {
+                let words = || failure(&command, &error).and_then(|failure| failure.failure()).unwrap_or_default();
+                self.tell_clients(|all, harness| all.shows(harness, root), || Reply::Problem(root.clone(), words()));
             }
         }
-        self.note(Note::Executed(root, command, outcome));
     }
+
+    pub(super) fn take_command(&mut self, command: &Command) {
+        self.pending.iter_mut().for_each(|pending| pending.commands.retain(|awaited| awaited != command));
+    }
+
+    /// Another client of the harness has settled this request, or the harness has ended it.
+    pub(super) fn on_settled_elsewhere(&mut self, request: &str) {
+        let is_late = |pending: &&Pending| {
+            let is_ours = |command: &Command| matches!(command, Command::Settle { .. });
+            matches!(&pending.effect, Effect::Settled { waiting, .. } if waiting.request.id == request)
+                && pending.commands.iter().any(is_ours)
+        };
+        if let Some(ticket) = self.pending.iter().find(is_late).map(|pending| pending.ticket) {
+            let words = || tr("someone else settled that request first, or its time ran out.");
+            self.end_order(ticket, Outcome::failed(speaking(self.language_of(ticket), words)));
+        }
+    }
+
+    /// While a stop waits for its run to rest, each turn that wakes is cancelled, also where nothing guards the run.
+    pub(super) fn is_being_stopped(&self, root: &SessionId) -> bool {
+        self.pending.iter().any(|pending| pending.root == *root && matches!(pending.effect, Effect::Stopped { .. }))
+    }
+
+    /// Whether the order that waits for this command comes from a client that stays.
+    pub(super) fn is_from_console(&self, pending: &Pending) -> bool {
+        let Issuer::Client(id) = pending.ticket.issuer else { return false };
+        self.clients.get(&id).is_some_and(|client| client.role() == Role::Console)
+    }
+
+    pub(super) fn confirm_orders(&mut self) {
+        for ticket in Vec::from_iter(self.pending.iter().map(|pending| pending.ticket)) {
+            self.try_order(ticket);
+            let Some(at) = self.pending.iter().position(|pending| pending.ticket == ticket) else { continue };
+            let (pending, language) = (&self.pending[at], self.language_of(ticket));
+            if pending.expires.is_some_and(|expires| !(1..=PATIENCE).contains(&(expires - self.now))) {
+                let words = speaking(language, || tr("The harness has not confirmed that. Look at the run before you try again"));
+                match pending.is_taken {
+                    true => _ = self.pending.remove(at),
+                    false => self.end_order(ticket, Outcome::failed(words)),
+                }
+            } else if pending.postponed.is_none() && pending.commands.is_empty() {
+                let receipt = speaking(language, || self.receipt(&pending.root, &pending.effect));
+                if !std::mem::replace(&mut self.pending[at].is_taken, true) {
+                    self.tell_outcome(ticket, Outcome::Taken);
+                }
+                receipt.into_iter().for_each(|receipt| self.end_order(ticket, Outcome::Confirmed(receipt)));
+            }
+        }
+    }
+
+    pub(super) fn end_order(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.pending.retain(|pending| pending.ticket != ticket);
+        self.tell_outcome(ticket, outcome);
+    }
+
+    pub(super) fn tell_outcome(&mut self, ticket: Ticket, outcome: Outcome) {
+        match ticket.issuer {
+            Issuer::Client(id) => self.output(Output::ToClient(id, Reply::Outcome(ticket.id, outcome))),
+            Issuer::Tap => self.on_outcome_of_tap(ticket.id, &outcome),
+        }
+    }
+}
+
+/// Why a release of the hold that is in force can't have this amount, or needs one.
+fn unfit_release(engine: &Engine, target: Target, amount: Option<Money>) -> Option<Outcome> {
+    let gate = engine.releasable().filter(|_| target == engine.target() && !engine.takes_release(amount))?;
+    let cause = engine.hold().map_or_else(|| gate.name().to_owned(), |hold| hold.finding.words());
+    Some(match amount {
+        Some(_) => Outcome::Unfit(tr!("that hold is not about money ({cause}).\nRelease it without --amount.", cause)),
+        None => Outcome::failed(tr(
+            "the daily budget holds every run, and a plain release doesn't lift it.\nAllow more with `dsh-watch release --amount 1`, or raise costDailyBudget.",
+        )),
+    })
+}
+
+/// Puts the order into force in the run's engine, and returns the commands that its outcome waits for.
+/// `None` where what it names is not there.
+fn carry_out(run: &mut Run, order: Order, seen: Millis, is_guarded: bool, now: Millis) -> Option<(Vec<Command>, Effect)> {
+    let (is_current, engine) = (run.is_current(), &mut run.engine);
+    let (root, hold) = (engine.session().id.clone(), engine.hold().cloned());
+    let open = |id: &String| engine.waiting().iter().find(|it| it.request.id == *id && it.settling.is_none()).cloned();
+    // Where the gates act, they take up a stopped goal when they see the message.
+    let goal_resumption = hold.as_ref().filter(|_| !is_guarded).and_then(|hold| engine.goal_resumption(hold));
+    let (mut effects, mut decision, mut effect) = (Effects::default(), None, Effect::None);
+    match order {
+        Order::Say(Outgoing { request_id, lane, text }) => {
+            effects.commands.push(match lane {
+                Some(lane) => Command::Prompt { to: engine.session().root.address.clone(), request_id, lane, text },
+                None => Command::Inject { to: root, request_id, text },
+            });
+            let ends_hold = |hold: &&Hold| hold.lets_goal_outlive_steer() && hold.finding.gate() != GateId::Daily;
+            if lane.is_some() && hold.as_ref().filter(ends_hold).is_some_and(|hold| hold.stopped_goal) {
+                effects.commands.extend(goal_resumption);
+            }
+            effect = Effect::Said { hold: hold.map(Box::new), is_context: lane.is_none() };
+        }
+        Order::Send(command) => effects.commands.push(command),
+        Order::Typing { request, is_typing } => engine.typing(&request, is_typing, now),
+        Order::Settle { request, with } => {
+            effect = Effect::Settled { waiting: open(&request)?.into(), since: now };
+            effects = engine.settle(&request, with);
+        }
+        Order::TimeOut { request } => effects = open(&request).map(|_| request).map(|id| engine.time_out(&id, now))?,
+        Order::Release(target, amount) => {
+            let gate = engine.releasable().filter(|_| target == engine.target())?;
+            effect = Effect::Released { gate, grant: engine.grant(amount), target };
+            match engine.release(amount, now)? {
+                Release::Entry(entry) if engine.is_stale(&Entry { after: seen, ..entry.clone() }) => return None,
+                Release::Entry(entry) => decision = Some(entry),
+                Release::Message(command) => effects.commands.extend([command].into_iter().chain(goal_resumption)),
+            }
+        }
+        Order::Resume(turn) if is_current && engine.resumable(now) == Some(turn) => {
+            effect = Effect::Resumed { was: engine.result_kind(now) };
+            effects = engine.resume(now);
+        }
+        Order::DeclineResume(turn) if engine.planned_resume(now).is_some_and(|plan| plan.turn == turn) => {
+            decision = Some(Entry::new(now, engine.session().latest(), root, Action::NotResumed { turn, why: None }));
+        }
+        Order::Interrupt(since) if engine.session().work.alive_at <= since => decision = Some(engine.interruption(false, now)?),
+        Order::Disarm(target) if target == engine.target() => decision = Some(engine.decision(Action::Disarmed, now)),
+        Order::Arm => decision = Some(engine.decision(Action::Armed, now)),
+        Order::Stop => {
+            let has_work = engine.session().is_running() || !engine.jobs_left().is_empty();
+            let was_stopped = engine.is_held_by(GateId::Operator) && !has_work;
+            // No message among the events that have not arrived yet may end this stop.
+            let stop = if is_current { engine.stop(now) } else { engine.stop_after(now, now) };
+            // Its cancels are sent again while the run works, so its outcome doesn't wait for them.
+            run.absorb(stop);
+            return Some((Vec::new(), Effect::Stopped { was_stopped, jobs_end_by: now + JOBS_PATIENCE }));
+        }
+        Order::Resume(_) | Order::DeclineResume(_) | Order::Interrupt(_) | Order::Disarm(_) => return None,
+    }
+    let commands = std::mem::take(&mut effects.commands);
+    run.absorb(effects);
+    decision.into_iter().for_each(|entry| run.record(entry, now));
+    Some((commands, effect))
 }

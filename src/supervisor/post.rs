@@ -1,195 +1,358 @@
-//! Joins a supervisor to a channel: its wake-ups become letters, settled matters are closed, and taps become orders.
+//! The channels: wake-ups become letters in their outboxes, and the outboxes' jobs become calls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::Supervisor;
-use super::messages::Note;
-use super::orders::{Refusal, failure_words};
+use super::harness::{Harness, Link, UPGRADE_GAP};
+use super::messages::{ConnectionId, Output};
+use super::records::Records;
 use crate::delivery::Pulse;
-use crate::delivery::letter::{Button, Letter};
-use crate::delivery::ntfy::Reply;
-use crate::delivery::outbox::{Item, Rank, Record};
-use crate::delivery::station::{Shelf, Station};
-use crate::domain::notify::Detail;
-use crate::domain::secret::masked;
+use crate::delivery::letter::{Button, Letter, Purpose};
+use crate::delivery::ntfy::Reply as Tap;
+use crate::delivery::outbox::{Item, Job, Outbox};
+use crate::domain::notify::{Channel, NotifySettings, Ntfy};
+use crate::domain::record::{Row, Table, mark_key};
+use crate::domain::text::{capitalized, one_line};
 use crate::domain::ui::Language;
-use crate::domain::wakeup::{Announcement, Deed, Mark, Matter, Urgency, hashed};
+use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, hashed};
 use crate::domain::words::{speaking, tr};
-use crate::domain::{DAY, Millis, SECOND};
-use crate::protocol::Role;
+use crate::domain::{DAY, MINUTE, Millis, SessionId};
+use crate::protocol::{ChannelTrial, Files, Reply, Role};
 
-/// A matter that we never saw is taken for settled only after this long. A link can be dead for 7 s and look open.
-const DOUBT: Millis = 10 * SECOND;
-/// An order that has not failed by then has worked.
-const OUTCOME_WITHIN: Millis = 35 * SECOND;
+/// A hold that stands this long is announced again by the next daemon.
+const MARKS_KEPT: Millis = 14 * DAY;
+/// A shorter headless run gets no heartbeat, since each costs two messages.
+const HEADLESS_FROM: Millis = MINUTE;
 
-pub struct Post<S> {
-    pub station: Station<S>,
-    pub language: Language,
-    /// Of each open matter: from when on it counts as settled, if it doesn't stand then.
-    settled_from: BTreeMap<Matter, Millis>,
-    /// Taps that can't be judged yet, with the ids of their letters.
-    taps: Vec<(String, Reply)>,
-    /// The letters whose tap has become an order, and when.
-    ordered: Vec<(Letter, Millis)>,
+/// A channel that some settings name.
+pub(super) struct Line {
+    pub channel: Channel,
+    pub settings: NotifySettings,
+    /// The server whose replies topic is being listened to.
+    listening: Option<Ntfy>,
+    /// Why taps can't arrive.
+    deafness: Option<String>,
 }
 
-impl<S: Shelf> Post<S> {
-    pub fn new(station: Station<S>) -> Self {
-        Self {
-            station,
-            language: Language::default(),
-            settled_from: BTreeMap::new(),
-            taps: Vec::new(),
-            ordered: Vec::new(),
+struct Trial {
+    client: ConnectionId,
+    letter: String,
+    channels: Vec<String>,
+    is_told: bool,
+}
+
+/// Channels are named by the hash of their identity, which is a secret.
+#[derive(Default)]
+pub(super) struct Post {
+    pub lines: BTreeMap<String, Line>,
+    /// Also those of channels that no settings name now.
+    pub outboxes: BTreeMap<String, Outbox>,
+    /// Each outbox's own row, as it was last saved.
+    saved: BTreeMap<String, Row>,
+    marks: BTreeSet<String>,
+    unsaved_marks: Vec<Row>,
+    /// Taps that have not become an order yet, with their channel.
+    pub taps: Vec<(String, Tap)>,
+    /// By the id of its order: a tapped letter and its channel.
+    pub ordered: BTreeMap<u64, (String, Letter)>,
+    trials: Vec<Trial>,
+    /// Something has happened that may give an outbox a job.
+    has_news: bool,
+}
+
+fn id_of(channel: &Channel) -> String {
+    hashed(&channel.identity().0)
+}
+
+impl Post {
+    pub fn configure<'a>(&mut self, all: impl Iterator<Item = &'a NotifySettings>, outputs: &mut VecDeque<Output>) {
+        let mut earlier = std::mem::take(&mut self.lines);
+        for (settings, channel) in all.flat_map(|settings| settings.channels().into_iter().map(move |it| (settings, it))) {
+            let (id, settings) = (id_of(&channel), settings.clone());
+            let known = earlier.remove(&id).or_else(|| self.lines.remove(&id));
+            let (listening, deafness) = known.map(|line| (line.listening, line.deafness)).unwrap_or_default();
+            self.lines.insert(id, Line { channel, settings, listening, deafness });
         }
+        outputs.extend(earlier.into_keys().map(|id| Output::Listen(id, None)));
+        self.has_news = true;
     }
 
-    /// Returns whether this process was the one to post it.
-    pub fn announce(&mut self, announcement: &Announcement, detail: Detail, now: Millis) -> bool {
-        // Even where another process has posted it, we have seen it stand.
-        self.settled_from.extend(announcement.sheet.matter.clone().map(|matter| (matter, 0)));
-        let is_ours = self.station.channel.takes_wakeups() && self.station.shelf.change(&announcement.mark);
-        if is_ours {
-            self.station.post(speaking(self.language, || Letter::new(announcement, detail, now)));
+    pub fn load(&mut self, row: &Row, records: &mut Records, now: Millis) {
+        let channel = row.key.split(' ').next().unwrap_or_default().to_owned();
+        match row.table {
+            Table::Announced => match records.parse::<Millis>(row) {
+                Some(time) if now - time >= MARKS_KEPT => records.delete(row.table, &row.key),
+                _ => _ = self.marks.insert(row.key.clone()),
+            },
+            Table::Channels => {
+                let outbox = self.outboxes.entry(channel).or_default();
+                records.parse(row).into_iter().for_each(|stored| outbox.merge(stored));
+            }
+            _ => {
+                let (outbox, item) = (self.outboxes.entry(channel).or_default(), records.parse::<Item>(row));
+                if let Some(item) = item.filter(|item| outbox.item(item.letter.id()).is_none()) {
+                    let at = outbox.items.partition_point(|older| older.letter.posted <= item.letter.posted);
+                    outbox.items.insert(at, item);
+                }
+            }
         }
-        is_ours
+        self.has_news = true;
+    }
+
+    pub fn take_unsaved(&mut self) -> Vec<Row> {
+        let mut rows = std::mem::take(&mut self.unsaved_marks);
+        for (channel, outbox) in &mut self.outboxes {
+            for id in std::mem::take(&mut outbox.unsaved) {
+                rows.push(Row::new(Table::Letters, format!("{channel} {id}"), outbox.item(&id)));
+            }
+            let row = Row::new(Table::Channels, channel, Some(outbox));
+            if self.saved.insert(channel.clone(), row.clone()).as_ref() != Some(&row) {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
+    /// Returns whether the channel had not been told this yet.
+    pub fn change_mark(&mut self, channel: &str, mark: &Mark, now: Millis) -> bool {
+        let Some(line) = self.lines.get(channel) else { return false };
+        let (Mark::Once(name) | Mark::Begin(name) | Mark::End(name)) = mark;
+        let (key, is_end) = (mark_key(&line.channel.identity().0, name), matches!(mark, Mark::End(_)));
+        let has_changed = if is_end { self.marks.remove(&key) } else { self.marks.insert(key.clone()) };
+        if has_changed {
+            self.unsaved_marks.push(Row::new(Table::Announced, key, (!is_end).then_some(&now)));
+        }
+        has_changed
+    }
+
+    pub fn on_called(&mut self, channel: &str, job: &Job, outcome: Result<(), String>, now: Millis) {
+        let redacted = |why: String| self.lines.get(channel).map(|line| one_line(&line.channel.redact(&why), 300));
+        let outcome = outcome.map_err(|why| redacted(why).unwrap_or_default());
+        self.outboxes.entry(channel.into()).or_default().finish(job, outcome, now);
+        self.has_news = true;
     }
 
     /// Anything but one of our codes is passed over.
-    pub fn on_reply(&mut self, reply: Reply) {
-        self.station.catch_up();
-        let item = self.station.outbox.items.iter().find(|item| button(item, &reply).is_some());
-        let is_new =
-            |item: &&Item| self.taps.iter().all(|(_, waiting)| waiting.message != reply.message || item.tap.is_some());
-        self.taps.extend(item.filter(is_new).map(|item| (item.letter.id().clone(), reply.clone())));
-    }
-
-    /// Without a supervisor, only a test's button can act.
-    pub fn follow(&mut self, mut supervisor: Option<&mut Supervisor>, now: Millis) {
-        self.station.catch_up();
-        supervisor.iter().for_each(|supervisor| self.close_settled(supervisor, now));
-        for (letter, reply) in std::mem::take(&mut self.taps) {
-            if !self.judge_tap(supervisor.as_deref_mut(), &letter, &reply, now) {
-                self.taps.push((letter, reply));
-            }
+    pub fn on_tap(&mut self, channel: &str, tap: Tap) {
+        let is_ours = self.outboxes.get(channel).is_some_and(|outbox| outbox.button(&tap.message).is_some());
+        if is_ours && self.taps.iter().all(|(_, waiting)| waiting.message != tap.message) {
+            self.taps.push((channel.into(), tap));
+            self.has_news = true;
         }
-        self.ordered.retain(|(_, time)| now - time < OUTCOME_WITHIN);
     }
 
-    /// Where a tap's order has failed, the phone is told, and gets fresh buttons if they could still act.
-    pub fn on_note(&mut self, note: &Note, now: Millis) {
-        let (root, why) = match note {
-            Note::Refused(root, Refusal::Stale) => (root, None),
-            Note::Refused(root, refusal) => (root, Some(speaking(self.language, || refusal.words()))),
-            Note::Executed(root, command, Err(error)) => {
-                match speaking(self.language, || failure_words(command, error)) {
-                    Some(words) => (root, words.split([':', '：']).next().map(String::from)),
-                    None => return,
-                }
-            }
-            _ => return,
+    pub fn on_listening(&mut self, channel: &str, trouble: Option<String>) {
+        if let Some(line) = self.lines.get_mut(channel) {
+            line.deafness = trouble.map(|why| one_line(&line.channel.redact(&why), 200));
+        }
+    }
+
+    pub fn close(&mut self, channel: &str, matter: &Matter) {
+        self.outboxes.entry(channel.into()).or_default().close(matter);
+        self.has_news = true;
+    }
+
+    pub fn end_alarm(&mut self, alarm: &str) {
+        self.outboxes.values_mut().for_each(|outbox| outbox.end_alarms(|name| name == alarm));
+        self.has_news = true;
+    }
+
+    pub fn clock_was_set(&mut self, by: Millis) {
+        self.outboxes.values_mut().for_each(|outbox| outbox.clock_was_set(by));
+        self.has_news = true;
+    }
+
+pub fn language_of_tap(&self, order: u64) -> Language {
+        let line = self.ordered.get(&order).and_then(|(channel, _)| self.lines.get(channel));
+        line.map(|line| line.settings.language).unwrap_or_default()
+    }
+
+    pub fn channels(&self) -> Vec<Channel> {
+        self.lines.values().map(|line| line.channel.clone()).collect()
+    }
+
+    /// Why wake-ups or taps don't get through on these channels. Each stands until a later try works.
+    pub fn problems(&self, channels: &[Channel]) -> Vec<String> {
+        let problem = |channel: &Channel| {
+            let (id, name) = (id_of(channel), channel.name());
+            let failure = self.outboxes.get(&id).and_then(|outbox| outbox.failure.as_ref());
+            let of_calls = failure.map(|it| tr!("{channel} failed: {why}", channel = capitalized(&name), why = it.why));
+            let deafness = self.lines.get(&id).and_then(|line| line.deafness.as_ref());
+            of_calls.or(deafness.map(|why| tr!("Taps on the buttons of {channel} can't arrive: {why}", channel = name, why)))
         };
-        let is_of_run = |(letter, _): &mut (Letter, _)| letter.wakeup.session.as_ref() == Some(root);
-        for (mut letter, _) in self.ordered.extract_if(.., is_of_run).collect::<Vec<_>>() {
-            let Some(why) = &why else { return self.tell_stale(&letter, letter.id(), now) };
-            letter.wakeup.id = hashed(&format!("{} again", letter.id()));
-            let preface = format!("{}.\n\n", masked(why));
-            for text in [&mut letter.text, &mut letter.brief].into_iter().filter(|text| !text.starts_with(&preface)) {
-                text.insert_str(0, &preface);
-            }
-            self.station.post(Letter { urgency: Urgency::Urgent, expires: now + DAY, ..letter });
-        }
+        channels.iter().filter_map(problem).collect()
     }
 
-    /// What this channel's heartbeat goes by. `own_home` names the harness for its judge, whatever its port.
-    pub fn pulse(&self, supervisor: &Supervisor, own_home: Option<u64>) -> Pulse {
-        let board = &supervisor.board;
-        // A console that closes leaves the plugin at work, which is no reason for an alarm.
-        let is_left_to_judge = board.plugin.guards()
-            && board.role != Role::Courier
-            && (board.role == Role::Console || self.station.shelf.is_attended(Rank::Judge));
-        Pulse {
-            harness: own_home.map_or_else(|| board.address.clone(), |home| format!("home {home}")),
-            machine: board.machine(&supervisor.setup.machine),
-            is_busy: supervisor.is_busy() && !is_left_to_judge,
-            is_seen: board.outage.is_none() && !is_left_to_judge,
-            is_last: false,
-        }
+    pub fn undelivered(&self, now: Millis) -> usize {
+        let owed = |(id, line): (&String, &Line)| self.outboxes.get(id).map_or(0, |it| it.owed(&line.channel, now).count());
+        self.lines.iter().map(owed).sum()
     }
 
-    fn close_settled(&mut self, supervisor: &Supervisor, now: Millis) {
-        let open = self.station.outbox.items.iter().filter(|item| item.is_open());
-        let open: Vec<_> = open.filter_map(|item| item.letter.matter.clone()).collect();
-        let earlier = std::mem::take(&mut self.settled_from);
-        for matter in open {
-            let from = earlier.get(&matter).copied();
-            match supervisor.stands(&matter) {
-                // Another supervisor of this process may be the one to know.
-                _ if !supervisor.board.listings.contains_key(&matter.root) => {
-                    self.settled_from.extend(from.map(|from| (matter, from)))
-                }
-                Some(false) if from.is_some_and(|from| from <= now) => self.station.record(Record::Closed { matter }),
-                Some(false) => drop(self.settled_from.insert(matter, from.unwrap_or(now + DOUBT))),
-                Some(true) => drop(self.settled_from.insert(matter, 0)),
-                None => self.settled_from.extend(from.filter(|from| *from == 0).map(|from| (matter, from))),
-            }
-        }
-    }
-
-    /// False while it can't be told whether the button's matter stands.
-    fn judge_tap(&mut self, mut supervisor: Option<&mut Supervisor>, id: &str, reply: &Reply, now: Millis) -> bool {
-        let Some(item) = self.station.outbox.item(id).cloned() else { return true };
-        let Some(deed) = button(&item, reply).map(|button| button.deed) else { return true };
-        match &item.tap {
-            // Each process gets each reply, and gets it again when it subscribes anew.
-            Some((taken, _)) if *taken == reply.id => return true,
-            None if !item.is_closed => {}
-            _ => {
-                self.tell_stale(&item.letter, &reply.message, now);
-                return true;
-            }
-        }
-        if let Some(matter) = &item.letter.matter {
-            supervisor.iter_mut().for_each(|supervisor| supervisor.follow_for_tap(matter));
-            if supervisor.as_ref().and_then(|supervisor| supervisor.stands(matter)) != Some(true) {
-                return false;
-            }
-        }
-        let tap = (reply.id.clone(), self.station.me);
-        self.station.record(Record::Tapped { letter: id.into(), reply: tap.0.clone(), by: tap.1 });
-        if self.station.outbox.item(id).is_some_and(|item| item.tap.as_ref() != Some(&tap)) {
-            return false;
-        }
-        if let Some((supervisor, matter)) = supervisor.zip(item.letter.matter.clone()) {
-            supervisor.tap(&matter, deed);
-            self.ordered.push((item.letter, now));
-            // A run that is stopped already stays held, but its operator wants no reminders.
-            if deed == Deed::Stop {
-                self.station.record(Record::Closed { matter });
-            }
-        }
-        true
-    }
-
-    /// Once for each `code`, so that nobody can flood the phone by repeating one.
-    fn tell_stale(&mut self, stale: &Letter, code: &str, now: Millis) {
-        let name = format!("stale {}", hashed(code));
-        if stale.matter.is_some() && self.station.shelf.change(&Mark::Set(name.clone())) {
-            let text = speaking(self.language, || {
-                tr(
-                    "Nothing was done: that button is out of date. What it was for is already settled, or has timed out.",
-                )
-            });
-            let mut letter =
-                Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
-            (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) =
-                (hashed(&name), Urgency::Urgent, now, now + DAY);
-            self.station.post(letter);
-        }
+    pub fn has_calls_under_way(&self) -> bool {
+        self.outboxes.values().any(|outbox| !outbox.under_way.is_empty())
     }
 }
 
-fn button<'a>(item: &'a Item, reply: &Reply) -> Option<&'a Button> {
-    item.letter.buttons.iter().find(|button| button.code == reply.message.trim())
+impl Supervisor {
+    pub(super) fn post_to_channels(&mut self, files: &Files, announcement: &Announcement) {
+        let Some(settings) = self.settings.get(files).map(|setup| setup.notify.clone()) else { return };
+        if !settings.kinds.contains(&announcement.wakeup.kind) {
+            return;
+        }
+        for id in settings.channels().iter().filter(|channel| channel.takes_wakeups()).map(id_of) {
+            let (matter, items) = (&announcement.sheet.matter, self.post.outboxes.get(&id).map(|it| &it.items[..]));
+            // The daily budget's holds have had other marks, so their letters tell too whether they were announced.
+            let is_on_phone = matter.is_some()
+                && !announcement.wakeup.reminder
+                && announcement.wakeup.kind == Kind::Gate
+                && items.unwrap_or_default().iter().any(|item| item.letter.matter == *matter);
+            if self.post.change_mark(&id, &announcement.mark, self.now) && !is_on_phone {
+                let letter = speaking(settings.language, || Letter::new(announcement, settings.detail, self.now));
+                self.post_letter(&id, letter);
+            }
+        }
+    }
+
+    /// Its buttons get fresh codes, or go where no tap could come back.
+    pub(super) fn post_letter(&mut self, channel: &str, mut letter: Letter) {
+        if self.post.lines.get(channel).is_none_or(|line| line.channel.replies().is_none()) {
+            letter.buttons.clear();
+        }
+        letter.buttons.iter_mut().for_each(|button| button.code = (self.machine.new_code)());
+        self.post.outboxes.entry(channel.into()).or_default().post(letter);
+        self.post.has_news = true;
+    }
+
+    pub(super) fn begin_trial(&mut self, client: ConnectionId, files: &Files, purpose: Purpose, button: Option<String>) {
+        let settings = self.settings.get(files).map(|setup| setup.notify.clone()).unwrap_or_default();
+        let name = (self.machine.new_code)();
+        let mut letter = speaking(settings.language, || Letter::test(purpose, &name, &self.machine.name, self.now));
+        letter.buttons.extend(button.map(|label| Button { label, deed: Deed::Confirm, code: String::new() }));
+        let channels = Vec::from_iter(settings.channels().iter().map(id_of));
+        channels.iter().for_each(|channel| self.post_letter(channel, letter.clone()));
+        self.post.trials.push(Trial { client, letter: letter.id().clone(), channels, is_told: false });
+        self.post.has_news = true;
+    }
+
+    /// Saves all records first, so that a wake-up is never sent without the mark that says so.
+    pub(super) fn work_on_post(&mut self, is_sweep: bool, touched: &BTreeSet<SessionId>) {
+        if is_sweep {
+            self.wake_for_troubles();
+            self.wake_for_relayed_troubles();
+        }
+        self.close_settled_matters(|root| is_sweep || touched.contains(root));
+        let (has_news, mut calls) = (std::mem::take(&mut self.post.has_news), Vec::new());
+        if is_sweep || has_news {
+            self.judge_taps();
+            self.tell_trials();
+            self.listen_for_taps();
+            calls = self.take_calls();
+        }
+        // The answer to a call is saved at once, or the next daemon would make that call again.
+        if is_sweep || has_news || !self.records.unsaved.is_empty() || !self.post.unsaved_marks.is_empty() {
+            self.save_records();
+        }
+        self.outputs.extend(calls);
+    }
+
+    fn take_calls(&mut self) -> Vec<Output> {
+        let (pulses, now, mut calls) = (self.pulses(), self.now, Vec::new());
+        for (id, Line { channel, settings, .. }) in &self.post.lines {
+            let outbox = self.post.outboxes.entry(id.clone()).or_default();
+            if self.is_stopping {
+                outbox.end_alarms(|_| true);
+            }
+            let own = Vec::from_iter(pulses.iter().filter(|(channels, _)| channels.contains(id)).map(|(_, pulse)| pulse));
+            loop {
+                let beats = Vec::from_iter(own.iter().filter_map(|it| Some((outbox.next_beat(channel, settings, it, now)?, *it))));
+                let machine = beats.first().map_or(&self.machine.name, |(_, pulse)| &pulse.machine);
+                let chore = beats.first().map(|(beat, _)| beat.clone()).or_else(|| outbox.next_withdrawal(now));
+                let Some(job) = outbox.next_job(channel, chore, now) else { break };
+                let parcel = speaking(settings.language, || outbox.parcel(channel, &job, settings.detail, machine, now));
+                let Some(parcel) = parcel else { break };
+                outbox.begin(&job, now);
+                calls.push(Output::Call(id.clone(), job, parcel));
+            }
+        }
+        calls
+    }
+
+    /// For each harness that has a heartbeat: its channels and its pulse. The alarms of the others are ended.
+    fn pulses(&mut self) -> Vec<(Vec<String>, Pulse)> {
+        let mut pulses = self.relayed_pulses();
+        for id in Vec::from_iter(self.harnesses.keys().copied()) {
+            let (harness, is_busy) = (&self.harnesses[&id], self.is_busy(id));
+            let alarm = self.alarm_of(harness, is_busy);
+            if let Some(name) = alarm.clone() {
+                let is_seen = harness.connection().is_some() || harness.is_linked();
+                let pulse = Pulse { harness: name, machine: self.origin(harness).machine, is_busy, is_seen };
+                pulses.push((harness.files.clone(), pulse));
+            }
+            let earlier = self.harnesses.get_mut(&id).and_then(|harness| std::mem::replace(&mut harness.alarm, alarm.clone()));
+            earlier.filter(|earlier| Some(earlier) != alarm.as_ref()).into_iter().for_each(|it| self.post.end_alarm(&it));
+        }
+        let channels = |files: &Files| self.settings.get(files).iter().flat_map(|it| it.notify.channels()).map(|it| id_of(&it)).collect();
+        pulses.into_iter().filter(|_| !self.is_stopping).map(|(files, pulse)| (channels(&files), pulse)).collect()
+    }
+
+    /// The name of the harness's alarm. It has none once its guarding has ended on purpose, or it has gone at rest.
+    fn alarm_of(&self, harness: &Harness, is_busy: bool) -> Option<String> {
+        let unloaded = harness.plugged.as_ref().filter(|it| it.said_bye && harness.is_plugin_gone(self.now));
+        // A harness that is quit unloads its plugin first. One that goes long after has only lost the plugin.
+        let was_quit = match (unloaded, &harness.link) {
+            (Some(plugged), Link::Down { since, .. }) => since - harness.ahead < plugged.ended_at + UPGRADE_GAP,
+            _ => false,
+        };
+        let is_guarded_over_wire = self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some());
+        let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || (harness.is_down() && !is_busy);
+        // What became of the work of a harness that this daemon has never seen is unknown, so an earlier alarm stays set.
+        let is_unseen = harness.plugged.is_none() && !harness.is_linked() && harness.sessions.0.is_empty();
+        match &harness.plugged {
+            _ if has_ended || is_unseen || !self.is_attended(harness) => None,
+            Some(plugged) if harness.is_headless() => {
+                (self.now - plugged.started >= HEADLESS_FROM).then(|| format!("headless {}", plugged.pid))
+            }
+            _ => Some(harness.address().into()),
+        }
+    }
+
+    /// A tap is listened for only while something could act on it, so a mere look opens no connection to the server.
+    fn listen_for_taps(&mut self) {
+        let is_wanted = !self.post.trials.is_empty()
+            || self.clients.values().any(|client| client.role() != Role::Command)
+            || self.harnesses.values().any(|harness| !harness.is_headless() && self.is_attended(harness));
+        for (id, line) in &mut self.post.lines {
+            let server = match &line.channel {
+                Channel::Ntfy(server) if is_wanted && server.replies.is_some() => Some(server.clone()),
+                _ => None,
+            };
+            if line.listening != server {
+                (line.listening, line.deafness) = (server.clone(), None);
+                self.outputs.push_back(Output::Listen(id.clone(), server));
+            }
+        }
+    }
+
+    fn tell_trials(&mut self) {
+        let Post { trials, lines, outboxes, .. } = &mut self.post;
+        trials.retain_mut(|trial| {
+            let Some(client) = self.clients.get(&trial.client) else { return false };
+            let tried = |id: &String| {
+                let (channel, outbox) = (&lines.get(id)?.channel, outboxes.get(id)?);
+                Some(ChannelTrial {
+                    channel: speaking(client.language(), || channel.name()),
+                    takes_wakeups: channel.takes_wakeups(),
+                    failure: outbox.item(&trial.letter)?.outcome.clone()?.err(),
+                    standing_failure: outbox.failure.as_ref().map(|failure| failure.why.clone()),
+                })
+            };
+            if let Some(all) = trial.channels.iter().map(tried).collect::<Option<Vec<_>>>().filter(|_| !trial.is_told) {
+                self.outputs.push_back(Output::ToClient(trial.client, Reply::Tried(all)));
+                trial.is_told = true;
+            }
+            let is_tapped = trial.is_told && outboxes.values().filter_map(|it| it.item(&trial.letter)).any(|it| it.tap.is_some());
+            self.outputs.extend(is_tapped.then_some(Output::ToClient(trial.client, Reply::Tapped)));
+            !is_tapped
+        });
+    }
 }

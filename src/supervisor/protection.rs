@@ -1,258 +1,111 @@
-//! Who enforces a run, and whether the run is protected. Every screen and command prints this one value.
+//! Whether a run is guarded, for whose sake, and under which settings.
 
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde::ser::SerializeMap;
-
-use super::board::{Board, Plugin};
-use super::ranking::Condition;
-use super::run::Run;
+use super::Supervisor;
+use super::harness::Harness;
+use super::runs::Supervised;
 use crate::domain::SessionId;
-use crate::domain::words::tr;
+use crate::guards::daily::BUDGET_KEY;
+use crate::guards::rules::Rules;
 use crate::guards::settings::Policy;
 use crate::guards::{GateId, Stance};
-use crate::protocol::{Blind, Claim, Hook, Role, Rules};
+use crate::protocol::Role;
+use crate::protocol::protection::{By, Protection, State};
+use crate::protocol::view::Plugin;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Enforcer {
-    #[default]
-    Nobody,
-    ThisProcess,
-    /// Another dsh-watch on this machine, with what it says of itself if that can be read.
-    Peer(Option<Arc<Claim>>),
-    /// Another dsh-watch holds the lease but has stopped renewing it, and this process can't take over.
-    Frozen,
-    /// The plugin's judge, with its rules for the run once it has sent them.
-    Judge(Option<Arc<Rules>>),
-}
-
-impl Enforcer {
-    /// The rules in force, or our `own` where nobody enforces. `None` while the enforcer's are not known.
-    pub fn rules<'a>(&'a self, own: &'a Rules) -> Option<&'a Rules> {
-        match self {
-            Self::Nobody | Self::ThisProcess | Self::Frozen => Some(own),
-            Self::Peer(claim) => claim.as_ref().map(|claim| &*claim.rules),
-            Self::Judge(rules) => rules.as_deref(),
-        }
-    }
-
-    pub fn claim(&self) -> Option<&Claim> {
-        if let Self::Peer(claim) = self { claim.as_deref() } else { None }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Level {
-    Enforced,
-    WarnOnly,
-    Off,
-    None,
-    Unknown,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum State {
-    Armed,
-    /// The harness doesn't call this hook, so its gate acts after the fact.
-    ArmedInPart(Hook),
-    /// Some gate can stop the run, but none of them for what it spends.
-    ArmedWithoutFuse,
-    WarnOnly,
-    GatesOff,
-    Disarmed,
-    NoEnforcer,
-    LinkDown,
-    EnforcerFrozen,
-    Unreadable(String),
-    JudgeAway(String),
-    /// The enforcer may be well, but this process can't see it or the run.
-    Unseen,
-    /// A moment's state, until the run's log and its enforcer have been heard.
-    CatchingUp,
-    EnforcerUnknown,
-}
-
-/// The kind of process that enforces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum By {
-    Plugin,
-    Guard,
-    Console,
-    Other,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Protection {
-    pub state: State,
-    pub by: Option<By>,
-    /// The enforcer is this process.
-    pub is_own: bool,
-}
-
-impl Board {
-    /// It also answers for a session that is not followed.
-    pub fn protection(&self, root: &SessionId) -> Protection {
-        if self.is_headless_at_work(root) {
-            let state = self.state_under(&self.rules.policy_in(self.folder(root)));
-            return Protection { state, by: Some(By::Plugin), is_own: false };
-        }
-        let run = self.runs.get(root);
-        let general = self.general_enforcer();
-        let enforcer = run.map_or(&general, |run| &run.enforcer);
-        let by_role = |role| if role == Role::Guard { By::Guard } else { By::Console };
-        let by = match enforcer {
-            Enforcer::Nobody | Enforcer::Frozen => None,
-            Enforcer::ThisProcess => self.outage.is_none().then(|| by_role(self.role)),
-            Enforcer::Peer(claim) => Some(claim.as_ref().map_or(By::Other, |claim| by_role(claim.role))),
-            Enforcer::Judge(_) => Some(By::Plugin),
+impl Supervisor {
+    /// The kind of client that wants this run of `harness` guarded. A guard counts before a console.
+    pub(super) fn guard_among_clients(&self, harness: &Harness, root: &SessionId) -> Option<By> {
+        // A budget for the harness can't be kept by looking at one run.
+        let has_daily_budget = !self.setup(harness).rules.daily_budget().is_zero();
+        let roles = self.clients.values().filter_map(|client| {
+            let (watch, of_client) = (client.watch.as_ref()?, self.harnesses.get(&client.harness?)?);
+            let wants_all = watch.session.is_none() || has_daily_budget || watch.overrides.contains_key(BUDGET_KEY);
+            (of_client.sessions.has(root) && (wants_all || client.guarded.contains(root))).then_some(watch.role)
+        });
+        let by = |role| match role {
+            Role::Guard => Some(By::Guard),
+            Role::Console => Some(By::Console),
+            Role::Command => None,
         };
-        Protection { state: self.state(root, enforcer, run), by, is_own: *enforcer == Enforcer::ThisProcess }
+        roles.filter_map(by).min_by_key(|by| *by != By::Guard)
     }
 
-    /// The enforcer whose settings stand for the harness as a whole.
-    pub fn general_enforcer(&self) -> Enforcer {
-        if self.plugin.guards() { Enforcer::Judge(self.judges_rules.clone()) } else { Enforcer::Nobody }
+    /// For whose sake the gates act on the run over the wire, if they do.
+    pub(super) fn wire_guard(&self, root: &SessionId) -> Option<By> {
+        let (_, harness, _) = self.run_in_memory(root)?;
+        self.wire_guard_in(harness, root)
     }
 
-    fn state(&self, root: &SessionId, enforcer: &Enforcer, run: Option<&Run>) -> State {
-        let own_blindness = run.and_then(Run::blindness);
-        let enforcers_blindness = match enforcer {
-            Enforcer::ThisProcess => own_blindness.clone(),
-            _ => enforcer.claim().and_then(|claim| claim.blind.clone()),
-        };
-        match (enforcer, &self.plugin, enforcers_blindness) {
-            (Enforcer::Judge(_) | Enforcer::Peer(_), ..) if self.outage.is_some() => State::Unseen,
-            _ if self.outage.is_some() => State::LinkDown,
-            (_, Plugin::Away(why), _) => State::JudgeAway(why.clone()),
-            (_, Plugin::Unreached { .. }, _) => State::Unseen,
-            _ if run.is_some_and(|run| run.engine.is_disarmed()) => State::Disarmed,
-            (Enforcer::Nobody, ..) => State::NoEnforcer,
-            (Enforcer::Frozen, ..) => State::EnforcerFrozen,
-            (Enforcer::Peer(None), ..) => State::EnforcerUnknown,
-            (.., Some(Blind::Unreadable(why))) => State::Unreadable(why),
-            (Enforcer::Judge(None), ..) | (.., Some(Blind::CatchingUp)) => State::CatchingUp,
-            (Enforcer::Judge(_), ..) if run.is_some_and(|run| !run.has_judges_entries()) => State::CatchingUp,
-            // An entry that we have not reached yet may be the one that disarms the run.
-            _ if own_blindness == Some(Blind::CatchingUp) => State::CatchingUp,
-            _ => match run {
-                Some(run) => self.state_under(run.engine.policy()),
-                None => {
-                    self.state_under(&enforcer.rules(&self.rules).unwrap_or(&self.rules).policy_in(self.folder(root)))
+    fn wire_guard_in(&self, harness: &Harness, root: &SessionId) -> Option<By> {
+        if harness.plugin.guards() || harness.plugin == Plugin::Unknown || harness.is_headless() {
+            return None;
+        }
+        let is_kept = self.records.watched.get(root).is_some_and(|watched| watched.over_wire.is_some());
+        self.guard_among_clients(harness, root).or(is_kept.then_some(By::Daemon))
+    }
+
+    /// The settings of the harness's files, under those of each client that has the run guarded, the newest on top.
+    /// Without a run, only the clients that have all runs guarded count.
+    pub(super) fn rules_for(&self, harness: &Harness, root: Option<&SessionId>) -> Arc<Rules> {
+        let overrides = self.clients.values().filter_map(|client| {
+            let watch = client.watch.as_ref().filter(|watch| watch.role != Role::Command && !watch.overrides.is_empty())?;
+            let applies = match root {
+                Some(root) => {
+                    let is_listed = self.harnesses.get(&client.harness?)?.sessions.has(root) || client.harness == Some(harness.id);
+                    is_listed && !harness.is_headless() && (watch.session.is_none() || client.guarded.contains(root))
                 }
-            },
-        }
+                None => client.harness == Some(harness.id) && watch.session.is_none(),
+            };
+            applies.then_some(&watch.overrides)
+        });
+        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| Rules::clone(&rules).overridden(overrides).into())
     }
 
-    fn state_under(&self, policy: &Policy) -> State {
-        let stance = |gate: GateId| policy.stance(gate).given_plugin(self.plugin.guards() && self.lacks.is_empty());
-        let any_gate = |wanted| GateId::GATES.iter().any(|gate| stance(*gate) == wanted);
-        match self.lacks.first() {
-            _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,
-            _ if !any_gate(Stance::Stops) => State::GatesOff,
-            _ if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
-            Some(hook) => State::ArmedInPart(*hook),
-            None => State::Armed,
-        }
-    }
-}
-
-impl Protection {
-    pub fn level(&self) -> Level {
-        match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => Level::Enforced,
-            State::WarnOnly => Level::WarnOnly,
-            State::GatesOff | State::Disarmed => Level::Off,
-            State::NoEnforcer
-            | State::LinkDown
-            | State::EnforcerFrozen
-            | State::Unreadable(_)
-            | State::JudgeAway(_) => Level::None,
-            State::Unseen | State::CatchingUp | State::EnforcerUnknown => Level::Unknown,
-        }
-    }
-
-    /// Whether a list should point it out. An idle run needs no guard, but stays disarmed for its next turn.
-    pub fn needs_mention(&self, condition: Condition) -> bool {
-        self.is_lacking() && (!condition.is_idle() || self.state == State::Disarmed)
-    }
-
-    /// Whether a runaway bill would not be stopped, as far as is known.
-    pub fn is_lacking(&self) -> bool {
-        self.level() != Level::Enforced || self.state == State::ArmedWithoutFuse
-    }
-
-    /// What a list or a status bar says of a run that [needs a mention](Self::needs_mention).
-    pub fn mention(&self) -> &'static str {
-        match self.state {
-            State::ArmedWithoutFuse => tr("NO COST STOP"),
-            _ => self.word(),
-        }
-    }
-
-    /// The word for a header.
-    pub fn word(&self) -> &'static str {
-        match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => tr("ARMED"),
-            State::WarnOnly => tr("WARN ONLY"),
-            State::GatesOff => tr("GATES OFF"),
-            State::Disarmed => tr("DISARMED"),
-            State::NoEnforcer | State::LinkDown | State::EnforcerFrozen | State::Unreadable(_) => tr("UNGUARDED"),
-            State::JudgeAway(_) => tr("JUDGE AWAY"),
-            State::Unseen if self.by == Some(By::Plugin) => tr("PLUGIN UNSEEN"),
-            State::Unseen | State::EnforcerUnknown => tr("UNKNOWN"),
-            State::CatchingUp => tr("CHECKING"),
-        }
-    }
-
-    /// What follows `ARMED` where there is room.
-    pub fn detail(&self) -> String {
-        let how = match self.state {
-            _ if self.level() != Level::Enforced => "",
-            State::ArmedInPart(_) => tr(" (plugin in part)"),
-            _ if self.by == Some(By::Plugin) => tr(" (plugin)"),
-            _ if self.is_own => tr(" (wire)"),
-            _ => tr(" (wire, by another)"),
+    /// `harness` is the one that has the run, where that is in memory.
+    pub(super) fn protection(&self, harness: &Harness, root: &SessionId, run: Option<&Supervised>) -> Protection {
+        let by = match harness.plugin.guards() {
+            true => Some(By::Plugin),
+            false => self.wire_guard_in(harness, root).filter(|_| !harness.is_down()),
         };
-        let lack = match self.state {
-            State::ArmedWithoutFuse => tr(", no cost stop"),
-            _ => "",
+        let is_hooked = run.is_some_and(|supervised| supervised.hooks.is_some());
+        let unreadable = || {
+            let of_journal = self.records.unreadable_journals.get(root).map(ToString::to_string);
+            run?.run.trouble(true).filter(|_| by != Some(By::Plugin)).or(of_journal)
         };
-        format!("{how}{lack}")
-    }
-
-    pub fn reason(&self) -> String {
-        let sentence = match &self.state {
-            State::Armed if self.by == Some(By::Plugin) => tr("the gates act inside the harness"),
-            State::Armed => tr("the gates act over the wire, after the fact"),
-            State::ArmedInPart(hook) => hook.lack(),
-            State::ArmedWithoutFuse => tr("some gates act, but the cost fuse stops nothing"),
-            State::WarnOnly => tr("its enforcer's settings only warn, and stop nothing"),
-            State::GatesOff => tr("its enforcer's settings turn the gates off"),
-            State::Disarmed => tr("an operator has disarmed this run"),
-            State::NoEnforcer => tr("no plugin is loaded, and no console or guard on this machine follows it"),
-            State::LinkDown => tr("the link to the harness is down"),
-            State::EnforcerFrozen => tr("the dsh-watch that enforced it is suspended or frozen"),
-            State::Unreadable(why) => return tr!("its enforcer can't see it: {why}", why),
-            State::JudgeAway(why) => return tr!("the plugin's judge is away: {why}", why),
-            State::Unseen => tr("its enforcer can't be reached from here"),
-            State::CatchingUp => tr("its log or its enforcer has not been heard yet"),
-            State::EnforcerUnknown => {
-                tr("another dsh-watch has it and doesn't state its settings: an older release, or a full disk")
+        let state = match &harness.plugin {
+            Plugin::Connected => None,
+            plugin if harness.is_down() => Some(if plugin.guards() { State::Unseen } else { State::LinkDown }),
+            Plugin::Away(why) => Some(State::DaemonAway(why.clone())),
+            Plugin::Unreached { .. } => Some(State::Unseen),
+            Plugin::Unknown => Some(State::CatchingUp),
+            Plugin::Absent | Plugin::Gone | Plugin::Failed(_) => None,
+        };
+        let state = state.unwrap_or_else(|| match (run, unreadable()) {
+            (Some(supervised), _) if supervised.run.engine.is_disarmed() => State::Disarmed,
+            _ if by.is_none() => State::Unguarded,
+            (_, Some(why)) if !is_hooked => State::Unreadable(why),
+            (Some(supervised), _) if !supervised.has_journal || !supervised.run.is_current() => State::CatchingUp,
+            (Some(supervised), _) => state_under(supervised.run.engine.policy(), harness),
+            (None, _) => {
+                let folder = harness.sessions.get(root).map_or("", |listing| &listing.cwd);
+                state_under(&self.rules_for(harness, Some(root)).policy_in(folder), harness)
             }
-        };
-        sentence.to_owned()
+        });
+        Protection { state, by }
     }
 }
 
-impl Serialize for Protection {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(3))?;
-        map.serialize_entry("level", &self.level())?;
-        map.serialize_entry("by", &self.by)?;
-        map.serialize_entry("reason", &self.reason())?;
-        map.end()
+fn state_under(policy: &Policy, harness: &Harness) -> State {
+    let lacks = &harness.lacks;
+    let stance = |gate: GateId| policy.stance(gate).given_plugin(harness.plugin.guards() && lacks.is_empty());
+    let any_gate = |wanted| GateId::GATES.iter().any(|gate| stance(*gate) == wanted);
+    match lacks.first() {
+        _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,
+        _ if !any_gate(Stance::Stops) => State::GatesOff,
+        _ if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
+        Some(hook) => State::ArmedInPart(*hook),
+        None => State::Armed,
     }
 }

@@ -6,7 +6,7 @@ use dsh_watch::domain::Millis;
 use dsh_watch::domain::request::Ask;
 use dsh_watch::domain::text::TEXT_LIMIT;
 use dsh_watch::panes::{self, theme::Theme};
-use dsh_watch::supervisor::orders::Order;
+use dsh_watch::protocol::order::Order;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

@@ -4,7 +4,7 @@ use dsh_watch::app::{App, Intent};
 use dsh_watch::domain::Millis;
 use dsh_watch::domain::request::{Answer, Settlement};
 use dsh_watch::guards::entry::Target;
-use dsh_watch::supervisor::orders::Order;
+use dsh_watch::protocol::order::Order;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

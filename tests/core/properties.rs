@@ -4,7 +4,7 @@ use dsh_watch::domain::text::safe;
 use dsh_watch::engine::{Engine, Phase};
 use dsh_watch::guards::Settings;
 use dsh_watch::guards::settings::Preset;
-use dsh_watch::supervisor::run::{Replay, Run};
+use dsh_watch::follow::run::{Replay, Run};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -5,7 +5,7 @@ use dsh_watch::domain::ui::Language;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::supervisor::Supervisor;
-use dsh_watch::supervisor::board::Board;
+use dsh_watch::board::Board;
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dsh_watch::config::Config;
 use dsh_watch::domain::money::{Currency, Money};
 use dsh_watch::engine::{Policies, Policy, Position, StepVerdict};
-use dsh_watch::protocol::{Project, Rules};
+use dsh_watch::guards::rules::{Project, Rules};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;

@@ -16,8 +16,8 @@ use dsh_watch::engine::{Effects, Engine, Phase, Policy, Release, Resumer};
 use dsh_watch::guards::Finding;
 use dsh_watch::guards::Settings;
 use dsh_watch::guards::entry::{Action, Entry};
-use dsh_watch::supervisor::protection::Enforcer;
-use dsh_watch::supervisor::run::{History, Run};
+use dsh_watch::protocol::protection::Enforcer;
+use dsh_watch::follow::run::{History, Run};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = "session-0737e2f5";

@@ -152,8 +152,8 @@ pub fn without_a_session_a_list_shows_what_waits_first() {
     screen.escape();
     screen.wait_for("2 sessions");
     screen.press("q");
-    screen.wait_for("all that guards a run");
-    screen.press("y");
+    screen.wait_for("Quit?");
+    screen.press("n");
     assert_eq!((screen.wait_exit(), screen.in_alternate_screen()), (0, false));
 }
 

@@ -7,6 +7,7 @@ mod attach;
 mod bad_input;
 mod console;
 mod cost_fuse;
+mod daemon;
 mod demo;
 mod endings;
 mod loops;

@@ -1,12 +1,11 @@
 //! The set-up that most tests share: a harness, one session on it, and an operator.
 
-use std::time::{Duration, Instant};
-
 use rustix::process::{Pid, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// The harness goes first, so that its plugin starts no daemon after the operator's has ended.
 pub struct Night {
     pub dsh: Lease,
     pub session: String,
@@ -26,14 +25,14 @@ impl Night {
     }
 
     /// With the plugin installed into the running harness, and `guards` in the config.
-    pub fn judged(guards: &str, steps: impl IntoIterator<Item = Step>) -> Self {
+    pub fn plugged(guards: &str, steps: impl IntoIterator<Item = Step>) -> Self {
         Self::with(steps).with_plugin(guards)
     }
 
     pub fn with_plugin(self, guards: &str) -> Self {
         self.operator.write_config(&format!("[guards]\n{guards}\n"));
         assert_eq!(self.operator.run(&["plugin", "install"]).code, 0);
-        self.judge_pid();
+        self.daemon_pid();
         self
     }
 
@@ -41,22 +40,15 @@ impl Night {
         self.ask(&["plugin", "status"]).stdout
     }
 
-    /// Waits until there is a judge.
-    pub fn judge_pid(&self) -> Pid {
-        let (patch, mut saved) = (self.dsh.home().join("cordis.patch.yml"), Instant::now());
-        until("a judge", || {
-            // A harness that has only just started can miss a change of this file.
-            if saved.elapsed() > Duration::from_secs(8) {
-                let draft = patch.with_extension("draft");
-                let _ = std::fs::copy(&patch, &draft).and_then(|_| std::fs::rename(&draft, &patch));
-                saved = Instant::now();
-            }
+    /// Waits until the plugin is connected to a daemon.
+    pub fn daemon_pid(&self) -> Pid {
+        until("a daemon", || {
             Pid::from_raw(self.plugin_status().split("process ").nth(1)?.lines().next()?.parse().ok()?)
         })
     }
 
-    pub fn signal_judge(&self, signal: Signal) {
-        kill_process(self.judge_pid(), signal).unwrap();
+    pub fn signal_daemon(&self, signal: Signal) {
+        kill_process(self.daemon_pid(), signal).unwrap();
     }
 
     /// The entries of the run's journal with this action.
@@ -114,6 +106,11 @@ impl Night {
     pub fn woken(&self) -> Vec<Value> {
         let text = std::fs::read_to_string(self.operator.home().join("woken")).unwrap_or_default();
         text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    pub fn status(&self) -> Value {
+        let outcome = self.ask(&["status", "--json"]);
+        serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:?}"))
     }
 
     /// The session's row in `status --json`.

@@ -101,7 +101,7 @@ fn sub_agents_side_by_side_pass_a_budget_by_one_step_at_most() {
     let delegate = kids.into_iter().fold(say(""), |step, kid| step.and_call("subagent", task(kid)));
     // A step costs 10 cents.
     let prices = "[prices.models.deepseek-flash]\ncacheHit = 1\ncacheMiss = 0\noutput = 0\noffPeakPct = 100";
-    let night = Night::judged(
+    let night = Night::plugged(
         &format!("costUnattendedBudget = 0.75\n{prices}"),
         [delegate.usage(0, 100_000), say("Sent").usage(0, 100_000)],
     );

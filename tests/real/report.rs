@@ -56,7 +56,7 @@ pub fn totals_equal_the_models_from_the_home_a_folder_and_an_export() {
 
 #[test]
 fn the_what_if_gives_the_verdicts_that_the_live_gates_gave() {
-    let mut night = Night::judged("", vec![bash("true"); 8].into_iter().chain(runaway().take(4)));
+    let mut night = Night::plugged("", vec![bash("true"); 8].into_iter().chain(runaway().take(4)));
     night.start();
     for hold in 1..=2 {
         night.wait_held(hold);

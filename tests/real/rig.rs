@@ -98,17 +98,17 @@ fn logs_of_parent_and_child_are_read_cold_after_a_restart() {
 fn a_harness_from_the_pool_has_nothing_of_the_test_before() {
     for release in Release::ALL {
         release.choose();
-        let mut night = Night::judged("", [bash("echo $$ > shell; exec sleep 60")]);
+        let mut night = Night::plugged("", [bash("echo $$ > shell; exec sleep 60")]);
         night.start();
         let read_pid = || Pid::from_raw(fs::read_to_string(night.dsh.cwd().join("shell")).ok()?.trim().parse().ok()?);
-        let (shell, judge) = (until("the call", read_pid), night.judge_pid());
+        let shell = until("the call", read_pid);
 
         assert_eq!(night.dsh.make_as_new(), Ok(()), "{release:?}");
 
         assert!(night.dsh.list().is_empty() && fs::read_dir(night.dsh.cwd()).unwrap().next().is_none());
         assert_eq!(night.dsh.model.billed_total(), Tokens::default());
         assert!(night.plugin_status().contains("loaded: no"));
-        until("its processes to end", || [shell, judge].into_iter().all(|pid| test_kill_process(pid).is_err()));
+        until("its command to end", || test_kill_process(shell).is_err());
     }
 }
 

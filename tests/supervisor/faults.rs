@@ -1,100 +1,130 @@
-//! What goes wrong in a night.
+//! What goes wrong in a night, and what is changed on purpose while runs work.
 
-use dsh_watch::domain::{Millis, SECOND};
+use dsh_watch::domain::{HOUR, Millis, SECOND};
+use dsh_watch::protocol::Ask;
 
+use crate::invariants::Occasion;
 use crate::night::Night;
-
-/// An enforcer that freezes or dies is replaced within this time.
-pub const TAKEOVER: Millis = 5 * SECOND;
-/// A link that falls silent looks open for this long.
-const SILENCE: Millis = 7 * SECOND;
-/// By then a call has ended or is given up, and the pause after it is over.
-const CALL_LAPSES: Millis = 18 * SECOND;
-const MOST_PROCESSES: usize = 4;
+use crate::plugin::{HANDOVER, Presence};
+use crate::settings::HEARTBEAT;
 
 impl Night {
     pub fn strike(&mut self) {
-        let (now, at) = (self.now(), self.rng.usize(0..self.processes.len()));
-        let (pid, lasts) = (self.processes[at].pid, self.rng.i64(200..20 * SECOND));
-        let mut bound = TAKEOVER;
-        let fault = match self.rng.u32(0..20) {
-            0..=2 => {
-                self.disturb_phone(at, now + lasts);
-                self.processes[at].frozen_until = now + lasts;
-                format!("{pid} freezes")
+        let (now, lasts) = (self.now(), self.rng.i64(200..20 * SECOND));
+        let harness = self.rng.choice(self.web_harnesses()).unwrap();
+        match self.rng.u32(0..32) {
+            0..=1 => self.freeze_daemon(lasts),
+            2..=8 => {
+                let outputs = self.rng.u32(0..12);
+                self.daemon.iter_mut().for_each(|daemon| daemon.outputs_left = Some(outputs));
             }
-            3 => {
-                self.disturb_phone(at, now);
-                self.kill(at);
-                if self.processes.is_empty() || self.rng.bool() {
-                    self.start_process();
-                }
-                format!("{pid} dies")
+            9 => self.daemon.iter_mut().for_each(|daemon| daemon.is_killed = true),
+            10..=12 => {
+                let (is_silent, cut) = (self.rng.u32(0..3) == 0, &mut self.world.home.harnesses[harness]);
+                (cut.cut_until, cut.is_cut_silent) = (cut.cut_until.max(now + lasts), is_silent);
+                self.world.ledger.tell(format!("FAULT: the link to harness {harness} is cut for {lasts} ms, silent: {is_silent}"));
+                self.world.ledger.on_cut(harness);
             }
-            4 | 5 => {
-                self.processes[at].cut_link(0, now + lasts, now, self.plugin.as_mut());
-                self.ledger.on_cut(self.processes[at].machine);
-                format!("the link of {pid} is cut")
+            13 => self.crash_harness(harness, lasts),
+            14 => self.crash_harness(harness, HEARTBEAT + 5 * SECOND),
+            15..=16 => {
+                self.world.disk.full_until = now + lasts;
+                self.world.ledger.on_full_disk(now + lasts);
             }
-            6 => {
-                self.processes[at].cut_link(SILENCE, now + lasts, now, self.plugin.as_mut());
-                self.ledger.on_cut(self.processes[at].machine);
-                bound = SILENCE + SECOND;
-                format!("the link of {pid} falls silent")
+            17..=19 => {
+                self.world.home.provider_down_until = now + lasts;
+                self.world.ledger.tell(format!("FAULT: the provider fails for {lasts} ms"));
             }
-            7 => {
-                self.crash_harness(now + lasts);
-                "the harness crashes".into()
+            20..=22 => {
+                let phone = &mut self.world.phone;
+                (phone.down_until, phone.hangs) = (phone.down_until.max(now + lasts), self.rng.bool());
+                self.world.ledger.on_server_down(phone.down_until, phone.hangs);
             }
-            8 => {
-                let machine = self.rng.usize(0..self.machines.len());
-                self.machines[machine].full_until = now + lasts;
-                format!("the disk of machine {machine} is full")
+            23..=24 => self.upgrade(),
+            25 if self.is_plugin_installed => self.uninstall_plugin(),
+            25 => self.install_plugin(),
+            26 if self.rng.bool() => {
+                let by = if self.rng.bool() { 10 * SECOND + lasts } else { HOUR };
+                self.world.home.clock.behind += by;
+                self.world.ledger.on_clock_set_back(by);
             }
-            9 if self.processes.len() < MOST_PROCESSES => return self.start_process(),
-            10 if self.plugin.is_some() => {
-                self.processes[at].route_blocked_until = now + lasts;
-                format!("{pid} can't reach the judge")
-            }
-            11 | 12 if self.plugin.is_some() => {
-                self.plugin.iter_mut().for_each(|plugin| plugin.kill_judge(now + lasts / 2));
-                "the judge dies".into()
-            }
-            13 if self.plugin.is_none() && self.rng.u32(0..3) == 0 => return self.install_plugin(),
-            14..17 => {
-                self.harness.provider_down_until = now + lasts;
-                bound = 0;
-                "the provider fails".into()
-            }
-            17..20 => {
-                let phone = &mut *self.machines[self.processes[at].machine].phone.borrow_mut();
-                (phone.down_until, phone.hangs, bound) = (phone.down_until.max(now + lasts), self.rng.bool(), 0);
-                phone.disturbed_until = phone.disturbed_until.max(phone.down_until + CALL_LAPSES);
-                format!("the ntfy server of {pid} is down, hanging: {}", phone.hangs)
-            }
-            _ => return,
-        };
-        self.ledger.on_fault(format!("{fault}, for {lasts} ms"), bound);
+            27..=28 => self.end_client(None),
+            29 => self.end_client(Some(Ask::Leave)),
+            30..=31 => self.open_console_or_guard(),
+            _ => {}
+        }
     }
 
-    /// A process may have taken a job of the outbox.
-    fn disturb_phone(&mut self, at: usize, until: Millis) {
-        let phone = &mut self.machines[self.processes[at].machine].phone.borrow_mut();
-        phone.disturbed_until = phone.disturbed_until.max(until + CALL_LAPSES);
+    pub fn web_harnesses(&self) -> Vec<usize> {
+        (0..self.world.plugins.len()).filter(|at| !self.world.home.harnesses[*at].is_headless()).collect()
     }
 
-    fn kill(&mut self, at: usize) {
-        let mut process = self.processes.remove(at);
-        self.machines[process.machine].unlock_all(process.pid);
-        process.close_judge_line(self.plugin.as_mut());
-        self.ledger.beliefs.forget(process.pid);
-    }
-
-    fn crash_harness(&mut self, until: Millis) {
+    fn freeze_daemon(&mut self, lasts: Millis) {
         let now = self.now();
-        self.plugin.iter_mut().for_each(|plugin| plugin.kill_judge(now));
-        self.processes.iter_mut().for_each(|process| process.cut_link(0, until, now, self.plugin.as_mut()));
-        (0..self.machines.len()).for_each(|machine| self.ledger.on_cut(machine));
-        self.harness.crash();
+        if let Some(daemon) = self.daemon.as_mut().filter(|daemon| daemon.is_awake(now)) {
+            (self.frozen_since, daemon.frozen_until) = (now, now + lasts);
+            self.world.ledger.tell(format!("FAULT: the daemon freezes for {lasts} ms"));
+        }
+    }
+
+    fn crash_harness(&mut self, at: usize, lasts: Millis) {
+        let (now, world) = (self.now(), &mut self.world);
+        if world.home.harnesses[at].is_up {
+            world.ledger.on_crash(at, lasts, &world.home);
+            world.plugins[at].end();
+            world.home.crash(at);
+            (world.home.harnesses[at].is_up, world.home.harnesses[at].restarts_at) = (false, Some(now + lasts));
+            self.pass_on_happenings();
+        }
+    }
+
+    /// A newer build stops the daemon in good order, and `plugin install` replaces the plugin in each web harness.
+    fn upgrade(&mut self) {
+        let now = self.now();
+        let Some(daemon) = self.daemon.as_mut().filter(|daemon| daemon.is_awake(now)) else { return };
+        daemon.stop(now);
+        self.world.ledger.tell("dsh-watch is upgraded".into());
+        self.world.ledger.on_deliberate_end();
+        self.world.ledger.count(Occasion::Upgrade);
+        for at in self.web_harnesses() {
+            if self.world.plugins[at].presence == Presence::Loaded {
+                self.world.plugins[at].unload(now + self.rng.i64(0..HANDOVER), true);
+            }
+        }
+    }
+
+    fn install_plugin(&mut self) {
+        self.is_plugin_installed = true;
+        self.world.ledger.tell("the plugin is installed".into());
+        for at in self.web_harnesses() {
+            let harness = &mut self.world.home.harnesses[at];
+            if harness.is_up {
+                (harness.has_plugin, self.world.plugins[at].presence) = (true, Presence::Loaded);
+            }
+        }
+    }
+
+    fn uninstall_plugin(&mut self) {
+        let now = self.now();
+        self.is_plugin_installed = false;
+        self.world.ledger.on_uninstall();
+        for at in self.web_harnesses() {
+            if self.world.plugins[at].presence != Presence::Absent {
+                self.world.plugins[at].unload(now + HANDOVER, false);
+            }
+        }
+    }
+
+    /// Without a last word, its terminal is lost.
+    fn end_client(&mut self, last_word: Option<Ask>) {
+        let (now, world) = (self.now(), &mut self.world);
+        let lasting = world.clients.iter_mut().filter(|client| client.is_lasting());
+        if let Some(client) = self.rng.choice(Vec::from_iter(lasting)) {
+            match last_word {
+                Some(_) => world.ledger.on_leave(client),
+                None => world.ledger.on_lost_client(client, &world.home),
+            }
+            client.end(last_word, now);
+        }
     }
 }

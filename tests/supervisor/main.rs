@@ -1,18 +1,23 @@
-//! Whole nights in memory: a model of the harness, the real judge and several real supervisors, under faults.
+//! Whole nights in memory: the real supervisor among models of its harnesses, plugins, clients, disk and phone, under faults.
 //!
 //! A seed repeats a night exactly. `NIGHTS=4000 cargo test --test supervisor` plays more of them, and
 //! `NIGHT=<seed> cargo test --test supervisor` plays one and prints what happened in it.
 
+mod client;
+mod clock;
+mod daemon;
+mod disk;
 mod faults;
 mod harness;
+mod home;
 mod invariants;
 mod ledger;
-mod machine;
 mod night;
 mod operator;
 mod phone;
 mod plugin;
-mod process;
+mod settings;
+mod wire;
 
 use std::collections::BTreeMap;
 
@@ -33,17 +38,17 @@ fn every_night_keeps_the_invariants() {
     if let Some(seed) = number_from("NIGHT") {
         let mut night = Night::new(seed);
         let outcome = night.play();
-        println!("{}", night.ledger.story.join("\n"));
+        println!("{}", night.world.ledger.story.join("\n"));
         return outcome.unwrap();
     }
     let nights = number_from("NIGHTS").unwrap_or(NIGHTS_IN_CI);
     let play = |seed| {
         let mut night = Night::new(seed);
-        (night.play().err().map(|breach| format!("NIGHT={seed}: {breach}")), night.ledger.occasions)
+        (night.play().err().map(|breach| format!("NIGHT={seed}: {breach}")), night.world.ledger.occasions)
     };
     let (breaches, occasions): (Vec<_>, Vec<_>) = (0..nights).into_par_iter().map(play).unzip();
     let breaches: Vec<_> = breaches.into_iter().flatten().collect();
-    let first = &breaches[..breaches.len().min(20)];
+    let first = &breaches[..breaches.len().min(60)];
     assert!(breaches.is_empty(), "{} of {nights} nights failed:\n{}", breaches.len(), first.join("\n"));
 
     // A model in which nothing happens would keep every invariant.
@@ -51,7 +56,7 @@ fn every_night_keeps_the_invariants() {
     occasions.into_iter().flatten().for_each(|(what, count)| *totals.entry(what).or_default() += count);
     println!("{nights} nights: {totals:#?}");
     for what in Occasion::ALL {
-        let count = totals.get(&what).copied().unwrap_or(0);
+        let count = totals.get(what).copied().unwrap_or(0);
         assert!(count >= nights / 10, "{what:?}: only {count} in {nights} nights");
     }
 }
@@ -61,7 +66,7 @@ fn a_seed_repeats_its_night() {
     for seed in 0..4 {
         let [first, second] = [(); 2].map(|()| {
             let mut night = Night::new(seed);
-            (night.play(), night.ledger.story)
+            (night.play(), night.world.ledger.story)
         });
         assert!(first.1.len() > 20);
         assert_eq!(first, second);

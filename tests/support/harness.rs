@@ -161,6 +161,12 @@ impl Harness {
         Process::boot(command.args(["--no-open", "--port", "0", "--host", host]), &self.site.log())
     }
 
+    /// Starts another `dsh web` on the same home. Returns that one and its URL.
+    pub fn start_second(&self) -> (Process, String) {
+        let mut command = self.site.profile(&self.model, "web");
+        Process::boot(command.args(["--no-open", "--port", "0"]), &self.site.log().with_extension("second"))
+    }
+
     /// To the harness alone, not to what it has started.
     pub fn signal(&self, signal: Signal) {
         self.process.as_ref().expect("a running harness").signal(signal);

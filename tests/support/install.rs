@@ -106,7 +106,7 @@ fn wheel(release: Release) -> PathBuf {
 }
 
 /// `fetch` gets a scratch folder, and the folder to fill.
-fn cached(name: &str, fetch: impl FnOnce(&Path, &Path)) -> PathBuf {
+pub(super) fn cached(name: &str, fetch: impl FnOnce(&Path, &Path)) -> PathBuf {
     let cache = cache();
     fs::create_dir_all(&cache).unwrap_or_else(|error| panic!("cannot create {}: {error}", cache.display()));
     let lock = File::create(cache.join(format!("{name}.lock"))).expect("create the install lock");

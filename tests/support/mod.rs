@@ -8,6 +8,8 @@
 mod caches;
 mod chat;
 mod client;
+mod daemon;
+mod earlier;
 mod guard;
 mod harness;
 mod install;
@@ -33,6 +35,8 @@ mod web;
 mod wire;
 
 pub use client::{Client, Stream};
+pub use daemon::{Daemon, DaemonLine};
+pub use earlier::earlier_release;
 pub use guard::Guard;
 pub use harness::{Harness, HarnessBuilder};
 pub use install::conda_programs;

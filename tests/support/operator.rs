@@ -8,8 +8,10 @@ use std::{env, fs};
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::Screen;
 use super::wait::{PATIENCE, within};
+use super::{Daemon, Screen};
+
+const STATE: &str = "state/dsh-watch";
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -19,15 +21,28 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+/// Each has a daemon of its own, which ends with it. A harness whose plugin would start another must end first.
+pub(super) struct Home(TempDir);
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        let daemon = Daemon::of(&self.0.path().join(STATE));
+        daemon.kill();
+        if std::thread::panicking() && !daemon.log().is_empty() {
+            eprintln!("The daemon logged:\n{}", daemon.log());
+        }
+    }
+}
+
 pub struct Operator {
-    home: Arc<TempDir>,
+    home: Arc<Home>,
     env: Vec<(OsString, OsString)>,
 }
 
 impl Operator {
     pub fn new() -> Self {
-        let home = Arc::new(TempDir::with_prefix("dsh-watch-operator-").expect("create a temporary folder"));
-        let path = home.path().to_owned();
+        let home = Arc::new(Home(TempDir::with_prefix("dsh-watch-operator-").expect("create a temporary folder")));
+        let path = home.0.path().to_owned();
         Self { home, env: Vec::new() }
             .env("HOME", &path)
             .env("XDG_CONFIG_HOME", path.join("config"))
@@ -44,7 +59,7 @@ impl Operator {
     }
 
     pub fn home(&self) -> &Path {
-        self.home.path()
+        self.home.0.path()
     }
 
     pub fn config_path(&self) -> PathBuf {
@@ -52,7 +67,19 @@ impl Operator {
     }
 
     pub fn state_dir(&self) -> PathBuf {
-        self.home().join("state/dsh-watch")
+        self.home().join(STATE)
+    }
+
+    pub fn daemon(&self) -> Daemon {
+        Daemon::of(&self.state_dir())
+    }
+
+    /// A copy of the binary under this name. It counts as a newer build, since it was written later.
+    pub fn newer_build(&self, name: &str) -> PathBuf {
+        let copy = self.home().join(name);
+        // A file that this process has open for writing can't be run by a child that another test forks meanwhile.
+        assert!(Command::new("cp").arg(self.command(&[]).get_program()).arg(&copy).status().unwrap().success());
+        copy
     }
 
     /// Replaces the file in one step, so that a running console never reads half of it.

@@ -14,8 +14,8 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use rustix::fs::OFlags;
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::termios::LocalModes;
-use tempfile::TempDir;
 
+use super::operator::Home;
 use super::typing;
 use super::wait::{Finding, PATIENCE, within};
 
@@ -27,7 +27,7 @@ pub struct Screen {
     pty: Box<dyn MasterPty + Send>,
     terminal: Arc<Terminal>,
     reader: JoinHandle<()>,
-    home: Option<Arc<TempDir>>,
+    home: Option<Arc<Home>>,
 }
 
 struct Terminal {
@@ -71,7 +71,7 @@ impl Screen {
     }
 
     /// Lets `Operator::new().console(..)` outlive its operator.
-    pub(super) fn keeping(mut self, home: Arc<TempDir>) -> Self {
+    pub(super) fn keeping(mut self, home: Arc<Home>) -> Self {
         self.home = Some(home);
         self
     }

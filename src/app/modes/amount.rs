@@ -8,7 +8,7 @@ use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::words::tr;
 use crate::guards::entry::Target;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 pub(super) fn hints() -> Vec<Hint> {
     fixed([("Enter", tr("release")), ("Esc", tr("cancel"))])

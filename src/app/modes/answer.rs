@@ -9,7 +9,7 @@ use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::request::Settlement;
 use crate::domain::words::tr;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 impl App {
     pub(super) fn answer_hints(&self, request: &str) -> Vec<Hint> {

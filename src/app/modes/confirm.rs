@@ -9,7 +9,7 @@ use crate::domain::Millis;
 use crate::domain::setting::Change;
 use crate::domain::usage::Route;
 use crate::domain::words::tr;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Confirm {
@@ -19,8 +19,8 @@ pub enum Confirm {
     Free(Route),
     /// It goes on by itself when the decision has arrived.
     QuitBeforeDecision,
-    QuitWithUnsentMessage,
-    QuitAsOnlyGuard,
+    /// A working run is guarded only for this console's sake.
+    QuitWhileGuarding,
 }
 
 impl Confirm {
@@ -50,11 +50,8 @@ impl Confirm {
             Self::QuitBeforeDecision => tr(
                 "Waiting for your last decision to arrive. The console quits when it has; if you quit now, it may be lost.",
             ),
-            Self::QuitWithUnsentMessage => {
-                tr("A message of yours waits here for the end of a turn. If you quit, it is never sent.")
-            }
-            Self::QuitAsOnlyGuard => tr(
-                "This console is all that guards a run, unless another dsh-watch here takes over. Without one a running turn has no gates or timers, and a job or a sub-agent can wake a stopped one.",
+            Self::QuitWhileGuarding => tr(
+                "A run is still at work. Go on guarding it until it rests? Otherwise it has no gates or timers from now on, and nobody is woken.",
             ),
         };
         text.to_owned()
@@ -62,6 +59,9 @@ impl Confirm {
 
     pub(super) fn hints(&self) -> Vec<Hint> {
         match self {
+            Self::QuitWhileGuarding => {
+                fixed([("y", tr("quit, keep guarding")), ("n", tr("quit, stop guarding")), ("Esc", tr("stay"))])
+            }
             Self::Stop => fixed([("y", tr("stop")), ("Esc", tr("leave it"))]),
             Self::Interrupt(..) => fixed([("y", tr("interrupt")), ("Esc", tr("leave it"))]),
             Self::Free(_) => fixed([("y", tr("mark free")), ("Esc", tr("leave it"))]),
@@ -80,7 +80,8 @@ impl App {
             Confirm::Stop | Confirm::Free(_) | Confirm::Interrupt(..) => Vec::new(),
             // A second press of the quit key is no answer to a question that has only just appeared.
             Confirm::QuitBeforeDecision if is_quit => self.quit(),
-            _ if is_yes || is_quit => vec![Intent::Quit],
+            Confirm::QuitWhileGuarding if key.code == KeyCode::Char('n') => vec![Intent::Quit],
+            _ if is_yes || is_quit => vec![Intent::Detach],
             _ => Vec::new(),
         }
     }
@@ -88,8 +89,8 @@ impl App {
     pub(super) fn quit(&mut self) -> Vec<Intent> {
         self.mode = Mode::Confirm(match () {
             () if self.has_decision_in_flight() => Confirm::QuitBeforeDecision,
-            () if self.fleet().0.iter().any(|board| !board.deferred.is_empty()) => Confirm::QuitWithUnsentMessage,
-            () if self.is_needed() => Confirm::QuitAsOnlyGuard,
+
+            () if self.guards_open_work() => Confirm::QuitWhileGuarding,
             () => return vec![Intent::Quit],
         });
         Vec::new()
@@ -105,6 +106,6 @@ impl App {
     }
 
     pub fn has_decision_in_flight(&self) -> bool {
-        self.decision_due_at().is_some() || self.supervisors.iter().any(|supervisor| supervisor.has_orders_in_flight())
+        self.decision_due_at().is_some() || self.boards.iter().any(|board| board.has_orders_in_flight())
     }
 }

@@ -5,7 +5,7 @@ use crate::app::keys::Action;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::words::tr;
-use crate::supervisor::orders::Order;
+use crate::protocol::order::Order;
 
 pub(super) const ACTIONS: [Action; 14] = {
     use Action::*;
@@ -30,7 +30,8 @@ pub(super) const ACTIONS: [Action; 14] = {
 impl App {
     pub(super) fn direct_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
-        let (hold, planned) = (self.cards.hold_seen(now), engine.planned_resume(now).map(|plan| plan.turn));
+        let its_time = now + self.board().clock_ahead;
+        let (hold, planned) = (self.cards.hold_seen(now), engine.planned_resume(its_time).map(|plan| plan.turn));
         match (action, planned) {
             (Action::Steer, _) => self.mode = Mode::Steer,
             (Action::Result, _) => {
@@ -38,7 +39,7 @@ impl App {
                 self.show(Page::Result);
             }
             // A key that was meant for a hold resumes nothing else.
-            (Action::Release, _) => match engine.resumable(now).filter(|_| hold.hold.is_none()) {
+            (Action::Release, _) => match engine.resumable(its_time).filter(|_| hold.hold.is_none()) {
                 Some(turn) => return self.order(Order::Resume(turn)),
                 None if engine.takes_release(None) => return self.order(Order::Release(hold, None)),
                 None if engine.releasable().is_some() => self.ask_amount(now),
@@ -50,12 +51,12 @@ impl App {
                 None => self.tell(tr("No hold rests on this run's tokens or on an estimate"), now),
             },
             (Action::Deny, Some(turn)) if self.card().is_none() => self.decide(Order::DeclineResume(turn), now),
-            (Action::Stop, _) if engine.has_nothing_to_stop(now) => {
+            (Action::Stop, _) if engine.has_nothing_to_stop(its_time) => {
                 self.tell(tr("Nothing to stop: the run is done"), now)
             }
             (Action::Stop, _) => self.mode = Mode::Confirm(Confirm::Stop),
             (Action::Interrupt, _) => match (engine.awaited(), engine.session().work.alive_at) {
-                (Some(_), since) if engine.stalled_for(now).is_some() => self.decide(Order::Interrupt(since), now),
+                (Some(_), since) if engine.stalled_for(its_time).is_some() => self.decide(Order::Interrupt(since), now),
                 (Some(what), since) => self.mode = Mode::Confirm(Confirm::Interrupt(since, what)),
                 (None, _) => self.tell(tr("Nothing to interrupt: the run waits for no call and no reply"), now),
             },
@@ -70,11 +71,11 @@ impl App {
     /// For what waits for the operator.
     pub(super) fn decision_hints(&self, now: Millis) -> Vec<Hint> {
         let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
-        let mut hints = self.card_hints();
+        let (mut hints, its_time) = (self.card_hints(), now + self.board().clock_ahead);
         hints.extend((self.waiting().len() > 1).then(|| self.hint(Action::NextRequest)));
-        if engine.planned_resume(now).is_some() {
+        if engine.planned_resume(its_time).is_some() {
             hints.extend([self.worded(Action::Release, tr("now")), self.worded(Action::Deny, tr("don't"))]);
-        } else if engine.resumable(now).is_some() {
+        } else if engine.resumable(its_time).is_some() {
             hints.push(self.worded(Action::Release, tr("resume")));
         } else {
             hints.extend(engine.takes_release(None).then(|| match engine.offer() {
@@ -86,7 +87,7 @@ impl App {
             }));
             hints.extend(engine.offered_amount().map(|_| self.hint(Action::ReleaseAmount)));
         }
-        hints.extend(engine.stalled_for(now).map(|_| self.hint(Action::Interrupt)));
+        hints.extend(engine.stalled_for(its_time).map(|_| self.hint(Action::Interrupt)));
         hints
     }
 

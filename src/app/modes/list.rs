@@ -7,9 +7,9 @@ use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
 use crate::app::{App, Intent};
 use crate::domain::words::tr;
-use crate::domain::{Listing, Millis, SessionId};
-use crate::session::agent::Agent;
-use crate::supervisor::ranking::Condition;
+use crate::domain::{Millis, SessionId};
+
+use crate::protocol::view::{Condition, RunView};
 
 /// The list's keys, beside those that act on the selected run.
 pub(super) const ACTIONS: [Action; 16] = {
@@ -48,22 +48,16 @@ pub struct Selection {
 }
 
 impl App {
-    pub fn listed(&self, now: Millis) -> Vec<(Condition, &Listing)> {
+    pub fn listed(&self, now: Millis) -> Vec<&RunView> {
         let (fleet, query) = (self.fleet(), self.list.query.to_lowercase());
-        let texts = |condition: Condition, Listing { id, cwd, .. }: &Listing| {
-            let board = fleet.board_of(id);
-            let children = board.runs.get(id).into_iter().flat_map(|run| run.engine.session().children.values());
-            let states = [condition.name().to_owned(), board.reason(id, condition, now + board.clock_ahead)];
-            states
-                .into_iter()
-                .chain([board.title(id), cwd.clone(), id.bare().to_owned()])
-                .chain(board.name.clone())
-                .chain(children.map(Agent::name))
+        let matches = |row: &RunView| {
+            let own = [row.condition.name(), row.reason(), &row.listing.title, &row.listing.cwd, row.id().bare()];
+            let sub_agents = row.state.iter().flat_map(|state| &state.sub_agents).map(|agent| &*agent.name);
+            let mut texts = own.into_iter().chain(fleet.board_of(row.id()).name.as_deref()).chain(sub_agents);
+            texts.any(|text| text.to_lowercase().contains(&query))
         };
         let mut rows = fleet.ranked(now);
-        rows.retain(|(condition, listing)| {
-            query.is_empty() || texts(*condition, listing).any(|text| text.to_lowercase().contains(&query))
-        });
+        rows.retain(|row| query.is_empty() || matches(row));
         rows
     }
 
@@ -73,8 +67,8 @@ impl App {
             let rows = self.listed(now);
             let at = self.list.position(&rows);
             // A card that is being read must not give way to another, which would get the key that was meant for it.
-            let has_card = rows.get(at).is_some_and(|(condition, _)| *condition <= Condition::Waiting);
-            let id = rows.get(if self.list.is_chosen || has_card { at } else { 0 }).map(|(_, row)| row.id.clone());
+            let has_card = rows.get(at).is_some_and(|row| row.condition <= Condition::Waiting);
+            let id = rows.get(if self.list.is_chosen || has_card { at } else { 0 }).map(|row| row.id().clone());
             if std::mem::replace(&mut self.list.id, id) != self.list.id {
                 self.list.moved_at = now;
             }
@@ -88,7 +82,7 @@ impl App {
         }
         let (rows, mut scroll) = (self.listed(now), self.list.scroll.clone());
         scroll.cursor = Some(self.list.position(&rows));
-        self.list.id = rows.get(scroll.apply_within(action, rows.len())).map(|(_, listing)| listing.id.clone());
+        self.list.id = rows.get(scroll.apply_within(action, rows.len())).map(|row| row.id().clone());
         match (action, self.list.id.clone()) {
             (Action::Inspect, Some(root)) => return self.open_run(root, now),
             (Action::Back, _) => self.list.query.clear(),
@@ -123,15 +117,15 @@ impl App {
     }
 
     fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
-        if self.fleet().board_of(&root).is_headless_at_work(&root) {
+        if self.fleet().board_of(&root).rows.get(&root).is_some_and(RunView::is_headless_at_work) {
             self.tell(tr("A headless run can be opened once it has ended"), now);
             return Vec::new();
         }
         self.list.is_chosen = true;
         self.stream = Stream { came_from_list: true, ..Stream::default() };
         self.open = Some(root.clone());
-        self.list.id = Some(root.clone());
-        vec![Intent::Open(root)]
+        self.list.id = Some(root);
+        Vec::new()
     }
 
     /// The runs that need a person, the one on screen aside.
@@ -139,14 +133,14 @@ impl App {
         self.fleet()
             .ranked(now)
             .iter()
-            .filter(|(condition, listing)| condition.needs_person() && Some(&listing.id) != self.open.as_ref())
+            .filter(|row| row.condition.needs_person() && Some(row.id()) != self.open.as_ref())
             .count()
     }
 
     /// It goes round them, from the worst.
     pub(super) fn open_next_in_need(&mut self, now: Millis) -> Vec<Intent> {
-        let rows = self.fleet().ranked(now).into_iter().filter(|(condition, _)| condition.needs_person());
-        let roots: Vec<_> = rows.map(|(_, listing)| listing.id.clone()).collect();
+        let rows = self.fleet().ranked(now).into_iter().filter(|row| row.condition.needs_person());
+        let roots: Vec<_> = rows.map(|row| row.id().clone()).collect();
         let after = roots.iter().position(|root| Some(root) == self.open.as_ref()).map_or(0, |at| at + 1);
         match roots.iter().cycle().nth(after).filter(|root| Some(*root) != self.open.as_ref()) {
             Some(root) => self.open_run(root.clone(), now),
@@ -159,7 +153,7 @@ impl App {
 }
 
 impl Selection {
-    pub fn position(&self, rows: &[(Condition, &Listing)]) -> usize {
-        rows.iter().position(|(_, listing)| Some(&listing.id) == self.id.as_ref()).unwrap_or(0)
+    pub fn position(&self, rows: &[&RunView]) -> usize {
+        rows.iter().position(|row| Some(row.id()) == self.id.as_ref()).unwrap_or(0)
     }
 }

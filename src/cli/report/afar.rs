@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use color_eyre::eyre::{OptionExt, Result, bail};
 use tempfile::NamedTempFile;
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::Scope;
 use crate::cli::access;
+use crate::client::line::Line;
 use crate::config::Sources;
 use crate::domain::Listing;
 use crate::domain::place::Target;
-use crate::hosts::connect::Access;
-use crate::report::Part;
+use crate::follow::sessions::Unresolved;
+use crate::harness::access::Access;
+use crate::protocol::{self, Reply};
+use crate::report::{Kept, Part};
+use crate::rpc::Tunnel;
 use crate::rpc::bridge::{Ask, Ran};
-use crate::rpc::{Tunnel, judges_entries};
 use crate::store::logs::{self, Found, FromAfar, Problem, StoredRun};
-use crate::supervisor::ranking::{Unresolved, resolve};
 
 /// With the machine's name.
 pub async fn part(target: &Target, scope: &Scope<'_>) -> (String, Result<Part>) {
@@ -53,8 +54,8 @@ async fn part_over_ssh(tunnel: &Tunnel, scope: &Scope<'_>) -> Result<Part> {
 }
 
 async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
-    let board = match access.listed().await {
-        Ok(board) => board,
+    let sessions = match access.listed().await {
+        Ok(sessions) => sessions,
         // A URL that stands in the environment for good must not keep anyone from reading their own stopped harness.
         Err(error) if std::env::var_os("DSH_WATCH_URL").is_some() && access.name.is_none() => {
             let Ok(report) = scope.read_here().await else { return Err(error) };
@@ -66,25 +67,31 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         }
         Err(error) => return Err(error),
     };
-    if access.local_home(board.listings.keys().take(20)).is_some() {
+    if access.local_home(sessions.0.keys().take(20)).is_some() {
         return Ok(scope.read_here().await?.into_part());
     }
-    let roots = match scope.session.map(|wanted| resolve(&board, wanted)) {
+    let roots = match scope.session.map(|wanted| sessions.resolve(wanted)) {
         Some(Err(Unresolved::Unknown(_))) => Vec::new(),
-        Some(root) => Vec::from_iter(board.listings.get(&root?)),
-        None => board.roots().collect(),
+        Some(root) => Vec::from_iter(sessions.get(&root?)),
+        None => sessions.roots().collect(),
     };
-    Ok(scope.read(exported(access, &roots).await?)?.into_part())
+    Ok(scope.read(exported(access, &roots).await?, &mut Kept::default())?.into_part())
 }
 
 async fn exported(access: &Access, roots: &[&Listing]) -> Result<Found> {
-    let mut journals = judges_entries(&access.http, &Vec::from_iter(roots.iter().map(|root| root.id.clone()))).await;
+    // Only the daemon behind the plugin has the journals.
+    let mut daemon = Line::on_route(&access.http).await.ok().flatten();
     let mut found = Found::default();
     for root in roots {
         let mut file = NamedTempFile::new()?;
         match access.http.export(&root.id, &mut file).await {
             Ok(()) => {
-                let known = FromAfar { is_loaded: Some(root.loaded), journal: journals.remove(&root.id) };
+                let mut known = FromAfar { is_loaded: Some(root.loaded), journal: None };
+                if let Some(line) = &mut daemon
+                    && let Ok(Reply::Entries(_, entries)) = line.call(&protocol::Ask::Journal(root.id.clone())).await
+                {
+                    known.journal = Some(entries);
+                }
                 unpack(&file, &root.id.short(), known, &mut found);
             }
             Err(error) => found.problems.push(Problem { file: root.id.short(), text: error.brief(), refused: true }),
@@ -113,20 +120,15 @@ pub async fn only_run(
     match access.http.tunnel() {
         Some(tunnel) => {
             let ask = Ask::Logs { path, session: session.map(String::from) };
-            let (mut stream, mut line, file) =
-                (BufReader::new(tunnel.ask(&ask).await?), Vec::new(), NamedTempFile::new()?);
-            if stream.read_until(b'\n', &mut line).await.unwrap_or(0) == 0 {
-                bail!(tunnel.why_ended().await);
-            }
-            let journal = Some(tunnel.read_answer(&line)?);
+            let ((journal, mut stream), file) = (tunnel.converse(&ask).await?, NamedTempFile::new()?);
             tokio::io::copy_buf(&mut stream, &mut tokio::fs::File::from_std(file.reopen()?)).await?;
-            unpack(&file, tunnel.host.as_str(), FromAfar { is_loaded: None, journal }, &mut found);
+            unpack(&file, tunnel.host.as_str(), FromAfar { is_loaded: None, journal: Some(journal) }, &mut found);
         }
         None => {
-            let board = access.listed().await?;
-            let root = session.map(|wanted| resolve(&board, wanted)).transpose()?;
+            let sessions = access.listed().await?;
+            let root = session.map(|wanted| sessions.resolve(wanted)).transpose()?;
             let roots =
-                Vec::from_iter(board.roots().filter(|other| root.as_ref().is_none_or(|root| other.id == *root)));
+                Vec::from_iter(sessions.roots().filter(|other| root.as_ref().is_none_or(|root| other.id == *root)));
             if roots.len() != 1 {
                 bail!(super::pick_one(roots.len()));
             }

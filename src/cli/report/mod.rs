@@ -13,19 +13,20 @@ use jiff::tz::TimeZone;
 
 use super::WrongCall;
 use super::args::ReportArgs;
+use crate::client::console::replay;
+use crate::client::line::Line;
+use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::text::{counted, json_line};
 use crate::domain::ui::Language;
 use crate::domain::words::speaking;
 use crate::domain::{Listing, Millis};
-use crate::hosts::console::replay;
-use crate::hosts::settings::LiveSettings;
-use crate::protocol::Rules;
-use crate::report::{self, Report};
+use crate::follow::sessions::{Sessions, Unresolved};
+use crate::guards::rules::Rules;
+use crate::protocol::{Ask, Reply};
+use crate::report::{self, Kept, Report};
 use crate::store::logs::{self, Found, Problem, Progress, StoredRun};
-use crate::supervisor::board::Board;
-use crate::supervisor::ranking;
 
 /// Less is read in the blink of an eye.
 const LONG_READ: u64 = 8 << 20;
@@ -124,7 +125,21 @@ fn is_here(targets: &[Target], has_paths: bool, sources: &Sources) -> bool {
 impl Scope<'_> {
     async fn read_here(&self) -> Result<Report> {
         let (found, others) = find(self.paths.to_vec(), self.session, self.sources)?;
-        let mut report = self.read(found)?;
+        // The daemon keeps the reports of the home's runs. Without it, each log is read.
+        let mut daemon = if self.paths.is_empty() { Line::to_machine(self.sources.files()).await.ok() } else { None };
+        let mut kept = Kept::new(self.language);
+        let roots =
+            Vec::from_iter(found.runs.iter().filter(|run| self.may_have_news(run)).map(|run| run.root().id.clone()));
+        if let Some(line) = &mut daemon
+            && let Ok(Reply::Reports(stored)) = line.call(&Ask::Reports(roots)).await
+        {
+            kept.stored = Some(stored);
+        }
+        let mut report = self.read(found, &mut kept)?;
+        if let Some(line) = daemon.as_mut().filter(|_| !kept.fresh.is_empty()) {
+            kept.fresh.into_iter().for_each(|(root, fresh)| line.send(&Ask::KeepReport(root, fresh)));
+            let _ = line.call(&Ask::Leave).await;
+        }
         report.look_at_workspaces(others).await;
         Ok(report)
     }
@@ -133,9 +148,7 @@ impl Scope<'_> {
     async fn part_here(&self) -> Result<report::Part> {
         match self.read_here().await {
             Err(error) if error.is::<NoLogs>() && self.paths.is_empty() => Ok(report::Part::default()),
-            Err(error) if matches!(error.downcast_ref(), Some(ranking::Unresolved::Unknown(_))) => {
-                Ok(report::Part::default())
-            }
+            Err(error) if matches!(error.downcast_ref(), Some(Unresolved::Unknown(_))) => Ok(report::Part::default()),
             outcome => outcome.map(Report::into_part),
         }
     }
@@ -144,7 +157,7 @@ impl Scope<'_> {
         let parts = join_all(targets.iter().map(|target| afar::part(target, self))).await;
         let has_runs = parts.iter().any(|(_, part)| part.as_ref().is_ok_and(|part| !part.is_empty()));
         let is_any_read = parts.iter().any(|(_, part)| part.is_ok());
-        let mut report = self.read(Found::default())?;
+        let mut report = self.read(Found::default(), &mut Kept::default())?;
         for (name, part) in parts {
             report.add(&name, part.map_err(|error| error.to_string().replace('\n', " ")));
         }
@@ -155,21 +168,25 @@ impl Scope<'_> {
             ),
             Some(wanted) if !has_runs && self.since.is_none() => {
                 warn(&report.problems);
-                bail!(ranking::Unresolved::Unknown(wanted.into()))
+                bail!(Unresolved::Unknown(wanted.into()))
             }
             _ => Ok(report),
         }
     }
 
-    fn read(&self, mut found: Found) -> Result<Report> {
+    fn may_have_news(&self, run: &StoredRun) -> bool {
         let oldest = UNIX_EPOCH + Duration::from_millis(self.since.unwrap_or(0).max(0).unsigned_abs());
-        let has_news = |run: &StoredRun| run.0.iter().any(|log| log.modified.is_none_or(|modified| modified >= oldest));
-        found.runs.retain(|run| has_news(run) || run.may_be_open());
+        run.0.iter().any(|log| log.modified.is_none_or(|modified| modified >= oldest)) || run.may_be_open()
+    }
+
+    fn read(&self, mut found: Found, kept: &mut Kept) -> Result<Report> {
+        found.runs.retain(|run| self.may_have_news(run));
         let bytes = found.runs.iter().flat_map(|run| &run.0).map(|log| log.bytes).sum();
         let progress = if bytes > LONG_READ { Progress::new(bytes) } else { Progress::hidden() };
         progress.set_style(ProgressStyle::with_template("Reading {bar:30} {percent}%, {eta} left")?);
-        let report =
-            speaking(self.language, || Report::read(found, &self.rules, self.zone.clone(), self.since, &progress));
+        let report = speaking(self.language, || {
+            Report::read(found, &self.rules, self.zone.clone(), self.since, &progress, kept)
+        });
         progress.finish_and_clear();
         Ok(report)
     }
@@ -211,11 +228,9 @@ fn find(mut paths: Vec<PathBuf>, session: Option<&str>, sources: &Sources) -> Re
             parent: log.header.parent().cloned(),
             ..Listing::default()
         };
-        let listings =
-            found.runs.iter().flat_map(|run| &run.0).map(|log| (log.header.id.clone(), listing(log))).collect();
-        let board = Board { listings, ..Board::default() };
-        let root = ranking::resolve(&board, wanted)?;
-        others.extend(found.runs.extract_if(.., |run| *board.root_of(&run.root().id) != root));
+        let sessions = Sessions::from_iter(found.runs.iter().flat_map(|run| &run.0).map(listing));
+        let root = sessions.resolve(wanted)?;
+        others.extend(found.runs.extract_if(.., |run| *sessions.root_of(&run.root().id) != root));
     }
     Ok((found, others))
 }

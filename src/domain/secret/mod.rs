@@ -19,7 +19,7 @@ use std::ops::Range;
 pub const MASK: &str = "[masked]";
 
 /// A token, a cookie, or a URL that is one. It prints as dots.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {

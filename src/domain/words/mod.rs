@@ -34,6 +34,11 @@ pub fn speaking<T>(language: Language, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// The language that this thread is speaking.
+pub fn language() -> Language {
+    LANGUAGE.get()
+}
+
 pub fn tr(english: &'static str) -> &'static str {
     match LANGUAGE.get() {
         Language::English => english,

@@ -1,9 +1,9 @@
 //! What the runs of a machine's harnesses have spent in the last 24 hours, and where the daily budget stands.
 //!
-//! A record states a run's totals by slot of time, not additions. So any process that has read a run may report it,
-//! as often as it likes, and the sum stays right.
+//! A record states a run's totals by slot of time, not additions. So a run may be read any number of times,
+//! and the sum stays right.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use crate::session::meter::{Meter, Slot, slot_of};
 const MILESTONES_KEPT: Millis = 90 * DAY;
 
 /// The last 24 hours of one harness.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Day {
     pub cost: Cost,
     /// The budget that holds the harness. Time doesn't end that.
@@ -141,7 +141,7 @@ impl SlotRow {
 #[serde(default)]
 pub struct Record {
     pub root: SessionId,
-    /// Names the harness, where its judge wrote this. Other processes know a harness's runs from its list.
+    /// Names the harness's home, where that is on this machine. Any other harness's runs are known from its list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<u64>,
     currency: Currency,
@@ -151,7 +151,7 @@ pub struct Record {
     milestones: Vec<Milestone>,
 }
 
-/// One run as a process sees it.
+/// One run, as far as it has been read.
 pub struct Sighting<'a> {
     pub root: &'a SessionId,
     pub meter: &'a Meter,
@@ -167,15 +167,18 @@ pub type Membership<'a> = &'a dyn Fn(&Record) -> bool;
 #[derive(Debug, Default)]
 pub struct Ledger {
     records: BTreeMap<SessionId, Record>,
-    /// The last sum, and the slot in which it was made.
-    summed: Option<(Millis, Day)>,
+    /// By harness: its last sum, and the slot in which that was made.
+    summed: BTreeMap<u64, (Millis, Day)>,
+    /// The runs whose record differs from the stored one.
+    unsaved: BTreeSet<SessionId>,
     /// How far the clock was set ahead of late, and when that last happened.
     set_ahead: (Millis, Millis),
 }
 
 impl Ledger {
     pub fn merge(&mut self, news: Record) {
-        self.summed = None;
+        self.summed.clear();
+        self.unsaved.insert(news.root.clone());
         let known = self.records.entry(news.root.clone()).or_default();
         if known.currency != news.currency && !news.slots.is_empty() {
             known.slots.clear();
@@ -201,11 +204,25 @@ impl Ledger {
 
     /// Call it when the runs that belong to the harness, or the prices, have changed.
     pub fn outdate(&mut self) {
-        self.summed = None;
+        self.summed.clear();
     }
 
-    /// Takes what is new in a run, and returns that for the other processes.
-    pub fn note(&mut self, run: &Sighting, home: Option<u64>, is_member: Membership, now: Millis) -> Option<Record> {
+    /// Gives `home` the records of the runs that are stored in it.
+    pub fn claim(&mut self, home: u64, is_stored: impl Fn(&SessionId) -> bool) {
+        for record in self.records.values_mut().filter(|record| record.home != Some(home) && is_stored(&record.root)) {
+            record.home = Some(home);
+            self.unsaved.insert(record.root.clone());
+        }
+        self.outdate();
+    }
+
+    /// The records that have changed since the last call. One that is gone is `None`.
+    pub fn take_unsaved(&mut self) -> Vec<(SessionId, Option<&Record>)> {
+        std::mem::take(&mut self.unsaved).into_iter().map(|root| (root.clone(), self.records.get(&root))).collect()
+    }
+
+    /// Takes what is new in a run.
+    pub fn note(&mut self, run: &Sighting, home: Option<u64>, is_member: Membership, now: Millis) {
         let blank = Record::default();
         let (known, currency) = (self.records.get(run.root).unwrap_or(&blank), run.prices.currency);
         let is_news = |slot: &SlotRow| match known.slots.binary_search_by_key(&slot.start(), SlotRow::start) {
@@ -222,7 +239,7 @@ impl Ledger {
         milestones
             .retain(|milestone| milestone.time > now - MILESTONES_KEPT && milestone.is_news_to(&known.milestones));
         if slots.is_empty() && milestones.is_empty() {
-            return None;
+            return;
         }
         let news = Record { root: run.root.clone(), home, currency, slots, milestones: Vec::new() };
         self.merge(news.clone());
@@ -232,18 +249,18 @@ impl Ledger {
                 *before = run.prices.exchange.convert(spent, currency, own.unwrap_or(currency));
             }
         }
-        let news = Record { milestones, ..news };
-        self.merge(news.clone());
-        Some(news)
+        self.merge(Record { milestones, ..news });
     }
 
-    pub fn day(&mut self, is_member: Membership, prices: &Prices, now: Millis) -> Day {
-        let day = match self.summed {
-            Some((slot, day)) if slot == slot_of(now) => day,
+    pub fn day(&mut self, harness: u64, is_member: Membership, prices: &Prices, now: Millis) -> Day {
+        let day = match self.summed.get(&harness) {
+            Some(&(slot, day)) if slot == slot_of(now) => day,
             _ => {
                 let steady = now - self.lead(now);
                 self.forget_old(steady);
-                self.summed.insert((slot_of(now), self.sum(is_member, prices, steady))).1
+                let day = self.sum(is_member, prices, steady);
+                self.summed.insert(harness, (slot_of(now), day));
+                day
             }
         };
         if day.held_at.is_some() { day } else { Day { since: day.since.max(now), ..day } }
@@ -260,31 +277,24 @@ impl Ledger {
     }
 
     /// Ends the harness's hold for good if the budget is now higher or off, so that a lower one later starts afresh.
-    pub fn raise(&mut self, day: &Day, budget: Money, is_member: Membership, now: Millis) -> Option<Record> {
-        day.held_at.filter(|held_at| budget > *held_at || budget.is_zero())?;
+    pub fn raise(&mut self, day: &Day, budget: Money, is_member: Membership, now: Millis) {
+        if !day.held_at.is_some_and(|held_at| budget > held_at || budget.is_zero()) {
+            return;
+        }
         let is_held = |record: &&Record| record.milestones.iter().any(|milestone| milestone.time == day.since);
-        let Record { root, home, currency, .. } =
-            self.records.values().filter(is_held).find(|record| is_member(record))?.clone();
-        let milestones = vec![Milestone { time: now.max(day.since + 1), currency: None, passed: Passed::Ended }];
-        let news = Record { root, home, currency, slots: Vec::new(), milestones };
-        self.merge(news.clone());
-        Some(news)
+        if let Some(record) = self.records.values().filter(is_held).find(|record| is_member(record)) {
+            let milestones = vec![Milestone { time: now.max(day.since + 1), currency: None, passed: Passed::Ended }];
+            self.merge(Record { slots: Vec::new(), milestones, ..record.clone() });
+        }
     }
 
-    pub fn forget_old(&mut self, now: Millis) {
+    fn forget_old(&mut self, now: Millis) {
         for record in self.records.values_mut() {
             record.slots.retain(|slot| slot.start() >= window(now));
             record.milestones.retain(|milestone| milestone.time > now - MILESTONES_KEPT);
         }
-        self.records.retain(|_, record| !record.slots.is_empty() || !record.milestones.is_empty());
-    }
-
-    pub fn records(&self) -> impl Iterator<Item = &Record> {
-        self.records.values()
-    }
-
-    pub fn into_records(self) -> Vec<Record> {
-        self.records.into_values().collect()
+        let empty = self.records.extract_if(.., |_, record| record.slots.is_empty() && record.milestones.is_empty());
+        self.unsaved.extend(empty.map(|(root, _)| root));
     }
 
     fn spent(&self, starts: std::ops::RangeInclusive<Millis>, is_member: Membership, prices: &Prices) -> Cost {

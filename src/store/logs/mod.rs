@@ -82,7 +82,7 @@ pub struct Log {
 #[derive(Clone, Debug, Default)]
 pub struct FromAfar {
     pub is_loaded: Option<bool>,
-    /// Without a judge there, ours counts.
+    /// Without the plugin there, ours counts.
     pub journal: Option<Vec<Entry>>,
 }
 
@@ -128,7 +128,7 @@ impl StoredRun {
 
     /// What the gates really did.
     pub fn journal(&self) -> Vec<Entry> {
-        let ours = || Journal::of(&super::state_dir().ok()?, &self.root().id).read_new().ok();
+        let ours = || Some(Journal::of(&super::state_dir().ok()?, &self.root().id).read().0);
         self.0[0].from_afar.as_ref().and_then(|known| known.journal.clone()).or_else(ours).unwrap_or_default()
     }
 

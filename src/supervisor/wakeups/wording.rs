@@ -11,7 +11,7 @@ use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
 use crate::guards::recovery::Plan;
-use crate::guards::{Finding, GateId, daily, stuck};
+use crate::guards::{Finding, GateId, stuck};
 use crate::session::tasks::EndedTask;
 
 /// As many as ntfy shows.
@@ -20,9 +20,9 @@ const LABEL_LENGTH: usize = 40;
 /// It leaves room for the result's name and the cost in a wake-up's one line.
 const GIST_LENGTH: usize = 230;
 
-/// `subject` tells it from the run's other wake-ups of that kind, and is the same in every process.
+/// `subject` tells it from the run's other wake-ups of that kind.
 fn of_run(root: &SessionId, kind: Kind, time: Millis, [text, brief]: [&str; 2], subject: impl Display) -> Announcement {
-    let mark = Mark::Set(format!("{root} {kind:?} {subject}"));
+    let mark = Mark::Once(format!("{root} {kind:?} {subject}"));
     Announcement::new(Wakeup::new(kind, time, Some(root.clone()), text), mark, brief)
 }
 
@@ -43,7 +43,9 @@ pub fn of_entry(root: &SessionId, entry: &Entry) -> Option<Announcement> {
         Action::Settled { how: Settled::Expired, ask, .. } => (Kind::Timeout, tr!("{ask} timed out", ask = ask.name())),
         _ => return None,
     };
-    let mut announcement = of_run(root, kind, entry.time, [&entry.action.to_string(), &brief], entry.time);
+    // A time-out is named by when its request began, which is the same if the next daemon has to end that again.
+    let subject = if let Action::Settled { waited, .. } = entry.action { entry.time - waited } else { entry.time };
+    let mut announcement = of_run(root, kind, entry.time, [&entry.action.to_string(), &brief], subject);
     if kind == Kind::Warning {
         announcement.sheet.urgency = Urgency::Quiet;
     }
@@ -57,14 +59,15 @@ pub fn of_trouble(root: &SessionId, words: &str, subject: String, now: Millis) -
 /// `reminder` counts the reminders, and `time` is when this one is due.
 pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Announcement {
     let (root, gate) = (&engine.session().id, hold.finding.gate());
-    let (mut name, text, brief) = match &hold.finding {
-        Finding::Daily(finding @ daily::Finding::Daily { since, .. }) => {
+    let mut name = format!("{root} Gate hold {}", hold.since);
+    let (text, brief) = match &hold.finding {
+        Finding::Daily(finding) => {
             let brief = tr("The daily budget holds every run");
-            (format!("daily {since}"), format!("{brief}: {finding}"), brief.to_owned())
+            (format!("{brief}: {finding}"), brief.to_owned())
         }
         finding => {
             let text = Action::Held { finding: finding.clone(), paused: hold.paused }.to_string();
-            (format!("{root} Gate hold {}", hold.since), text, tr!("{gate} holds the run", gate = gate.name()))
+            (text, tr!("{gate} holds the run", gate = gate.name()))
         }
     };
     let still =
@@ -76,7 +79,7 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
         reminder: reminder > 0,
         ..Wakeup::new(Kind::Gate, time, Some(root.clone()), &(still.clone() + &text))
     };
-    let mut announcement = Announcement::new(wakeup, Mark::Set(name), &(still + &brief));
+    let mut announcement = Announcement::new(wakeup, Mark::Once(name), &(still + &brief));
 
     // Only the daily budget needs an amount. Any other release allows what the release key does.
     let (sheet, amount) = (&mut announcement.sheet, engine.offered_amount().filter(|_| gate == GateId::Daily));

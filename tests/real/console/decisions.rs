@@ -30,7 +30,7 @@ fn a_paste_without_marks_is_one_message_even_when_it_arrives_in_pieces() {
 
 #[test]
 fn quitting_waits_for_an_approval_that_is_on_its_way() {
-    let night = Night::judged("", [escalated_bash("echo ran >> tally", "It writes"), say("Done")]);
+    let night = Night::plugged("", [escalated_bash("echo ran >> tally", "It writes"), say("Done")]);
     let tunnel = Proxy::start(night.dsh.port());
     let screen = night.attach_at(&tunnel.url_for(&night.dsh.url()), &[]);
     night.start();
@@ -48,7 +48,7 @@ fn quitting_waits_for_an_approval_that_is_on_its_way() {
 #[test]
 fn a_release_that_a_slow_link_delivers_late_lifts_no_newer_hold() {
     let quick = || (1..=8).map(|step| bash(format!("echo {step}")).usage(360_000, 0));
-    let night = Night::judged("", quick());
+    let night = Night::plugged("", quick());
     let tunnel = Proxy::start(night.dsh.port());
     let screen = night.attach_at(&tunnel.url_for(&night.dsh.url()), &[]);
     night.start();
@@ -71,7 +71,7 @@ fn a_release_that_a_slow_link_delivers_late_lifts_no_newer_hold() {
 #[test]
 fn a_padded_command_is_allowed_only_once_its_end_has_been_on_screen() {
     let command = format!("true{}echo ran >> tally", "\n".repeat(80));
-    let night = Night::judged("", [escalated_bash(&command, "It only looks"), say("Done")]);
+    let night = Night::plugged("", [escalated_bash(&command, "It only looks"), say("Done")]);
     let screen = night.attach(&[]);
     screen.resize(80, 24);
     night.start();

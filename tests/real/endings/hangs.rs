@@ -17,10 +17,10 @@ fn a_stall_names_its_call_and_one_key_lets_the_run_go_on() {
 }
 
 #[test]
-fn the_judge_interrupts_a_silent_reply_but_neither_a_slow_one_nor_a_wait_for_a_person() {
+fn the_daemon_interrupts_a_silent_reply_but_neither_a_slow_one_nor_a_wait_for_a_person() {
     let slow = bash("true").saying("One word after the other. ".repeat(8)).drip(Duration::from_millis(400));
     let steps = [slow, say("Never").delay(Duration::from_secs(60)), say("Went on")];
-    let night = Night::judged("stallMs = 3000\nstallInterruptMs = 3000\nplanEnabled = true", steps);
+    let night = Night::plugged("stallMs = 3000\nstallInterruptMs = 3000\nplanEnabled = true", steps);
     let guard = night.guard(&[]);
     night.start();
     until("the card", || night.ask(&["status"]).stdout.contains("1 waiting"));

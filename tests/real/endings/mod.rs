@@ -28,7 +28,7 @@ fn todos(done: usize) -> Step {
 }
 
 /// It guards with the plugin alone, and wakes the operator through a command.
-fn judged(night: Night, guards: &str) -> Night {
+fn plugged(night: Night, guards: &str) -> Night {
     let table = night.notify_table();
     night.with_plugin(&format!("{guards}\n{table}"))
 }

@@ -31,7 +31,7 @@ pub fn over_the_wire_a_goal_outlives_an_outage() {
 }
 
 pub fn with_the_plugin_alone_a_goal_outlives_an_outage() {
-    goal_outlives_an_outage(&Night::judged(SOON, []));
+    goal_outlives_an_outage(&Night::plugged(SOON, []));
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn the_card_counts_down_its_keys_resume_now_or_never_and_giving_up_wakes_again()
 #[test]
 fn a_usage_window_is_waited_out_and_the_wake_up_says_until_when() {
     let steps = [refuse(429, "Your quota is used up. Try again in 5 seconds."), say("Back")];
-    let night = judged(Night::on(without_retries(), steps), "resumeDelayMs = 500");
+    let night = plugged(Night::on(without_retries(), steps), "resumeDelayMs = 500");
     night.start();
     assert_eq!(night.endings(2), ["error", "completed"]);
     let (failed, resumed) = (&night.events("turn/end")[0]["time"], &night.events("turn/start")[1]["time"]);
@@ -68,13 +68,13 @@ fn a_usage_window_is_waited_out_and_the_wake_up_says_until_when() {
 }
 
 #[test]
-fn a_new_judge_carries_out_the_plan_of_one_that_was_killed() {
+fn a_new_daemon_carries_out_the_plan_of_one_that_was_killed() {
     let night =
         Night::on(without_retries(), [refuse(429, "Slow down"), say("Back")]).with_plugin("resumeDelayMs = 4000");
     night.start();
     until("the plan", || night.journal("resume-planned").len() == 1);
     linger();
-    night.signal_judge(Signal::KILL);
+    night.signal_daemon(Signal::KILL);
     assert_eq!(night.endings(2), ["error", "completed"]);
 }
 

@@ -14,7 +14,7 @@ fn kinds(night: &Night) -> Vec<String> {
 
 #[test]
 fn a_queued_task_that_gave_up_is_hidden_by_no_later_one_and_can_be_resumed() {
-    let night = judged(Night::with([wait_for_go(), say("The first is done.")]), "");
+    let night = plugged(Night::with([wait_for_go(), say("The first is done.")]), "");
     night.start();
     night.wait_steps(1);
     queue(&night, "second", [todos(1), say("I give up.")]);
@@ -39,7 +39,7 @@ fn a_queued_task_that_gave_up_is_hidden_by_no_later_one_and_can_be_resumed() {
 #[test]
 fn a_resume_leaves_a_queued_task_its_own_turn() {
     let steps = [wait_for_go(), refuse(503, "Service Unavailable"), say("The first is done.")];
-    let night = judged(Night::on(without_retries(), steps), "resumeDelayMs = 1000");
+    let night = plugged(Night::on(without_retries(), steps), "resumeDelayMs = 1000");
     night.start();
     night.wait_steps(1);
     queue(&night, "second", [say("The second is done.")]);
@@ -51,7 +51,7 @@ fn a_resume_leaves_a_queued_task_its_own_turn() {
 
 #[test]
 fn a_failed_check_an_unapproved_plan_and_a_call_as_text_show_in_the_wake_up() {
-    let night = judged(Night::with([]), "approvalTimeoutMs = 1000\ntimeoutMs = 1000");
+    let night = plugged(Night::with([]), "approvalTimeoutMs = 1000\ntimeoutMs = 1000");
     std::fs::write(night.dsh.cwd().join("run-tests.sh"), "echo 38 passed, 2 failed; exit 1").unwrap();
     let leak = say("<tool_call>\n{\"name\": \"bash\", \"arguments\": {}}\n</tool_call>");
     let scripts = [
@@ -74,7 +74,7 @@ fn a_failed_check_an_unapproved_plan_and_a_call_as_text_show_in_the_wake_up() {
 
 #[test]
 fn the_report_names_what_is_held_waits_or_hangs_however_long_ago_it_began() {
-    let night = Night::judged("stallMs = 2000", runaway());
+    let night = Night::plugged("stallMs = 2000", runaway());
     night.start();
     night.start_other("asks", [question()]);
     night.start_other("hangs", [bash(wait_for_file("never"))]);

@@ -4,9 +4,9 @@ use super::*;
 
 #[test]
 fn one_console_directs_two_releases_and_each_comes_back_by_itself() {
-    let mut new = Night::judged("", [question(), say("Rounded")]);
+    let mut new = Night::plugged("", [question(), say("Rounded")]);
     Release::V0_1_5.choose();
-    let old = Night::judged("", runaway().take(2).chain([say("Let through")]));
+    let old = Night::plugged("", runaway().take(2).chain([say("Let through")]));
     let servers = [&new, &old].map(|night| Sshd::start(night.dsh.home()));
     let link = Proxy::start(servers[1].port);
     let laptop =
@@ -76,7 +76,7 @@ fn one_console_directs_two_releases_and_each_comes_back_by_itself() {
 #[test]
 fn the_work_is_done_where_the_logs_and_the_workspace_are() {
     let commit = "git init -q . && touch made && git add made && git -c user.name=n -c user.email=n@example.invalid commit -qm 'Make it'";
-    let night = Night::judged("loopWarnAt = 3", [bash(commit), say("Committed")]);
+    let night = Night::plugged("loopWarnAt = 3", [bash(commit), say("Committed")]);
     let server = Sshd::start(night.dsh.home());
     let laptop = Sshd::laptop(&[server.alias("box", server.port, "")]);
     let over_ssh = |args: &[&str]| laptop.run(&[&["--ssh", "box"], args].concat());
@@ -123,14 +123,15 @@ fn each_way_in_which_ssh_fails_is_told_at_once() {
     fails("box", "plugin is not installed on box");
     std::fs::create_dir(home.path().join("dsh-watch")).unwrap();
     fails("box", "too old for SSH");
-    assert_eq!(Operator::new().env("DSH_HOME", home.path()).run(&["plugin", "install"]).code, 0);
+    let there = Operator::new().env("DSH_HOME", home.path());
+    assert_eq!(there.run(&["plugin", "install"]).code, 0);
     fails("box", "no harness is running");
     assert_eq!(laptop.run(&["status", "--ssh=-oProxyCommand=touch made"]).code, 2);
 }
 
 #[test]
 fn an_alias_lends_nothing_runs_nothing_of_its_own_and_shares_no_login() {
-    let night = Night::judged("", []);
+    let night = Night::plugged("", []);
     let (server, desk) = (Sshd::start(night.dsh.home()), tempfile::tempdir().unwrap());
     let at = desk.path().display();
     let habits = format!(
@@ -154,7 +155,7 @@ fn an_alias_lends_nothing_runs_nothing_of_its_own_and_shares_no_login() {
 
 #[test]
 fn an_ssh_that_lacks_the_newer_options_is_run_without_them() {
-    let night = Night::judged("", []);
+    let night = Night::plugged("", []);
     let server = Sshd::start(night.dsh.home());
     let laptop = Sshd::laptop(&[server.alias("box", server.port, "")]);
     let wrapper = laptop.home().join("bin/ssh");

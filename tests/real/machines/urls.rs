@@ -40,7 +40,7 @@ fn strict_proxy(port: u16) -> u16 {
 
 #[test]
 fn behind_a_proxy_with_a_password_and_a_cookie_the_report_is_read_from_the_wire() {
-    let night = Night::judged("", [tally(), tally(), tally(), tally(), say("Over")]);
+    let night = Night::plugged("", [tally(), tally(), tally(), tally(), say("Over")]);
     night.start();
     night.endings(1);
     let (laptop, front) = (Operator::new(), format!("127.0.0.1:{}", strict_proxy(night.dsh.port())));

@@ -23,17 +23,17 @@ fn billed_once_held(night: &Night, least: u64) -> u64 {
 }
 
 #[test]
-fn three_thrifty_runs_are_held_together_and_stay_held_when_the_judge_is_killed() {
-    let night = Night::judged(&budget(1.0), []);
+fn three_thrifty_runs_are_held_together_and_stay_held_when_the_daemon_is_killed() {
+    let night = Night::plugged(&budget(1.0), []);
     let guard = night.guard(&[]);
     let sessions = start_three(&night);
     // A request of each other run can be out when the budget is passed.
     let billed = billed_once_held(&night, 10);
     assert!(billed <= 12, "{billed}");
 
-    let killed = night.judge_pid();
-    night.signal_judge(Signal::KILL);
-    until("a new judge", || night.judge_pid() != killed);
+    let killed = night.daemon_pid();
+    night.signal_daemon(Signal::KILL);
+    until("a new daemon", || night.daemon_pid() != killed);
     night.dsh.steer(&sessions[0], "continue");
     assert_eq!(night.ask(&["release"]).code, 1);
     assert_eq!(billed_once_held(&night, 10), billed);
@@ -53,7 +53,7 @@ fn three_thrifty_runs_are_held_together_and_stay_held_when_the_judge_is_killed()
 
 #[test]
 fn more_money_lets_no_run_go_on_that_was_cancelled_meanwhile() {
-    let night = Night::judged(&budget(0.5), []);
+    let night = Night::plugged(&budget(0.5), []);
     let sessions = start_three(&night);
     billed_once_held(&night, 5);
     night.dsh.rpc("session/cancel", json!({"request": {"sessionId": sessions[0]}}));
@@ -71,12 +71,12 @@ fn over_the_wire_the_sum_and_the_hold_outlast_the_harness_and_the_guard() {
     let guard = night.guard(&[]);
     start_three(&night);
     let billed = billed_once_held(&night, 10);
-    let before = status(&night)["daily"].take();
+    let before = night.status()["daily"].take();
     assert!(billed <= 12 && (before["amount"].as_f64().unwrap() - billed as f64 / 10.0).abs() < 1e-9, "{before}");
 
     drop(guard);
     night.dsh.restart();
-    assert_eq!((&status(&night)["daily"], &before["held"]), (&before, &json!(true)));
+    assert_eq!((&night.status()["daily"], &before["held"]), (&before, &json!(true)));
     assert!(night.ask(&["status"]).stdout.contains("of $1.00"));
     let _guard = night.guard(&[]);
     night.start();
@@ -93,7 +93,7 @@ fn with_the_plugin_alone_a_higher_budget_frees_runs_that_a_restart_has_unloaded(
     night.wait_held(1);
     linger();
     night.dsh.restart();
-    night.judge_pid();
+    night.daemon_pid();
     night.operator.write_config(&format!("[guards]\n{}", budget(50.0)));
     for script in SCRIPTS {
         until("the run to go on", || night.dsh.model.request_count(script) as u64 > billed);

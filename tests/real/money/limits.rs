@@ -39,7 +39,7 @@ fn the_cards_key_marks_a_local_route_free_and_the_run_goes_on() {
 }
 
 #[test]
-fn a_projects_settings_rule_its_runs_in_the_judge_the_pane_the_config_and_the_report() {
+fn a_projects_settings_rule_its_runs_in_the_daemon_the_pane_the_config_and_the_report() {
     let night = Night::with(healthy(4));
     let project = format!("[projects.{:?}]\nunattendedMaxSteps = 2\ntimeoutMs = \"8h\"", night.dsh.cwd());
     let night = night.with_plugin(&project);

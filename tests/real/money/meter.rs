@@ -29,7 +29,7 @@ fn on_each_protocol_the_meter_equals_an_independent_sum() {
         let [uncached, cached, written] = [0, 1, 2].map(|kind| steps.iter().map(|step| step[kind]).sum::<u64>());
         let dollars: f64 =
             [uncached, cached, written, 150].iter().zip(rates).map(|(n, rate)| *n as f64 * rate / 1e6).sum();
-        let live = status(&night)["sessions"].as_array().unwrap().iter().find(|row| row["id"] == *session).cloned();
+        let live = night.status()["sessions"].as_array().unwrap().iter().find(|row| row["id"] == *session).cloned();
         let report =
             || serde_json::from_str::<Value>(&night.operator.run(&["report", "--json", "-s", &session]).stdout);
         let stored =
@@ -55,7 +55,7 @@ fn an_unknown_price_and_missing_usage_are_estimates_in_every_output() {
         screen.wait_for_all(&[shown, said]);
         until("the guard's word", || guard.output().contains(said));
         assert!(night.ask(&["doctor"]).stdout.contains(said));
-        let cost = status(&night)["sessions"][0]["cost"].take();
+        let cost = night.status()["sessions"][0]["cost"].take();
         assert_eq!((&cost["amount"], &cost["complete"]), (&json!(0.0), &json!(false)));
         assert_eq!(format!("~${:.2}", cost["estimate"].as_f64().unwrap()), shown);
     }

@@ -17,7 +17,3 @@ fn on_server(api: &str, provider: &'static str, model: &'static str) -> Harness 
 fn server(api: &str, model: &str) -> Value {
     json!({"api": api, "models": [{"id": model, "contextWindow": 1_000_000}]})
 }
-
-fn status(night: &Night) -> Value {
-    serde_json::from_str(&night.ask(&["status", "--json"]).stdout).unwrap()
-}

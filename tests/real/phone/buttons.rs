@@ -12,7 +12,7 @@ pub fn a_question_and_a_plan_gate_are_settled_by_taps() {
     ["Yes", "1", "continue", &"f".repeat(32)].into_iter().for_each(|text| ntfy.reply(text));
 
     // The codes outlive the process that made them.
-    night.signal_judge(Signal::KILL);
+    night.signal_daemon(Signal::KILL);
     ntfy.tap(&first, "No");
     let second = ntfy.wait_for("Drop the table?");
     assert!(night.model_read().contains(r#"\"selected\":[\"No\"]"#));

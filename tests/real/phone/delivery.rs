@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 use super::*;
 
 #[test]
-fn the_alarm_is_put_off_while_work_goes_on_and_rings_when_the_harness_and_its_judge_are_killed() {
+fn the_alarm_is_put_off_while_work_goes_on_and_rings_when_the_harness_and_its_daemon_are_killed() {
     let ntfy = Ntfy::start();
     let mut night = with_phone(Night::with([wait_for_go()]), &ntfy, "", "heartbeatMs = \"10s\"");
     assert_eq!(ntfy.events(true), Vec::<serde_json::Value>::new());
@@ -20,7 +20,7 @@ fn the_alarm_is_put_off_while_work_goes_on_and_rings_when_the_harness_and_its_ju
 }
 
 #[test]
-fn a_judge_tells_of_its_harnesss_death_and_a_command_that_failed_is_run_again() {
+fn a_daemon_tells_of_its_harnesss_death_and_a_command_that_failed_is_run_again() {
     let mut night = Night::with([question()]);
     let home = night.operator.home().display().to_string();
     let script = format!("test -e {home}/up || {{ echo the gateway is down >&2; exit 3; }}; cat >> {home}/woken");
@@ -30,7 +30,7 @@ fn a_judge_tells_of_its_harnesss_death_and_a_command_that_failed_is_run_again() 
     screen.wait_for("exit status: 3: the gateway is down");
     assert!(night.ask(&["status", "--json"]).stdout.contains("the gateway is down"));
     let test = night.operator.run(&["notify", "test"]);
-    assert!(test.code == 1 && test.stdout.contains("tried by the plugin's judge"), "{test:?}");
+    assert!(test.code == 1 && test.stdout.contains("tried"), "{test:?}");
 
     std::fs::write(format!("{home}/up"), "").unwrap();
     let wakeup = until("the question", || night.woken().pop());
@@ -63,7 +63,7 @@ fn server(answer: &'static str) -> (u16, Receiver<String>) {
 }
 
 #[test]
-fn the_judge_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
+fn the_daemon_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
     let (port, requests) = server(r#"{"errcode": 93000, "errmsg": "no such key: secret-key-123"}"#);
     let dsh =
         Harness::builder().env("HTTP_PROXY", format!("http://127.0.0.1:{port}")).env("NO_PROXY", "127.0.0.1").start();
@@ -73,10 +73,7 @@ fn the_judge_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
     );
     let test = night.operator.run(&["notify", "test"]);
     assert!(test.code == 1 && test.stdout.contains("HTTP 200 no such key: …"), "{test:?}");
-    assert!(
-        test.stdout.contains("ok    the heartbeat monitor at http://monitor.invalid: sent by the plugin's judge"),
-        "{test:?}"
-    );
+    assert!(test.stdout.contains("ok    the heartbeat monitor at http://monitor.invalid: sent"), "{test:?}");
     let seen = requests.try_iter().collect::<String>();
     for part in
         ["GET http://monitor.invalid/ping", "POST http://chat.invalid/send", "x-team: night-shift", "This is a test"]

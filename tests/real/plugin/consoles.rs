@@ -1,12 +1,12 @@
-//! Consoles beside the judge.
+//! Consoles beside the daemon.
 
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
 use crate::night::*;
 
-pub fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
-    let night = Night::judged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(2)));
+pub fn a_console_on_another_machine_shows_the_daemons_hold_and_releases_it() {
+    let night = Night::plugged("costTurnBudget = 600000", vec![count(); 5].into_iter().chain(quick_runaway(2)));
     night.start();
     night.wait_held(1);
     let tunnel = Proxy::start(night.dsh.port());
@@ -22,10 +22,10 @@ pub fn a_console_on_another_machine_shows_the_judges_hold_and_releases_it() {
 }
 
 #[test]
-fn disarming_stopping_and_a_consoles_settings_act_on_the_judge() {
-    let mut night = Night::judged("", vec![count(); 6]);
-    let judges_operator = std::mem::replace(&mut night.operator, Operator::new());
-    let screen = night.attach(&["--set", "loopBlockAt=3"]);
+fn disarming_stopping_and_a_consoles_settings_act_on_the_daemon() {
+    let (night, laptop) = (Night::plugged("", vec![count(); 6]), Operator::new());
+    let screen = laptop.console(&["--url", &night.dsh.url(), "--session", &night.session, "--set", "loopBlockAt=3"]);
+    wait_loaded(&screen);
     let counted_in_turn = |turn| {
         night.dsh.model.script("main", vec![count(); 6]);
         let before = night.ran();
@@ -36,12 +36,12 @@ fn disarming_stopping_and_a_consoles_settings_act_on_the_judge() {
     screen.press(",");
     screen.wait_for_all(&["3 (a console)", "A value from a console ends with that console"]);
     assert_eq!(counted_in_turn(1), 2);
-    judges_operator.write_config("[guards]\nloopHoldAfter = 77\n");
+    night.operator.write_config("[guards]\nloopHoldAfter = 77\n");
     screen.wait_for("77 (config.toml)");
-    night.operator.write_config("[guards]\nloopExclude = [\"bash\"]\n");
+    laptop.write_config("[guards]\nloopExclude = [\"bash\"]\n");
     screen.wait_for("bash (a console)");
     assert_eq!(counted_in_turn(2), 6);
-    night.operator.write_config("");
+    laptop.write_config("");
     screen.wait_gone("bash (a console)");
     screen.escape();
 
@@ -63,7 +63,7 @@ fn disarming_stopping_and_a_consoles_settings_act_on_the_judge() {
 
 #[test]
 fn when_the_plugin_goes_a_held_turn_is_settled_and_the_console_falls_back_to_the_wire() {
-    let night = Night::judged("", runaway());
+    let night = Night::plugged("", runaway());
     let screen = night.attach(&[]);
     night.start();
     screen.wait_for("Cost fuse: run paused");
@@ -74,7 +74,7 @@ fn when_the_plugin_goes_a_held_turn_is_settled_and_the_console_falls_back_to_the
 }
 
 pub fn injected_context_starts_no_turn_and_reaches_the_next_step() {
-    let night = Night::judged("", []);
+    let night = Night::plugged("", []);
     let screen = night.attach(&[]);
     screen.wait_for("ARMED (plugin)");
     screen.press("s");
@@ -93,7 +93,7 @@ pub fn injected_context_starts_no_turn_and_reaches_the_next_step() {
 
 #[test]
 fn discovery_needs_no_url_is_private_and_can_be_turned_off() {
-    let night = Night::judged("", []);
+    let night = Night::plugged("", []);
     let file = night.dsh.home().join("dsh-watch/discovery.json");
     until("the file", || file.exists());
     assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
@@ -106,12 +106,16 @@ fn discovery_needs_no_url_is_private_and_can_be_turned_off() {
 }
 
 pub fn the_route_admits_no_stranger() -> &'static str {
-    let night = Night::judged("", []);
+    let night = Night::plugged("", []);
     let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
     let own = format!("http://127.0.0.1:{}", night.dsh.port());
     let statuses = |header: &str, value: &str| {
         let request = || client.get(format!("{own}/dsh-watch/judge")).header(header, value);
-        let upgrade = request().header("connection", "Upgrade").header("upgrade", "dsh-watch");
+        let upgrade = request()
+            .header("connection", "Upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", "AAAAAAAAAAAAAAAAAAAAAA==");
         [request(), upgrade].map(|request| request.send().unwrap().status().as_u16())
     };
     let strangers = [

@@ -6,7 +6,7 @@ use super::*;
 use crate::night::*;
 
 pub fn of_thirty_identical_calls_three_run_and_five_denials_hold_the_run() {
-    let night = Night::judged("", vec![count(); 30]);
+    let night = Night::plugged("", vec![count(); 30]);
     night.start();
     let browser = night.dsh.client();
     let card = browser.wait_request();
@@ -25,7 +25,7 @@ pub fn of_thirty_identical_calls_three_run_and_five_denials_hold_the_run() {
 #[test]
 fn a_circle_of_three_runs_nine_and_a_changing_status_runs_on() {
     let circle = ["a", "b", "c"].map(|name| bash(format!("echo {name} >> tally")));
-    let night = Night::judged("", circle.into_iter().cycle().take(12));
+    let night = Night::plugged("", circle.into_iter().cycle().take(12));
     night.start();
     assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 9));
 
@@ -39,7 +39,7 @@ fn a_circle_of_three_runs_nine_and_a_changing_status_runs_on() {
 fn a_call_that_failed_twice_is_denied_and_parallel_calls_count_as_they_are_asked_for() {
     let read = json!({"file_path": "tally"});
     let five_reads = (1..5).fold(call("read", read.clone()), |step, _| step.and_call("read", read.clone()));
-    let night = Night::judged("", vec![bash("echo ran >> tally; exit 1"); 3].into_iter().chain([five_reads]));
+    let night = Night::plugged("", vec![bash("echo ran >> tally; exit 1"); 3].into_iter().chain([five_reads]));
     night.start();
     night.endings(1);
     let denied: Vec<_> =
@@ -54,7 +54,7 @@ pub fn calls_inside_code_are_covered() {
 }
 
 pub fn the_runaway_bills_720k_or_on_a_known_route_360k_and_a_word_resumes_the_same_turn() {
-    let night = Night::judged("", quick_runaway(16).chain([say("Finished").usage(20_000, 0)]));
+    let night = Night::plugged("", quick_runaway(16).chain([say("Finished").usage(20_000, 0)]));
     night.start();
     night.wait_held(1);
     linger();
@@ -77,7 +77,7 @@ pub fn the_runaway_bills_720k_or_on_a_known_route_360k_and_a_word_resumes_the_sa
 
 #[test]
 fn other_words_end_the_held_turn_and_start_a_guarded_one() {
-    let night = Night::judged("", quick_runaway(16));
+    let night = Night::plugged("", quick_runaway(16));
     night.start();
     night.wait_held(1);
     night.dsh.steer(&night.session, "don't continue");
@@ -89,7 +89,7 @@ fn other_words_end_the_held_turn_and_start_a_guarded_one() {
 #[test]
 fn an_active_goal_does_not_get_round_the_hold() {
     let goal = [call("create_goal", json!({"objective": "Keep going"})), say("Set")];
-    let night = Night::judged("", goal.into_iter().chain(quick_runaway(16)));
+    let night = Night::plugged("", goal.into_iter().chain(quick_runaway(16)));
     night.start();
     night.wait_held(1);
     linger();
@@ -98,7 +98,7 @@ fn an_active_goal_does_not_get_round_the_hold() {
 
 #[test]
 fn a_held_sub_agent_is_released_on_its_root_at_no_cost_to_the_root() {
-    let night = Night::judged("", [subagent("kid"), say("Delegated")]);
+    let night = Night::plugged("", [subagent("kid"), say("Delegated")]);
     let slow_start = bash("sleep 1").usage(0, 0);
     night.dsh.model.script("kid", [slow_start].into_iter().chain(quick_runaway(4)).chain([bash("sleep 20")]));
     night.start();
@@ -111,7 +111,7 @@ fn a_held_sub_agent_is_released_on_its_root_at_no_cost_to_the_root() {
 }
 
 pub fn route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message() {
-    let night = Night::judged("routeHold = true", [say("One").usage(1_000, 200_000), say("Two")]);
+    let night = Night::plugged("routeHold = true", [say("One").usage(1_000, 200_000), say("Two")]);
     night.start();
     night.endings(1);
     let request = json!({"sessionId": night.session, "provider": "deepseek-official", "model": "deepseek-v4-pro"});
@@ -127,7 +127,7 @@ pub fn route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message()
 }
 
 pub fn timers_end_requests_and_withdraw_their_cards() -> &'static str {
-    let night = Night::judged(
+    let night = Night::plugged(
         "timeoutMs = 1500\napprovalTimeoutMs = 1500",
         [question(), escalated_bash("echo ran >> tally", "why")],
     );
@@ -142,7 +142,7 @@ pub fn timers_end_requests_and_withdraw_their_cards() -> &'static str {
 
 #[test]
 fn in_the_headless_profile_a_hold_ends_the_turn_with_its_reason() {
-    let mut night = Night::judged("", vec![count(); 30]);
+    let mut night = Night::plugged("", vec![count(); 30]);
     night.dsh.headless("[[main]] go");
     assert_eq!((night.ran(), night.dsh.model.requests("main").len()), (3, 8));
     let other = night.dsh.list().into_iter().find(|row| row["sessionId"] != night.session).unwrap();

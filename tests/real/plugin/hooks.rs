@@ -7,7 +7,7 @@ use crate::night::*;
 
 /// Ours is loaded first, so that the other's listener stands before it.
 fn lacking(event: &str, answer: &str, steps: impl IntoIterator<Item = Step>) -> Night {
-    let night = Night::judged("", steps);
+    let night = Night::plugged("", steps);
     let (other, loaded) = (night.operator.home().join("other.mjs"), night.operator.home().join("loaded"));
     let code = format!(
         r#"import {{ writeFileSync }} from "node:fs";

@@ -55,25 +55,24 @@ fn the_plugin_finds_a_binary_that_has_moved_and_else_says_what_to_run() {
     let [old, new] = [&old, &new].map(|folder| folder.path().join("dsh-watch"));
     assert!(Command::new("cp").arg(night.operator.command(&[]).get_program()).arg(&old).status().unwrap().success());
     assert!(night.operator.program(&old, &["plugin", "install"]).output().unwrap().status.success());
-    night.judge_pid();
+    night.daemon_pid();
 
     let parked = old.with_extension("parked");
     fs::rename(&old, &parked).unwrap();
     assert!(night.plugin_status().contains("which is gone. Run `dsh-watch plugin install`"));
-    night.signal_judge(Signal::KILL);
+    night.signal_daemon(Signal::KILL);
     until("the advice", || night.plugin_status().contains("`dsh-watch plugin install` mends that"));
     assert_eq!(night.ask(&["plugin", "status", "--check"]).code, 1);
 
     fs::rename(parked, new).unwrap();
-    until("a judge", || night.ask(&["plugin", "status", "--check"]).code == 0);
+    until("a daemon", || night.ask(&["plugin", "status", "--check"]).code == 0);
     night.start();
     assert_eq!((night.endings(1).len(), night.ran()), (1, 3));
 }
 
 /// Installs with a copy of the binary, which counts as another build. Returns how long that took.
 fn upgrade(night: &Night, name: &str) -> Duration {
-    let newer = night.operator.home().join(name);
-    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_dsh-watch")).arg(&newer).status().unwrap().success());
+    let newer = night.operator.newer_build(name);
     let start = Instant::now();
     let done = night.operator.program(&newer, &["plugin", "install"]).output().unwrap();
     assert!(String::from_utf8_lossy(&done.stdout).contains("A running harness loads it"), "{done:?}");
@@ -109,9 +108,9 @@ fn an_upgrade_lets_no_held_request_through_and_status_tells_installed_from_loade
     let sessions = hold_three_runs(&mut night);
     let requests = |night: &Night| ["main", "kid", "route"].map(|script| night.dsh.model.requests(script).len());
     let upgrade_and_count = |name| {
-        let old_judge = night.judge_pid();
+        let old_daemon = night.daemon_pid();
         upgrade(&night, name);
-        until("a new judge", || night.judge_pid() != old_judge);
+        until("a new daemon", || night.daemon_pid() != old_daemon);
         linger();
         requests(&night)
     };
@@ -125,14 +124,14 @@ fn an_upgrade_lets_no_held_request_through_and_status_tells_installed_from_loade
     let changed = handover.replace("Reflect.set(globalThis, LEFT, handover);", lets_go);
     assert_ne!(changed, handover);
     fs::write(folder.join("handover.js"), changed).unwrap();
-    let (patch, old_judge) = (night.dsh.home().join("cordis.patch.yml"), night.judge_pid());
+    let patch = night.dsh.home().join("cordis.patch.yml");
     let text = fs::read_to_string(&patch).unwrap();
     let row = &text[text.find('{').unwrap()..=text.rfind('}').unwrap()];
     let mut entry = serde_json::from_str::<Value>(row).unwrap()["insert"][0].take();
     (entry["id"], entry["name"]) = (json!("lets-go"), json!(folder.join("index.js")));
     entry["config"]["presence"] = json!(folder.join("running"));
     fs::write(&patch, text.replace(row, &json!({"insert": [entry]}).to_string())).unwrap();
-    until("that copy's judge", || night.judge_pid() != old_judge);
+    until("that copy to load", || folder.join("running").exists());
     assert_eq!(upgrade_and_count("third"), [2, 3, 1]);
 
     sessions.iter().for_each(|session| night.dsh.prompt(session, "continue"));
@@ -155,7 +154,7 @@ fn the_folder_is_a_bundle_that_the_harness_can_add() {
     let night = Night::on(dsh, vec![count(); 5]);
     let added = night.dsh.plugin(&["add", PLUGIN]);
     assert!(added.status.success(), "{added:?}");
-    night.judge_pid();
+    night.daemon_pid();
     night.start();
     assert_eq!((night.endings(1).len(), night.ran()), (1, 3));
 }

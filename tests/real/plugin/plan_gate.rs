@@ -13,7 +13,7 @@ fn counting(name: &str) -> Step {
 
 #[test]
 fn y_covers_the_turn_the_next_asks_again_and_d_denies() {
-    let night = Night::judged(
+    let night = Night::plugged(
         ON,
         [counting("one"), counting("two"), say("First over"), counting("never"), counting("asks"), say("Over")],
     );
@@ -51,7 +51,7 @@ pub fn it_asks_under_policy_never_and_for_a_sub_agent() {
 #[test]
 fn parallel_calls_share_one_card() {
     let reads = call("read", json!({"file_path": "a"})).and_call("read", json!({"file_path": "b"}));
-    let night = Night::judged("planEnabled = true\nplanTools = [\"rea?\"]", [reads]);
+    let night = Night::plugged("planEnabled = true\nplanTools = [\"rea?\"]", [reads]);
     let browser = night.dsh.client();
     night.start();
     decide(&browser, &browser.wait_request(), json!("allowed-once"));

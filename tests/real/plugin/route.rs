@@ -1,4 +1,4 @@
-//! The two kinds of line that the plugin's route speaks.
+//! The WebSocket on the plugin's route, which leads to the daemon.
 
 use std::net::{Ipv4Addr, TcpStream};
 
@@ -23,34 +23,48 @@ fn websocket(night: &Night) -> WebSocket<TcpStream> {
     let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, night.dsh.port())).unwrap();
     stream.set_read_timeout(Some(std::time::Duration::from_secs(30))).unwrap();
     let address = format!("ws://127.0.0.1:{}/dsh-watch/judge", night.dsh.port()).parse().unwrap();
-    tungstenite::client(ClientRequestBuilder::new(address).with_header("cookie", cookie(night)), stream).unwrap().0
+    let request = ClientRequestBuilder::new(address).with_header("cookie", cookie(night));
+    let mut socket = tungstenite::client(request, stream).unwrap().0;
+    assert_eq!(reply(&mut socket)["pid"], night.daemon_pid().as_raw_nonzero().get());
+    assert_eq!(reply(&mut socket), "opened");
+    socket
 }
 
-/// The next message that is no heartbeat.
-fn reply(socket: &mut WebSocket<TcpStream>) -> Message {
-    let is_state = |message: &Message| message.to_text().is_ok_and(|text| text.starts_with(r#"{"type":"state""#));
-    std::iter::repeat_with(|| socket.read().unwrap()).take(15).find(|message| !is_state(message)).expect("a reply")
+fn reply(socket: &mut WebSocket<TcpStream>) -> Value {
+    serde_json::from_str(socket.read().unwrap().to_text().unwrap()).unwrap()
 }
 
 fn closing_status(socket: &mut WebSocket<TcpStream>) -> u16 {
-    let Message::Close(Some(frame)) = reply(socket) else { panic!("the line stayed open") };
+    let Message::Close(Some(frame)) = socket.read().unwrap() else { panic!("the line stayed open") };
     frame.code.into()
 }
 
 #[test]
-fn the_route_speaks_websocket_and_plain_lines_and_a_console_can_use_either() {
-    let night = Night::judged("", quick_runaway(2));
+fn a_client_on_the_route_can_neither_stop_the_daemon_nor_ask_about_its_machine() {
+    let night = Night::plugged("", []);
+    let (daemon, mut socket) = (night.daemon_pid(), websocket(&night));
+    let machine = json!({"open": "machine", "files": {"locale": "en"}});
+    for text in [r#"{"open": "stop"}"#, &format!("\n{machine}\n"), r#""status""#, r#"{"reports": []}"#, r#""leave""#] {
+        socket.send(Message::text(text)).unwrap();
+    }
+    assert_eq!(reply(&mut socket), "left");
+    assert_eq!(night.daemon_pid(), daemon);
+}
+
+#[test]
+fn the_route_speaks_websocket_and_nothing_else() {
+    let night = Night::plugged("", []);
     let mut socket = websocket(&night);
     // The reply repeats the id, so each form of a frame's length is used both ways.
     for length in [1, 200, 70_000] {
         let id = "语".repeat(length);
-        let inject = json!({"type": "inject", "agent": "nobody", "requestId": id, "text": ""}).to_string().into_bytes();
-        let (first, rest) = inject.split_at(inject.iter().position(|byte| !byte.is_ascii()).unwrap() + 1);
+        let ask = json!({"journal": id}).to_string().into_bytes();
+        let (first, rest) = ask.split_at(ask.iter().position(|byte| !byte.is_ascii()).unwrap() + 1);
         socket.send(Message::Frame(Frame::message(first.to_vec(), OpCode::Data(Data::Text), false))).unwrap();
         socket.send(Message::Ping("between".into())).unwrap();
         socket.send(Message::Frame(Frame::message(rest.to_vec(), OpCode::Data(Data::Continue), true))).unwrap();
-        assert_eq!(reply(&mut socket), Message::Pong("between".into()));
-        assert_eq!(serde_json::from_str::<Value>(reply(&mut socket).to_text().unwrap()).unwrap()["requestId"], id);
+        assert_eq!(socket.read().unwrap(), Message::Pong("between".into()));
+        assert_eq!(reply(&mut socket)["entries"][0], id);
     }
     socket.close(None).unwrap();
     assert_eq!(closing_status(&mut socket), 1000);
@@ -68,20 +82,7 @@ fn the_route_speaks_websocket_and_plain_lines_and_a_console_can_use_either() {
         assert_eq!(closing_status(&mut socket), status, "{bytes:x?}");
     }
 
-    night.start();
-    night.wait_held(1);
-    let only_websockets = Proxy::start(night.dsh.port());
-    only_websockets.rewrite("upgrade: dsh-watch", "refused: dsh-watch");
-    let through = |proxy: &Proxy| {
-        let screen = Operator::new().console(&["--url", &proxy.url_for(&night.dsh.url()), "--session", &night.session]);
-        screen.wait_for("Cost fuse: run paused");
-        screen
-    };
-    drop(through(&only_websockets));
-
-    let as_an_earlier_plugin = Proxy::start(night.dsh.port());
-    as_an_earlier_plugin.rewrite(r#""websocket":true"#, r#""some_news":true"#);
-    let screen = through(&as_an_earlier_plugin);
-    screen.press("r");
-    assert_eq!(night.endings(1), ["completed"]);
+    let route = http().get(format!("http://127.0.0.1:{}/dsh-watch/judge", night.dsh.port()));
+    let plain = route.header("cookie", cookie(&night)).header("connection", "Upgrade").header("upgrade", "dsh-watch");
+    assert_eq!(plain.send().unwrap().status(), 400);
 }

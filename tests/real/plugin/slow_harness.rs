@@ -3,7 +3,7 @@
 use super::*;
 use crate::night::*;
 
-/// The first read takes longer than the judge may, and a listing never ends.
+/// The first read takes longer than the daemon may, and a listing never ends.
 const SLOW: &str = r#"export const inject = ["sessionQuery"];
 export function apply(ctx) {
   const query = Object.getPrototypeOf(ctx.sessionQuery);
@@ -18,8 +18,8 @@ export function apply(ctx) {
 }"#;
 
 #[test]
-fn a_slow_read_is_not_blamed_on_the_judge_and_a_new_session_needs_no_listing() {
-    let night = Night::judged("", [count()]);
+fn a_slow_read_is_not_blamed_on_the_daemon_and_a_new_session_needs_no_listing() {
+    let night = Night::plugged("", [count()]);
     let (other, patch) = (night.dsh.home().join("slow.mjs"), night.dsh.home().join("cordis.patch.yml"));
     std::fs::write(&other, SLOW).unwrap();
     let row = json!({"insert": [{"id": "slow", "name": other}]});

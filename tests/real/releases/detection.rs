@@ -20,7 +20,7 @@ pub fn it_is_named() {
 }
 
 pub fn the_newest_release_opens_a_log_with_notices() {
-    let mut night = Night::judged("", vec![bash("true"); 2]);
+    let mut night = Night::plugged("", vec![bash("true"); 2]);
     night.start();
     assert_eq!(night.endings(1), ["completed"]);
     assert_eq!(night.operator.run(&["plugin", "uninstall"]).code, 0);
@@ -35,7 +35,7 @@ pub fn the_newest_release_opens_a_log_with_notices() {
 #[test]
 fn a_guard_goes_on_through_two_upgrades_of_the_harness() {
     Release::V0_1_0.choose();
-    let mut night = Night::judged("", []);
+    let mut night = Night::plugged("", []);
     let guard = night.guard(&[]);
     for (life, release, name) in [(2, Release::V0_1_5, "dsh 0.1.5"), (3, Release::V0_2, "dsh 0.2")] {
         night.dsh.upgrade(release);

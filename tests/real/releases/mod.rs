@@ -138,7 +138,7 @@ suite! {
         => plugin::gates::the_runaway_bills_720k_or_on_a_known_route_360k_and_a_word_resumes_the_same_turn,
     plugin_looping_reply: "Plugin: a looping reply is cut off"
         => stuck::with_the_plugin_a_looping_reply_is_cut_off_and_the_second_holds_the_run,
-    judged_resume: "Plugin: a goal outlives its provider's outage"
+    plugged_resume: "Plugin: a goal outlives its provider's outage"
         => endings::resumes::with_the_plugin_alone_a_goal_outlives_an_outage,
     plugin_route_hold: "Plugin: route hold"
         => plugin::gates::route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message,
@@ -146,14 +146,14 @@ suite! {
         => plugin::plan_gate::it_asks_under_policy_never_and_for_a_sub_agent,
     plugin_timers: "Plugin: timers, with no console"
         => plugin::gates::timers_end_requests_and_withdraw_their_cards,
-    judged_phone: "Plugin: taps on a phone settle requests"
+    plugged_phone: "Plugin: taps on a phone settle requests"
         => phone::buttons::a_question_and_a_plan_gate_are_settled_by_taps,
-    plugin_console: "Plugin: a console follows the judge"
-        => plugin::consoles::a_console_on_another_machine_shows_the_judges_hold_and_releases_it,
+    plugin_console: "Plugin: a console follows the daemon"
+        => plugin::consoles::a_console_on_another_machine_shows_the_daemons_hold_and_releases_it,
     plugin_inject: "Plugin: inject"
         => plugin::consoles::injected_context_starts_no_turn_and_reaches_the_next_step,
-    plugin_restart: "Plugin: a new judge rebuilds the run"
-        => plugin::faults::a_new_judge_counts_finished_children_and_their_loops,
+    plugin_restart: "Plugin: a new daemon rebuilds the run"
+        => plugin::faults::a_new_daemon_counts_finished_children_and_their_loops,
     plugin_admission: "Plugin: its route is closed to strangers"
         => plugin::consoles::the_route_admits_no_stranger,
     plugin_notices: "Plugin: dsh 0.2 opens a log with its notices"

@@ -47,8 +47,8 @@ pub fn a_run_is_directed_by_single_commands() {
 }
 
 #[test]
-fn with_the_plugin_they_act_on_the_judge() {
-    let night = Night::judged("planEnabled = true", runaway().take(2).chain([bash("true"), bash("sleep 60")]));
+fn with_the_plugin_they_act_on_the_daemon() {
+    let night = Night::plugged("planEnabled = true", runaway().take(2).chain([bash("true"), bash("sleep 60")]));
     let alone = |args: &[&str]| done(Operator::new().env("DSH_HOME", night.dsh.home()).run(args));
     night.start();
     night.dsh.client().wait_request();
@@ -65,7 +65,7 @@ fn with_the_plugin_they_act_on_the_judge() {
 
 #[test]
 fn a_steer_says_that_it_ends_the_hold() {
-    let night = Night::judged("", runaway().take(2).chain([say("Stopping")]));
+    let night = Night::plugged("", runaway().take(2).chain([say("Stopping")]));
     night.start();
     night.wait_held(1);
     assert_eq!(

@@ -65,8 +65,8 @@ fn an_enforcer_that_only_warns_and_a_disarmed_run_are_named_so_everywhere() {
 }
 
 #[test]
-fn a_judge_that_can_not_be_reached_is_not_called_armed() {
-    let night = Night::judged("", [wait_for_go()]);
+fn a_daemon_that_can_not_be_reached_is_not_called_armed() {
+    let night = Night::plugged("", [wait_for_go()]);
     let proxy = Proxy::start(night.dsh.port());
     proxy.rewrite("GET /dsh-watch/judge HTTP/1.1\r\nconnection", "GET /dsh-watch/jxxxx HTTP/1.1\r\nconnection");
     night.start();
@@ -89,12 +89,12 @@ fn status_answers_although_the_harness_never_does() {
 }
 
 #[test]
-fn a_typo_drops_no_gate_when_the_judge_restarts_and_the_commands_still_work() {
-    let night = Night::judged("unattendedMaxSteps = 1", runaway());
+fn a_typo_drops_no_gate_when_the_daemon_restarts_and_the_commands_still_work() {
+    let night = Night::plugged("unattendedMaxSteps = 1", runaway());
     night.operator.write_config("[guards]\nunattendedMaxSteps = 1\nloopBlokAt = 3\n");
-    let first = night.judge_pid();
-    night.signal_judge(Signal::KILL);
-    until("a new judge", || night.judge_pid() != first);
+    let first = night.daemon_pid();
+    night.signal_daemon(Signal::KILL);
+    until("a new daemon", || night.daemon_pid() != first);
     night.start();
     night.wait_held(1);
     assert_eq!(night.billed(), 360_000);

@@ -13,8 +13,8 @@ use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
 use crate::domain::words::tr;
 use crate::domain::{Millis, SessionId};
+use crate::protocol::order::Order;
 use crate::session::agent::Agent;
-use crate::supervisor::orders::Order;
 
 pub(in crate::app) fn edit_hints() -> Vec<Hint> {
     fixed([("Enter", tr("done")), ("Esc", tr("cancel"))])

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Item, Menu, MenuKind, Target, Tone};
 use crate::app::App;
 use crate::app::browse::Filter;
+use crate::board::Board;
 use crate::domain::Millis;
 use crate::domain::catalog::PluginRow;
 use crate::domain::message::Lane;
@@ -12,8 +13,7 @@ use crate::domain::signal::Signal;
 use crate::domain::text::{span, tokens};
 use crate::domain::usage::Route;
 use crate::domain::words::tr;
-use crate::supervisor::board::Board;
-use crate::supervisor::run::Run;
+use crate::follow::run::Run;
 use crate::transcript::Class;
 
 /// Until a frame has told how many lines there are.

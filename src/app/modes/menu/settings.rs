@@ -11,18 +11,11 @@ use crate::domain::quantity::Unit;
 use crate::domain::setting::Change;
 use crate::domain::words::{phrase, tr};
 use crate::guards::Settings;
-use crate::protocol::Rules;
-use crate::supervisor::protection::Enforcer;
-use crate::supervisor::run::Run;
+use crate::guards::rules::Rules;
+
+use crate::follow::run::Run;
 
 impl App {
-    /// That of the run on screen, or in the list that of the session which is selected.
-    fn shown_enforcer(&self) -> Enforcer {
-        let board = self.board();
-        let selected = || self.list.id.as_ref().and_then(|root| board.runs.get(root)).or(board.runs.values().next());
-        self.run().or_else(selected).map_or_else(|| board.general_enforcer(), |run| run.enforcer.clone())
-    }
-
     /// Where the root of the run on screen works now. The list shows the general settings.
     fn shown_folder(&self) -> &str {
         let moved = self.run().and_then(|run| run.engine.session().root.folder.as_deref());
@@ -30,14 +23,15 @@ impl App {
     }
 
     pub(super) fn shown_rules(&self) -> Rules {
-        let own = &self.board().rules;
-        self.shown_enforcer().rules(own).unwrap_or(own).within(self.shown_folder())
+        self.board().rules_of(self.open.as_ref()).within(self.shown_folder())
     }
 
     /// A value that a project gives is changed there: under `[guards]` it would have no effect on this run.
     pub(super) fn save(&self, key: String, value: Option<String>) -> Intent {
         let mut projects = self.board().rules.projects_of(self.shown_folder());
-        let project = projects.rfind(|project| project.settings.contains_key(&key)).map(|project| project.name.clone());
+        let project = projects
+            .rfind(|project| !self.board().has_other_files && project.settings.contains_key(&key))
+            .map(|project| project.name.clone());
         Intent::Save(Change::Guard { project, key, value })
     }
 
@@ -86,24 +80,23 @@ impl App {
     }
 
     fn whose_settings(&self, rules: &Rules) -> Item {
-        let (tone, text) = match self.shown_enforcer() {
-            Enforcer::Judge(None) | Enforcer::Peer(None) => {
-                (Tone::Danger, tr("These are this console's own, and are not in force. The enforcer's are not known.").into())
-            }
-            _ if self.fleet().is_several() => (
+        let board = self.board();
+        let (tone, text) = if self.fleet().is_several() {
+            (
                 Tone::Warning,
-                tr!("These are the settings of {machine}. A change here is for it alone, and ends with this console.", machine = self.board().label()),
-            ),
-            Enforcer::Judge(_) if rules.has_overrides() => (Tone::Warning, passing_settings_notice().into()),
-            Enforcer::Judge(_) => (
-                Tone::Note,
-                tr("These are the judge's. A change is saved in this machine's config.toml. If the judge runs on another machine, the change ends with this console.").into(),
-            ),
-            Enforcer::Peer(Some(claim)) => (
-                Tone::Note,
-                tr!("These are the settings of the dsh-watch that enforces, process {pid}. A change is saved in config.toml, and its --set flags win over that.", pid = claim.pid),
-            ),
-            _ => (Tone::Note, tr("A change is saved in config.toml. The plan gate and routeHold need the plugin.").into()),
+                tr!(
+                    "These are the settings of {machine}. A change here is for it alone, and ends with this console.",
+                    machine = board.label()
+                ),
+            )
+        } else if rules.has_overrides() {
+            (Tone::Warning, passing_settings_notice().into())
+        } else if board.has_other_files {
+            (Tone::Note, tr("These are the harness's own. A change is saved in this machine's config.toml, and ends there with this console.").into())
+        } else if board.view.plugin.guards() {
+            (Tone::Note, tr("A change is saved in config.toml.").into())
+        } else {
+            (Tone::Note, tr("A change is saved in config.toml. The plan gate and routeHold need the plugin.").into())
         };
         Item::words(tone, text)
     }

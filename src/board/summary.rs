@@ -1,0 +1,119 @@
+//! What the console's list, its header and the commands say of a harness and its runs, from the daemon's views.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::Board;
+use crate::domain::result::RunResult;
+use crate::domain::words::tr;
+use crate::domain::{MINUTE, Millis, SessionId, workspace};
+use crate::engine::Waiting;
+use crate::protocol::protection::{Protection, State};
+use crate::protocol::view::{Condition, Deferred, RunState, RunView};
+
+/// An answer that is typed on a phone can be this late.
+const LATE_ANSWER: Millis = 2 * MINUTE;
+
+impl Board {
+    /// What `harness` is in JSON: its name, or else its address.
+    pub fn label(&self) -> &str {
+        self.name.as_ref().unwrap_or(&self.address)
+    }
+
+    /// The most urgent first.
+    pub fn ranked(&self, now: Millis) -> Vec<&RunView> {
+        let mut rows = Vec::from_iter(self.rows.values());
+        rows.sort_by_key(|row| self.urgency(row, now));
+        rows
+    }
+
+    /// Among equals, what times out soonest comes first, and then the newest.
+    pub(super) fn urgency(&self, row: &RunView, now: Millis) -> impl Ord + use<> {
+        let (now, deadline) = (now + self.clock_ahead, row.countdown().filter(|_| row.condition == Condition::Waiting));
+        // A run that the operator has stopped can wait, so it stands behind all that need a person.
+        let rank = if row.is_stopped_by_operator() { Condition::Resuming } else { row.condition };
+        (rank, deadline.map_or(Millis::MAX, |end| end - now), Reverse(row.listing.prompted_at - now))
+    }
+
+    /// The runs that are read.
+    pub fn states(&self) -> impl Iterator<Item = (&SessionId, &RunState)> {
+        self.rows.iter().filter_map(|(root, row)| Some((root, row.state.as_ref()?)))
+    }
+
+    pub fn state(&self, root: &SessionId) -> Option<&RunState> {
+        self.rows.get(root)?.state.as_ref()
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = &Waiting> {
+        self.rows.values().flat_map(RunView::waiting)
+    }
+
+    pub fn title(&self, root: &SessionId) -> String {
+        self.rows.get(root).map_or_else(|| root.short(), |row| row.listing.title.clone())
+    }
+
+    /// Where the run works.
+    pub fn folder(&self, root: &SessionId) -> &str {
+        self.rows.get(root).map_or("", |row| &row.listing.cwd)
+    }
+
+    pub fn protection(&self, root: &SessionId) -> Protection {
+        self.rows.get(root).map_or(Protection { state: State::Unseen, by: None }, |row| row.protection.clone())
+    }
+
+    /// `None` while the run works, and for one that is not read.
+    pub fn result(&self, root: &SessionId) -> Option<&RunResult> {
+        self.state(root)?.result.as_ref()
+    }
+
+    pub fn deferred_in(&self, root: &SessionId) -> impl Iterator<Item = &Deferred> {
+        self.state(root).into_iter().flat_map(|state| &state.deferred)
+    }
+
+    /// The last 24 hours: `$3.20`, or with a budget `$3.20 of $5.00`.
+    pub fn day_cost(&self) -> String {
+        let (day, budget, currency) = (&self.view.day, self.rules.daily_budget(), self.rules.prices.currency);
+        let spent = day.cost.show_part(currency, self.view.is_day_read);
+        if budget.is_zero() {
+            return spent;
+        }
+        let [of, left] = [budget, day.allowance(budget)].map(|money| money.show(currency));
+        let more = if day.allowance(budget).is_zero() { String::new() } else { tr!(" ({left} more allowed)", left) };
+        tr!("{spent} of {budget}", spent, budget = of) + &more
+    }
+
+    /// What is wrong with the harness, the plugin, the channels or the records without ending any run's protection.
+    pub fn problems(&self) -> Vec<String> {
+        let view = &self.view;
+        let unparsed = (view.unparsed > 0).then(|| {
+            tr!(
+                "Messages of the harness that could not be parsed: {count}. Set DSH_WATCH_LOG to see which",
+                count = view.unparsed
+            )
+        });
+        let lacks = view.lacks.iter().map(|hook| hook.lack().to_owned());
+        let others = lacks.chain(view.release_notice.clone()).chain(view.store_problems.clone()).chain(unparsed);
+        self.failing_channels().into_iter().chain(others).collect()
+    }
+
+    pub fn failing_channels(&self) -> BTreeSet<String> {
+        self.local_problems.iter().chain(&self.view.channel_problems).cloned().collect()
+    }
+
+    /// The request that a late decision for `waiting` may be meant for, and how long ago it timed out.
+    pub fn just_timed_out(&self, root: &SessionId, waiting: &Waiting, now: Millis) -> Option<(&str, Millis)> {
+        self.states().find_map(|(other, state)| {
+            let (time, kind, subject) = state.timed_out.as_ref()?;
+            let (ago, may_be_mistaken) =
+                (now + self.clock_ahead - time, other == root || *kind == waiting.request.ask.kind());
+            (may_be_mistaken && ago < LATE_ANSWER).then_some((subject.as_str(), ago))
+        })
+    }
+
+    /// The short ids of the other runs that have worked in this run's folder since it `began`.
+    pub fn workspace_sharers(&self, root: &SessionId, began: Millis) -> Vec<String> {
+        let shares = |row: &&RunView| row.id() != root && workspace::is_shared(&row.listing.cwd, self.folder(root));
+        let was_active = |row: &&RunView| row.listing.running || row.last_active() >= began;
+        self.rows.values().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
+    }
+}

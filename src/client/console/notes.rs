@@ -1,0 +1,89 @@
+//! What a board has to tell, as the operator learns of it.
+
+use super::archive::Archive;
+use super::{Console, apply_preferences};
+use crate::app::App;
+use crate::board::Note;
+use crate::domain::SessionId;
+use crate::domain::command::Command;
+use crate::domain::message::Purpose;
+use crate::domain::words::{speaking, tr};
+use crate::protocol::Reply;
+use crate::protocol::order::{Order, Outcome, Outgoing};
+use crate::system::clock::now;
+
+/// A terminal that takes no output needs no more than the last few alerts.
+const ALERTS_KEPT: usize = 16;
+
+impl Console {
+    pub(super) fn on_note(&mut self, app: &mut App, at: usize, note: Note) {
+        let Some(attachment) = self.machines[at].as_ref().map(|machine| &machine.attachment) else { return };
+        match note {
+            Note::Outcome(root, order, outcome) => on_outcome(app, &root, order, outcome),
+            // Only a run that was written to from here has an outbox.
+            Note::Logged(root, id) if matches!(Purpose::of(&id), Some(Purpose::Say | Purpose::Inject)) => {
+                app.message_arrived(&root, &id, now());
+            }
+            Note::Replaced(root, earlier) if app.open.as_ref() == Some(&root) => {
+                app.transcript_replaced(&earlier);
+                if !app.stream.search.query.is_empty() {
+                    app.stream.search.origin = app.stream.scroll.cursor;
+                    app.search_anew();
+                    self.fetcher.search(app, Archive::Live(attachment.link()));
+                }
+            }
+            Note::Told(Reply::Wakeup(announcement))
+                if announcement.is_for_terminal && app.alerts.len() < ALERTS_KEPT =>
+            {
+                app.alerts.push(announcement.wakeup);
+            }
+            Note::Told(Reply::Problem(_, words)) => app.complain(words),
+            Note::Told(Reply::Failed(root, why)) if app.open.as_ref() == Some(&root) => {
+                app.complain(tr!("The harness reports: {why}", why));
+            }
+            Note::SettingsChanged => {
+                let settings = &attachment.settings;
+                self.new_theme = Some(apply_preferences(app, settings));
+                // The language may just have changed, and a warning matters more.
+                if settings.config.warnings.is_empty() && settings.problem().is_none() {
+                    app.tell(speaking(app.preferences.language, || tr("Settings reloaded")), now());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn on_outcome(app: &mut App, root: &SessionId, order: Order, outcome: Outcome) {
+    match (&order, typed_in(&order), outcome.failure()) {
+        (Order::Typing { .. }, ..) => {}
+        (_, Some((id, text)), Some(failure)) => {
+            if app.outbox_of(root).failed(id, text) {
+                app.complain(failure);
+            }
+        }
+        (_, None, Some(failure)) => app.complain(failure),
+        (_, Some((id, _)), None) if outcome == Outcome::Deferred => {
+            app.outbox_of(root).hand_over(id);
+            app.tell(tr("The harness takes no steer there now; it is sent when the turn ends"), now());
+        }
+        (Order::Send(Command::Rewrite { .. }), ..) => {}
+        (_, Some((id, _)), None) => app.message_arrived(root, id, now()),
+        (Order::Send(Command::SelectModel { route, .. }), ..) => {
+            app.tell(tr!("The next request goes to {model}", model = route.model), now());
+        }
+        (Order::Settle { request, .. }, ..) => drop(app.cards.forms.remove(request)),
+        _ => {}
+    }
+}
+
+/// The id and the text of the operator's own words in an order. They go back into the draft if it fails.
+fn typed_in(order: &Order) -> Option<(&str, &str)> {
+    match order {
+        Order::Say(Outgoing { request_id, text, .. })
+        | Order::Send(
+            Command::Prompt { request_id, text, .. } | Command::Rewrite { message_id: request_id, text, .. },
+        ) => Some((request_id, text)),
+        _ => None,
+    }
+}

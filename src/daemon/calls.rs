@@ -1,0 +1,172 @@
+//! The calls and commands by which a channel is reached.
+
+use std::io::{Read, Seek};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Method, Response};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Sink;
+use crate::supervisor::messages::Input;
+use crate::delivery::ntfy::{self, Reply, TAPS_REFUSED};
+use crate::delivery::parcel::{Call, Parcel};
+use crate::domain::notify::Ntfy;
+use crate::system::clock::duration;
+use crate::rpc::{client_builder, root_cause};
+
+/// Of an answer, of a command's standard error, and of one line of a subscription.
+const READ_LIMIT: usize = 16 * 1024;
+/// ntfy sends a line every 45 s by default.
+const SILENT_SUBSCRIPTION: Duration = Duration::from_secs(100);
+/// A subscription that is back sooner was no problem.
+const DEAF_FOR: Duration = Duration::from_secs(5);
+
+/// It is built when it is first needed, since reading the system's certificates takes long.
+#[derive(Clone, Default)]
+pub(super) struct Client(Arc<OnceCell<reqwest::Client>>);
+
+impl Client {
+    async fn send(&self, call: &Call) -> Result<Response, String> {
+        let build = async || {
+            let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
+            let built =
+                tokio::task::spawn_blocking(move || builder.build()).await.map_err(|error| error.to_string())?;
+            built.map_err(words)
+        };
+        let method = Method::from_bytes(call.method.as_bytes()).map_err(|error| error.to_string())?;
+        let mut request = self.0.get_or_try_init(build).await?.request(method, &call.url.0);
+        for (name, value) in &call.headers {
+            request = request.header(name, &value.0);
+        }
+        if let Some(json) = &call.json {
+            let has_type = call.headers.iter().any(|(name, _)| CONTENT_TYPE == name.as_str());
+            request =
+                if has_type { request } else { request.header(CONTENT_TYPE, "application/json") }.body(json.clone());
+        }
+        request.send().await.map_err(words)
+    }
+}
+
+fn words(error: reqwest::Error) -> String {
+    root_cause(&error.without_url())
+}
+
+pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), String> {
+    let limit = duration(parcel.time_limit());
+    let make = async |call: Call| judged(&call, client.send(&call).await?).await;
+    let calling = async |call, tap: Option<Call>| {
+        make(call).await?;
+        let Some(tap) = tap else { return Ok(()) };
+        make(tap).await.map_err(|why| format!("{TAPS_REFUSED} ({why})"))
+    };
+    let outcome = match parcel {
+        Parcel::Run(words, line) => {
+            return run(&words, &line, limit).await.unwrap_or_else(|error| Err(error.to_string()));
+        }
+        Parcel::Find(program) => {
+            return which::which(program).map(drop).map_err(|_| "there is no such program on its PATH".into());
+        }
+        Parcel::Call(call) => timeout(limit, calling(call, None)).await,
+        Parcel::CallAndTap(call, tap) => timeout(limit, calling(call, Some(tap))).await,
+    };
+    outcome.unwrap_or_else(|_| Err(format!("no answer within {} s", limit.as_secs())))
+}
+
+async fn judged(call: &Call, mut response: Response) -> Result<(), String> {
+    let mut body = Vec::new();
+    while body.len() < READ_LIMIT
+        && let Some(chunk) = response.chunk().await.map_err(words)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    call.judge(response.status().as_u16(), &String::from_utf8_lossy(&body))
+}
+
+/// Its standard error is a file and not a pipe, so that it can outlive this process.
+async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<Result<(), String>> {
+    let errors = tempfile::tempfile().ok();
+    let stderr = errors.as_ref().and_then(|file| file.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
+    let mut command = tokio::process::Command::new(&words[0]);
+    // Under a service manager the daemon itself may have more.
+    command.env_clear().envs(super::launch::environment());
+    let mut child = command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(stderr).spawn()?;
+    let input = child.stdin.take();
+    let running = async {
+        if let Some(mut input) = input {
+            // A command need not read it.
+            let _ = input.write_all(line.as_bytes()).await;
+        }
+        child.wait().await
+    };
+    let how = match timeout(limit, running).await {
+        Ok(status) => match status? {
+            status if status.success() => return Ok(Ok(())),
+            status => status.to_string(),
+        },
+        Err(_) => child.kill().await.map(|()| format!("it was ended after {} s", limit.as_secs()))?,
+    };
+    let mut said = Vec::new();
+    if let Some(mut file) = errors {
+        file.seek(std::io::SeekFrom::Start(file.metadata()?.len().saturating_sub(READ_LIMIT as u64)))?;
+        file.take(READ_LIMIT as u64).read_to_end(&mut said)?;
+    }
+    // The cause is mostly at the end, as in a traceback.
+    let said = String::from_utf8_lossy(&said);
+    let mut last_lines: Vec<_> = said.lines().filter(|line| !line.trim().is_empty()).rev().take(2).collect();
+    last_lines.reverse();
+    Ok(Err(if last_lines.is_empty() { how } else { format!("{how}: {}", last_lines.join(" ")) }))
+}
+
+/// Passes on what is posted to the replies topic, for as long as its task lives.
+pub(super) async fn listen(client: Client, channel: String, server: Ntfy, sink: Sink) {
+    let (mut last, mut heard_at) = (None, Instant::now());
+    while let Some(call) = ntfy::subscription(&server, last.as_deref()) {
+        let why = subscribe(&client, &call, (&channel, &sink), &mut last, &mut heard_at).await.err();
+        if heard_at.elapsed() >= DEAF_FOR {
+            sink.tell(Input::Listening(channel.clone(), why));
+        }
+        // Each try counts against the server's limit on requests.
+        sleep((heard_at.elapsed() / 4).clamp(Duration::from_secs(1), Duration::from_secs(30))).await;
+    }
+}
+
+async fn subscribe(
+    client: &Client,
+    call: &Call,
+    (channel, sink): (&String, &Sink),
+    last: &mut Option<String>,
+    heard_at: &mut Instant,
+) -> Result<(), String> {
+    let silent = |_| "the server is silent".to_owned();
+    let mut response = timeout(DEAF_FOR * 2, client.send(call)).await.map_err(silent)??;
+    if !response.status().is_success() {
+        return timeout(DEAF_FOR, judged(call, response)).await.map_err(silent)?;
+    }
+    sink.tell(Input::Listening(channel.clone(), None));
+    let (mut unread, opened) = (Vec::new(), Instant::now());
+    let reading = async {
+        while let Some(chunk) = timeout(SILENT_SUBSCRIPTION, response.chunk()).await.map_err(silent)?.map_err(words)? {
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                unread.extend(piece.iter().take(READ_LIMIT.saturating_sub(unread.len())));
+                // The server's other lines have no `message`.
+                if piece.ends_with(b"\n")
+                    && let Ok(reply) = serde_json::from_slice::<Reply>(&std::mem::take(&mut unread))
+                {
+                    *last = Some(reply.id.clone());
+                    sink.tell(Input::Tapped(channel.clone(), reply));
+                }
+            }
+        }
+        Err("the server ends the subscription".to_owned())
+    };
+    let outcome = reading.await;
+    if opened.elapsed() >= Duration::from_secs(1) {
+        *heard_at = Instant::now();
+    }
+    outcome
+}

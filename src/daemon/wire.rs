@@ -1,0 +1,116 @@
+//! The daemon's link to one harness: keeping it up, asking the plugin's route, reading runs and sending commands.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Sink;
+use crate::domain::SessionId;
+use crate::domain::command::Command;
+use crate::domain::link::LinkEvent;
+use crate::follow::ReadRequest;
+use crate::harness::kept_link::KeptLink;
+use crate::harness::reader::Reader;
+use crate::protocol::Location;
+use crate::rpc::{Endpoint, Http, Link, RpcError, plugin_state};
+use crate::supervisor::messages::{HarnessId, Input};
+use crate::system::task::Task;
+
+
+const PROBE_EVERY: Duration = Duration::from_secs(1);
+/// A proxy may swallow the question.
+const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Wire {
+    id: HarnessId,
+    pub http: Arc<Http>,
+    link: KeptLink,
+    /// Changes when the link comes up, so that the route is asked at once.
+    linked: watch::Receiver<()>,
+    reader: Reader,
+    /// Those that came before the link.
+    postponed: Vec<(SessionId, ReadRequest, Option<PathBuf>)>,
+    probe: Option<Task>,
+    sink: Sink,
+    
+}
+
+impl Wire {
+    pub fn open(id: HarnessId, location: &Location, sink: Sink) -> Result<Self, RpcError> {
+        let endpoint = Endpoint::parse(&location.url.0).map_err(|error| RpcError::Closed(error.to_string()))?;
+        let http = Arc::new(Http::new(endpoint, location.cookie.clone())?);
+        let (on_linked, linked) = watch::channel(());
+        let events = sink.clone();
+        let link = KeptLink::open(http.clone(), move |event| {
+            if matches!(event, LinkEvent::Up(_)) {
+                on_linked.send_replace(());
+            }
+            events.tell_of_wire(Input::Link(id, event));
+        });
+        Ok(Self { id, http, link, linked, reader: Reader::default(), postponed: Vec::new(), probe: None, sink })
+    }
+
+    /// The harness has come back on another port, or someone has a newer login to it.
+    pub fn relocate(&self, location: &Location) {
+        Endpoint::parse(&location.url.0).into_iter().for_each(|endpoint| self.http.move_to(endpoint));
+        location.cookie.iter().for_each(|cookie| self.http.set_cookie(cookie.clone()));
+    }
+
+    pub fn reconnect(&self) {
+        self.link.get().into_iter().for_each(Link::reconnect);
+    }
+
+    pub fn set_probing(&mut self, is_on: bool) {
+        let (id, http, sink, mut linked) = (self.id, self.http.clone(), self.sink.clone(), self.linked.clone());
+        self.probe = is_on.then(|| {
+            Task::spawn(async move {
+                loop {
+                    if let Ok(Ok(state)) = timeout(PROBE_PATIENCE, plugin_state(&http)).await {
+                        sink.tell_of_wire(Input::Probed(id, state));
+                    }
+                    let _ = timeout(PROBE_EVERY, linked.changed()).await;
+                }
+            })
+        });
+    }
+
+    pub fn read(&mut self, root: SessionId, request: ReadRequest, home: Option<PathBuf>) {
+        self.postponed.push((root, request, home));
+        self.start_reads();
+    }
+
+    pub fn start_reads(&mut self) {
+        let Some(link) = self.link.get() else { return };
+        for (root, request, home) in self.postponed.drain(..) {
+            let sink = self.sink.clone();
+            self.reader.start(link, home, root, request, move |root, read| sink.tell_of_wire(Input::Read(root, read)));
+        }
+    }
+
+    /// Cancels go out at once and side by side, as each millisecond lets more through. The rest keep their order.
+    pub fn execute(&self, root: SessionId, commands: Vec<Command>) {
+        let (link, sink) = (self.link.get().cloned(), self.sink.clone());
+        tokio::spawn(async move {
+            let run = async |command: Command| {
+                let outcome = match &link {
+                    Some(link) => link.execute(&command).await,
+                    None => Err(RpcError::down()),
+                };
+                sink.tell_of_wire(Input::Executed(root.clone(), command, outcome));
+            };
+            let is_cancel = |command: &Command| matches!(command, Command::Cancel { .. } | Command::KillJob { .. });
+            let (cancels, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(is_cancel);
+            let in_order = async {
+                for command in others {
+                    run(command).await;
+                }
+            };
+            join(in_order, join_all(cancels.into_iter().map(&run))).await;
+        });
+    }
+}
+

@@ -1,0 +1,126 @@
+//! When an order has had its effect, and the words for what it did or why it failed.
+
+use super::Supervisor;
+use crate::domain::command::{Address, Command};
+use crate::domain::grant::Grant;
+use crate::domain::link_error::RpcError;
+use crate::domain::message::Purpose;
+use crate::domain::result::ResultKind;
+use crate::domain::words::{retold, tr};
+use crate::domain::{Millis, SessionId};
+use crate::engine::{Hold, Waiting};
+use crate::guards::GateId;
+use crate::guards::entry::{Action, Target};
+use crate::protocol::order::Outcome;
+
+/// What an order is waited on for, with what its receipt needs to know of the run as it was before.
+#[derive(Debug)]
+pub(super) enum Effect {
+    None,
+    /// `is_context`: the message starts no turn.
+    Said { hold: Option<Box<Hold>>, is_context: bool },
+    Released { gate: GateId, grant: Option<Grant>, target: Target },
+    Resumed { was: Option<ResultKind> },
+    Stopped { was_stopped: bool, jobs_end_by: Millis },
+    Settled { waiting: Box<Waiting>, since: Millis },
+}
+
+impl Supervisor {
+    /// `None` until the run shows the effect.
+    pub(super) fn receipt(&self, root: &SessionId, effect: &Effect) -> Option<String> {
+        let (supervised, harness, now) = self.run_in_memory(root)?;
+        let (engine, view) = (&supervised.run.engine, self.run_view(harness, root, true)?);
+        let (title, is_guarded) = (&view.listing.title, view.protection.by.is_some());
+        let mut sentences = Vec::new();
+        match effect {
+            Effect::None => {}
+            Effect::Said { hold, is_context } => {
+                sentences.push(tr!("Sent to {title}", title));
+                sentences.extend(effect_of_message(hold.as_deref(), *is_context, !engine.waiting().is_empty()));
+            }
+            Effect::Released { target, .. } if target.hold.is_some() && engine.target() == *target => return None,
+            Effect::Released { gate, grant, .. } => {
+                let (what, name) = (if *gate == GateId::Daily { tr("all runs") } else { title }, gate.name());
+                sentences.push(match grant {
+                    Some(grant) => tr!("Released {what} ({gate}) for {grant} more", what, gate = name, grant),
+                    None => tr!("Released {what} ({gate})", what, gate = name),
+                });
+                sentences.extend((!is_guarded).then(|| tr("Nothing on this machine guards it now: run `dsh-watch guard`").into()));
+            }
+            Effect::Resumed { was } => {
+                sentences.push(tr!("Resumed {title} ({was})", title, was = was.map_or("", ResultKind::name)));
+                sentences.extend((!is_guarded).then(|| tr("Unless a console or a guard takes it up, nothing guards it").into()));
+            }
+            Effect::Stopped { was_stopped: true, .. } => sentences.push(tr!("{title} is already stopped", title)),
+            Effect::Stopped { jobs_end_by, .. } => {
+                if !engine.is_at_rest(now) || (!engine.jobs_left().is_empty() && now < *jobs_end_by) {
+                    return None;
+                }
+                sentences.push(tr!("Stopped {title}", title));
+                sentences.extend(engine.words_on_jobs());
+                let latch = tr("Nothing on this machine guards it, so a job can wake it: run `dsh-watch guard`");
+                sentences.extend((!is_guarded).then(|| latch.into()));
+            }
+            // The harness says `ok` even to an answer that came second, so its log must show that the wait is over.
+            Effect::Settled { waiting, since } => {
+                let call = waiting.call.as_ref();
+                let open = call.and_then(|call| engine.session().agents().find_map(|agent| agent.open_call(&call.id)));
+                let mut newer = supervised.run.entries.iter().filter(|entry| entry.time >= *since);
+                let is_over = match waiting.request.is_plan_gate() {
+                    true => newer.any(|entry| matches!(entry.action, Action::PlanDecided { .. } | Action::Settled { .. })),
+                    false => open.is_none_or(|open| !open.call.asks_person() && open.approval_since.is_none()),
+                };
+                // Behind another machine's plugin, no entry tells of its card.
+                if !is_over && !(waiting.request.is_plan_gate() && supervised.hooks.is_none()) {
+                    return None;
+                }
+                sentences.push(waiting.subject());
+            }
+        }
+        Some(sentences.join(tr(". ")))
+    }
+}
+
+fn effect_of_message(hold: Option<&Hold>, is_context: bool, has_request: bool) -> Vec<String> {
+    let sentences: &[&str] = match hold {
+        Some(hold) if hold.finding.gate() == GateId::Daily => &[tr("The daily budget holds the run until you allow more")],
+        Some(_) if is_context => &[tr("The run is still held")],
+        Some(hold) if hold.stopped_goal && !hold.lets_goal_outlive_steer() => {
+            &[tr("That ends its hold, and the run goes on"), tr("Its goal stays stopped, as you left it")]
+        }
+        Some(_) => &[tr("That ends its hold, and the run goes on")],
+        None if has_request => &[tr("The model reads it once the waiting request is settled")],
+        None => &[],
+    };
+    sentences.iter().map(ToString::to_string).collect()
+}
+
+/// What to tell the operator of a command that failed, unless the engine will see to it.
+pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
+    let what = match command {
+        Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
+            Some(Purpose::Release) => tr("Not released"),
+            Some(Purpose::Resume) => tr("The run was not resumed"),
+            Some(Purpose::Notice) => tr("A warning did not reach the model"),
+            _ if matches!(command, Command::Prompt { to: Address { parent: Some(_), .. }, .. }) => {
+                tr("Not sent to the sub-agent; your text is now a draft for the root")
+            }
+            _ => tr("Not sent; your text is kept in the draft"),
+        },
+        // The notice was delivered first, or the sub-agent had just ended.
+        Command::Withdraw { .. } => return None,
+        Command::Cancel { agent, .. } if agent.parent.is_some() && matches!(error, RpcError::Refused { .. }) => {
+            return None;
+        }
+        Command::KillJob { .. } if matches!(error, RpcError::Refused { .. }) => return None,
+        Command::Cancel { .. } | Command::KillJob { .. } => tr("Could not stop the run, trying again"),
+        Command::Settle { .. } => tr("Your decision was not confirmed. Read what waits now before you decide again"),
+        Command::Rewrite { .. } => tr("Not changed; your text is kept in the draft"),
+        Command::Promote { .. } => tr("Not promoted"),
+        Command::SelectModel { .. } => tr("The model was not changed"),
+        Command::PauseGoal { .. } => tr("The goal was not paused"),
+        Command::ResumeGoal { .. } | Command::ExtendGoal { .. } => tr("The goal was not resumed"),
+    };
+    Some(Outcome::Failed { what: what.into(), cause: Some(retold(&error.to_string()).into()) })
+}
+

@@ -1,0 +1,241 @@
+//! Notifications that can be settled: whether each still stands, and the order behind a tapped button.
+//!
+//! Both go by a run's view. So they also work for a run on another machine, whose views a client relays.
+
+use std::collections::BTreeMap;
+
+use super::Supervisor;
+use super::harness::{Harness, Link};
+use super::messages::{ConnectionId, HarnessId, Output};
+use super::orders::{Issuer, Ticket};
+use super::wakeups::{Origin, Troubles};
+use crate::delivery::Pulse;
+use crate::delivery::letter::Letter;
+use crate::delivery::ntfy::Reply as Tap;
+use crate::domain::request::{Answer, Settlement};
+use crate::domain::secret::masked;
+use crate::domain::wakeup::{Deed, Mark, Matter, Urgency, What, hashed};
+use crate::domain::words::{speaking, tr};
+use crate::domain::{DAY, Millis, SECOND, SessionId};
+use crate::guards::entry::Target;
+use crate::protocol::order::{Order, Outcome};
+use crate::protocol::view::{HarnessView, Plugin, RunView};
+use crate::protocol::{Files, Reply, Role};
+
+/// By then a new link has repeated every request that still waits.
+const REQUESTS_REPEATED: Millis = SECOND;
+
+/// What a client has relayed of another machine's harness.
+#[derive(Debug, Default)]
+pub(super) struct Relay {
+    pub role: Role,
+    name: Option<String>,
+    pub harness: HarnessView,
+    runs: BTreeMap<SessionId, RunView>,
+    /// How far that harness's clock is ahead of this machine's.
+    ahead: Millis,
+    troubles: Troubles,
+}
+
+/// Who can carry out an order on a run.
+#[derive(Clone, Copy)]
+enum Via {
+    Harness(HarnessId),
+    Relay(ConnectionId),
+}
+
+impl Supervisor {
+    pub(super) fn on_relayed(&mut self, client: ConnectionId, files: &Files, role: Role, name: Option<String>, reply: Reply) {
+        let Some(relay) = self.clients.get_mut(&client).map(|client| client.relay.get_or_insert_default()) else { return };
+        (relay.role, relay.name) = (role, name);
+        match reply {
+            Reply::Views { now, harness, runs, gone } => {
+                relay.ahead = now - self.now;
+                harness.into_iter().for_each(|harness| relay.harness = *harness);
+                gone.iter().for_each(|root| _ = relay.runs.remove(root));
+                relay.runs.extend(runs.into_iter().map(|view| (view.id().clone(), view)));
+            }
+            Reply::Wakeup(mut announcement) => {
+                Origin::new(&relay.harness.address, relay.name.as_ref(), &announcement.wakeup.machine.clone())
+                    .mark(&mut announcement.wakeup);
+                // The relayed views tell of that harness's troubles, and of the way there too.
+                if announcement.wakeup.session.is_some() {
+                    self.post_to_channels(files, &announcement);
+                }
+            }
+            Reply::Outcome(id, outcome) => self.on_outcome_of_tap(id, &outcome),
+            _ => {}
+        }
+    }
+
+    pub(super) fn wake_for_relayed_troubles(&mut self) {
+        let mut due = Vec::new();
+        for client in self.clients.values_mut() {
+            let Some((relay, files)) = client.relay.as_mut().zip(client.files.as_ref()) else { continue };
+            let language = self.settings.get(files).map(|setup| setup.notify.language).unwrap_or_default();
+            let origin = Origin::new(&relay.harness.address, relay.name.as_ref(), &self.machine.name);
+            for mut announcement in speaking(language, || relay.troubles.due(&relay.harness, self.now + relay.ahead)) {
+                origin.mark(&mut announcement.wakeup);
+                due.push((files.clone(), announcement));
+            }
+        }
+        due.iter().for_each(|(files, announcement)| self.post_to_channels(files, announcement));
+    }
+
+    /// A console that closes leaves the far plugin at work, which is no reason for an alarm. So only a guard keeps one.
+    pub(super) fn relayed_pulses(&self) -> Vec<(Files, Pulse)> {
+        let pulse = |relay: &Relay| Pulse {
+            harness: relay.harness.address.clone(),
+            machine: Origin::new(&relay.harness.address, relay.name.as_ref(), &self.machine.name).machine,
+            is_busy: relay.harness.is_busy,
+            is_seen: relay.harness.outage.is_none(),
+        };
+        let guards = self.clients.values().filter(|client| client.role() == Role::Guard);
+        guards.filter_map(|client| Some((client.files.clone()?, pulse(client.relay.as_ref()?)))).collect()
+    }
+
+    /// The run as it is now, where that is known for certain.
+    fn certain_view(&self, root: &SessionId) -> Option<(RunView, Via)> {
+        let is_certain = |harness: &&Harness| {
+            matches!(harness.link, Link::Up { since } if self.now + harness.ahead - since >= REQUESTS_REPEATED)
+                && harness.sessions.has(root)
+                && !matches!(harness.plugin, Plugin::Unknown | Plugin::Unreached { .. } | Plugin::Away(_))
+        };
+        let owner = self.run_in_memory(root).map(|(_, harness, _)| harness);
+        let own = owner.or_else(|| self.harnesses.values().find(is_certain)).filter(is_certain);
+        let own = own.and_then(|harness| Some((self.run_view(harness, root, true)?, Via::Harness(harness.id))));
+        own.or_else(|| {
+            let mut relays = self.clients.iter().filter_map(|(id, client)| Some((id, client.relay.as_ref()?)));
+            relays.find_map(|(id, relay)| {
+                let view = relay.runs.get(root).filter(|_| relay.harness.outage.is_none() && relay.harness.is_read)?;
+                Some((view.clone(), Via::Relay(*id)))
+            })
+        })
+    }
+
+    pub(super) fn close_settled_matters(&mut self, is_meant: impl Fn(&SessionId) -> bool) {
+        let open = self.post.outboxes.iter().flat_map(|(channel, outbox)| outbox.items.iter().map(move |it| (channel, it)));
+        let open = open.filter(|(_, item)| item.is_open()).filter_map(|(channel, item)| Some((channel, item.letter.matter.as_ref()?)));
+        let is_settled = |Matter { root, what }: &Matter| {
+            is_meant(root) && self.certain_view(root).is_some_and(|(view, _)| stands(&view, what) == Some(false))
+        };
+        let settled = Vec::from_iter(open.filter(|(_, it)| is_settled(it)).map(|(channel, it)| (channel.clone(), it.clone())));
+        for (channel, matter) in settled {
+            self.post.close(&channel, &matter);
+        }
+    }
+
+    pub(super) fn judge_taps(&mut self) {
+        for (channel, tap) in std::mem::take(&mut self.post.taps) {
+            if !self.judge_tap(&channel, &tap) {
+                self.post.taps.push((channel, tap));
+            }
+        }
+    }
+
+    /// False while it can't be told whether the button's matter stands.
+    fn judge_tap(&mut self, channel: &str, tap: &Tap) -> bool {
+        let Some((item, button)) = self.post.outboxes.get(channel).and_then(|it| it.button(&tap.message)) else { return true };
+        let (letter, deed) = (item.letter.clone(), button.deed);
+        match &item.tap {
+            // A new subscription gets each tap again.
+            Some(taken) if *taken == tap.id => return true,
+            None if !item.is_closed => {}
+            _ => {
+                self.tell_stale(channel, &letter, &tap.message);
+                return true;
+            }
+        }
+        let mut order = None;
+        if let Some(matter) = &letter.matter {
+            let Some((view, via)) = self.certain_view(&matter.root) else { return false };
+            if let (Via::Harness(id), None) = (via, &view.state) {
+                self.attach(id, &matter.root);
+            }
+            if stands(&view, &matter.what) != Some(true) {
+                return false;
+            }
+            order = order_of(&view, &matter.what, deed).map(|order| (order, view, via));
+            // A run that is stopped already stays held, but its operator wants no reminders.
+            if deed == Deed::Stop {
+                self.post.close(channel, matter);
+            }
+        }
+        self.post.outboxes.entry(channel.into()).or_default().use_buttons(letter.id(), &tap.id);
+        if let Some((order, view, via)) = order {
+            let (id, root) = (self.serials.take(), view.id().clone());
+            self.post.ordered.insert(id, (channel.into(), letter));
+            let seen = view.state.map_or(0, |state| state.latest);
+            match via {
+                Via::Harness(harness) => self.take_order(Ticket { issuer: Issuer::Tap, id }, harness, root, order, seen),
+                Via::Relay(client) => self.output(Output::ToClient(client, Reply::Order { id, root, order })),
+            }
+        }
+        true
+    }
+
+    /// Where a tap's order has failed, the phone is told, and gets fresh buttons if they could still act.
+    pub(super) fn on_outcome_of_tap(&mut self, id: u64, outcome: &Outcome) {
+        let Some((channel, mut letter)) = self.post.ordered.remove(&id) else { return };
+        let why = match outcome {
+            Outcome::Stale => return self.tell_stale(&channel, &letter, letter.id()),
+            Outcome::Failed { what: why, .. } | Outcome::Unfit(why) => why.lines().next().unwrap_or_default(),
+            Outcome::Deferred | Outcome::Taken | Outcome::Confirmed(_) => return,
+        };
+        letter.wakeup.id = hashed(&format!("{} again", letter.id()));
+        let preface = format!("{}.\n\n", masked(why).trim_end_matches('.'));
+        for text in [&mut letter.text, &mut letter.brief].into_iter().filter(|text| !text.starts_with(&preface)) {
+            text.insert_str(0, &preface);
+        }
+        self.post_letter(&channel, Letter { urgency: Urgency::Urgent, expires: self.now + DAY, ..letter });
+    }
+
+    /// Once for each `code`, so that nobody can flood the phone by repeating one.
+    fn tell_stale(&mut self, channel: &str, stale: &Letter, code: &str) {
+        let (name, now) = (format!("stale {}", hashed(code)), self.now);
+        if stale.matter.is_none() || !self.post.change_mark(channel, &Mark::Once(name.clone()), now) {
+            return;
+        }
+        let language = self.post.lines.get(channel).map(|line| line.settings.language).unwrap_or_default();
+        let text = speaking(language, || {
+            tr("Nothing was done: that button is out of date. What it was for is already settled, or has timed out.")
+        });
+        let mut letter = Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
+        (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) = (hashed(&name), Urgency::Urgent, now, now + DAY);
+        self.post_letter(channel, letter);
+    }
+}
+
+/// `None` where the view can't tell yet.
+fn stands(view: &RunView, what: &What) -> Option<bool> {
+    let state = view.state.as_ref().filter(|state| state.is_current);
+    match what {
+        What::Request(id) => match view.waiting().find(|waiting| waiting.request.id == *id) {
+            Some(waiting) => (waiting.is_confirmed() && waiting.settling.is_none()).then_some(true),
+            None => (state.is_some() || !view.listing.running).then_some(false),
+        },
+        What::Hold(since) => Some(state?.hold.as_ref().is_some_and(|hold| hold.since == *since)),
+        What::Ending(turn) => Some(state?.resumable == Some(*turn)),
+    }
+}
+
+fn order_of(view: &RunView, what: &What, deed: Deed) -> Option<Order> {
+    match (what, deed) {
+        (What::Hold(since), Deed::Release(amount)) => Some(Order::Release(Target { hold: Some(*since) }, amount)),
+        (What::Hold(_), Deed::Stop) => Some(Order::Stop),
+        (What::Ending(turn), Deed::Resume) => Some(Order::Resume(*turn)),
+        (What::Request(id), _) => {
+            let ask = &view.waiting().find(|waiting| waiting.request.id == *id)?.request.ask;
+            let with = match (deed, ask.questions()) {
+                (Deed::Choose(at), [question]) => {
+                    let selected = vec![question.options.get(at)?.label.clone()];
+                    Settlement::Answers(vec![Answer { id: question.id.clone(), selected, custom: None }])
+                }
+                (Deed::Allow | Deed::Deny, _) => ask.decision(deed == Deed::Allow)?,
+                _ => return None,
+            };
+            Some(Order::Settle { request: id.clone(), with })
+        }
+        _ => None,
+    }
+}

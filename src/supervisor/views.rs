@@ -1,0 +1,167 @@
+//! The views of a harness and its runs, as one client is to see them.
+
+use std::collections::BTreeSet;
+
+use super::Supervisor;
+use super::clients::Client;
+use super::harness::{Harness, Link};
+use super::runs::is_open;
+use super::state::{condition_of, state_of};
+use crate::domain::link_error::RpcError;
+use crate::domain::words::{language, tr};
+use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
+use crate::protocol::protection::{By, Protection, State};
+use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};
+use crate::protocol::{ClientStatus, DaemonStatus, HarnessStatus, Role};
+
+/// The harness repeats what waits right after its greeting, and marks no end to that.
+pub(super) const GREETING: Millis = 60;
+/// A plugin that is going to connect does so long before.
+const PLUGIN_PATIENCE: Millis = 2 * SECOND;
+
+impl Supervisor {
+    /// Whether the harness's clients see this run: one that it lists, or a headless one of its home.
+    pub(super) fn shows(&self, harness: &Harness, root: &SessionId) -> bool {
+        harness.sessions.get(root).is_some_and(|listing| listing.parent.is_none())
+            || self.records.headless.get(root).is_some_and(|headless| Some(headless.home) == harness.home)
+    }
+
+    pub(super) fn shown_roots<'a>(&'a self, harness: &'a Harness) -> BTreeSet<&'a SessionId> {
+        let headless = self.records.headless.keys().filter(|root| self.shows(harness, root));
+        harness.sessions.roots().map(|root| &root.id).chain(headless).collect()
+    }
+
+    /// `None` for a run of which nothing is left to show. The words are in the language that is being spoken.
+    pub(super) fn run_view(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
+        let is_headless = self.records.headless.contains_key(root);
+        if let Some((supervised, harness, now)) = self.run_in_memory(root) {
+            let (run, mut listing) = (&supervised.run, harness.sessions.get(root)?.clone());
+            // With the plugin the log is ahead of the wire, and without it behind.
+            listing.running = run.engine.session().is_running() || (listing.running && supervised.hooks.is_none());
+            let condition = match condition_of(&run.engine, listing.running, now) {
+                // A headless run's hold is its end, which shows once its harness has gone.
+                _ if harness.is_headless() => Condition::Running,
+                condition => condition,
+            };
+            let mut state = RunState { deferred: supervised.deferred.clone(), ..state_of(run, &listing, now) };
+            state.is_current &= supervised.has_journal && (harness.is_linked() || supervised.hooks.is_some());
+            if harness.is_headless() {
+                (listing.running, state.result, state.reason) = (true, None, tr("headless").into());
+            }
+            listing.title.clone_from(&state.title);
+            let protection = self.protection(harness, root, Some(supervised));
+            return Some(RunView { listing, is_headless, condition, protection, state: Some(state) });
+        }
+        let summary = self.summary(viewer, root);
+        let mut listing = viewer.sessions.get(root).or(summary.map(|summary| &summary.listing)).cloned();
+        let is_elsewhere = self.works_in_unseen_harness(viewer, root) || self.arriving.contains_key(root);
+        if is_elsewhere {
+            listing.get_or_insert_with(|| Listing { id: root.clone(), ..Listing::default() }).running = true;
+        }
+        let is_recent = |state: &RunState| state.alive_at > self.now + viewer.ahead - DAY;
+        let (mut listing, language) = (listing?, language());
+        let summary = summary.filter(|summary| is_named || listing.loaded || is_recent(summary.state(language)));
+        if summary.is_none() && !is_elsewhere && !viewer.sessions.has(root) {
+            return None;
+        }
+        let state = summary.map(|summary| summary.state(language).clone());
+        listing.title = match &state {
+            Some(state) => state.title.clone(),
+            None if listing.title.is_empty() => root.short(),
+            None => listing.title,
+        };
+        let condition = if listing.running { Condition::Running } else { summary.map_or(Condition::Idle, |it| it.condition) };
+        let protection = match is_elsewhere {
+            true => Protection { state: State::CatchingUp, by: Some(By::Plugin) },
+            false => self.protection(viewer, root, None),
+        };
+        Some(RunView { listing, is_headless, condition, protection, state })
+    }
+
+    pub(super) fn harness_view(&self, harness: &Harness, client: Option<&Client>) -> HarnessView {
+        let setup = self.setup(harness);
+        let outage = match &harness.link {
+            Link::Down { since, failing_since, why } => {
+                let needs_operator = matches!(why, RpcError::NotLoggedIn { .. } | RpcError::UntrustedHost { .. });
+                let why = if needs_operator { why.to_string() } else { why.brief() };
+                Some(Outage { since: *since, failing_since: *failing_since, why })
+            }
+            _ => None,
+        };
+        let guards_all = self.watches_of(harness.id).any(|(_, watch)| watch.role != Role::Command);
+        let channels = setup.notify.channels();
+        HarnessView {
+            address: harness.address().into(),
+            release: harness.peer.name.into(),
+            release_notice: harness.peer.notice(),
+            is_linked: harness.is_linked() && harness.plugin != Plugin::Unknown,
+            outage,
+            plugin: harness.plugin.clone(),
+            lacks: harness.lacks.clone(),
+            is_guarded: harness.plugin.guards() || guards_all,
+            named: client.and_then(|client| client.named.clone()),
+            is_read: client.is_some_and(|client| self.is_read_for(harness, client)),
+            day: harness.day,
+            is_day_read: self.is_day_read(harness),
+            is_busy: self.is_busy(harness.id),
+            settings_files: setup.paths.clone(),
+            settings_problem: setup.problem.as_ref().map(ToString::to_string),
+            store_problems: self.records.problems().iter().map(ToString::to_string).collect(),
+            channels: channels.iter().filter(|channel| channel.takes_wakeups()).map(|channel| channel.name()).collect(),
+            channel_problems: self.post.problems(&channels),
+            undelivered: self.post.undelivered(self.now),
+            unparsed: self.unparsed,
+        }
+    }
+
+    fn is_read_for(&self, harness: &Harness, client: &Client) -> bool {
+        let now = self.now + harness.ahead;
+        let has_greeted = match harness.link {
+            Link::Up { since } => !(0..GREETING).contains(&(now - since)),
+            _ => harness.is_headless(),
+        };
+        let is_plugin_known = match harness.plugin {
+            Plugin::Unknown => false,
+            Plugin::Unreached { since } => now - since >= PLUGIN_PATIENCE,
+            _ => true,
+        };
+        let is_run_read = |root: &SessionId| match self.run_in_memory(root) {
+            _ if self.arriving.contains_key(root) => false,
+            Some((supervised, ..)) => supervised.is_read(),
+            None => self.summary(harness, root).is_some() || self.works_in_unseen_harness(harness, root),
+        };
+        let is_named = client.watch.as_ref().is_some_and(|watch| watch.session.is_some());
+        let are_runs_read = match &client.named {
+            Some(Ok(root)) => is_run_read(root),
+            None if is_named => false,
+            _ => self.has_read_runs(harness),
+        };
+        has_greeted && is_plugin_known && are_runs_read
+    }
+
+    pub(super) fn status(&self, asker: super::messages::ConnectionId) -> DaemonStatus {
+        let of_harness = |harness: &Harness| HarnessStatus {
+            address: harness.location.as_ref().map(|location| location.address.clone()),
+            home: harness.files.dsh_home.clone().filter(|_| harness.home.is_some()),
+            up: harness.is_linked() || harness.connection().is_some(),
+            plugin: harness.connection().is_some(),
+            guarded: harness.connection().is_some()
+                || self.watches_of(harness.id).any(|(_, watch)| watch.role != Role::Command)
+                || self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some()),
+            working_runs: self.runs_of(harness.id).filter(|(_, it)| is_open(&it.run.engine, self.now + harness.ahead)).count(),
+        };
+        let of_client = |client: &Client| ClientStatus {
+            kind: client.role(),
+            harness: client.harness.and_then(|id| Some(self.harnesses.get(&id)?.address().to_owned())),
+        };
+        let is_real = |harness: &&Harness| harness.location.is_some() || harness.plugged.is_some();
+        let problems = self.records.problems().into_iter().map(|problem| problem.to_string());
+        DaemonStatus {
+            harnesses: self.harnesses.values().filter(is_real).map(of_harness).collect(),
+            clients: self.clients.iter().filter(|(id, _)| **id != asker).map(|(_, client)| of_client(client)).collect(),
+            undelivered: self.post.undelivered(self.now),
+            problems: problems.chain(self.post.problems(&self.post.channels())).collect(),
+            ..DaemonStatus::default()
+        }
+    }
+}
