@@ -265,7 +265,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
 async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, config: &Config) {
     let Some(state) = checks.or_fail("plugin", plugin_state(&access.http).await) else { return };
     let installed = super::plugin::dsh_home(sources)
-        .and_then(|home| Ok(Home(&home).installed(&super::plugin::judge(sources, &home)?)?));
+        .and_then(|home| Ok(Home(&home).installed(&super::plugin::program(sources, &home)?)?));
     let is_elsewhere = access.http.tunnel().is_some() || (access.name.is_some() && access.discovered_home().is_none());
     let (installed, install) = (
         installed.ok().filter(|_| !is_elsewhere).unwrap_or(Installed::No),

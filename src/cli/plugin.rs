@@ -9,7 +9,7 @@ use super::args::PluginAction;
 use crate::client::line::Line;
 use crate::config::Sources;
 use crate::domain::place::Target;
-use crate::install::{Home, Installed, Judge, PATIENCE};
+use crate::install::{Home, Installed, Program, PATIENCE};
 use crate::protocol::Ask;
 use crate::protocol::plugin::{DaemonState, PluginState};
 use crate::rpc::{Endpoint, plugin_state};
@@ -21,20 +21,17 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(25);
 pub async fn run(action: PluginAction, target: &Target, sources: &Sources) -> Result<()> {
     let dsh_home = dsh_home(sources)?;
     let (home, place) = (Home(&dsh_home), dsh_home.display());
-    let judge = judge(sources, &dsh_home)?;
-    let text = match (action, home.installed(&judge)?) {
+    let program = program(sources, &dsh_home)?;
+    let text = match (action, home.installed(&program)?) {
         (PluginAction::Install, before) => {
-            let late = install(&home, &judge, sources).await?;
+            let late = install(&home, &program, sources).await?;
             match before {
                 _ if !late.is_empty() => format!(
                     "Installed the plugin in {place}, but the harness with process id {} has not loaded it in {} s. When it does, a held turn may make one request; `dsh-watch plugin status` tells.",
                     late.join(" or "),
                     PATIENCE.as_secs()
                 ),
-                Installed::Current => {
-                    home.remind_harnesses(&judge)?;
-                    format!("The plugin in {place} is up to date.")
-                }
+                Installed::Current => format!("The plugin in {place} is up to date."),
                 _ => format!(
                     "Installed the plugin in {place}. A running harness loads it within seconds; `dsh-watch plugin status` tells."
                 ),
@@ -80,20 +77,22 @@ async fn status(installed: &str, check: bool, target: &Target, sources: &Sources
 }
 
 /// Returns the process ids of the harnesses that have not loaded it in time.
-pub async fn install(home: &Home<'_>, judge: &Judge, sources: &Sources) -> Result<Vec<String>> {
+pub async fn install(home: &Home<'_>, program: &Program, sources: &Sources) -> Result<Vec<String>> {
     // The daemon would start on the defaults.
     sources.load()?;
-    // A typo that is made before the harness next starts then has good settings to fall back on.
-    // The daemon stores them as a line opens, and has written them when it answers a farewell.
-    Line::to_machine(sources.files()).await?.call(&Ask::Leave).await?;
-    Ok(home.install(judge)?.iter().map(i32::to_string).collect())
+    // The daemon stores the settings as a line opens, and has written them when it answers a farewell. A typo that is
+    // made before the harness next starts then has good settings to fall back on.
+    let mut line = Line::to_machine(sources.files()).await?;
+    line.send(&Ask::RemindHarnesses { patch_file: home.patch_file(), presence: home.presence(program) });
+    line.call(&Ask::Leave).await?;
+    Ok(home.install(program)?.iter().map(i32::to_string).collect())
 }
 
 pub fn dsh_home(sources: &Sources) -> Result<PathBuf> {
     Ok(std::path::absolute(sources.dsh_home.as_ref().ok_or_eyre("there is no home folder.\nSet DSH_HOME.")?)?)
 }
 
-pub fn judge(sources: &Sources, dsh_home: &Path) -> Result<Judge> {
+pub fn program(sources: &Sources, dsh_home: &Path) -> Result<Program> {
     // On macOS the path can be a link, by which one binary would count as two.
     let command = std::env::current_exe()?.canonicalize()?;
     let about = std::fs::metadata(&command)?;
@@ -103,7 +102,7 @@ pub fn judge(sources: &Sources, dsh_home: &Path) -> Result<Judge> {
     let folders =
         [("DSH_HOME", Some(dsh_home)), ("XDG_CONFIG_HOME", config_home), ("XDG_STATE_HOME", state_dir.parent())];
     let env = folders.into_iter().filter_map(|(name, folder)| Some((name, folder?.to_owned()))).collect();
-    Ok(Judge { command, build, env })
+    Ok(Program { command, build, env })
 }
 
 fn installed_words(installed: &Installed, dsh_home: &Path) -> String {

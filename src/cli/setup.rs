@@ -212,14 +212,11 @@ fn new_topic(server: &str) -> Option<Topic> {
 /// Returns whether a running harness has loaded it.
 async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> Result<bool> {
     let dsh_home = plugin::dsh_home(sources)?;
-    let (home, judge) = (Home(&dsh_home), plugin::judge(sources, &dsh_home)?);
-    plugin::install(&home, &judge, sources).await?;
+    let (home, program) = (Home(&dsh_home), plugin::program(sources, &dsh_home)?);
+    plugin::install(&home, &program, sources).await?;
     print(&format!("ok    The plugin is installed in {}. Waiting for the harness to load it…\n", dsh_home.display()))?;
-    let (end, mut reminder) = (Instant::now() + LOADING, Some(Instant::now() + LOADING / 2));
+    let end = Instant::now() + LOADING;
     while Instant::now() < end {
-        if reminder.take_if(|due| *due <= Instant::now()).is_some() {
-            home.remind_harnesses(&judge)?;
-        }
         let is_findable = target.place != Place::Usual || !config.discovery || discovery::url(&dsh_home).is_some();
         if is_findable
             && let Ok(access) = super::connect(target, sources).await

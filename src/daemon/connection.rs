@@ -96,6 +96,10 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
                 writer.save(vec![Row::new(Table::Reports, root, Some(&report))]);
                 continue;
             }
+            Some(Ok(Ask::RemindHarnesses { patch_file, presence })) if is_local => {
+                crate::install::remind_harnesses(patch_file, presence);
+                continue;
+            }
             Some(Ok(ask)) => Err(Input::Asked(id, ask)),
             // A newer client may ask for more than this build knows.
             Some(Err(_)) => continue,

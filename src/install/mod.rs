@@ -1,6 +1,7 @@
 //! Puts the embedded plugin into a harness's home, and takes it out again.
 
 mod patch;
+mod reminder;
 mod running;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::patch::PatchError;
+pub use self::reminder::remind_harnesses;
 pub use self::running::PATIENCE;
 use crate::store::{rewrite, write_private};
 
@@ -63,16 +65,16 @@ pub enum InstallError {
     Patch(PathBuf, PatchError),
 }
 
-/// How the plugin starts its judge.
-pub struct Judge {
+/// The binary by which the plugin has the daemon started.
+pub struct Program {
     pub command: PathBuf,
-    /// Changes when the binary does, so that an upgrade also restarts the judge.
+    /// Changes when the binary does, so that a harness loads the plugin anew after an upgrade.
     pub build: String,
     /// So that it has the settings and the journal of the user who installs, whatever the harness's environment.
     pub env: BTreeMap<&'static str, PathBuf>,
 }
 
-impl Judge {
+impl Program {
     /// A line for `sh`, by which `--ssh` starts the bridge whatever the login's `PATH`.
     fn launcher(&self) -> String {
         let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
@@ -107,9 +109,9 @@ impl Home<'_> {
     }
 
     /// A running harness keeps the old code of a row whose id stays, and of a module whose path stays.
-    fn entry(&self, judge: &Judge) -> (PathBuf, Value) {
-        let mut config = json!({"command": judge.command.to_string_lossy(), "env": serde_json::to_value(&judge.env).unwrap_or_default()});
-        let id = format!("dsh-watch-{:08x}", xxh3_64(format!("{FILES:?}{config}{}", judge.build).as_bytes()) as u32);
+    fn entry(&self, program: &Program) -> (PathBuf, Value) {
+        let mut config = json!({"command": program.command.to_string_lossy(), "env": serde_json::to_value(&program.env).unwrap_or_default()});
+        let id = format!("dsh-watch-{:08x}", xxh3_64(format!("{FILES:?}{config}{}", program.build).as_bytes()) as u32);
         let dir = self.own_dir().join(&id);
         config["presence"] = dir.join(PRESENCE).to_string_lossy().into();
         let entry = json!({"id": id, "name": dir.join("index.js").to_string_lossy(), "config": config});
@@ -122,8 +124,8 @@ impl Home<'_> {
         Ok(self.read_patch()?.as_deref().and_then(patch::row).map(|row| inserted(row).unwrap_or_default()))
     }
 
-    pub fn installed(&self, judge: &Judge) -> Result<Installed, InstallError> {
-        let (dir, entry) = self.entry(judge);
+    pub fn installed(&self, program: &Program) -> Result<Installed, InstallError> {
+        let (dir, entry) = self.entry(program);
         let is_whole = || {
             FILES
                 .iter()
@@ -140,15 +142,15 @@ impl Home<'_> {
     }
 
     /// Returns the process ids of the harnesses that ran an earlier plugin and haven't loaded this one in time.
-    pub fn install(&self, judge: &Judge) -> Result<BTreeSet<i32>, InstallError> {
-        let (dir, entry) = self.entry(judge);
+    pub fn install(&self, program: &Program) -> Result<BTreeSet<i32>, InstallError> {
+        let (dir, entry) = self.entry(program);
         // A patch file that can't take the row is refused before anything is written.
         self.patched(&[])?;
         for (name, content) in FILES {
             write_private(&dir.join(name), content.as_bytes()).map_err(|error| InstallError::Io(dir.clone(), error))?;
         }
         let launcher = self.own_dir().join("launch");
-        write_private(&launcher, judge.launcher().as_bytes()).map_err(|error| InstallError::Io(launcher, error))?;
+        write_private(&launcher, program.launcher().as_bytes()).map_err(|error| InstallError::Io(launcher, error))?;
         let late = self.overlap(&entry, &dir.join(PRESENCE))?;
         self.write_row(&[entry])?;
         let earlier = std::fs::read_dir(self.own_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -158,11 +160,9 @@ impl Home<'_> {
         Ok(late)
     }
 
-    /// A harness that has only just started can miss a change of the patch file. So unless one has loaded the plugin, the
-    /// file is saved again as it is.
-    pub fn remind_harnesses(&self, judge: &Judge) -> Result<(), InstallError> {
-        let is_loaded = !running::harnesses(&self.entry(judge).1).is_empty();
-        self.read_patch()?.filter(|_| !is_loaded).map_or(Ok(()), |text| self.write_patch(&text))
+    /// The folder in which each harness that has loaded this program's plugin leaves a mark.
+    pub fn presence(&self, program: &Program) -> PathBuf {
+        self.entry(program).0.join(PRESENCE)
     }
 
     /// Keeps the earlier plugin until running harnesses have loaded `entry` beside it. Some releases unload a replaced

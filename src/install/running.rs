@@ -13,27 +13,26 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// The process ids of the harnesses that run this entry of the patch file.
 pub fn harnesses(entry: &Value) -> BTreeSet<i32> {
-    let mut found = entry["config"]["presence"].as_str().map(Path::new).map(marked).unwrap_or_default();
-    found.retain(|pid| is_alive(*pid));
-    found
+    entry["config"]["presence"].as_str().map(Path::new).map(present).unwrap_or_default()
+}
+
+/// The process ids of the running harnesses that have left their mark in `presence`.
+pub fn present(presence: &Path) -> BTreeSet<i32> {
+    let marks = std::fs::read_dir(presence).into_iter().flatten().flatten();
+    marks.filter_map(|mark| mark.file_name().to_str()?.parse().ok()).filter(|pid| is_alive(*pid)).collect()
 }
 
 /// Waits until each of the harnesses has left its mark in `presence`, or has ended. Returns those that did neither.
 pub fn wait_for(mut harnesses: BTreeSet<i32>, presence: &Path) -> BTreeSet<i32> {
     let start = Instant::now();
     loop {
-        let loaded = marked(presence);
+        let loaded = present(presence);
         harnesses.retain(|pid| is_alive(*pid) && !loaded.contains(pid));
         if harnesses.is_empty() || start.elapsed() > PATIENCE {
             return harnesses;
         }
         std::thread::sleep(LOOK_EVERY);
     }
-}
-
-fn marked(folder: &Path) -> BTreeSet<i32> {
-    let marks = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    marks.filter_map(|mark| mark.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// A harness that was killed leaves its files behind.

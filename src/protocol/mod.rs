@@ -129,6 +129,8 @@ pub enum Ask {
     /// Asks for the stored reports of these runs.
     Reports(Vec<SessionId>),
     KeepReport(SessionId, Value),
+    /// The plugin is being installed: has the patch file touched until a harness leaves its mark in `presence`.
+    RemindHarnesses { patch_file: PathBuf, presence: PathBuf },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use crate::domain::usage::Usage;
 
 /// The harness's own rule of thumb.
 const BYTES_PER_TOKEN: u64 = 4;
-/// The harness's system prompt and its default tools, as dsh 0.2 counts them. The judge is not sent their texts.
+/// The harness's system prompt and its default tools, as dsh 0.2 counts them. The daemon is not sent their texts.
 const PREAMBLE_TOKENS: u64 = 8_000;
 /// A cache that served this much of the last request is taken to hold all of it for the next.
 const WORKING_CACHE_PCT: u64 = 50;

@@ -33,7 +33,7 @@ impl Order {
             self.latest = self.latest.max(event.time);
             return event.time;
         }
-        // Only what the judge and every console are both sent may count, or they would come to different places.
+        // Only what the daemon and every console are both sent may count, or they would come to different places.
         self.latest += Millis::from(event.body.is_sign_of_life() || matches!(event.body, Body::Inbox(_)));
         self.latest
     }
