@@ -24,7 +24,7 @@ fn the_man_page_and_each_shells_completions_know_every_command() {
     for shell in ["bash", "zsh", "fish"] {
         let script = operator.run(&["completions", shell]).stdout;
         assert!(commands.iter().all(|command| script.contains(command)), "{script}");
-        assert!(script.contains("version") && !script.contains("judge"), "{script}");
+        assert!(script.contains("version") && !script.contains("bridge"), "{script}");
     }
 
     let complete = r#"COMP_WORDS=(dsh-watch plugin unin); COMP_CWORD=2

@@ -105,7 +105,7 @@ fn a_guard_sends_with_a_secret_token_and_a_failed_run_is_resumed_by_a_tap() {
         night.ask(&["doctor"]).stdout,
     ];
     assert!(
-        shown.iter().all(|text| !text.contains(Ntfy::TOKEN)) && shown[3].contains("reached by a guard"),
+        shown.iter().all(|text| !text.contains(Ntfy::TOKEN)) && shown[3].contains("reached by the daemon"),
         "{shown:?}"
     );
 }

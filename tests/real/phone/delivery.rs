@@ -16,6 +16,7 @@ fn the_alarm_is_put_off_while_work_goes_on_and_rings_when_the_harness_and_its_da
     let next = until("it to be put off", || ntfy.events(true).pop().filter(|event| event["id"] != first["id"]));
     assert!(ntfy.events(true).len() == 1 && next["time"].as_u64() > first["time"].as_u64());
     night.dsh.kill();
+    night.operator.daemon().kill();
     assert_eq!(ntfy.wait_for("is silent")["priority"], 5);
 }
 
@@ -30,7 +31,7 @@ fn a_daemon_tells_of_its_harnesss_death_and_a_command_that_failed_is_run_again()
     screen.wait_for("exit status: 3: the gateway is down");
     assert!(night.ask(&["status", "--json"]).stdout.contains("the gateway is down"));
     let test = night.operator.run(&["notify", "test"]);
-    assert!(test.code == 1 && test.stdout.contains("tried"), "{test:?}");
+    assert!(test.code == 1 && test.stdout.contains("tried by the daemon"), "{test:?}");
 
     std::fs::write(format!("{home}/up"), "").unwrap();
     let wakeup = until("the question", || night.woken().pop());
@@ -63,7 +64,7 @@ fn server(answer: &'static str) -> (u16, Receiver<String>) {
 }
 
 #[test]
-fn the_daemon_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
+fn a_daemon_that_the_plugin_starts_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
     let (port, requests) = server(r#"{"errcode": 93000, "errmsg": "no such key: secret-key-123"}"#);
     let dsh =
         Harness::builder().env("HTTP_PROXY", format!("http://127.0.0.1:{port}")).env("NO_PROXY", "127.0.0.1").start();
@@ -71,9 +72,16 @@ fn the_daemon_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
         "[notify]\nheartbeatUrl = \"http://monitor.invalid/ping\"\n[notify.webhook]\nformat = \"wecom\"\n\
          url = \"http://chat.invalid/send?key=secret-key-123\"\nheaders = { X-Team = \"night-shift\" }",
     );
+    // `plugin install` has started the first daemon. The plugin starts the next.
+    let first = night.daemon_pid();
+    night.signal_daemon(Signal::KILL);
+    until("the plugin's daemon", || night.daemon_pid() != first);
     let test = night.operator.run(&["notify", "test"]);
     assert!(test.code == 1 && test.stdout.contains("HTTP 200 no such key: …"), "{test:?}");
-    assert!(test.stdout.contains("ok    the heartbeat monitor at http://monitor.invalid: sent"), "{test:?}");
+    assert!(
+        test.stdout.contains("ok    the heartbeat monitor at http://monitor.invalid: sent by the daemon"),
+        "{test:?}"
+    );
     let seen = requests.try_iter().collect::<String>();
     for part in
         ["GET http://monitor.invalid/ping", "POST http://chat.invalid/send", "x-team: night-shift", "This is a test"]

@@ -13,7 +13,7 @@ use crate::support::*;
 /// Only the plugin runs. `notify` are more keys of `[notify]`.
 fn with_phone(night: Night, ntfy: &Ntfy, guards: &str, notify: &str) -> Night {
     let night = night.with_plugin(&format!("{guards}\n[notify]\n{notify}\n{}", ntfy.table()));
-    until("the daemon to send", || night.ask(&["doctor"]).stdout.contains("can be reached"));
+    until("the daemon to send", || night.ask(&["doctor"]).stdout.contains("can be reached by the daemon"));
     night
 }
 

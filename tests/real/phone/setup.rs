@@ -26,7 +26,7 @@ fn setup_asks_installs_and_confirms_the_way_back_and_can_be_run_again() {
     assert!(ntfy.topic.len() > 30 && ntfy.events(true).is_empty());
     screen.enter();
     ntfy.tap(&ntfy.wait_for("This is a test"), "It works");
-    screen.wait_for_all(&["sent", "The tap has come back"]);
+    screen.wait_for_all(&["sent by the daemon", "The tap has come back"]);
     assert_eq!(screen.wait_exit(), 0);
 
     let again = night.operator.run(&["setup", "--yes", "--detail", "brief", "--wait", "0"]);

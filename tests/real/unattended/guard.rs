@@ -1,6 +1,6 @@
-//! `dsh-watch guard`, one enforcer for a run, and what outlives a process.
+//! `dsh-watch guard`, consoles beside it, and what outlives a process.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -77,10 +77,11 @@ fn budgets_releases_and_disarming_outlive_the_guard_and_the_harness() {
     night.start();
     until("the first call", || night.events("tool/call").len() == 1);
     drop(guard);
+    night.operator.daemon().kill();
     touch(&night, "one");
     until("the second call", || night.events("tool/call").len() == 2);
 
-    // The budget was passed while the guard was dead, which is no first look.
+    // The budget was passed while no daemon ran, which is no first look.
     let guard = night.guard(&[]);
     linger();
     touch(&night, "two");
@@ -107,11 +108,12 @@ fn budgets_releases_and_disarming_outlive_the_guard_and_the_harness() {
 }
 
 #[test]
-fn a_second_console_watches_acts_and_takes_over() {
+fn a_console_beside_the_guard_acts_and_has_the_run_guarded_when_the_guard_dies() {
     let night = Night::with(vec![tally(); 6]);
     let guard = night.guard(&[]);
     let screen = night.attach(&[]);
-    screen.wait_for("ARMED (wire, by another)");
+    screen.wait_for("ARMED (wire)");
+    assert_eq!(night.row(&night.session)["protection"]["by"], "guard");
     night.start();
     screen.wait_for("Loop breaker: run stopped");
     night.endings(1);
@@ -120,20 +122,18 @@ fn a_second_console_watches_acts_and_takes_over() {
     assert_eq!(night.endings(2)[1], "completed");
 
     screen.press("!");
-    assert_eq!(guard.wait_for("disarmed", 1)["own"], false);
+    guard.wait_for("disarmed", 1);
     screen.press("!");
     guard.wait_for("armed", 1);
-    let killed = Instant::now();
     drop(guard);
-    screen.wait_for("ARMED (wire)");
-    println!("took over after {:?}", killed.elapsed());
+    until("the console's turn", || night.row(&night.session)["protection"]["by"] == "console");
     night.dsh.model.script("main", vec![tally(); 6]);
     night.start();
     assert_eq!(night.endings(3)[2], "aborted");
 }
 
 #[test]
-fn the_enforcers_clock_waits_for_an_answer_that_a_watcher_types() {
+fn a_guards_countdown_waits_for_an_answer_that_is_typed_into_a_console() {
     let night = Night::with([question()]);
     let _guard = night.guard(&["--set", "timeoutMs=4000"]);
     let screen = night.attach(&[]);
@@ -159,8 +159,7 @@ fn an_overdue_question_shows_its_true_age_and_ends_once() {
     screen.take();
     night.endings(1);
     linger();
-    let own = guards.iter().flat_map(|guard| guard.lines("settled")).filter(|line| line["own"] == true).count();
-    assert_eq!((own, night.journal("settled").len()), (1, 1));
+    assert_eq!((guards.map(|guard| guard.lines("settled").len()), night.journal("settled").len()), ([1, 1], 1));
 }
 
 #[test]

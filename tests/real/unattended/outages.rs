@@ -114,7 +114,7 @@ fn a_steer_whose_reply_is_cut_off_arrives_once() {
 }
 
 #[test]
-fn a_console_that_slept_does_not_look_alive_and_its_countdown_is_right() {
+fn a_console_that_slept_leaves_no_gap_in_the_guarding_and_its_countdown_is_right() {
     let night = Night::with([question()]);
     let screen = night.attach(&[]);
     night.start();
@@ -122,7 +122,8 @@ fn a_console_that_slept_does_not_look_alive_and_its_countdown_is_right() {
     screen.signal(Signal::STOP);
     std::thread::sleep(Duration::from_secs(11));
     screen.signal(Signal::CONT);
-    screen.wait_for_all(&["Disconnected and unguarded for 1", "times out in 9:4"]);
+    screen.wait_for_all(&["● live", "ARMED (wire)", "times out in 9:4"]);
+    assert!(night.journal("gap").is_empty());
 }
 
 #[test]

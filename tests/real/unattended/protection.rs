@@ -1,4 +1,4 @@
-//! Every output names the enforcer's real state, and a run keeps its gates when a process, a file or a port changes.
+//! Every output names a run's real protection, and a run keeps its gates when a process, a file or a port changes.
 
 use std::net::TcpListener;
 
@@ -14,30 +14,24 @@ fn protection(night: &Night) -> Value {
 }
 
 #[test]
-fn a_frozen_enforcer_is_replaced_and_does_nothing_stale_when_it_wakes() {
+fn a_frozen_guard_costs_no_gate_and_does_nothing_stale_when_it_wakes() {
     let night = Night::with(runaway());
     let guard = night.guard(&[]);
     kill_process(guard.pid(), Signal::STOP).unwrap();
-    until("the lease to lapse", || protection(&night)["level"] == "none");
-    assert!(protection(&night)["reason"].as_str().unwrap().contains("frozen"));
-
-    let screen = night.attach(&[]);
-    screen.wait_for("ARMED (wire)");
     night.start();
     assert_eq!((night.endings(1), night.billed()), (vec!["aborted".to_owned()], 720_000));
     night.dsh.model.script("main", [wait_for_go(), say("Done")]);
     night.start();
-    screen.wait_for("[ ! -e go ");
-
+    night.wait_steps(3);
     kill_process(guard.pid(), Signal::CONT).unwrap();
-    until("the guard to follow", || guard.lines("watching").iter().any(|line| line["enforcer"] == "other"));
+    guard.wait_for("held", 1);
     linger();
     std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
     assert_eq!((night.endings(2)[1].as_str(), night.journal("held").len()), ("completed", 1));
 }
 
 #[test]
-fn an_enforcer_that_only_warns_and_a_disarmed_run_are_named_so_everywhere() {
+fn a_guard_that_only_warns_and_a_disarmed_run_are_named_so_everywhere() {
     let night = Night::with([wait_for_go()]);
     let mut guard = night.guard(&["--set", "preset=wild"]);
     night.start();
@@ -134,7 +128,7 @@ fn the_log_counts_what_does_not_parse_and_holds_no_secret() {
     assert!(guard.wait_for("problem", 1)["text"].as_str().unwrap().contains("could not be parsed"));
 
     let text = std::fs::read_to_string(log).unwrap();
-    assert!(text.contains("not parsed") && text.contains("taking the lease"), "{text}");
+    assert!(text.contains("not parsed") && text.contains("reading the journal"), "{text}");
     let logins = std::fs::read_to_string(night.operator.state_dir().join("logins.json")).unwrap();
     let cookie = serde_json::from_str::<Value>(&logins).unwrap()["logins"][0]["cookie"].take();
     let secrets = [night.dsh.url(), cookie.as_str().unwrap().to_owned()];

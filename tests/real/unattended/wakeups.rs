@@ -73,7 +73,7 @@ fn the_terminal_rings_and_inside_tmux_the_notification_is_passed_through() {
 fn more_of_the_same_trouble_does_not_ring_after_the_run_is_done() {
     let night = Night::plugged("", vec![tally(); 5].into_iter().chain([say("Done")]));
     let woken = record_to(&night, "minIntervalMs = 12000\n");
-    until("the daemon to send", || night.ask(&["doctor"]).stdout.contains("can be reached"));
+    until("the daemon to send", || night.ask(&["doctor"]).stdout.contains("can be reached by the daemon"));
     night.start();
     until("the end", || woken().iter().any(|wakeup| wakeup["kind"] == "ended"));
     assert_eq!(night.journal("denied").len(), 2);
