@@ -26,3 +26,4 @@ pub mod sim;
 pub mod client;
 pub mod cli;
 pub mod install;
+pub mod words;

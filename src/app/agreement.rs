@@ -5,7 +5,7 @@ use super::{App, Page};
 use crate::domain::Millis;
 use crate::domain::request::{Ask, Settlement};
 use crate::domain::text::TEXT_LIMIT;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::engine::Waiting;
 use crate::protocol::order::Order;
 
@@ -24,7 +24,7 @@ impl App {
             self.show(Page::Request(request.to_owned()));
             let [page, allow] = [Action::PageDown, Action::Allow].map(|action| self.keys.name(action));
             self.tell(
-                tr!("Read it to its end first ({page} turns the page). Then {allow} allows it", page, allow),
+                tr!("read-it-to-its-end-first", page, allow),
                 now,
             );
         }
@@ -54,11 +54,11 @@ fn agrees(ask: &Ask, with: &Settlement) -> bool {
 fn why_end_is_missing(waiting: &Waiting) -> Option<&'static str> {
     let length = match (&waiting.request.ask, &waiting.call) {
         (Ask::Approval { .. }, None) if waiting.request.call_id.is_some() => {
-            return Some(tr("Not allowed: the call is not loaded yet, so it can't be read"));
+            return Some(tr("not-allowed-call-is-loaded-yet"));
         }
         (Ask::Approval { .. }, Some(call)) => call.arguments.len(),
         (Ask::PlanReview { question, .. }, _) => question.detail.len(),
         _ => 0,
     };
-    (length > TEXT_LIMIT).then(|| tr("Not allowed: it is too long to be shown whole. Use the harness's web page"))
+    (length > TEXT_LIMIT).then(|| tr("not-allowed-it-is-too-long"))
 }

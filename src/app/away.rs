@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::domain::money::Cost;
-use crate::domain::text::{counted, one_line};
-use crate::domain::words::tr;
+use crate::domain::text::one_line;
+use crate::words::tr;
 use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::view::{Condition, Incident, RunState, RunView};
 
@@ -70,7 +70,7 @@ impl Moment {
                 return None;
             }
             let state = match one_line(row.reason(), 160) {
-                _ if condition == Condition::Idle && row.state.is_none() => tr("not read; open it to see").to_owned(),
+                _ if condition == Condition::Idle && row.state.is_none() => tr("not-read-open-it-to-see").to_owned(),
                 reason if reason.is_empty() => condition.name().to_owned(),
                 reason => format!("{}: {}", condition.name(), reason.trim_end_matches('.')),
             };
@@ -84,18 +84,18 @@ impl Moment {
         let now = standing(state);
         let before = self.standings.get(root).copied().unwrap_or(if self.time > 0 { now } else { Default::default() });
         let at_least = if state.incidents_lack_until > Some(since) { "≥" } else { "" };
-        let tally = |noun, meant: Incident| {
+        let tally = |meant: Incident| {
             let count = state.incidents.iter().filter(|(time, incident)| *time > since && *incident == meant).count();
-            (count > 0).then(|| format!("{at_least}{}", counted(count, noun)))
+            (count > 0).then_some(count)
         };
         let parts = [
             state.past_stop.clone().filter(|(time, _)| *time > since).map(|(_, words)| words),
-            tally(tr("call"), Incident::Denied).map(|calls| tr!("{calls} denied", calls)),
-            tally(tr("request"), Incident::TimedOut).map(|requests| tr!("{requests} timed out", requests)),
-            tally(tr("time"), Incident::Resumed).map(|times| tr!("resumed {times}", times)),
-            (now.0 > before.0).then(|| tr!("{turns} ended", turns = counted((now.0 - before.0) as usize, tr("turn")))),
+            tally(Incident::Denied).map(|count| tr!("away-calls-denied", at_least, count)),
+            tally(Incident::TimedOut).map(|count| tr!("away-requests-timed-out", at_least, count)),
+            tally(Incident::Resumed).map(|count| tr!("away-resumed", at_least, count)),
+            (now.0 > before.0).then(|| tr!("turns-ended", turns = tr!("n-turns", count = (now.0 - before.0)))),
             (now.1.total() > before.1.total())
-                .then(|| tr!("{cost} spent", cost = now.1.since(before.1).show(state.currency))),
+                .then(|| tr!("cost-spent", cost = now.1.since(before.1).show(state.currency))),
         ];
         parts.into_iter().flatten().collect()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::App;
 use super::keys::Action;
 use crate::domain::signal::{Signal, SignalSet};
-use crate::domain::words::{speaking, tr};
+use crate::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 use crate::transcript::{Block, Class, Row, Transcript};
 
@@ -135,7 +135,7 @@ impl App {
         };
         match found {
             Some(row) => self.jump_to(row),
-            None => self.tell(if forwards { tr("No later signal") } else { tr("No earlier signal") }, now),
+            None => self.tell(if forwards { tr("no-later-signal") } else { tr("no-earlier-signal") }, now),
         }
     }
 
@@ -189,7 +189,7 @@ impl App {
         };
         match next {
             Some(row) => self.jump_to(*row),
-            None => self.tell(tr("No match"), now),
+            None => self.tell(tr("no-match"), now),
         }
     }
 }

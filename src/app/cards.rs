@@ -10,7 +10,7 @@ use super::modes::Hint;
 use super::{App, Intent, Mode, Page};
 use crate::domain::Millis;
 use crate::domain::request::Ask;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::engine::Waiting;
 use crate::guards::entry::Target;
 use crate::protocol::order::Order;
@@ -112,7 +112,7 @@ impl App {
 
     pub(super) fn on_card(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(request) = self.card().map(|waiting| waiting.request.clone()) else {
-            self.tell(tr("Nothing waits for you in this run"), now);
+            self.tell(tr("nothing-waits-for-you-in-this-run"), now);
             return Vec::new();
         };
         // It stays in front when the order of the requests changes.
@@ -132,7 +132,7 @@ impl App {
                     }
                     None => self.tell(
                         tr!(
-                            "This is an approval: {allow} allows, {deny} denies",
+                            "this-is-approval",
                             allow = self.keys.name(Action::Allow),
                             deny = self.keys.name(Action::Deny)
                         ),
@@ -141,9 +141,9 @@ impl App {
                 }
             }
             _ if !self.was_seen(&request.id, now) => {
-                self.tell(tr("That key came as the request appeared, so it was ignored"), now)
+                self.tell(tr("that-key-came-as-request-appeared"), now)
             }
-            (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("This one has no timer"), now),
+            (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("this-one-has-no-timer"), now),
             (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
             (_, Some(with)) => {
                 if let Some(order) = self.settlement(&request.id, with, now) {
@@ -151,10 +151,10 @@ impl App {
                 }
             }
             (_, None) if matches!(request.ask, Ask::Package { .. }) => {
-                self.tell(tr("Only the harness's web page can allow this"), now)
+                self.tell(tr("only-harness-web-page-can-allow-this"), now)
             }
             (_, None) => {
-                self.tell(tr!("This is a question: {key} answers it", key = self.keys.name(Action::Answer)), now)
+                self.tell(tr!("this-is-question-key-answers-it", key = self.keys.name(Action::Answer)), now)
             }
         }
         Vec::new()
@@ -170,7 +170,7 @@ impl App {
             Ask::Approval { .. } => vec![hint(Action::Allow), hint(Action::Deny), hint(Action::TimeOut)],
             Ask::PlanReview { .. } => vec![
                 self.worded(Action::Allow, tr("approve")),
-                self.worded(Action::Deny, tr("keep planning")),
+                self.worded(Action::Deny, tr("keep-planning")),
                 hint(Action::Answer),
                 hint(Action::TimeOut),
             ],

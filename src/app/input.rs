@@ -7,7 +7,7 @@ use super::keys::Action;
 use super::{App, Intent, Mode, pasted};
 use crate::domain::Millis;
 use crate::domain::text::TEXT_LIMIT;
-use crate::domain::words::{speaking, tr};
+use crate::words::{speaking, tr};
 use crate::protocol::order::Order;
 
 impl App {
@@ -57,7 +57,7 @@ impl App {
         if self.was_typing(key, now) {
             // The rest of the sentence must land in an editor, not on other keys.
             self.mode = Mode::Steer;
-            self.tell(tr("That looked like typing, so nothing was decided. Esc closes this editor"), now);
+            self.tell(tr("that-looked-like-typing"), now);
             return Vec::new();
         }
         self.press_in_mode(key, now)
@@ -121,13 +121,13 @@ impl App {
                 (self.outbox_of(&root).draft.paste(text), Vec::new())
             }
             (_, None) => {
-                self.tell(tr("Open a session to paste into a steer"), now);
+                self.tell(tr("open-session-to-paste-into-steer"), now);
                 (true, Vec::new())
             }
         };
         if !fits {
             self.complain(tr!(
-                "Not pasted: a message holds {limit} KiB at most. Name a file instead",
+                "not-pasted-message-holds-limit-kib",
                 limit = TEXT_LIMIT / 1024
             ));
         }

@@ -31,9 +31,9 @@ pub use self::modes::{Mode, Page};
 use self::outbox::Outbox;
 use crate::domain::notify::NotifySettings;
 use crate::domain::text::one_line;
-use crate::domain::ui::{Language, UiSettings};
+use crate::domain::ui::UiSettings;
+use crate::words::{Language, speaking, tr};
 use crate::domain::wakeup::Wakeup;
-use crate::domain::words::{speaking, tr};
 use crate::domain::workspace::Changes;
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::Waiting;
@@ -209,7 +209,7 @@ impl App {
 
     pub fn message_arrived(&mut self, root: &SessionId, request_id: &str, now: Millis) {
         if self.outbox_of(root).arrived(request_id) {
-            self.tell(tr("The message that seemed to fail did arrive"), now);
+            self.tell(tr("message-that-seemed-to-fail-did-arrive"), now);
         }
     }
 
@@ -261,11 +261,11 @@ impl App {
             if was_open {
                 // An editor stays open, or the rest of the sentence would be taken for keys.
                 self.mode = if typed.is_empty() { Mode::Browse } else { Mode::Steer };
-                self.tell(tr("That request no longer waits"), now);
+                self.tell(tr("that-request-no-longer-waits"), now);
             }
             if !typed.is_empty() {
                 self.outbox_of(&form.root).draft.append(&typed);
-                self.complain(tr("That request no longer waits. What you typed for it is now a draft steer"));
+                self.complain(tr("that-request-no-longer-waits-what"));
             }
         }
     }
@@ -284,7 +284,7 @@ impl App {
         let is_seen_in_need =
             worst.is_some_and(|row| row.condition.needs_person() && fleet.board_of(row.id()).outage().is_none());
         match worst {
-            _ if fleet.down().next().is_some() && !is_seen_in_need => tr("DISCONNECTED - dsh-watch").to_owned(),
+            _ if fleet.down().next().is_some() && !is_seen_in_need => tr("disconnected-dsh-watch").to_owned(),
             Some(RunView { condition, listing, .. }) => {
                 let state = if condition.needs_person() {
                     condition.name().to_uppercase()

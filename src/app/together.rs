@@ -10,7 +10,7 @@ use super::keys::Action;
 use super::modes::menu::MenuKind;
 use super::{App, Intent, Mode};
 use crate::domain::Millis;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 /// What a key would do in the present mode.
 enum Effect {
@@ -41,7 +41,7 @@ impl App {
                 Effect::Harmless => intents.extend(self.press(key, now)),
                 Effect::Binding if keys[at + 1..].iter().all(|later| self.keys.action(*later).is_some()) => {
                     self.cards.take_back_decision();
-                    self.tell(tr("That key came together with others, as in a paste. Press it again"), now);
+                    self.tell(tr("that-key-came-together-with-others"), now);
                     break;
                 }
                 Effect::None | Effect::Binding => {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use super::Board;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::text::one_line;
-use crate::domain::words::retold;
 use crate::domain::{Millis, SessionId};
 use crate::follow::sessions::Unresolved;
 use crate::protocol::view::RunView;
@@ -58,7 +57,7 @@ impl<'a> Fleet<'a> {
 
     /// Each machine that can't be seen, and why.
     pub fn down(&self) -> impl Iterator<Item = (&'a str, String)> {
-        self.0.iter().filter_map(|board| Some((board.label(), one_line(&retold(&board.outage()?.why), 400))))
+        self.0.iter().filter_map(|board| Some((board.label(), one_line(&board.outage()?.why, 400))))
     }
 
     /// That of the first harness that has answered.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Board, Note, Output};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::entry::Entry;
 use crate::protocol::order::{Order, Outcome};
@@ -92,7 +92,7 @@ impl Board {
 
     fn send_order(&mut self, sent: Sent) {
         if !self.line.is_open {
-            return self.tell_outcome(&sent, Outcome::failed(tr("Nothing was done: the daemon can't be reached now")));
+            return self.tell_outcome(&sent, Outcome::failed(tr("nothing-was-done-daemon")));
         }
         self.line.last_order += 1;
         let (id, seen) = (self.line.last_order, self.seen(&sent.root));
@@ -141,7 +141,7 @@ impl Board {
 
     fn fail_orders(&mut self) {
         for sent in std::mem::take(&mut self.line.orders).into_values() {
-            let words = tr("The daemon was lost before it confirmed that. Look at the run before you try again");
+            let words = tr("daemon-was-lost-before-it-confirmed");
             self.tell_outcome(&sent, Outcome::failed(words));
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Board;
 use crate::domain::result::RunResult;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{MINUTE, Millis, SessionId, workspace};
 use crate::engine::Waiting;
 use crate::protocol::protection::{Protection, State};
@@ -78,8 +78,8 @@ impl Board {
             return spent;
         }
         let [of, left] = [budget, day.allowance(budget)].map(|money| money.show(currency));
-        let more = if day.allowance(budget).is_zero() { String::new() } else { tr!(" ({left} more allowed)", left) };
-        tr!("{spent} of {budget}", spent, budget = of) + &more
+        let more = if day.allowance(budget).is_zero() { String::new() } else { tr!("left-more-allowed", left) };
+        tr!("spent-of-budget", spent, budget = of) + &more
     }
 
     /// What is wrong with the harness, the plugin, the channels or the records without ending any run's protection.
@@ -87,7 +87,7 @@ impl Board {
         let view = &self.view;
         let unparsed = (view.unparsed > 0).then(|| {
             tr!(
-                "Messages of the harness that could not be parsed: {count}. Set DSH_WATCH_LOG to see which",
+                "messages-of-harness-that-could",
                 count = view.unparsed
             )
         });

@@ -17,8 +17,8 @@ use crate::domain::message::{Lane, Purpose};
 use crate::domain::place::Target;
 use crate::domain::quantity::Ambiguous;
 use crate::domain::request::{Answer, Ask, Choice, Question, Settlement};
-use crate::domain::text::{counted, one_line, span};
-use crate::domain::ui::Language;
+use crate::domain::text::{one_line, span};
+use crate::words::{Language, tr};
 use crate::engine::Waiting;
 use crate::guards::GateId;
 use crate::harness::access::Access;
@@ -220,7 +220,7 @@ fn only_request(
         [] => bail!("no such {what} is waiting.\n`dsh-watch list` shows what is."),
         _ => bail!(WrongCall(format!(
             "{} wait. Which one?{}",
-            counted(found.len(), "request"),
+            tr!("n-requests", count = found.len()),
             found.iter().map(line).collect::<String>()
         ))),
     }
@@ -236,7 +236,7 @@ fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
     if texts.len() != questions.len() {
         bail!(WrongCall(format!(
             "that request has {}. Give one answer for each, in quotes; - skips one:{}",
-            counted(questions.len(), "question"),
+            tr!("n-questions", count = questions.len()),
             questions.iter().map(choices).collect::<String>()
         )));
     }

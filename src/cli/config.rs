@@ -10,7 +10,7 @@ use crate::domain::money::Currency;
 use crate::domain::notify::{NotifySettings, web_url};
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::listed;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::rpc::Endpoint;
 
 pub fn report(sources: &Sources) -> Result<String> {

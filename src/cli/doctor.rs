@@ -21,7 +21,7 @@ use crate::domain::money::Currency;
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::Basis;
 use crate::domain::secret::masked;
-use crate::domain::text::{counted, one_line, span};
+use crate::domain::text::{one_line, span};
 use crate::domain::{Millis, SECOND};
 use crate::harness::access::Access;
 
@@ -35,6 +35,7 @@ use crate::session::caveats;
 use crate::store;
 
 use crate::protocol::protection::{Level, Protection};
+use crate::words::tr;
 
 const FIRST_ANSWER: Duration = Duration::from_secs(8);
 /// A `Date` header can't tell less.
@@ -120,7 +121,7 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
     }
     checks.show()?;
     if checks.failed > 0 {
-        bail!("{} failed.", counted(checks.failed, "check"));
+        bail!("{} failed.", tr!("n-checks", count = checks.failed));
     }
     Ok(())
 }
@@ -318,7 +319,7 @@ fn check_protection(checks: &mut Checks, board: &Board) {
         }
     }
     for ((protection, works_unguarded), ids) in groups {
-        let (runs, ids) = (counted(ids.len(), "run"), one_line(&ids.join(" "), 80));
+        let (runs, ids) = (tr!("n-runs", count = ids.len()), one_line(&ids.join(" "), 80));
         let text = format!("{}: {runs} ({ids}): {}", protection.word(), protection.reason());
         match (works_unguarded, protection.level()) {
             (true, Level::None) => {

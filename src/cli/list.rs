@@ -7,7 +7,7 @@ use crate::board::fleet::Fleet;
 use crate::domain::Millis;
 use crate::domain::request::Ask;
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::engine::Waiting;
 use crate::protocol::view::RunView;
 
@@ -16,7 +16,7 @@ const INDENT: &str = "    ";
 pub fn text(fleet: &Fleet, rows: &Rows, now: Millis) -> String {
     let mut lines: Vec<_> = fleet.down().map(|(name, why)| format!("{}  {name}  {why}", tr("unreachable"))).collect();
     if rows.is_empty() && lines.is_empty() {
-        return format!("{}\n", tr("No sessions yet."));
+        return format!("{}\n", tr("no-sessions-yet-sentence"));
     }
     let cells = |row: &&RunView| {
         let (board, protection) = (fleet.board_of(row.id()), &row.protection);

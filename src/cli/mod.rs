@@ -38,7 +38,7 @@ use crate::daemon::Embedded;
 use crate::domain::place::{Place, Target};
 use crate::domain::secret::masked;
 use crate::domain::text::safe;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::harness::access::Access;
 use crate::protocol::Watch;
 use crate::rpc::{Endpoint, NotAUrl};

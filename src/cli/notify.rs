@@ -9,8 +9,9 @@ use super::print;
 use crate::client::line::{Line, silent_daemon};
 use crate::config::Sources;
 use crate::delivery::letter::Purpose;
-use crate::domain::text::counted;
 use crate::protocol::{Ask, ChannelTrial, DaemonStatus, Reply, Role};
+use crate::delivery::error::CallError;
+use crate::words::tr;
 
 /// A channel may have one call to finish before it takes the trial.
 const TRIED_WITHIN: Duration = Duration::from_secs(45);
@@ -31,7 +32,7 @@ pub async fn test(sources: &Sources) -> Result<()> {
     }
     match tried.iter().filter(|trial| trial.failure.is_some()).count() {
         0 => Ok(()),
-        failed => bail!("{} failed.", counted(failed, "channel")),
+        failed => bail!("{} failed.", tr!("n-channels", count = failed)),
     }
 }
 
@@ -61,7 +62,7 @@ pub fn tell(tried: &[ChannelTrial]) -> Result<()> {
     })
 }
 
-pub fn failure_words(channel: &str, why: &str) -> String {
+pub fn failure_words(channel: &str, why: &CallError) -> String {
     format!(
         "{channel}, tried by the daemon: {why}\nCheck its settings under [notify]. `dsh-watch doctor` tells if the daemon's PATH, proxy or certificates differ from this shell's."
     )

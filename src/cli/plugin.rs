@@ -127,7 +127,7 @@ fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
     };
     let state = match daemon {
         DaemonState::Up => format!("yes, at {at}; its daemon is dsh-watch {version}, process {}", pid.unwrap_or(0)),
-        DaemonState::Away if trouble.is_empty() => format!("starting, at {at}"),
+        DaemonState::Away if trouble == Default::default() => format!("starting, at {at}"),
         DaemonState::Away => format!("yes, at {at}, but its daemon is away: {trouble}"),
         DaemonState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
     };

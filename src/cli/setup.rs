@@ -14,7 +14,7 @@ use super::{WrongCall, notify, plugin, print};
 use crate::client::line::Line;
 use crate::config::{Config, Layer, Sources};
 use crate::delivery::letter::Purpose;
-use crate::delivery::ntfy::TAPS_REFUSED;
+use crate::delivery::error::CallError;
 use crate::domain::notify::{Detail, Ntfy, Topic};
 use crate::domain::place::{Place, Target};
 use crate::domain::quantity::{Ambiguous, parse_money};
@@ -260,14 +260,13 @@ async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, ear
     let outcomes = notify::try_channels(&mut line, Purpose::Test, Some(BUTTON)).await?;
     notify::tell(&outcomes)?;
     if outcomes.iter().any(|outcome| outcome.failure.is_some()) {
-        let has_failed_with =
-            |words| outcomes.iter().flat_map(|outcome| &outcome.failure).any(|why| why.contains(words));
+        let failures = || outcomes.iter().flat_map(|outcome| &outcome.failure);
         match ntfy.and_then(|ntfy| ntfy.replies.as_ref()) {
-            Some(replies) if has_failed_with(TAPS_REFUSED) => {
+            Some(replies) if failures().any(|why| matches!(why, CallError::TapsRefused { .. })) => {
                 let name = if may_show(replies) { &replies.name.0 } else { "REPLIES-TOPIC" };
                 print(&format!("      On that server, run: ntfy access everyone {name} write-only\n"))?
             }
-            Some(_) if has_failed_with("HTTP 40") => {
+            Some(_) if failures().any(|why| why.to_string().contains("HTTP 40")) => {
                 print("      A server that asks for a login needs --token-file.\n")?
             }
             _ => {}

@@ -11,7 +11,7 @@ use super::visit::Visit;
 use crate::board::{Board, Input, Note, Output};
 use crate::config::LiveSettings;
 use crate::domain::link::LinkEvent;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::harness::access::Access;
 use crate::harness::kept_link::KeptLink;
 use crate::harness::reader::Reader;

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
 use crate::daemon::launch::{self, Greeted};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::{Ask, DaemonStatus, Files, Greeting, Opening, Reply};
 use crate::rpc::{Http, RpcError, open_route};
 use crate::system::task::Task;
@@ -130,5 +130,5 @@ impl Line {
 }
 
 pub fn silent_daemon() -> color_eyre::Report {
-    eyre!(tr("the daemon does not answer.\nRun `dsh-watch daemon run` to see why."))
+    eyre!(tr("daemon-does-not-answer"))
 }

@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout_at};
 
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::harness::access::Access;
 
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(25);
 
 /// The place in `machines` of the one that has the `wanted` session, to which it is then logged in.
 pub async fn locate(machines: &[Access], wanted: &str) -> Result<usize> {
-    let mut answers = vec![Err(tr("no answer yet").to_owned()); machines.len()];
+    let mut answers = vec![Err(tr("no-answer-yet").to_owned()); machines.len()];
     let resolve = |answers: &[Result<Sessions, String>]| {
         Sessions::from_iter(answers.iter().flatten().flat_map(|sessions| sessions.0.values().cloned())).resolve(wanted)
     };
@@ -43,7 +43,7 @@ pub async fn locate(machines: &[Access], wanted: &str) -> Result<usize> {
                 .iter()
                 .zip(machines)
                 .filter_map(|(answer, access)| Some((access.label(), answer.as_ref().err()?)));
-            let down = down.map(|(name, why)| format!("\n{}", tr!("{name} could not be asked: {why}", name, why)));
+            let down = down.map(|(name, why)| format!("\n{}", tr!("name-could-not-be-asked-why", name, why)));
             Err(eyre!("{error}{}", down.collect::<String>()))
         }
         Err(error) => Err(error.into()),

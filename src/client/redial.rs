@@ -9,7 +9,7 @@ use tokio::time::{interval, sleep};
 use super::dialer::Dialer;
 use super::line::Line;
 use crate::board::Input;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::view::{HarnessView, Plugin};
 use crate::protocol::{Ask, Files, Reply};
 use crate::rpc::{Link, RpcError};
@@ -79,7 +79,7 @@ async fn better_line(dialer: &mut Dialer, view: &HarnessView, is_far: bool) -> O
 }
 
 async fn redial(dialer: &mut Dialer, was_far: bool, inputs: &UnboundedSender<Input>) -> Line {
-    let mut why = if was_far { RpcError::down().to_string() } else { tr("the daemon is starting again").to_owned() };
+    let mut why = if was_far { RpcError::Down.to_string() } else { tr("daemon-is-starting-again").to_owned() };
     loop {
         let _ = inputs.send(Input::Lost(why));
         // This machine's daemon is needed even while the harness is down: it tells of that outage.

@@ -9,7 +9,7 @@ use super::dialer::Dialer;
 use super::line::{Line, silent_daemon};
 use crate::board::{Board, Input, Note, Output};
 use crate::domain::SessionId;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::order::{Order, Outcome};
 use crate::protocol::{Files, Opening, Watch};
 use crate::rpc::Link;
@@ -46,7 +46,7 @@ impl Visit {
         }
         match visit.board.outage() {
             Some(outage) => bail!(tr!(
-                "the daemon can't reach the harness: {why}\n`dsh-watch doctor` tells how its environment differs from this shell's.",
+                "daemon-cant-reach-harness",
                 why = outage.why
             )),
             None if !is_listed(&visit.board) => Err(silent_daemon()),
@@ -70,7 +70,7 @@ impl Visit {
         self.wait(end, |board| board.view.is_read || board.outage().is_some()).await?;
         match self.board.outage() {
             Some(outage) => bail!(tr!(
-                "the link to the harness was lost ({why}).\n{advice}",
+                "link-to-harness-was-lost",
                 why = outage.why,
                 advice = look_first()
             )),
@@ -90,7 +90,7 @@ impl Visit {
         self.board.order(root.clone(), order);
         self.wait(Instant::now() + CONFIRMATION, |board| last_outcome(board).is_some()).await?;
         let Some(outcome) = last_outcome(&self.board) else {
-            bail!(tr!("the harness has not confirmed it.\n{advice}", advice = look_first()))
+            bail!(tr!("harness-has-not-confirmed-it-advice", advice = look_first()))
         };
         Ok(outcome)
     }
@@ -118,5 +118,5 @@ impl Visit {
 }
 
 fn look_first() -> &'static str {
-    tr("Look with `dsh-watch status` before you try again.")
+    tr("look-with-status-before-you-try-again")
 }

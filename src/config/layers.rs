@@ -14,7 +14,7 @@ use super::projects;
 use super::resolved::{Config, Layer};
 use super::texts::Texts;
 use crate::domain::prices::Prices;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::guards::Settings;
 use crate::guards::settings::Preset;
 use crate::guards::rules::Project;

@@ -6,7 +6,8 @@ use super::{flags, price_list};
 use crate::domain::notify::NotifySettings;
 use crate::domain::place::Target;
 use crate::domain::prices::Prices;
-use crate::domain::ui::{Language, UiSettings};
+use crate::domain::ui::UiSettings;
+use crate::words::Language;
 use crate::guards::Settings;
 use crate::guards::rules::{Project, Rules};
 

@@ -12,7 +12,7 @@ use super::error::ConfigError;
 use super::layers;
 use super::resolved::Config;
 use super::texts::{FileText, Texts};
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::protocol::Files;
 
 /// The default reads no file.

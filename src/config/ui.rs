@@ -4,7 +4,8 @@ use super::error::Problem;
 use super::layout::{UI_KEYS, unknown};
 use super::tree::Node;
 use super::{names, notify};
-use crate::domain::ui::{Language, UiSettings};
+use crate::domain::ui::UiSettings;
+use crate::words::Language;
 
 pub fn read(table: &Node, settings: &mut UiSettings) -> Result<(), Problem> {
     for entry in table.entries(names::fold)? {

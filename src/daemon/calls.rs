@@ -13,11 +13,12 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::Sink;
 use crate::supervisor::messages::Input;
-use crate::delivery::ntfy::{self, Reply, TAPS_REFUSED};
+use crate::delivery::ntfy::{self, Reply};
 use crate::delivery::parcel::{Call, Parcel};
 use crate::domain::notify::Ntfy;
 use crate::system::clock::duration;
 use crate::rpc::{client_builder, root_cause};
+use crate::delivery::error::CallError;
 
 /// Of an answer, of a command's standard error, and of one line of a subscription.
 const READ_LIMIT: usize = 16 * 1024;
@@ -31,14 +32,14 @@ const DEAF_FOR: Duration = Duration::from_secs(5);
 pub(super) struct Client(Arc<OnceCell<reqwest::Client>>);
 
 impl Client {
-    async fn send(&self, call: &Call) -> Result<Response, String> {
+    async fn send(&self, call: &Call) -> Result<Response, CallError> {
         let build = async || {
             let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
             let built =
-                tokio::task::spawn_blocking(move || builder.build()).await.map_err(|error| error.to_string())?;
+                tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
             built.map_err(words)
         };
-        let method = Method::from_bytes(call.method.as_bytes()).map_err(|error| error.to_string())?;
+        let method = Method::from_bytes(call.method.as_bytes()).map_err(CallError::other)?;
         let mut request = self.0.get_or_try_init(build).await?.request(method, &call.url.0);
         for (name, value) in &call.headers {
             request = request.header(name, &value.0);
@@ -52,32 +53,32 @@ impl Client {
     }
 }
 
-fn words(error: reqwest::Error) -> String {
-    root_cause(&error.without_url())
+fn words(error: reqwest::Error) -> CallError {
+    CallError::Other(root_cause(&error.without_url()))
 }
 
-pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), String> {
+pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), CallError> {
     let limit = duration(parcel.time_limit());
     let make = async |call: Call| judged(&call, client.send(&call).await?).await;
     let calling = async |call, tap: Option<Call>| {
         make(call).await?;
         let Some(tap) = tap else { return Ok(()) };
-        make(tap).await.map_err(|why| format!("{TAPS_REFUSED} ({why})"))
+        make(tap).await.map_err(|why| CallError::TapsRefused { why: why.into() })
     };
     let outcome = match parcel {
         Parcel::Run(words, line) => {
-            return run(&words, &line, limit).await.unwrap_or_else(|error| Err(error.to_string()));
+            return run(&words, &line, limit).await.unwrap_or_else(|error| Err(CallError::other(error)));
         }
         Parcel::Find(program) => {
-            return which::which(program).map(drop).map_err(|_| "there is no such program on its PATH".into());
+            return which::which(program).map(drop).map_err(|_| CallError::NoProgram);
         }
         Parcel::Call(call) => timeout(limit, calling(call, None)).await,
         Parcel::CallAndTap(call, tap) => timeout(limit, calling(call, Some(tap))).await,
     };
-    outcome.unwrap_or_else(|_| Err(format!("no answer within {} s", limit.as_secs())))
+    outcome.unwrap_or_else(|_| Err(CallError::NoAnswer { seconds: limit.as_secs() }))
 }
 
-async fn judged(call: &Call, mut response: Response) -> Result<(), String> {
+async fn judged(call: &Call, mut response: Response) -> Result<(), CallError> {
     let mut body = Vec::new();
     while body.len() < READ_LIMIT
         && let Some(chunk) = response.chunk().await.map_err(words)?
@@ -88,7 +89,7 @@ async fn judged(call: &Call, mut response: Response) -> Result<(), String> {
 }
 
 /// Its standard error is a file and not a pipe, so that it can outlive this process.
-async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<Result<(), String>> {
+async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<Result<(), CallError>> {
     let errors = tempfile::tempfile().ok();
     let stderr = errors.as_ref().and_then(|file| file.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
     let mut command = tokio::process::Command::new(&words[0]);
@@ -103,12 +104,12 @@ async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<R
         }
         child.wait().await
     };
-    let how = match timeout(limit, running).await {
+    let status = match timeout(limit, running).await {
         Ok(status) => match status? {
             status if status.success() => return Ok(Ok(())),
-            status => status.to_string(),
+            status => Some(status),
         },
-        Err(_) => child.kill().await.map(|()| format!("it was ended after {} s", limit.as_secs()))?,
+        Err(_) => child.kill().await.map(|()| None)?,
     };
     let mut said = Vec::new();
     if let Some(mut file) = errors {
@@ -119,7 +120,12 @@ async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<R
     let said = String::from_utf8_lossy(&said);
     let mut last_lines: Vec<_> = said.lines().filter(|line| !line.trim().is_empty()).rev().take(2).collect();
     last_lines.reverse();
-    Ok(Err(if last_lines.is_empty() { how } else { format!("{how}: {}", last_lines.join(" ")) }))
+    let said = last_lines.join(" ");
+    Ok(Err(match status {
+        None => CallError::Killed { seconds: limit.as_secs(), said },
+        Some(status) if said.is_empty() => CallError::other(status),
+        Some(status) => CallError::Other(format!("{status}: {said}")),
+    }))
 }
 
 /// Passes on what is posted to the replies topic, for as long as its task lives.
@@ -141,8 +147,8 @@ async fn subscribe(
     (channel, sink): (&String, &Sink),
     last: &mut Option<String>,
     heard_at: &mut Instant,
-) -> Result<(), String> {
-    let silent = |_| "the server is silent".to_owned();
+) -> Result<(), CallError> {
+    let silent = |_| CallError::ServerSilent;
     let mut response = timeout(DEAF_FOR * 2, client.send(call)).await.map_err(silent)??;
     if !response.status().is_success() {
         return timeout(DEAF_FOR, judged(call, response)).await.map_err(silent)?;
@@ -162,7 +168,7 @@ async fn subscribe(
                 }
             }
         }
-        Err("the server ends the subscription".to_owned())
+        Err(CallError::SubscriptionEnded)
     };
     let outcome = reading.await;
     if opened.elapsed() >= Duration::from_secs(1) {

@@ -148,7 +148,7 @@ impl Driver {
             Output::Read { harness, root, request, home } => _ = self.wire(harness).map(|it| it.read(root, request, home)),
             Output::Execute(id, root, commands) => match self.wires.get(&id) {
                 Some((wire, _)) => wire.execute(root, commands),
-                None => commands.into_iter().for_each(|it| sink.tell(Input::Executed(root.clone(), it, Err(RpcError::down())))),
+                None => commands.into_iter().for_each(|it| sink.tell(Input::Executed(root.clone(), it, Err(RpcError::Down)))),
             },
             Output::ReadJournal(root) => writer.read_journal(root),
             Output::Append(root, entry) => writer.append(root, entry),

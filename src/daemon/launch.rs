@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::place::Place;
 use crate::domain::SECOND;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::{Greeting, Opening, PROTOCOL};
 
 /// All that the daemon, and so a notify command, gets of the environment of whoever starts it: what is needed to find
@@ -73,7 +73,7 @@ impl Greeted {
         self.stream.write_all(format!("{}\n", serde_json::to_string(&Opening::Stop)?).as_bytes()).await?;
         match timeout(PATIENCE, self.stream.read_to_end(&mut Vec::new())).await {
             Ok(_) => Ok(()),
-            Err(_) => bail!(tr!("the daemon, process {pid}, does not end.\nKill it.", pid = self.greeting.pid)),
+            Err(_) => bail!(tr!("daemon-process-pid-does-not-end", pid = self.greeting.pid)),
         }
     }
 }
@@ -122,7 +122,7 @@ pub async fn connect(state_dir: &Path) -> Result<Greeted> {
                 daemon.stop().await?;
             }
             Found::Running(daemon) if daemon.greeting.protocol != PROTOCOL => bail!(tr!(
-                "the daemon is dsh-watch {version}, which is newer than this one.\nUpgrade this copy, or use that one.",
+                "daemon-is-dsh-watch-version",
                 version = daemon.greeting.version
             )),
             Found::Running(daemon) => return Ok(*daemon),
@@ -134,7 +134,7 @@ pub async fn connect(state_dir: &Path) -> Result<Greeted> {
             }
         }
         if Instant::now() >= end {
-            bail!(tr("the daemon does not answer.\nRun `dsh-watch daemon run` to see why."));
+            bail!(tr("daemon-does-not-answer"));
         }
         sleep(Duration::from_millis(2)).await;
     }
@@ -156,7 +156,7 @@ impl Starting {
         // SAFETY: `setsid` is one system call, and may be made between fork and exec.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         let child = command.spawn().map_err(|error| {
-            eyre!(tr!("the daemon can't be started from {path} ({error}).\nInstall dsh-watch again.", path = BUILD.0.display(), error))
+            eyre!(tr!("daemon-cant-be-started-from-path", path = BUILD.0.display(), error))
         })?;
         Ok(Self { child, errors })
     }
@@ -169,7 +169,7 @@ impl Starting {
             file.rewind().and_then(|()| file.read_to_string(&mut said))?;
         }
         if status.code().is_some_and(|code| code != 0) {
-            bail!(tr!("the daemon can't start: {why}", why = said.trim().trim_start_matches("dsh-watch: ")));
+            bail!(tr!("daemon-cant-start-why", why = said.trim().trim_start_matches("dsh-watch: ")));
         }
         Ok(true)
     }

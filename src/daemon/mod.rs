@@ -28,7 +28,7 @@ use tokio::time::{Instant, sleep, timeout};
 use self::driver::Driver;
 use self::launch::Found;
 use self::place::Place;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::Files;
 use crate::supervisor::LINGER;
 use crate::supervisor::messages::Input;
@@ -124,7 +124,7 @@ async fn take_place(state_dir: &Path, options: &Options) -> Result<Option<(Place
             Found::Running(other) if options.after == Some(other.greeting.pid) => {}
             Found::Running(_) if options.is_on_demand => return Ok(None),
             Found::Running(other) if other.is_newer() => bail!(tr!(
-                "a newer dsh-watch is the daemon already, as process {pid}.\nRun that build here, or end it with `dsh-watch daemon stop`.",
+                "newer-dsh-watch-is-daemon-already",
                 pid = other.greeting.pid
             )),
             Found::Running(other) => other.stop().await?,

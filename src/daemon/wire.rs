@@ -41,7 +41,7 @@ pub struct Wire {
 
 impl Wire {
     pub fn open(id: HarnessId, location: &Location, sink: Sink) -> Result<Self, RpcError> {
-        let endpoint = Endpoint::parse(&location.url.0).map_err(|error| RpcError::Closed(error.to_string()))?;
+        let endpoint = Endpoint::parse(&location.url.0).map_err(|error| RpcError::Other(error.to_string()))?;
         let http = Arc::new(Http::new(endpoint, location.cookie.clone())?);
         let (on_linked, linked) = watch::channel(());
         let events = sink.clone();
@@ -98,7 +98,7 @@ impl Wire {
             let run = async |command: Command| {
                 let outcome = match &link {
                     Some(link) => link.execute(&command).await,
-                    None => Err(RpcError::down()),
+                    None => Err(RpcError::Down),
                 };
                 sink.tell_of_wire(Input::Executed(root.clone(), command, outcome));
             };

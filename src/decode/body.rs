@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::{NestedData, ResultData, call};
 use super::content::{Content, MessageData};
 use super::text;
-use crate::domain::event::{Body, Compaction, Ending, Goal, JobBegan, Reply, Splice, Todo, WorkflowEvent};
+use crate::domain::event::{Retry, Body, Compaction, Ending, Goal, JobBegan, Reply, Splice, Todo, WorkflowEvent};
 use crate::domain::fault::Fault;
 use crate::domain::message::Lane;
 use crate::domain::signal::{Mark, Signal};
@@ -209,14 +209,9 @@ fn ending(reason: &Value) -> Ending {
     Ending { kind, detail, fault: fault.map(Box::new) }
 }
 
-fn retry(data: &Value) -> String {
-    let failure = data["failure"]["message"].as_str().unwrap_or("the request failed");
-    let attempt = data["retry"].as_u64().unwrap_or(1);
-    // A policy that retries for ever names no maximum.
-    clipped(&match data["maxRetries"].as_u64() {
-        Some(most) => format!("Try {attempt} of {most}: {failure}"),
-        None => format!("Try {attempt}: {failure}"),
-    })
+fn retry(data: &Value) -> Retry {
+    let failure = data["failure"]["message"].as_str().map(clipped);
+    Retry { attempt: data["retry"].as_u64().unwrap_or(1), most: data["maxRetries"].as_u64(), failure }
 }
 
 fn trace(data: &Value, own_seq: Seq) -> Option<Mark> {

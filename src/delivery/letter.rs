@@ -8,7 +8,7 @@ use crate::domain::result::RunResult;
 use crate::domain::secret::{masked, masking_keeps_meaning};
 use crate::domain::text::safe;
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Sheet, Urgency, Wakeup};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{DAY, MINUTE, Millis};
 
 /// The most of a text that is kept for sending. A channel may take less.
@@ -86,7 +86,7 @@ impl Letter {
 
     /// `name` makes its id, and must be new.
     pub fn test(purpose: Purpose, name: &str, machine: &str, now: Millis) -> Self {
-        let text = tr("This is a test. Wake-ups will arrive like this one.");
+        let text = tr("this-is-test");
         let wakeup = Wakeup { machine: machine.into(), ..Wakeup::new(Kind::Test, now, None, text) };
         let letter = Self::new(&Announcement::new(wakeup, Mark::Once(name.into()), text), Detail::Full, now);
         Self { purpose, urgency: Urgency::Urgent, expires: now + MINUTE, ..letter }
@@ -99,9 +99,9 @@ impl Letter {
     /// Names the machine and the run.
     pub fn heading(&self) -> String {
         match &self.wakeup {
-            Wakeup { session: Some(_), title, machine, .. } => tr!("\"{title}\" on {machine}", title, machine),
-            Wakeup { kind: Kind::Link, machine, .. } => tr!("The harness on {machine}", machine),
-            Wakeup { machine, .. } => tr!("dsh-watch on {machine}", machine),
+            Wakeup { session: Some(_), title, machine, .. } => tr!("title-on-machine", title, machine),
+            Wakeup { kind: Kind::Link, machine, .. } => tr!("harness-on-machine", machine),
+            Wakeup { machine, .. } => tr!("dsh-watch-on-machine", machine),
         }
     }
 }
@@ -109,7 +109,7 @@ impl Letter {
 /// The first `bytes` of `text`, and the news that there is more.
 pub(super) fn cut_short(text: &str, bytes: usize) -> String {
     let start = &text[..text.floor_char_boundary(bytes)];
-    format!("{start}…\n\n{}", tr("This is cut short. `dsh-watch list` shows all of it."))
+    format!("{start}…\n\n{}", tr("this-is-cut-short"))
 }
 
 /// The text of a sheet as it may be sent, and whether a person could agree to it by that alone.
@@ -118,9 +118,9 @@ fn shown(sheet: &Sheet) -> (String, bool) {
     if sheet.buttons.iter().any(|(_, deed)| deed.needs_text()) {
         let note = if hides_behind_white_space(&text) {
             text = without_gaps(&text);
-            Some(tr("White space hid a part of this, and is left out. `dsh-watch list` shows it as it is."))
+            Some(tr("white-space-hid-part"))
         } else if !masking_keeps_meaning(&sheet.full) {
-            Some(tr("What is masked here may matter. `dsh-watch list` shows it."))
+            Some(tr("what-is-masked-here-may-matter"))
         } else {
             None
         };

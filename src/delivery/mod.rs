@@ -4,6 +4,7 @@
 
 mod chat;
 mod heartbeat;
+pub mod error;
 pub mod letter;
 pub mod ntfy;
 pub mod outbox;

@@ -12,9 +12,8 @@ use crate::domain::notify::{Ntfy, Topic};
 use crate::domain::secret::Secret;
 use crate::domain::text::span;
 use crate::domain::wakeup::{Matter, Urgency, hashed};
-use crate::domain::words::tr;
+use crate::words::tr;
 
-pub const TAPS_REFUSED: &str = "no button can work: the replies topic must take posts without a login";
 const HEADING_BYTES: usize = 250;
 const LOUDEST: u8 = 5;
 
@@ -65,11 +64,11 @@ pub(super) fn clear(server: &Ntfy, matter: &Matter) -> Call {
 
 pub(super) fn schedule(server: &Ntfy, Alarm { id, delay }: &Alarm, machine: &str) -> Call {
     let text = tr!(
-        "No sign of life for up to {span}, while work was going on. The harness, dsh-watch, the machine or its network is down.",
+        "no-sign-of-life-for-up",
         span = span(*delay)
     );
     let (title, delay) =
-        (tr!("dsh-watch on {machine} is silent", machine), format!("{}s", (delay + SECOND - 1) / SECOND));
+        (tr!("dsh-watch-on-machine-is-silent", machine), format!("{}s", (delay + SECOND - 1) / SECOND));
     let topic = &server.topic.name.0;
     posting(
         server,

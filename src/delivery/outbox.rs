@@ -9,6 +9,7 @@ use super::letter::{Button, Letter, Purpose};
 use super::plan::Pace;
 use crate::domain::wakeup::{Matter, Urgency};
 use crate::domain::{DAY, Millis};
+use super::error::CallError;
 
 /// Past this many letters, those that matter least make room.
 pub const MOST_LETTERS: usize = 1_000;
@@ -34,7 +35,7 @@ pub struct Item {
     pub letter: Letter,
     pub tries: u32,
     /// Of the last try that has ended.
-    pub outcome: Option<Result<(), String>>,
+    pub outcome: Option<Result<(), CallError>>,
     /// It is a notification of its own, which has not been cleared.
     pub is_shown: bool,
     pub is_closed: bool,
@@ -48,7 +49,7 @@ impl Item {
     }
 
     pub fn is_owed(&self, now: Millis) -> bool {
-        let is_done = |outcome: &Result<(), String>| outcome.is_ok() || self.letter.purpose != Purpose::Wakeup;
+        let is_done = |outcome: &Result<(), CallError>| outcome.is_ok() || self.letter.purpose != Purpose::Wakeup;
         !self.outcome.as_ref().is_some_and(is_done) && now < self.letter.expires
     }
 
@@ -62,7 +63,7 @@ impl Item {
 pub struct Failure {
     pub since: Millis,
     pub last: Millis,
-    pub why: String,
+    pub why: CallError,
 }
 
 /// Its items are stored one by one, and the rest as one row.
@@ -154,7 +155,7 @@ impl Outbox {
         self.under_way.push(job.clone());
     }
 
-    pub fn finish(&mut self, job: &Job, outcome: Result<(), String>, time: Millis) {
+    pub fn finish(&mut self, job: &Job, outcome: Result<(), CallError>, time: Millis) {
         self.under_way.retain(|other| other != job);
         let is_single = matches!(job, Job::Send(ids) if ids.len() == 1);
         let (mut is_probe, mut is_news) = (false, false);

@@ -11,8 +11,9 @@ use crate::domain::notify::{Channel, Detail, Format, Webhook, web_url};
 use crate::domain::secret::Secret;
 use crate::domain::text::{json_line, one_line, span};
 use crate::domain::wakeup::{Urgency, Wakeup};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{MINUTE, Millis, SECOND};
+use super::error::CallError;
 
 const LINES_IN_SUMMARY: usize = 10;
 
@@ -60,7 +61,7 @@ impl Call {
     }
 
     /// The error is what the service has said, whole, so that secrets can be taken out before it is cut.
-    pub fn judge(&self, status: u16, body: &str) -> Result<(), String> {
+    pub fn judge(&self, status: u16, body: &str) -> Result<(), CallError> {
         let answer = serde_json::from_str::<Value>(body).unwrap_or_default();
         let is_2xx = (200..300).contains(&status);
         let has_worked = match self.success {
@@ -70,7 +71,7 @@ impl Call {
             Success::AnyAnswer => true,
         };
         let said = ["error", "errmsg", "description", "msg", "message"].iter().find_map(|name| answer[name].as_str());
-        if has_worked { Ok(()) } else { Err(format!("HTTP {status} {}", said.unwrap_or(body))) }
+        if has_worked { Ok(()) } else { Err(CallError::Other(format!("HTTP {status} {}", said.unwrap_or(body)))) }
     }
 }
 
@@ -86,7 +87,7 @@ impl Message {
         let (first, urgency) = (letters[0], letters.iter().map(|letter| letter.urgency).max().unwrap_or_default());
         if letters.len() == 1 {
             let late = (now - first.posted >= MINUTE)
-                .then(|| tr!("\n\nThis is from {span} ago.", span = span(now - first.posted)));
+                .then(|| tr!("this-is-from-span-ago", span = span(now - first.posted)));
             return Self { heading: first.heading(), text: first.text.clone() + &late.unwrap_or_default(), urgency };
         }
         let mut counts = BTreeMap::<_, usize>::new();
@@ -102,9 +103,9 @@ impl Message {
             line[..line.floor_char_boundary(240)].to_owned()
         };
         let more = letters.len().saturating_sub(LINES_IN_SUMMARY);
-        let more = (more > 0).then(|| tr!("And {more} more. `dsh-watch list` shows all.", more));
+        let more = (more > 0).then(|| tr!("and-more-list-shows-all", more));
         let lines = [counts.join(", ")].into_iter().chain(gravest.iter().take(LINES_IN_SUMMARY).map(line)).chain(more);
-        let heading = tr!("{count} wake-ups on {machine}", count = letters.len(), machine = first.wakeup.machine);
+        let heading = tr!("count-wake-ups-on-machine", count = letters.len(), machine = first.wakeup.machine);
         Self { heading, text: lines.collect::<Vec<_>>().join("\n"), urgency }
     }
 }

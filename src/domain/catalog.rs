@@ -1,6 +1,6 @@
 //! What a harness has, and what it can do.
 
-use super::words::tr;
+use crate::words::tr;
 
 /// The harness at the other end of a link.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,7 +31,7 @@ impl Peer {
     pub fn notice(&self) -> Option<String> {
         self.is_unknown.then(|| {
             tr!(
-                "This harness is newer than dsh-watch knows, and is tried as {name}. Check its totals, and upgrade dsh-watch",
+                "this-harness-is-newer-than-dsh",
                 name = self.name
             )
         })

@@ -8,7 +8,7 @@ use super::output;
 use super::signal::Mark;
 use super::text::{abridge, one_line};
 use super::usage::{Route, Usage};
-use super::words::{retold, tr};
+use crate::words::tr;
 use super::{Millis, Seq, SessionId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,7 +34,8 @@ impl Event {
             Body::Outcome(outcome) => &outcome.text,
             Body::TurnEnd(ending) => &ending.detail,
             Body::Goal(Some(goal)) => &goal.objective,
-            Body::Retry(text) | Body::CompactionFailed(text) | Body::Unknown(text) => text,
+            Body::Retry(retry) => retry.failure.as_deref().unwrap_or_default(),
+            Body::CompactionFailed(text) | Body::Unknown(text) => text,
             _ => "",
         }
     }
@@ -76,7 +77,8 @@ impl Event {
             Body::Call(call) => vec![&mut call.subject, &mut call.arguments],
             Body::Outcome(outcome) => vec![&mut outcome.text],
             Body::TurnEnd(ending) => vec![&mut ending.detail],
-            Body::Retry(text) | Body::CompactionFailed(text) | Body::Unknown(text) => vec![text],
+            Body::Retry(retry) => Vec::from_iter(&mut retry.failure),
+            Body::CompactionFailed(text) | Body::Unknown(text) => vec![text],
             _ => Vec::new(),
         };
         texts.into_iter().map(|text| abridge(text, limit)).sum()
@@ -101,7 +103,7 @@ pub enum Body {
     },
     /// Format 0 logs a reply's usage as it streams, and again on its message.
     UsageChunk(Usage),
-    Retry(String),
+    Retry(Retry),
     Compaction(Box<Compaction>),
     CompactionFailed(String),
     Call(Box<Call>),
@@ -168,6 +170,29 @@ impl Body {
     }
 }
 
+/// The harness tries a model request again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    pub attempt: u64,
+    /// A policy that retries for ever names no maximum.
+    pub most: Option<u64>,
+    /// In the provider's words.
+    pub failure: Option<String>,
+}
+
+impl std::fmt::Display for Retry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (attempt, failure) = (self.attempt, self.failure.as_deref().unwrap_or(tr("request-failed")));
+        f.write_str(&match self.most {
+            Some(most) => tr!("try-attempt-of-most-failure", attempt, most, failure),
+            None => tr!("try-attempt-failure", attempt, failure),
+        })
+    }
+}
+
+/// The reason with which the plugin cancels a paused turn for a person's message. It comes back in the turn's ending.
+pub const NEW_DIRECTIONS: &str = "dsh-watch: a person gave new directions";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ending {
     /// `completed`, `aborted`, `error`, `interrupted`, `max-tokens`, or one that a newer harness adds.
@@ -192,11 +217,12 @@ impl Ending {
             kind => kind,
         };
         match (self.kind.as_str(), self.detail.as_str()) {
-            ("aborted", detail) if detail.starts_with("hook: ") => {
-                format!("{}{}", tr("cancelled: "), retold(&detail["hook: ".len()..]))
-            }
+            ("aborted", detail) if detail.starts_with("hook: ") => match &detail["hook: ".len()..] {
+                NEW_DIRECTIONS => tr("cancelled-for-new-directions").to_owned(),
+                reason => tr!("cancelled-reason", reason),
+            },
             ("aborted", "user") => tr("cancelled").to_owned(),
-            ("interrupted", _) => tr("interrupted: the harness died").to_owned(),
+            ("interrupted", _) => tr("interrupted-harness-died").to_owned(),
             (_, "") => kind.to_owned(),
             (_, detail) => format!("{kind}: {detail}"),
         }
@@ -308,7 +334,7 @@ impl Call {
     pub fn in_full(&self) -> String {
         let arguments = serde_json::from_str::<serde_json::Value>(&self.arguments).unwrap_or_default();
         if self.is_shell() {
-            let place = arguments["workdir"].as_str().map(|dir| tr!("\n(in {dir})", dir)).unwrap_or_default();
+            let place = arguments["workdir"].as_str().map(|dir| tr!("in-dir", dir)).unwrap_or_default();
             return format!("$ {}{place}", self.subject);
         }
         let Some(fields) = arguments.as_object() else { return format!("{} {}", self.tool, self.arguments) };
@@ -406,7 +432,7 @@ impl Todo {
 
     /// Like `1 of 5 todos done`.
     pub fn progress(todos: &[Self]) -> String {
-        tr!("{done} of {all} todos done", done = todos.iter().filter(|todo| !todo.is_open()).count(), all = todos.len())
+        tr!("done-of-all-todos", done = todos.iter().filter(|todo| !todo.is_open()).count(), all = todos.len())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words::tr;
+use crate::words::tr;
 
 /// A place where the harness waits for a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,15 +21,15 @@ impl Hook {
     pub fn lack(self) -> &'static str {
         match self {
             Self::Step => {
-                tr("The plugin is not asked before steps: the cost fuse and holds stop a turn after the fact")
+                tr("plugin-is-not-asked-before-steps")
             }
             Self::Request => {
-                tr("The plugin is not asked before requests: a change of route gets a warning, never a hold")
+                tr("plugin-is-not-asked-before-requests")
             }
             Self::Call => tr(
-                "The plugin is not asked before calls: the loop breaker acts after the fact, and the plan gate not at all",
+                "plugin-is-not-asked-before-calls",
             ),
-            Self::Other => tr("The plugin lacks a hook; upgrade dsh-watch to see which"),
+            Self::Other => tr("plugin-lacks-hook"),
         }
     }
 }

@@ -2,61 +2,117 @@
 
 use super::Millis;
 use super::text::one_line;
+use crate::words::tr;
 
 /// The largest frame or reply. The harness stores a reply three times in one event, so 5 MB of it make 15.
 pub const MESSAGE_LIMIT: usize = 256 << 20;
-const LOG_IN: &str = "Run `dsh-watch login` and paste the URL that the running `dsh web` printed.";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RpcError {
-    #[error("no harness answers at {at} ({cause}).\nStart `dsh web`, or pass the URL that it printed with --url.")]
+    #[error("{}", tr!("no-harness-answers", at, cause))]
     Unreachable { at: String, cause: String },
-    #[error(
-        "the secure connection to {at} failed ({cause}).\nCheck the scheme and the certificate; SSL_CERT_FILE can name your own CA."
-    )]
+    /// It takes the connection, and sends no greeting.
+    #[error("{}", tr!("no-harness-answers", at, cause = tr("it-stays-silent")))]
+    Mute { at: String },
+    #[error("{}", tr!("secure-connection-to-at-failed", at, cause))]
     Tls { at: String, cause: String },
-    #[error("the harness at {at} refused the token; it makes a new one at each start.\n{LOG_IN}")]
+    #[error("{}", tr!("harness-at-refused-token", at))]
     WrongToken { at: String },
-    #[error("not logged in to the harness at {at}, or the login has expired.\n{LOG_IN}")]
+    #[error("{}", tr!("not-logged-in-to-harness", at))]
     NotLoggedIn { at: String },
-    #[error(
-        "the harness at {at} does not trust that host name.\nReach it as 127.0.0.1, through `ssh -L` if it is remote."
-    )]
+    #[error("{}", tr!("harness-at-does-not-trust", at))]
     UntrustedHost { at: String },
-    #[error(
-        "{at} does not answer like a dsh harness ({what}).\nCheck the address and port that `dsh web` printed. If they are right, upgrade dsh-watch: it knows the wires of dsh 0.1.0, 0.1.5 and 0.2."
-    )]
-    Foreign { at: String, what: String },
-    #[error("the harness takes no steer for that agent now.\nAdd --queue to have the message wait for the next turn.")]
-    SteerRefused,
-    #[error("the harness refused: {message} ({code})")]
-    Refused { code: String, message: String },
-    #[error("the harness sent more than {} MiB at once, which is the limit", MESSAGE_LIMIT >> 20)]
-    TooLarge,
-    #[error("the harness fell silent")]
-    Silent(Millis),
-    #[error("this process or its machine slept")]
-    Slept,
-    #[error("{0}")]
-    Closed(String),
-    /// The way to the harness's machine, or dsh-watch at its far end.
-    #[error("{0}")]
-    Ssh(String),
-    #[error(
-        "a proxy before {at} asks for a password, or has refused it.\nGive it in the URL: https://user:password@host/…"
-    )]
+    #[error("{}", tr!("proxy-before-at-asks-for-password", at))]
     ProxyLogin { at: String },
+    #[error("{}", tr!("at-does-not-answer-like-dsh-harness", at, what))]
+    Foreign { at: String, what: Oddity },
+    #[error("{}", tr("harness-takes-no-steer"))]
+    SteerRefused,
+    #[error("{}", tr!("harness-refused-message-code", message, code))]
+    Refused { code: String, message: String },
+    #[error("{}", tr!("harness-refused-message-code", message = tr("that-request-is-settled-already"), code = "not-pending"))]
+    SettledAlready,
+    #[error("{}", tr!("harness-refused-message-code", message = tr("it-does-not-take-that-as-answer"), code))]
+    AnswerRefused { code: String },
+    #[error("{}", tr!("harness-sent-more-than-limit-mib", limit = MESSAGE_LIMIT >> 20))]
+    TooLarge,
+    #[error("{}", tr("harness-fell-silent"))]
+    Silent(Millis),
+    #[error("{}", tr("this-process-or-its-machine-slept"))]
+    Slept,
+    #[error("{}", tr("link-to-harness-is-down"))]
+    Down,
+    #[error("{}", tr("connection-was-closed"))]
+    SocketClosed,
+    #[error("{}", tr("harness-ended-stream"))]
+    StreamEnded,
+    #[error("{}", tr("this-wire-has-no-such-command"))]
+    NoSuchCommand,
+    #[error("{}", tr!("its-copy-cant-be-written-error", error))]
+    CopyNotWritten { error: String },
+    #[error("{}", tr("connection-to-plugin-changed"))]
+    PluginChanged,
+    #[error("{}", tr("session-is-not-loaded"))]
+    NotLoaded,
+    #[error("{}", tr("you-stopped-it"))]
+    StoppedByOperator,
+    #[error(transparent)]
+    Ssh(#[from] SshError),
+    /// In the words of a library or of the system.
+    #[error("{0}")]
+    Other(String),
+}
+
+/// What shows that a server is no dsh harness.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Oddity {
+    #[error("{}", tr("no-greeting-on-its-socket"))]
+    NoGreeting,
+    #[error("{}", tr("it-has-none-of-known-methods"))]
+    NoKnownMethod,
+    #[error("{}", tr("its-reply-is-not-text"))]
+    NotText,
+    #[error("{}", tr!("its-reply-to-method-is-unreadable", method))]
+    UnreadableReply { method: String },
+    #[error("HTTP {0}")]
+    Status(String),
+}
+
+/// A fault on the way to the harness's machine, or of dsh-watch at its far end. `last` is the last line of `ssh`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SshError {
+    #[error("{}", tr("ssh-cant-be-run"))]
+    NoProgram,
+    #[error("{}", tr!("no-socket-can-be-made-for-ssh", error))]
+    NoSocket { error: String },
+    #[error("{}", tr!("host-gives-no-answer-over-ssh", host))]
+    NoAnswer { host: String },
+    #[error("{}", tr!("ssh-link-to-host-has-ended", host))]
+    Ended { host: String },
+    #[error("{}", tr!("version-mismatch-plugin-on-host", host))]
+    TooOld { host: String },
+    #[error("{}", tr!("version-mismatch-dsh-watch-on-host", host))]
+    TooNew { host: String },
+    #[error("{}", tr!("version-mismatch-answer-of-dsh-watch", host))]
+    Unreadable { host: String },
+    #[error("{}", tr!("dsh-watch-plugin-is-not-installed", host))]
+    NoPlugin { host: String },
+    #[error("{}", tr!("dsh-watch-on-host", host))]
+    Moved { host: String },
+    #[error("{}", tr!("host-key-of-has-changed", host))]
+    HostKeyChanged { host: String },
+    #[error("{}", tr!("host-key-of-is-unknown", host))]
+    HostKeyUnknown { host: String },
+    #[error("{}", tr!("host-has-taken-no-key", host, last))]
+    KeyRefused { host: String, last: String },
+    #[error("{}", tr!("ssh-to-host-failed", host, last = last.as_deref().unwrap_or(tr("it-gave-no-reason"))))]
+    Failed { host: String, last: Option<String> },
+    /// `why` is in the words of dsh-watch on that machine.
+    #[error("{}", tr!("on-host-why", host, why))]
+    FarEnd { host: String, why: String },
 }
 
 impl RpcError {
-    pub fn down() -> Self {
-        Self::Closed("the link to the harness is down".into())
-    }
-
-    pub fn no_such_command() -> Self {
-        Self::Closed("this wire has no such command".into())
-    }
-
     pub fn refused(error: &serde_json::Value) -> Self {
         let text = |key: &str| one_line(error[key].as_str().unwrap_or("unknown"), 300);
         Self::Refused { code: text("code"), message: text("message") }
@@ -74,6 +130,6 @@ impl RpcError {
 
     /// The cause alone.
     pub fn brief(&self) -> String {
-        self.to_string().lines().next().unwrap_or_default().trim_end_matches('.').to_owned()
+        self.to_string().lines().next().unwrap_or_default().trim_end_matches(['.', '。']).to_owned()
     }
 }

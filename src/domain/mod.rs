@@ -26,7 +26,6 @@ pub mod text;
 pub mod ui;
 pub mod usage;
 pub mod wakeup;
-pub mod words;
 pub mod workspace;
 
 use std::fmt;

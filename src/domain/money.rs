@@ -6,7 +6,7 @@ use std::ops::{Add, AddAssign};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -170,7 +170,7 @@ impl Cost {
     /// Without `is_whole`, some of the log has not been read.
     pub fn show_part(self, currency: Currency, is_whole: bool) -> String {
         if !self.is_complete() && self.total().is_zero() {
-            return tr("cost unknown").to_owned();
+            return tr("cost-unknown").to_owned();
         }
         let at_least = if is_whole { "" } else { "≥" };
         format!("{at_least}{}{}", if self.is_complete() { "" } else { "~" }, self.total().show(currency))
@@ -179,11 +179,11 @@ impl Cost {
     /// For a sentence, where a sign before the amount would be missed.
     pub fn in_words(self, currency: Currency) -> String {
         match self.total().show(currency) {
-            _ if !self.is_complete() && self.total().is_zero() => tr("an unknown amount").to_owned(),
-            amount if self.unpriced > 0 => tr!("about {amount} (estimated: a model has no price)", amount),
-            amount if self.unreported > 0 => tr!("about {amount} (estimated: some replies had no usage)", amount),
+            _ if !self.is_complete() && self.total().is_zero() => tr("unknown-amount").to_owned(),
+            amount if self.unpriced > 0 => tr!("about-amount-estimated-model", amount),
+            amount if self.unreported > 0 => tr!("about-amount-estimated-some-replies-had", amount),
             amount if self.total().is_zero() || amount.starts_with('<') => amount,
-            amount => tr!("at least {amount}", amount),
+            amount => tr!("at-least-amount", amount),
         }
     }
 

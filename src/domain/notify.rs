@@ -4,7 +4,7 @@ use url::Url;
 
 use super::secret::{Secret, masked};
 use super::text::one_line;
-use super::ui::Language;
+use crate::words::{Language, tr};
 use super::wakeup::Kind;
 use super::{MINUTE, Millis, SECOND};
 
@@ -157,12 +157,12 @@ impl Channel {
     pub fn name(&self) -> String {
         let at = |url: &str| web_url(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
         match self {
-            Self::Command(words) => format!("the notify command `{}`", one_line(&words[0], 80)),
-            Self::Ntfy(ntfy) => format!("ntfy at {}", at(&ntfy.topic.server)),
+            Self::Command(words) => tr!("notify-command-program", program = one_line(&words[0], 80)),
+            Self::Ntfy(ntfy) => tr!("ntfy-at-host", host = at(&ntfy.topic.server)),
             Self::Webhook(hook) => {
-                format!("the {service} webhook at {host}", service = hook.format.name(), host = at(&hook.url.0))
+                tr!("service-webhook-at-host", service = hook.format.name(), host = at(&hook.url.0))
             }
-            Self::Monitor(url) => format!("the heartbeat monitor at {}", at(&url.0)),
+            Self::Monitor(url) => tr!("heartbeat-monitor-at-host", host = at(&url.0)),
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::SessionId;
-use super::words::tr;
+use crate::words::tr;
 
 /// Each table maps a key to a JSON text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,27 +97,27 @@ impl fmt::Display for StoreProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
             Self::JournalNotWritten(error) => tr!(
-                "The journal can't be written ({error}). The gates act, but a restart would forget holds and releases",
+                "journal-cant-be-written",
                 error
             ),
             Self::JournalNotRead(root, error) => tr!(
-                "The journal of session {id} can't be read ({error}), so a hold on it may be lost",
+                "journal-of-session-id-cant-be-read",
                 id = root.short(),
                 error
             ),
             Self::DatabaseNotWritten(error) => tr!(
-                "The database can't be written ({error}). The gates act, but a restart would forget undelivered wake-ups",
+                "database-cant-be-written",
                 error
             ),
             Self::DatabaseDamaged(path) => tr!(
-                "The database was damaged, and is rebuilt from journals and logs. Wake-ups that waited in it are lost. Delete {path} to end this notice",
+                "database-was-damaged",
                 path = path.display()
             ),
             Self::RowNotRead(table) => {
-                tr!("A record in the database's table {table} can't be read, and is left out", table = table.name())
+                tr!("record-in-database-table-cant-be-read", table = table.name())
             }
             Self::NotImported(path, error) => {
-                tr!("The earlier record {path} can't be taken over ({error})", path = path.display(), error)
+                tr!("earlier-record-path-cant-be-taken-over", path = path.display(), error)
             }
         })
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SessionId;
 use super::message::SIGNATURE;
-use super::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -102,7 +102,7 @@ impl AskKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Question => tr("Question"),
-            Self::PlanReview => tr("Plan review"),
+            Self::PlanReview => tr("plan-review"),
             Self::Approval => tr("Approval"),
         }
     }

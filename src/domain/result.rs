@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Todo;
 use super::text::one_line;
-use super::words::{retold, tr};
+use crate::words::tr;
 
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,13 +65,13 @@ impl RunResult {
     /// Of a run of which nothing else is known.
     pub fn crash() -> Self {
         let (notes, last_message, todos, task, failed_checks) = Default::default();
-        let (kind, reason) = (ResultKind::Crashed, tr("the harness died under it").into());
+        let (kind, reason) = (ResultKind::Crashed, tr("harness-died-under-it").into());
         Self { kind, reason, notes, last_message, todos, task, failed_checks }
     }
 
     /// Its line in a list of a run's tasks.
     pub fn task_line(&self) -> String {
-        format!("{} – {}: {}", one_line(&self.task, 100), self.kind.name(), retold(&self.gist()))
+        format!("{} – {}: {}", one_line(&self.task, 100), self.kind.name(), self.gist())
     }
 
     /// What a list says beside the kind. Of a run that is done, its own words say most.

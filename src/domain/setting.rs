@@ -1,6 +1,6 @@
 //! A change to the config that the console or `setup` asks for.
 
-use super::words::tr;
+use crate::words::tr;
 use super::notify::{Detail, Ntfy};
 use super::usage::Route;
 
@@ -31,8 +31,8 @@ impl std::fmt::Display for SettingsProblem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let problem = &self.problem;
         f.write_str(&match self.is_on_defaults {
-            true => tr!("{problem} (the defaults stand in)", problem),
-            false => tr!("{problem} (the last good settings stay in force)", problem),
+            true => tr!("problem-defaults-stand-in", problem),
+            false => tr!("problem-last-good-settings-stay", problem),
         })
     }
 }

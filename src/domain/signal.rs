@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Seq;
-use super::words::tr;
+use crate::words::tr;
 
 /// In order of weight: where a row has several, the gutter shows the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,12 +42,12 @@ impl Signal {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Stall => tr("a running turn was silent for 5 minutes"),
-            Self::LoopDetected => tr("the third or a later identical call in a row"),
-            Self::RedundantCall => tr("the same call again within the last 8"),
-            Self::ToolError => tr("a failed result or a non-zero exit"),
-            Self::PlanRestart => tr("the same tool again after it failed"),
-            Self::PlanUpdate => tr("a new plan, or a changed todo list"),
+            Self::Stall => tr("running-turn-was-silent-for-5-minutes"),
+            Self::LoopDetected => tr("third-or-later-identical-call-in-row"),
+            Self::RedundantCall => tr("same-call-again-within-last-8"),
+            Self::ToolError => tr("failed-result-or-non-zero-exit"),
+            Self::PlanRestart => tr("same-tool-again-after-it-failed"),
+            Self::PlanUpdate => tr("new-plan-or-changed-todo-list"),
         }
     }
 }

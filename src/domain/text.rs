@@ -124,11 +124,6 @@ pub fn countdown(millis: Millis) -> String {
     }
 }
 
-/// `1 step`, `2 steps`. A noun in Chinese brings its measure word and has no plural.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 || !noun.is_ascii() { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -29,9 +29,9 @@ impl Usage {
     pub fn words(&self) -> String {
         let Self { uncached, cache_read, cache_write, output } = self;
         let written =
-            if *cache_write > 0 { tr!(", {cache_write} written to the cache", cache_write) } else { String::new() };
+            if *cache_write > 0 { tr!("cache-write-written-to", cache_write) } else { String::new() };
         tr!(
-            "Tokens: {uncached} uncached, {cache_read} cached, {output} output{written}",
+            "tokens-uncached-cache-read-cached-output",
             uncached,
             cache_read,
             output,

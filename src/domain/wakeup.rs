@@ -6,7 +6,7 @@ use super::money::Money;
 use super::result::RunResult;
 use super::secret::masked;
 use super::text::one_line;
-use super::words::{phrase, tr};
+use crate::words::{phrase, tr};
 use super::{Millis, SessionId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Millis;
-use super::text::counted;
-use super::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
@@ -77,10 +76,10 @@ impl Changes {
     /// Like `2 commits, 5 files (1 deleted)`.
     pub fn summary(&self) -> String {
         let at_least = if self.complete { "" } else { "≥" };
-        let (commits, files) = (counted(self.commits.len(), tr("commit")), counted(self.files.len(), tr("file")));
+        let (commits, files) = (tr!("n-commits", count = self.commits.len()), tr!("n-files", count = self.files.len()));
         match self.files.iter().filter(|file| file.change == FileChange::Deleted).count() {
             0 => format!("{at_least}{commits}, {files}"),
-            deleted => format!("{at_least}{commits}, {files}") + &tr!(" ({deleted} deleted)", deleted),
+            deleted => format!("{at_least}{commits}, {files}") + &tr!("deleted-deleted", deleted),
         }
     }
 }
@@ -98,7 +97,7 @@ impl ChangedFile {
             FileChange::Added => tr("added"),
             FileChange::Modified => tr("changed"),
         };
-        format!("{change} {}{}", self.path, if self.committed { "" } else { tr(" (not committed)") })
+        format!("{change} {}{}", self.path, if self.committed { "" } else { tr("not-committed") })
     }
 }
 
@@ -112,5 +111,5 @@ pub fn is_shared(one: &str, other: &str) -> bool {
 pub fn shared_words(others: &[String]) -> Option<String> {
     let named = others.iter().take(5).map(String::as_str).chain((others.len() > 5).then_some("…"));
     let runs = named.collect::<Vec<_>>().join(", ");
-    (!others.is_empty()).then(|| tr!("The workspace is shared with {runs}, so some of this may be theirs", runs))
+    (!others.is_empty()).then(|| tr!("workspace-is-shared-with-runs", runs))
 }

@@ -6,9 +6,7 @@ use crate::domain::event::Ending;
 use crate::domain::grant::Grant;
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
 use crate::domain::money::Money;
-use crate::domain::text::counted;
-use crate::domain::ui::Language;
-use crate::domain::words::{speaking, tr};
+use crate::words::{Language, speaking, tr};
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::{Action, Entry, Lift, Target};
 use crate::guards::notices;
@@ -284,15 +282,15 @@ impl Engine {
     /// What became of the background jobs under a person's stop.
     pub fn words_on_jobs(&self) -> Option<String> {
         let hold = self.hold.as_ref().filter(|hold| hold.finding.gate() == GateId::Operator)?;
-        let (left, count) = (self.jobs_left(), |jobs| counted(jobs, tr("background job")));
+        let (left, count) = (self.jobs_left(), |jobs| tr!("n-background-jobs", count = jobs));
         let of_jobs = match (&left[..], &hold.jobs[..]) {
             ([], []) => None,
-            ([], ended) => Some(tr!("{jobs} ended: {labels}", jobs = count(ended.len()), labels = ended.join(", "))),
-            _ => Some(tr!("{jobs} still running: {labels}", jobs = count(left.len()), labels = left.join(", "))),
+            ([], ended) => Some(tr!("jobs-ended-labels", jobs = count(ended.len()), labels = ended.join(", "))),
+            _ => Some(tr!("jobs-still-running-labels", jobs = count(left.len()), labels = left.join(", "))),
         };
         let detached = &self.session.work.detached;
         let of_detached = (!detached.is_empty())
-            .then(|| tr!("It can't end what may be left of {commands}", commands = detached.join(", ")));
+            .then(|| tr!("it-cant-end-what-may", commands = detached.join(", ")));
         of_jobs.into_iter().chain(of_detached).reduce(|jobs, detached| format!("{jobs}. {detached}"))
     }
 

@@ -4,7 +4,7 @@ use super::{Engine, Hold};
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
@@ -50,13 +50,13 @@ impl Engine {
         let next_objection =
             || self.objection(&self.session.id, |gate, policy| gate.before_step(&self.session.root, policy));
         if let Some(finding) = self.is_held_by(GateId::Operator).then(next_objection).flatten() {
-            return Some(tr!("ends the stop, and {gate} then holds the run again", gate = finding.gate().name()));
+            return Some(tr!("ends-stop-and-gate-then-holds", gate = finding.gate().name()));
         }
         Some(match self.offer() {
             Some(tokens @ Grant::Tokens(_)) => {
-                tr!("allows up to {tokens} more uncached input, and then the run is held again", tokens)
+                tr!("allows-up-to-tokens-more-uncached-input", tokens)
             }
-            Some(amount) => tr!("allows {amount} more, and then the run is held again", amount),
+            Some(amount) => tr!("allows-amount-more", amount),
             None => tr(self.releasable()?.about().release_words).to_owned(),
         })
     }

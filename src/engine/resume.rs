@@ -10,14 +10,15 @@ use crate::domain::event::{Body, Event};
 use crate::domain::fault::Outlook;
 use crate::domain::message::{Lane, Purpose, SIGNATURE};
 use crate::domain::result::{ResultKind, RunResult};
-use crate::domain::text::{one_line, span};
+use crate::domain::text::one_line;
 use crate::domain::{MINUTE, Millis, SECOND};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::notices;
-use crate::guards::recovery::{LONGEST_DELAY, LONGEST_NAMED_WAIT, MOST_UNATTENDED, Plan};
+use crate::guards::recovery::{Cause, Refusal, LONGEST_DELAY, LONGEST_NAMED_WAIT, MOST_UNATTENDED, Plan};
 use crate::guards::settings::Preset;
 use crate::session::task::LastReply;
 use crate::session::tasks::EndedTask;
+use crate::words::{Language, speaking};
 
 /// A resume that the harness has not taken after this long is not sent again.
 const SENT_FOR: Millis = MINUTE;
@@ -55,7 +56,7 @@ pub(super) struct Recovery {
     /// The last turn whose failure has been decided on.
     decided: Option<u32>,
     /// Why that one is not resumed.
-    refusal: Option<String>,
+    refusal: Option<Action>,
     is_operators_decision: bool,
     /// Since the last progress, and since a person last spoke.
     failures_in_a_row: u32,
@@ -108,11 +109,11 @@ impl Recovery {
             Action::Resumed { turn, attempt: None } => {
                 *self = Self { decided: Some(*turn), is_operators_decision: true, ..Self::default() }
             }
-            Action::NotResumed { turn, why } if self.decided <= Some(*turn) => {
+            Action::NotResumed { turn, why, .. } if self.decided <= Some(*turn) => {
                 *self = Self {
                     plan: None,
                     decided: Some(*turn),
-                    refusal: why.clone(),
+                    refusal: why.is_some().then(|| entry.action.clone()),
                     is_operators_decision: why.is_none(),
                     ..*self
                 };
@@ -140,9 +141,10 @@ impl Engine {
     }
 
     fn with_refusal(&self, mut result: RunResult) -> RunResult {
-        let turn = self.session.root.turn;
-        if self.recovery.refusal.is_some() && self.recovery.decided == Some(turn) {
-            let note = Action::NotResumed { turn, why: self.recovery.refusal.clone() }.to_string();
+        if let Some(refusal) = &self.recovery.refusal
+            && self.recovery.decided == Some(self.session.root.turn)
+        {
+            let note = refusal.to_string();
             result.reason += &format!("; {note}");
             result.notes.push(note);
         }
@@ -276,20 +278,25 @@ impl Engine {
             };
             return;
         }
-        let cause = match stumble {
-            Stumble::Crash => ending.words(),
-            Stumble::CallAsText => self.session.task_verdict(None, now).map(|(_, cause)| cause).unwrap_or_default(),
-            Stumble::Fault | Stumble::FaultUntil(_) => ending.detail.clone(),
-        };
+        let (cause, cause_kind) = speaking(Language::English, || match stumble {
+            Stumble::Crash => (ending.words(), (ending.kind == "interrupted").then_some(Cause::Crash)),
+            Stumble::CallAsText => {
+                let cause = self.session.task_verdict(None, now).map(|(_, cause)| cause).unwrap_or_default();
+                // A goal that is not reached takes the first place in the verdict.
+                let is_about_call = cause == Cause::CallAsText.words();
+                (cause, is_about_call.then_some(Cause::CallAsText))
+            }
+            Stumble::Fault | Stumble::FaultUntil(_) => (ending.detail.clone(), None),
+        });
         let plan = self.delay_after(stumble, now).and_then(|delay| self.bar_to_resuming().map_or(Ok(delay), Err));
         let action = match plan {
             Ok(delay) => {
                 let provider_named = matches!(stumble, Stumble::FaultUntil(_));
                 let due = now + delay + (delay / 2).min(LONGEST_STAGGER) * Millis::from(stagger_pct) / 100;
                 let attempt = (self.recovery.failures_in_a_row + u32::from(provider_named)).max(1);
-                Action::ResumePlanned(Plan { turn, due, attempt, cause: one_line(&cause, 200), provider_named })
+                Action::ResumePlanned(Plan { turn, due, attempt, cause: one_line(&cause, 200), cause_kind, provider_named })
             }
-            Err(why) => Action::NotResumed { turn, why: Some(why) },
+            Err(why) => Action::not_resumed(turn, Some(why)),
         };
         self.record_on_root(now, action);
         // An entry is never dated before the last hold, which may be in the future once the clock is set back.
@@ -310,7 +317,7 @@ impl Engine {
     }
 
     /// The wait before the next try, or why there is none.
-    fn delay_after(&self, stumble: Stumble, now: Millis) -> Result<Millis, String> {
+    fn delay_after(&self, stumble: Stumble, now: Millis) -> Result<Millis, Refusal> {
         let settings = &self.policy().settings.recovery;
         match stumble {
             Stumble::CallAsText => Ok(0),
@@ -320,7 +327,7 @@ impl Engine {
             Stumble::FaultUntil(time) => {
                 let (count, since) = self.recovery.named_waits.unwrap_or((1, self.session.root.ended_at));
                 if time - since > LONGEST_NAMED_WAIT {
-                    return Err(format!("the provider's limit lasts {}, which is over 24 hours", span(time - since)));
+                    return Err(Refusal::LongLimit { millis: time - since });
                 }
                 // A provider that keeps naming a few seconds is asked less and less often.
                 let least = if count > 1 { settings.delay(count - 1) } else { 0 };
@@ -338,7 +345,7 @@ impl Engine {
             return;
         }
         if let Some(why) = self.bar_to_resuming() {
-            return self.record_on_root(now, Action::NotResumed { turn, why: Some(why) });
+            return self.record_on_root(now, Action::not_resumed(turn, Some(why)));
         }
         if now < due {
             return;
@@ -369,24 +376,24 @@ impl Engine {
         self.spoken > self.root_ended || self.session.work.was_goal_changed_at_rest
     }
 
-    fn out_of_tries(&self) -> Option<String> {
+    fn out_of_tries(&self) -> Option<Refusal> {
         let (most_in_a_row, recovery) = (self.policy().settings.recovery.max_tries, &self.recovery);
         if most_in_a_row > 0 && u64::from(recovery.failures_in_a_row) > most_in_a_row {
-            return Some(format!("giving up after {most_in_a_row} tries without progress"));
+            return Some(Refusal::NoProgress { tries: most_in_a_row });
         }
         (recovery.failures > MOST_UNATTENDED)
-            .then(|| format!("giving up after {MOST_UNATTENDED} resumes since a person last spoke"))
+            .then_some(Refusal::TooManyResumes { resumes: MOST_UNATTENDED })
     }
 
     /// A budget bars it also where its gate only warns.
-    fn bar_to_resuming(&self) -> Option<String> {
+    fn bar_to_resuming(&self) -> Option<Refusal> {
         if !self.acts_unattended() || !self.policy().settings.recovery.resumes {
-            return Some("the run is disarmed, or its settings have changed".into());
+            return Some(Refusal::SwitchedOff);
         }
         let mut gates = self.gates.iter().filter(|(id, _)| self.is_on(&self.session.id, *id));
         gates
             .find_map(|(_, gate)| gate.before_step(&self.session.root, self.policy()))
-            .map(|finding| finding.to_string())
+            .map(|finding| Refusal::Gate { finding })
     }
 
     /// It takes up the run's last task, or else `earlier`.

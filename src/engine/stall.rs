@@ -3,9 +3,9 @@
 use super::Engine;
 use crate::domain::Millis;
 use crate::domain::text::span;
-use crate::domain::words::tr;
+use crate::words::{english, tr};
 use crate::guards::entry::{Action, Entry};
-use crate::guards::recovery::MOST_UNATTENDED;
+use crate::guards::recovery::{Awaited, MOST_UNATTENDED};
 use crate::session::agent::Agent;
 
 impl Engine {
@@ -18,24 +18,25 @@ impl Engine {
     /// What hangs and for how long, once that is a stall.
     pub fn stall_words(&self, now: Millis) -> Option<String> {
         let silence = span(self.stalled_for(now)?);
-        Some(tr!("no progress for {silence}: {what}", silence, what = self.awaited()?))
+        Some(tr!("no-progress-for-silence-what", silence, what = self.awaited()?))
     }
 
     /// What the run is waiting for, where that is no person.
-    pub fn awaited(&self) -> Option<String> {
+    pub fn awaited(&self) -> Option<Awaited> {
         let agent = self.awaiting_agent()?;
-        let what = match (&agent.retry, agent.open_calls.back()) {
-            (Some(retry), _) => tr!("the model request keeps failing ({why})", why = retry),
-            (_, Some(open)) => tr!("the call {call}", call = open.call.name()),
-            _ if agent.is_requesting() => tr("the model's reply").to_owned(),
-            _ => tr("the harness").to_owned(),
+        let awaited = match (&agent.retry, agent.open_calls.back()) {
+            (Some(retry), _) => Awaited::Retry(retry.clone()),
+            (_, Some(open)) => Awaited::Call { call: open.call.name() },
+            _ if agent.is_requesting() => Awaited::Reply,
+            _ => Awaited::Harness,
         };
-        Some(if agent.is_root() { what } else { tr!("{what}, in the sub-agent {name}", what, name = agent.name()) })
+        Some(if agent.is_root() { awaited } else { Awaited::SubAgent { name: agent.name(), awaited: awaited.into() } })
     }
 
     /// The decision to end what the run is waiting for. It does nothing once the run has moved on.
     pub fn interruption(&self, unattended: bool, now: Millis) -> Option<Entry> {
-        let action = Action::Interrupted { what: self.awaited()?, silent_for: now - self.last_heard(), unattended };
+        let (awaited, silent_for) = (self.awaited()?, now - self.last_heard());
+        let action = Action::Interrupted { what: english(&awaited), awaited: Some(awaited), silent_for, unattended };
         Some(self.entry(&self.awaiting_agent()?.address.id, now, action))
     }
 

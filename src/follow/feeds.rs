@@ -10,7 +10,7 @@ use super::{Read, ReadRequest, Serials};
 use crate::domain::command::Address;
 use crate::domain::event::Event;
 use crate::domain::link::{Extent, FeedEvent, Start};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Phase;
 use crate::transcript::Transcript;
@@ -129,6 +129,6 @@ impl Run {
         let counts = |id| !only_at_work || session.agent(id).is_none_or(|agent| agent.is_root() || agent.running);
         let mut failing = self.following.feeds.iter().filter(|(id, _)| counts(id));
         let (id, error) = failing.find_map(|(id, feed)| Some((id, feed.trouble.as_ref()?)))?;
-        Some(tr!("session {id} can't be read: {why}", id = id.short(), why = error.brief()))
+        Some(tr!("session-id-cant-be-read-why", id = id.short(), why = error.brief()))
     }
 }

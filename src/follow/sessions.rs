@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::link::HostEvent;
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Listing, SessionId};
 
 /// Deeper than any harness nests sub-agents. It also ends a walk over parents that form a ring.
@@ -37,13 +37,13 @@ impl Unresolved {
 impl std::fmt::Display for Unresolved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&match self {
-            Self::Unknown(id) => tr!("there is no session `{id}`.\nRun it without --session to see which there are.", id),
+            Self::Unknown(id) => tr!("there-is-no-session-id", id),
             Self::Ambiguous { wanted, count, examples } => {
                 let name = |(root, title): &(SessionId, String)| {
                     one_line(&format!("{} ({})", root.short(), one_line(title, 24)), 40)
                 };
                 let examples = Vec::from_iter(examples.iter().map(name)).join(", ");
-                tr!("`{wanted}` matches {count} sessions, such as {examples}.\nGive more of the id.", wanted, count, examples)
+                tr!("wanted-matches-count-sessions", wanted, count, examples)
             }
         })
     }

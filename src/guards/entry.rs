@@ -6,13 +6,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::recovery::Plan;
+use super::recovery::{Awaited, Plan, Refusal};
 use super::{Finding, GateId};
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
-use crate::domain::text::{counted, span, tokens};
-use crate::domain::words::{retold, tr};
+use crate::domain::text::{span, tokens};
+use crate::words::{english, tr};
 use crate::domain::{MINUTE, Millis, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,11 @@ impl Action {
         Self::Lifted { gate, by, amount, tokens }
     }
 
+    /// Without a `refusal`, the operator has called the resume off.
+    pub fn not_resumed(turn: u32, refusal: Option<Refusal>) -> Self {
+        Self::NotResumed { turn, why: refusal.as_ref().map(english), refusal }
+    }
+
     /// How much more a release allows, if it has a limit.
     pub fn grant(&self) -> Option<Grant> {
         let Self::Lifted { amount, tokens, .. } = *self else { return None };
@@ -101,14 +106,14 @@ impl Action {
         let (deed, finding) = match self {
             Self::Noted { finding } | Self::Recounted { finding } => (tr("noted"), finding),
             Self::Warned { finding } => (tr("warned"), finding),
-            Self::Denied { finding, .. } => (tr("denied a call"), finding),
-            Self::Cut { finding } => (tr("cut off a reply"), finding),
-            Self::Held { finding, .. } => (tr("held the run"), finding),
-            Self::PlanDecided { call, .. } => return tr!("The plan gate would have asked about {call}", call),
-            Self::Lifted { .. } => return tr("A person spoke, which would have ended that hold").into(),
+            Self::Denied { finding, .. } => (tr("denied-call"), finding),
+            Self::Cut { finding } => (tr("cut-off-reply"), finding),
+            Self::Held { finding, .. } => (tr("held-run"), finding),
+            Self::PlanDecided { call, .. } => return tr!("plan-gate-would-have-asked-about-call", call),
+            Self::Lifted { .. } => return tr("person-spoke-which-would-have-ended").into(),
             other => return other.to_string(),
         };
-        tr!("{gate} would have {deed}: {finding}", gate = finding.gate().name(), deed, finding)
+        tr!("gate-would-have-deed-finding", gate = finding.gate().name(), deed, finding)
     }
 }
 
@@ -203,11 +208,17 @@ pub enum Action {
     /// It stays as that turn left it. The operator gives no reason.
     NotResumed {
         turn: u32,
+        /// The English of `refusal`, which entries of earlier releases lack.
         why: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        refusal: Option<Refusal>,
     },
     /// A call or a reply that hung was ended, and the agent goes on with a notice.
     Interrupted {
+        /// The English of `awaited`, which entries of earlier releases lack.
         what: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        awaited: Option<Awaited>,
         silent_for: Millis,
         unattended: bool,
     },
@@ -261,94 +272,96 @@ impl fmt::Display for Action {
         match self {
             Self::Noted { finding } => write!(f, "{}: {finding}", finding.gate().name()),
             Self::Warned { finding } => {
-                f.write_str(&tr!("{gate} warned: {finding}", gate = finding.gate().name(), finding))
+                f.write_str(&tr!("gate-warned-finding", gate = finding.gate().name(), finding))
             }
             Self::Recounted { finding } => {
-                f.write_str(&tr!("Over budget before the gates looked: {finding}. Counting again from here", finding))
+                f.write_str(&tr!("over-budget-before-gates-looked", finding))
             }
-            Self::Held { finding: Finding::Operator(_), .. } => f.write_str(tr("Stopped by the operator")),
+            Self::Held { finding: Finding::Operator(_), .. } => f.write_str(tr("stopped-by-operator")),
             Self::Held { finding, paused } => f.write_str(&tr!(
-                "{gate} {verb} the run: {finding}",
+                "gate-verb-run-finding",
                 gate = finding.gate().name(),
                 verb = if *paused { tr("paused") } else { tr("stopped") },
                 finding
             )),
             Self::Denied { finding, .. } => {
-                f.write_str(&tr!("{gate} denied a call: {finding}", gate = finding.gate().name(), finding))
+                f.write_str(&tr!("gate-denied-call-finding", gate = finding.gate().name(), finding))
             }
             Self::Cut { finding } => {
-                f.write_str(&tr!("{gate} cut off a reply: {finding}", gate = finding.gate().name(), finding))
+                f.write_str(&tr!("gate-cut-off-reply-finding", gate = finding.gate().name(), finding))
             }
             Self::PlanDecided { call, allowed: true } => {
-                f.write_str(&tr!("Plan gate: approved for this turn, at {call}", call))
+                f.write_str(&tr!("plan-gate-approved-for-this-turn", call))
             }
-            Self::PlanDecided { call, allowed: false } => f.write_str(&tr!("Plan gate: denied {call}", call)),
+            Self::PlanDecided { call, allowed: false } => f.write_str(&tr!("plan-gate-denied-call", call)),
             Self::Lifted { gate, amount: Some(Allowance { money, currency }), .. } => {
                 let amount = money.show(*currency);
                 f.write_str(&match gate {
-                    GateId::Daily => tr!("Released: all runs together may spend {amount} more", amount),
-                    _ => tr!("Released: the run may spend {amount} more", amount),
+                    GateId::Daily => tr!("released-all-runs-together-may-spend", amount),
+                    _ => tr!("released-run-may-spend-amount-more", amount),
                 })
             }
             Self::Lifted { tokens: Some(count), .. } => {
-                f.write_str(&tr!("Released: this turn may use {tokens} more uncached input", tokens = tokens(*count)))
+                f.write_str(&tr!("released-this-turn-may-use-tokens", tokens = tokens(*count)))
             }
-            Self::Lifted { by: Lift::Ended, .. } => f.write_str(tr("The run has ended, and waits no longer")),
+            Self::Lifted { by: Lift::Ended, .. } => f.write_str(tr("run-has-ended")),
             Self::Lifted { gate, by: Lift::Lapsed, .. } => {
-                f.write_str(&tr!("{gate} no longer objects: the run goes on", gate = gate.name()))
+                f.write_str(&tr!("gate-no-longer-objects", gate = gate.name()))
             }
             Self::Lifted { gate: GateId::Cost, by: Lift::Release, .. } => {
-                f.write_str(tr("Released: resends and the turn budget are waived for this turn"))
+                f.write_str(tr("released-resends-and-turn-budget"))
             }
-            Self::Lifted { by: Lift::Release, .. } => f.write_str(tr("Released: the run goes on")),
-            Self::Lifted { by: Lift::Message, .. } => f.write_str(tr("A person spoke: a fresh, guarded turn begins")),
+            Self::Lifted { by: Lift::Release, .. } => f.write_str(tr("released-run-goes-on")),
+            Self::Lifted { by: Lift::Message, .. } => f.write_str(tr("person-spoke-fresh-guarded-turn-begins")),
             Self::Lifted { gate, by: Lift::GateOff, .. } => f.write_str(&tr!(
-                "{gate} is off: a paused turn goes on, a stopped one needs a steer",
+                "gate-is-off",
                 gate = gate.name()
             )),
-            Self::Disarmed => f.write_str(tr("Disarmed: no gate or timer acts on this run")),
+            Self::Disarmed => f.write_str(tr("disarmed-no-gate-or-timer-acts")),
             Self::Gap(Gap { millis, steps, calls, cost, estimate, lacks_usage, currency, unguarded }) => {
                 let (unpriced, unreported) = ((!estimate.is_zero()).into(), (*lacks_usage).into());
                 let cost = Cost { known: *cost, estimate: *estimate, unpriced, unreported };
                 f.write_str(&tr!(
-                    "Disconnected{unguarded} for {span}: ",
-                    unguarded = if *unguarded { tr(" and unguarded") } else { "" },
+                    "disconnected-unguarded-for-span",
+                    unguarded = if *unguarded { tr("and-unguarded") } else { "" },
                     span = span(*millis)
                 ))?;
                 match (*steps as usize, *calls as usize) {
-                    (0, 0) => f.write_str(tr("no step or call was made meanwhile")),
+                    (0, 0) => f.write_str(tr("no-step-or-call-was-made-meanwhile")),
                     (steps, calls) => f.write_str(&tr!(
-                        "{steps}, {calls} and {cost} meanwhile",
-                        steps = counted(steps, tr("step")),
-                        calls = counted(calls, tr("call")),
+                        "steps-calls-and-cost-meanwhile",
+                        steps = tr!("n-steps", count = steps),
+                        calls = tr!("n-calls", count = calls),
                         cost = cost.show(*currency)
                     )),
                 }
             }
-            Self::Armed => f.write_str(tr("Armed again")),
-            Self::ResumePlanned(Plan { attempt, cause, .. }) => {
-                f.write_str(&tr!("The run will be resumed (try {attempt}): {cause}", attempt, cause))
+            Self::Armed => f.write_str(tr("armed-again")),
+            Self::ResumePlanned(plan) => {
+                let (attempt, cause) = (plan.attempt, plan.cause_words());
+                f.write_str(&tr!("run-will-be-resumed", attempt, cause))
             }
-            Self::Resumed { attempt: Some(attempt), .. } => f.write_str(&tr!("Resumed (try {attempt})", attempt)),
-            Self::Resumed { .. } => f.write_str(tr("Resumed by the operator")),
-            Self::NotResumed { why: Some(why), .. } => f.write_str(&tr!("Not resumed: {why}", why)),
-            Self::NotResumed { .. } => f.write_str(tr("The operator called the resume off")),
-            Self::Interrupted { what, silent_for, .. } => f.write_str(&tr!(
-                "Interrupted after {span} of silence: {what}",
+            Self::Resumed { attempt: Some(attempt), .. } => f.write_str(&tr!("resumed-try-attempt", attempt)),
+            Self::Resumed { .. } => f.write_str(tr("resumed-by-operator")),
+            Self::NotResumed { refusal: Some(why), .. } => f.write_str(&tr!("not-resumed-why", why)),
+            Self::NotResumed { why: Some(why), .. } => f.write_str(&tr!("not-resumed-why", why)),
+            Self::NotResumed { .. } => f.write_str(tr("operator-called-resume-off")),
+            Self::Interrupted { what, awaited, silent_for, .. } => f.write_str(&tr!(
+                "interrupted-after-span-of-silence-what",
                 span = span(*silent_for),
-                what = retold(what)
+                what = awaited.as_ref().map_or_else(|| what.clone(), Awaited::to_string)
             )),
             Self::Settled { ask, subject, how, waited } => {
                 let how = match (how, ask) {
                     (Settled::Answered, _) => tr("answered"),
                     (Settled::Allowed, _) => tr("allowed"),
                     (Settled::Refused, _) => tr("denied"),
-                    (Settled::TimedOut, _) => tr("timed out by the operator"),
-                    (Settled::Expired, AskKind::Approval) => tr("expired and was refused"),
-                    (Settled::Expired, _) => tr("timed out"),
+                    (Settled::TimedOut, _) => tr("timed-out-by-operator"),
+                    (Settled::Expired, AskKind::Approval) => tr("expired-and-was-refused"),
+                    (Settled::Expired, _) => tr("timed-out"),
                 };
                 f.write_str(&tr!(
-                    "{ask} {how} after {waited}: {subject}",
+                    "ask-how-after-waited-subject",
                     ask = ask.name(),
                     how,
                     waited = span(*waited),

@@ -11,14 +11,14 @@ use crate::domain::Millis;
 use crate::domain::event::Body;
 use crate::domain::message::Author;
 use crate::domain::text::span;
-use crate::domain::words::{phrase, tr};
+use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
 
 const WARN_PCT: u64 = 80;
 
 table! {
-    "unattendedMaxMs" max_ms: Millis = 0, phrase("Time since a person last spoke. Warns at 80%, holds at 100%");
-    "unattendedMaxSteps" max_steps: u64 = 0, phrase("Steps of all agents since a person last spoke. Warns at 80%, holds at 100%");
+    "unattendedMaxMs" max_ms: Millis = 0, phrase("setting-unattendedMaxMs");
+    "unattendedMaxSteps" max_steps: u64 = 0, phrase("setting-unattendedMaxSteps");
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,13 +33,13 @@ impl fmt::Display for Finding {
         f.write_str(&match *self {
             Self::UnattendedTime { millis, limit } => {
                 tr!(
-                    "{span} since a person last spoke, against a limit of {limit}",
+                    "span-since-person-last-spoke",
                     span = span(millis),
                     limit = span(limit)
                 )
             }
             Self::UnattendedSteps { steps, limit } => {
-                tr!("{steps} steps since a person last spoke, against a limit of {limit}", steps, limit)
+                tr!("steps-since-person-last-spoke", steps, limit)
             }
         })
     }
@@ -57,7 +57,7 @@ pub struct Limits {
 impl Gate for Limits {
     fn about() -> About {
         About {
-            name: phrase("Unattended limit"),
+            name: phrase("unattended-limit"),
             settings: EXPLAINED,
             stance: |all| if all.limits == Settings::default() { Stance::Off } else { Stance::Stops },
             apply_preset: |_, _, _| {},
@@ -65,7 +65,7 @@ impl Gate for Limits {
             fails_closed: false,
             advice: "The run is held at the limit. Bring the work to a good place to stop, and report where it stands.",
             advice_on_release: "",
-            release_words: phrase("resumes the work; the time and the steps count from nothing again"),
+            release_words: phrase("resumes-work-time-and-steps-count"),
         }
     }
 

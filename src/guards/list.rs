@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{About, Stance};
-use crate::domain::words::{phrase, tr};
+use crate::words::{phrase, tr};
 
 macro_rules! gates {
     ($($id:ident $field:ident: $file:ident::$gate:ident,)*) => {
@@ -31,7 +31,7 @@ macro_rules! gates {
             }
 
             pub fn name(self) -> &'static str {
-                crate::domain::words::tr(self.about().name)
+                crate::words::tr(self.about().name)
             }
         }
 
@@ -118,7 +118,7 @@ pub(super) const OPERATOR: About = About {
     fails_closed: false,
     advice: "",
     advice_on_release: "",
-    release_words: phrase("resumes the work"),
+    release_words: phrase("resumes-work"),
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +129,6 @@ pub enum OperatorFinding {
 
 impl fmt::Display for OperatorFinding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(tr("a person stopped this run"))
+        f.write_str(tr("person-stopped-this-run"))
     }
 }

@@ -4,7 +4,7 @@ use super::Finding;
 use crate::domain::Millis;
 use crate::domain::message::{APPROVAL_TIMED_OUT, QUESTION_TIMED_OUT, RUN_HAD_ENDED, SIGNATURE};
 use crate::domain::text::span;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::session::workflows::Workflow;
 
 pub fn warning(finding: &Finding) -> String {
@@ -83,7 +83,7 @@ pub fn stopped_workflow(workflow: &Workflow) -> String {
     let is_partial = (workflow.last_finished.len() as u64) < workflow.finished;
     let finished = is_partial.then_some("…").into_iter().chain(workflow.last_finished.iter().map(String::as_str));
     tr!(
-        "The workflow \"{name}\" was stopped and does not go on. Its agents that finished ({count}): {finished}. Started but not finished: {unfinished}. All later ones never started.",
+        "workflow-name-was-stopped",
         name = workflow.name,
         count = workflow.finished,
         finished = or_none(finished.collect()),

@@ -10,7 +10,7 @@ use super::{About, CallObjection, Gate, Seen, Stance, Verdict};
 use crate::domain::SessionId;
 use crate::domain::event::{Body, Call};
 use crate::domain::message::SIGNATURE;
-use crate::domain::words::phrase;
+use crate::words::phrase;
 
 /// Code can make any call, and its deadline runs on while it waits, so the gate comes before the code itself.
 const CODE_TOOL: &str = "run_code";
@@ -33,8 +33,8 @@ const CHANGING_TOOLS: [&str; 13] = [
 ];
 
 table! {
-    "planEnabled" enabled: bool = false, phrase("Asks you before a turn changes anything. It needs the plugin");
-    "planTools" tools: Vec<String> = words(&CHANGING_TOOLS), phrase("Globs of the tools that it asks about");
+    "planEnabled" enabled: bool = false, phrase("setting-planEnabled");
+    "planTools" tools: Vec<String> = words(&CHANGING_TOOLS), phrase("setting-planTools");
 }
 
 impl Settings {
@@ -66,7 +66,7 @@ pub struct PlanGate {
 impl Gate for PlanGate {
     fn about() -> About {
         About {
-            name: phrase("Plan gate"),
+            name: phrase("plan-gate"),
             settings: EXPLAINED,
             stance: |all| {
                 if all.plan.enabled && !all.plan.tools.is_empty() { Stance::NeedsPlugin } else { Stance::Off }

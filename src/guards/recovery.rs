@@ -1,18 +1,21 @@
-//! The settings for runs that stumble: when one has stalled, and when and how often one is taken up again.
+//! Runs that stumble: when one has stalled, when and how often one is taken up again, and the reasons for each.
 
 use serde::{Deserialize, Serialize};
 
 use super::settings::table;
-use crate::domain::words::phrase;
+use crate::words::{phrase, tr};
 use crate::domain::{DAY, MINUTE, Millis, SECOND};
+use super::Finding;
+use crate::domain::event::Retry;
+use crate::domain::text::span;
 
 table! {
-    "resumeEnabled" resumes: bool = true, phrase("Resumes a turn that died of a rate limit, a server's error, the network or a time-out");
-    "resumeAfterCrash" resumes_after_crash: bool = false, phrase("Also resumes a turn that a restart of the harness cut off");
-    "resumeDelayMs" delay_ms: Millis = 30 * SECOND, phrase("The wait before the first try. It doubles with each further one, up to 15 minutes");
-    "resumeMaxTries" max_tries: u64 = 8, phrase("Tries in a row without progress. Between two messages of a person there are 24 at most");
-    "stallMs" stall_ms: Millis = 5 * MINUTE, phrase("A run that shows no sign of life for this long has stalled. 0 is never");
-    "stallInterruptMs" interrupt_ms: Millis = 0, phrase("A call or a reply that hangs for this long is interrupted, and the run goes on. 0 is never");
+    "resumeEnabled" resumes: bool = true, phrase("setting-resumeEnabled");
+    "resumeAfterCrash" resumes_after_crash: bool = false, phrase("setting-resumeAfterCrash");
+    "resumeDelayMs" delay_ms: Millis = 30 * SECOND, phrase("setting-resumeDelayMs");
+    "resumeMaxTries" max_tries: u64 = 8, phrase("setting-resumeMaxTries");
+    "stallMs" stall_ms: Millis = 5 * MINUTE, phrase("setting-stallMs");
+    "stallInterruptMs" interrupt_ms: Millis = 0, phrase("setting-stallInterruptMs");
 }
 
 pub const LONGEST_DELAY: Millis = 15 * MINUTE;
@@ -28,10 +31,75 @@ pub struct Plan {
     pub due: Millis,
     /// Counted from the last progress.
     pub attempt: u32,
+    /// In English, or as the provider wrote it.
     pub cause: String,
+    /// Set where the words of `cause` are ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause_kind: Option<Cause>,
     /// The provider has named the time, so this uses up no try.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provider_named: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Crash,
+    CallAsText,
+}
+
+impl Cause {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Crash => tr("interrupted-harness-died"),
+            Self::CallAsText => tr("its-last-words-are-tool-call"),
+        }
+    }
+}
+
+impl Plan {
+    pub fn cause_words(&self) -> &str {
+        self.cause_kind.map_or(&self.cause, |kind| kind.words())
+    }
+}
+
+/// Why a run is not resumed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Refusal {
+    #[error("{}", tr!("giving-up-after-count-tries-without-progress", count = tries))]
+    NoProgress { tries: u64 },
+    #[error("{}", tr!("giving-up-after-count-resumes-since", count = resumes))]
+    TooManyResumes { resumes: u32 },
+    #[error("{}", tr!("provider-limit-lasts-span", span = span(*millis)))]
+    LongLimit { millis: Millis },
+    #[error("{}", tr("run-is-disarmed"))]
+    SwitchedOff,
+    #[error("{finding}")]
+    Gate { finding: Finding },
+}
+
+/// What a run is waiting for, where that is no person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Awaited {
+    Retry(Retry),
+    Call { call: String },
+    Reply,
+    Harness,
+    SubAgent { name: String, awaited: Box<Self> },
+}
+
+impl std::fmt::Display for Awaited {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&match self {
+            Self::Retry(why) => tr!("model-request-keeps-failing-why", why),
+            Self::Call { call } => tr!("call-text", call),
+            Self::Reply => tr("model-reply").into(),
+            Self::Harness => tr("the-harness").into(),
+            Self::SubAgent { name, awaited } => tr!("what-in-sub-agent-name", what = awaited, name),
+        })
+    }
 }
 
 impl Settings {

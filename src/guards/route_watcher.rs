@@ -12,14 +12,14 @@ use crate::domain::event::Body;
 use crate::domain::money::{Currency, Money};
 use crate::domain::text::tokens;
 use crate::domain::usage::Route;
-use crate::domain::words::{phrase, tr};
+use crate::words::{phrase, tr};
 use crate::domain::{Millis, SessionId};
 use crate::session::agent::Agent;
 
 table! {
-    "routeEnabled" enabled: bool = true, phrase("Warns when a change of model throws a cached context away");
-    "routeHistoryMin" history_min: u64 = 50_000, phrase("The smallest context, in tokens, that is worth that warning");
-    "routeHold" hold: bool = false, phrase("Also holds the run before the first request on the new route. It needs the plugin");
+    "routeEnabled" enabled: bool = true, phrase("setting-routeEnabled");
+    "routeHistoryMin" history_min: u64 = 50_000, phrase("setting-routeHistoryMin");
+    "routeHold" hold: bool = false, phrase("setting-routeHold");
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,10 +33,10 @@ impl fmt::Display for Finding {
         let Self::RouteSwitch { from, to, context, cost, currency } = self;
         let [from, to] =
             [from, to].map(|route| if from.provider == to.provider { route.model.clone() } else { route.to_string() });
-        let cost = cost.map_or(tr("an unknown amount").to_owned(), |cost| cost.show(*currency));
+        let cost = cost.map_or(tr("unknown-amount").to_owned(), |cost| cost.show(*currency));
         let context = tokens(*context);
         f.write_str(&tr!(
-            "{from} changed to {to}; resending {context} of context costs {cost}",
+            "from-changed-to-resending",
             from,
             to,
             context,
@@ -78,7 +78,7 @@ impl Routes {
 impl Gate for RouteWatcher {
     fn about() -> About {
         About {
-            name: phrase("Route watcher"),
+            name: phrase("route-watcher"),
             settings: EXPLAINED,
             stance: |all| match all.route {
                 Settings { enabled: false, .. } => Stance::Off,
@@ -90,7 +90,7 @@ impl Gate for RouteWatcher {
             fails_closed: false,
             advice: "The first request on the new route is not cached. Carry on, and avoid switching back and forth.",
             advice_on_release: "",
-            release_words: phrase("sends the request on the new route"),
+            release_words: phrase("sends-request-on-new-route"),
         }
     }
 

@@ -11,7 +11,6 @@ use super::daily::BUDGET_KEY;
 use super::settings::Policy;
 use crate::domain::money::Money;
 use crate::domain::prices::Prices;
-use crate::domain::words::phrase;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
@@ -45,7 +44,7 @@ impl Project {
 
 impl Rules {
     /// The origin of a setting that a console has laid over those of the files. It ends with that console.
-    pub const FROM_A_CONSOLE: &str = phrase("a console");
+    pub const FROM_A_CONSOLE: &str = "a console";
 
     pub fn has_overrides(&self) -> bool {
         self.origins.values().any(|origin| origin == Self::FROM_A_CONSOLE)

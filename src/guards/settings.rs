@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{GateId, Stance, recovery, timer};
 use crate::domain::money::Currency;
 use crate::domain::prices::Prices;
-use crate::domain::words::phrase;
+use crate::words::phrase;
 
 /// Each setting's key, and one line that explains it.
 pub type Explained = &'static [(&'static str, &'static str)];
@@ -32,8 +32,8 @@ macro_rules! table {
 pub(super) use table;
 
 table! {
-    "preset" preset: Preset = Preset::Daily, phrase("daily stops a runaway, wild only warns, off does nothing");
-    "enabled" enabled: bool = true, phrase("Switches all gates and timers on or off");
+    "preset" preset: Preset = Preset::Daily, phrase("setting-preset");
+    "enabled" enabled: bool = true, phrase("setting-enabled");
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ impl super::Settings {
     pub fn groups() -> impl Iterator<Item = (&'static str, Explained)> {
         let gates = GateId::GATES.iter().map(|gate| (gate.about().name, gate.about().settings));
         let timers = (phrase("Timers"), timer::EXPLAINED);
-        [(phrase("All gates"), EXPLAINED)]
+        [(phrase("all-gates"), EXPLAINED)]
             .into_iter()
             .chain(gates)
             .chain([timers, (phrase("Recovery"), recovery::EXPLAINED)])

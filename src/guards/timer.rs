@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::settings::table;
-use crate::domain::words::phrase;
+use crate::words::phrase;
 use crate::domain::{MINUTE, Millis, SECOND};
 
 table! {
-    "approvalTimeoutMs" approval_timeout_ms: Millis = 10 * MINUTE, phrase("An approval that nobody gives is refused after this long. 0 waits for ever");
-    "timeoutMs" timeout_ms: Millis = 10 * MINUTE, phrase("A question or a plan review times out after this long. 0 waits for ever");
+    "approvalTimeoutMs" approval_timeout_ms: Millis = 10 * MINUTE, phrase("setting-approvalTimeoutMs");
+    "timeoutMs" timeout_ms: Millis = 10 * MINUTE, phrase("setting-timeoutMs");
 }
 
 /// What someone who attaches gets for a request that is already overdue.

@@ -8,8 +8,7 @@ use super::framed::{FRAME_WIDTH, frame};
 use super::layout::{Lines, hanging, paint, take_top};
 use super::view::View;
 use crate::app::keys::Action;
-use crate::domain::text::counted;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::view::Condition;
 
 /// Takes its room from the top of `area`. Any key dismisses it, and acts as usual.
@@ -19,11 +18,11 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
     for (shown, item) in news.iter().enumerate() {
         let (own, left) = (item_lines(view, item, width), news.len() - shown);
         if lines.len() + own.len() + usize::from(left > 1) > room {
-            let runs = counted(left, tr("run"));
+            let runs = tr!("n-runs", count = left);
             // The worst is shown even if only its start fits.
             lines.extend(own.into_iter().take(if shown == 0 { room - 1 } else { 0 }));
             lines.push(Line::styled(
-                tr!("… {key} shows {runs} more", key = view.key(Action::Away), runs),
+                tr!("key-shows-runs-more", key = view.key(Action::Away), runs),
                 view.theme.warning,
             ));
             break;
@@ -31,8 +30,8 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
         lines.extend(own);
     }
     if !lines.is_empty() {
-        let since = view.muted(tr!(" since {time} ", time = view.clock(view.app.away.since_last_key.time, "%H:%M")));
-        let inner = frame(buffer, take_top(area, lines.len() + 2), view.theme.person, tr("While you were away"), since);
+        let since = view.muted(tr!("since-time", time = view.clock(view.app.away.since_last_key.time, "%H:%M")));
+        let inner = frame(buffer, take_top(area, lines.len() + 2), view.theme.person, tr("while-you-were-away"), since);
         paint(buffer, inner, lines);
     }
 }
@@ -42,10 +41,10 @@ pub(super) fn page(view: View, width: usize) -> (Lines, Span<'static>) {
     let moment = &view.app.away.since_last_absence;
     let news = moment.news(&view.app.fleet(), view.own_now);
     let mut lines: Lines = news.iter().flat_map(|item| item_lines(view, item, width)).collect();
-    lines.extend(news.is_empty().then(|| Line::from(view.muted(tr("Nothing happened.")))));
+    lines.extend(news.is_empty().then(|| Line::from(view.muted(tr("nothing-happened")))));
     let corner = match moment.time {
-        0 => tr(" runs of the last 24 hours ").to_owned(),
-        time => tr!(" since {time} ", time = view.clock(time, "%H:%M")),
+        0 => tr("runs-of-last-24-hours").to_owned(),
+        time => tr!("since-time", time = view.clock(time, "%H:%M")),
     };
     (lines, view.muted(corner))
 }

@@ -7,8 +7,8 @@ use super::content::Content;
 use super::layout::{Lines, cut, fit};
 use super::view::View;
 use crate::domain::event::{Body, Call, Outcome};
-use crate::domain::text::{counted, safe, span};
-use crate::domain::words::tr;
+use crate::domain::text::{safe, span};
+use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::Run;
 use crate::transcript::diff::Diff;
@@ -80,9 +80,9 @@ fn progress(view: View, run: &Run, transcript: &Transcript, row: &Row, call: &Ca
             Span::styled(tr("waiting"), view.theme.warning)
         }
         Some(_) if view.app.board().outage().is_none() => {
-            view.muted(tr!("running {span}", span = span(view.now - row.time)))
+            view.muted(tr!("running-span", span = span(view.now - row.time)))
         }
-        _ => view.muted(tr("no result")),
+        _ => view.muted(tr("no-result")),
     }
 }
 
@@ -91,11 +91,11 @@ fn status(call: &Call, outcome: &Outcome) -> String {
         _ if outcome.was_aborted() => tr("aborted").to_owned(),
         _ if outcome.was_denied() => tr("denied").to_owned(),
         (Some(-1), _) => tr("killed").to_owned(),
-        (Some(exit), _) => tr!("exit {exit}", exit),
+        (Some(exit), _) => tr!("exit-exit", exit),
         (_, Some(code)) => fit(code, 20),
         _ if outcome.is_error => tr("error").to_owned(),
         _ if call.is_shell() && outcome.lines > OUTPUT_LINES => {
-            tr!("ok, {lines}", lines = counted(outcome.lines, tr("line")))
+            tr!("ok-lines", lines = tr!("n-lines", count = outcome.lines))
         }
         _ => tr("ok").to_owned(),
     }

@@ -10,7 +10,7 @@ use crate::app::keys::Action;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{capitalized, countdown, span};
-use crate::domain::words::{retold, tr};
+use crate::words::{Language, speaking, tr};
 use crate::domain::{MINUTE, Millis};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::follow::run::Run;
@@ -33,10 +33,10 @@ pub(super) fn of_run(view: View, run: &Run, width: u16, height: u16) -> Option<C
         run.entries.iter().rfind(|entry| entry.time == hold.since).is_some_and(|held| view.app.is_what_if(held));
     let gate = hold.finding.gate().name();
     let title = match () {
-        () if is_what_if => tr!("What if: {gate} would hold the run", gate),
-        () => tr!("{gate}: run {state}", gate, state = if engine.is_paused() { tr("paused") } else { tr("stopped") }),
+        () if is_what_if => tr!("what-if-gate-would-hold-run", gate),
+        () => tr!("gate-run-state", gate, state = if engine.is_paused() { tr("paused") } else { tr("stopped") }),
     };
-    let corner = view.muted(tr!(" {span} ago ", span = span(view.now - hold.since)));
+    let corner = view.muted(tr!("span-ago", span = span(view.now - hold.since)));
     Some(Card {
         style: view.theme.danger,
         title,
@@ -49,10 +49,10 @@ pub(super) fn of_run(view: View, run: &Run, width: u16, height: u16) -> Option<C
 pub(super) fn title(view: View, waiting: &Waiting) -> String {
     let (all, name) = (
         view.app.waiting(),
-        if waiting.request.is_plan_gate() { tr("Plan gate") } else { waiting.request.ask.kind().name() },
+        if waiting.request.is_plan_gate() { tr("plan-gate") } else { waiting.request.ask.kind().name() },
     );
     match all.iter().position(|other| other.request.id == waiting.request.id).filter(|_| all.len() > 1) {
-        Some(at) => tr!("{name} ({at} of {count} waiting)", name, at = at + 1, count = all.len()),
+        Some(at) => tr!("name-at-of-count-waiting", name, at = at + 1, count = all.len()),
         None => name.to_owned(),
     }
 }
@@ -60,18 +60,18 @@ pub(super) fn title(view: View, waiting: &Waiting) -> String {
 pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize) -> Span<'static> {
     let (now, theme) = (view.now, view.theme);
     let age =
-        if width >= 70 { tr!("asked {span} ago · ", span = span(now - waiting.timer.asked)) } else { String::new() };
+        if width >= 70 { tr!("asked-span-ago", span = span(now - waiting.timer.asked)) } else { String::new() };
     let left: Option<Millis> = engine.deadline(waiting, now).map(|deadline| (deadline - now).max(0));
     let text = match left {
-        _ if waiting.settling.is_some() => tr("sending…").to_owned(),
+        _ if waiting.settling.is_some() => tr("sending-text").to_owned(),
         _ if view.app.board().outage().is_some() => tr("disconnected").to_owned(),
-        None => tr!("{age}no time limit", age),
-        Some(left) if waiting.timer.is_paused(now) => tr!("clock waits at {left}", left = countdown(left)),
-        Some(left) if width < 50 => tr!("{left} left", left = countdown(left)),
+        None => tr!("age-no-time-limit", age),
+        Some(left) if waiting.timer.is_paused(now) => tr!("clock-waits-at-left", left = countdown(left)),
+        Some(left) if width < 50 => tr!("left-left-clause", left = countdown(left)),
         Some(left) => {
             let whole = engine.timeout(&waiting.request.agent, waiting.request.ask.kind());
             tr!(
-                "{age}times out in {left} {bar}",
+                "age-times-out-in-left-bar",
                 age,
                 left = countdown(left),
                 bar = bar(left.unsigned_abs(), whole.unsigned_abs(), 8)
@@ -79,6 +79,12 @@ pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize
         }
     };
     Span::styled(format!(" {text} "), if left.is_some_and(|left| left < MINUTE) { theme.danger } else { theme.warning })
+}
+
+/// The plugin raises the plan gate's card in English, since the harness's own page shows it too.
+fn in_our_language(reason: &str) -> &str {
+    let plan_gate = || tr("plan-gate-card");
+    if reason == speaking(Language::English, plan_gate) { plan_gate() } else { reason }
 }
 
 /// It stops soon after `limit` lines.
@@ -89,21 +95,21 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
         (Ask::Approval { reason, .. }, Some(call)) => match Diff::of(&call.changes) {
             // Any call may have arguments that read as a change, but a shell runs its command all the same.
             Some(diff) if !call.is_shell() => [
-                words(&retold(reason), theme.text),
+                words(in_our_language(reason), theme.text),
                 words(&heading_of_change(call), theme.title),
                 calls::whole_diff(view, &diff, width, limit),
             ]
             .concat(),
-            _ => [words(&retold(reason), theme.text), words(&call.in_full(), theme.title)].concat(),
+            _ => [words(in_our_language(reason), theme.text), words(&call.in_full(), theme.title)].concat(),
         },
         (Ask::Approval { tool, reason }, None) => [
-            words(&retold(reason), theme.text),
-            words(&tr!("{tool} (its arguments are not loaded yet)", tool), theme.title),
+            words(in_our_language(reason), theme.text),
+            words(&tr!("tool-its-arguments-are-not-loaded", tool), theme.title),
         ]
         .concat(),
         (Ask::Package { name, purpose }, _) => {
-            let note = tr("Allowing it needs the harness's web page, where part of it runs. It can be declined here.");
-            [words(&tr!("Run the package {name}: {purpose}", name, purpose), theme.title), words(note, theme.text)]
+            let note = tr("allowing-it-needs-harness-web-page");
+            [words(&tr!("run-package-name-purpose", name, purpose), theme.title), words(note, theme.text)]
                 .concat()
         }
         (Ask::PlanReview { question, .. }, _) if markdown::hides_words(&question.detail) => {
@@ -113,7 +119,7 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
         (Ask::Questions(questions), _) => {
             let lines = questions.iter().enumerate().flat_map(|(number, question)| {
                 let place = (questions.len() > 1)
-                    .then(|| view.muted(tr!("{at} of {count}", at = number + 1, count = questions.len())).into());
+                    .then(|| view.muted(tr!("at-of-count", at = number + 1, count = questions.len())).into());
                 let options =
                     (0..question.options.len()).flat_map(move |at| option_lines(view, question, at, " ", width));
                 place.into_iter().chain(question_lines(view, question, width)).chain(options)
@@ -154,19 +160,19 @@ const EVIDENCE_SHOWN: usize = 4;
 fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize) -> Lines {
     let child = run.engine.session().children.get(&hold.agent);
     let evidence = match child {
-        Some(child) => tr!("Sub-agent {name}: {finding}", name = child.name(), finding = hold.finding),
+        Some(child) => tr!("sub-agent-name-finding", name = child.name(), finding = hold.finding),
         None => capitalized(&hold.finding.to_string()),
     };
     let ways = if view.app.playback.is_some() && !is_what_if {
         String::new()
     } else if is_what_if {
-        tr("These settings would have held the run here. The log goes on.").to_owned()
+        tr("these-settings-would-have-held-run-here").to_owned()
     } else {
         ways_on(view, &run.engine)
     };
     let mut lines: Lines = paragraph(&evidence, width, view.theme.title).collect();
     lines.extend(
-        hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(&retold(line), width)))),
+        hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(line, width)))),
     );
     lines.extend(paragraph(&ways, width, view.theme.text));
     for ended in run.engine.stopped_workflows(hold).into_iter().chain(run.engine.words_on_jobs()) {
@@ -174,7 +180,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
     }
     if !hold.interrupted.is_empty() {
         lines.extend(paragraph(
-            &tr!("Interrupted: {agents}", agents = hold.interrupted.join(", ")),
+            &tr!("interrupted-agents", agents = hold.interrupted.join(", ")),
             width,
             view.theme.muted,
         ));
@@ -186,10 +192,10 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
 fn ways_on(view: View, engine: &Engine) -> String {
     let key = |action| view.app.keys.has_key(action).then(|| view.key(action));
     let free = key(Action::MarkFree).filter(|_| engine.route_that_may_be_free().is_some());
-    let free = free.map(|key| tr!("{key} marks the route free.", key));
+    let free = free.map(|key| tr!("key-marks-route-free", key));
     if !engine.takes_release(None) {
         let ways = tr!(
-            "It holds every run, and no message lifts it. {key} allows them an amount together; or raise costDailyBudget.",
+            "it-holds-every-run",
             key = key(Action::ReleaseAmount).unwrap_or_else(|| view.key(Action::Release))
         );
         return [ways].into_iter().chain(free).collect::<Vec<_>>().join(" ");
@@ -197,10 +203,10 @@ fn ways_on(view: View, engine: &Engine) -> String {
     let limited = key(Action::ReleaseAmount).filter(|_| engine.offered_amount().is_some());
     let ways = [
         key(Action::Release)
-            .map(|key| tr!("{key} {allows}.", key, allows = engine.release_words().unwrap_or_default())),
-        limited.map(|key| tr!("{key} allows an amount.", key)),
+            .map(|key| tr!("key-allows", key, allows = engine.release_words().unwrap_or_default())),
+        limited.map(|key| tr!("key-allows-amount", key)),
         free,
-        key(Action::Steer).map(|key| tr!("{key} gives new directions.", key)),
+        key(Action::Steer).map(|key| tr!("key-gives-new-directions", key)),
     ];
     ways.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

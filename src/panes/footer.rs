@@ -8,7 +8,7 @@ use crate::app::Mode;
 use crate::app::browse::Coverage;
 use crate::app::modes::Hint;
 use crate::domain::text::safe;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
     let mut lines = Lines::new();
@@ -33,12 +33,12 @@ fn query_line(view: View, width: usize) -> Option<Line<'static>> {
     let (query, is_typing) =
         (if app.open.is_some() { &search.query } else { &app.list.query }, matches!(app.mode, Mode::Query));
     let place = app.stream.scroll.cursor.and_then(|cursor| search.matches.binary_search(&cursor).ok());
-    let (place, count) = (place.map(|at| tr!("{place} of ", place = at + 1)).unwrap_or_default(), search.matches.len());
+    let (place, count) = (place.map(|at| tr!("place-of", place = at + 1)).unwrap_or_default(), search.matches.len());
     let found = match search.coverage {
         _ if app.open.is_none() || query.is_empty() => String::new(),
-        Coverage::Reading => tr!("{place}{count}, reading… ", place, count),
-        Coverage::Whole => tr!("{place}{count} found ", place, count),
-        Coverage::Unreadable => tr!("{place}{count} found; not all logs could be read ", place, count),
+        Coverage::Reading => tr!("place-count-reading", place, count),
+        Coverage::Whole => tr!("place-count-found", place, count),
+        Coverage::Unreadable => tr!("place-count-found-not-all", place, count),
     };
     let typed = vec![
         Span::styled(" /", view.theme.key),

@@ -15,7 +15,7 @@ use crate::app::answer_form::AnswerForm;
 use crate::app::editor::Editor;
 use crate::app::modes::Confirm;
 use crate::app::modes::menu::Target;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 const EDITOR_LINES: usize = 8;
 
@@ -34,7 +34,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
             let blank = Editor::default();
             let Some(run) = view.app.focused_run() else { return };
             let title =
-                if run.engine.session().root.running { tr("Steer the running turn") } else { tr("Start a turn") };
+                if run.engine.session().root.running { tr("steer-running-turn") } else { tr("start-turn") };
             edit(
                 view,
                 buffer,
@@ -46,15 +46,15 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
         Mode::Edit { menu, editor } => {
             let title = match &menu.selected {
                 Some(Target::Setting(key)) => key,
-                Some(Target::Child(_)) => tr("Steer the sub-agent"),
-                _ => tr("Edit the queued message"),
+                Some(Target::Child(_)) => tr("steer-sub-agent"),
+                _ => tr("edit-queued-message"),
             };
             edit(view, buffer, area, editor, title);
         }
         Mode::Amount { editor, .. } => {
             let Some(run) = view.app.focused_run() else { return };
             let sign = run.engine.policy().prices.currency.sign();
-            edit(view, buffer, area, editor, &tr!("Allow how much more, in {sign}?", sign));
+            edit(view, buffer, area, editor, &tr!("allow-how-much-more-in-sign", sign));
         }
         Mode::Answer { request } => {
             let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
@@ -65,7 +65,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
             };
             let count = waiting.request.ask.questions().len();
             let title = if count > 1 {
-                tr!("Answer {at} of {count}", at = form.at + 1, count)
+                tr!("answer-at-of-count", at = form.at + 1, count)
             } else {
                 tr("Answer").to_owned()
             };
@@ -126,7 +126,7 @@ fn answer(
         let is_picked = is_typing || (question.multi_select && !field.text.is_blank());
         options.push(Line::from(vec![
             Span::styled(format!("{}{} ", mark(at, is_picked), at + 1), view.theme.key),
-            tr("Type an answer").into(),
+            tr("type-answer").into(),
         ]));
         cursor_line += usize::from(is_typing);
     }

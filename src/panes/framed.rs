@@ -10,7 +10,7 @@ use super::drawn::Drawn;
 use super::layout::{Lines, fit, fits, paint, take_bottom};
 use super::view::View;
 use crate::app::keys::Action;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 /// Borders and padding.
 pub(super) const FRAME_WIDTH: usize = 4;
@@ -30,7 +30,7 @@ impl Card {
         let room = usize::from(height).saturating_sub(2).max(1);
         let is_cut = self.lines.len() > room;
         if is_cut && self.request.is_some() {
-            let more = tr!("… there is more: {key} shows it all", key = view.key(Action::ReadRequest));
+            let more = tr!("there-is-more", key = view.key(Action::ReadRequest));
             self.lines.truncate(room.saturating_sub(1).max(1));
             self.lines.push(Line::styled(more, view.theme.warning));
         }

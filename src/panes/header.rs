@@ -12,9 +12,9 @@ use crate::board::Board;
 use crate::domain::SECOND;
 use crate::domain::money::Money;
 use crate::domain::result::ResultKind;
-use crate::domain::text::{counted, span, tokens};
+use crate::domain::text::{span, tokens};
 use crate::domain::usage::percent;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::Run;
 use crate::protocol::protection::Level;
 use crate::protocol::view::Condition;
@@ -30,13 +30,13 @@ fn all_sessions(view: View, width: usize) -> Lines {
     let (fleet, theme) = (view.app.fleet(), view.theme);
     let (boards, down) = (|| fleet.0.iter().copied(), fleet.down().count());
     let title =
-        Span::styled(format!(" {}", counted(boards().map(|board| board.rows.len()).sum(), tr("session"))), theme.title);
+        Span::styled(format!(" {}", tr!("n-sessions", count = boards().map(|board| board.rows.len()).sum::<usize>())), theme.title);
     let (place, link) = match &fleet.0[..] {
         [only] => (fit(only.label(), width), link(view)),
-        all if down == 0 => (counted(all.len(), tr("machine")), link(view)),
-        all => (counted(all.len(), tr("machine")), Span::styled(tr!("✕ {down} unreachable", down), theme.danger)),
+        all if down == 0 => (tr!("n-machines", count = all.len()), link(view)),
+        all => (tr!("n-machines", count = all.len()), Span::styled(tr!("down-unreachable", down), theme.danger)),
     };
-    let first = spread(vec![title, view.muted(tr!(" on {address}", address = place))], vec![link, " ".into()], width);
+    let first = spread(vec![title, view.muted(tr!("on-address", address = place))], vec![link, " ".into()], width);
 
     let loaded = boards().flat_map(|board| board.rows.values()).filter(|row| row.listing.loaded || row.listing.running);
     let protections = Vec::from_iter(loaded.map(|row| &row.protection));
@@ -46,47 +46,47 @@ fn all_sessions(view: View, width: usize) -> Lines {
         .map(|protection| protection.word())
         .collect();
     let guard = if protections.is_empty() {
-        view.muted(tr(" No session is loaded"))
+        view.muted(tr("no-session-is-loaded"))
     } else if lacking.is_empty() {
         let ways = boards()
             .filter(|board| board.outage().is_none())
             .map(|board| if board.view.plugin.guards() { tr("plugin") } else { tr("wire") });
         let how = Vec::from_iter(BTreeSet::from_iter(ways)).join(", ");
-        Span::styled(tr!(" All {guarded} loaded guarded ({how})", guarded = protections.len(), how), theme.good)
+        Span::styled(tr!("all-guarded-loaded-how", guarded = protections.len(), how), theme.good)
     } else {
         let guarded = protections.iter().filter(|protection| protection.level() == Level::Enforced).count();
-        let count = tr!(" Only {guarded} of {loaded} loaded guarded", guarded, loaded = protections.len());
+        let count = tr!("only-guarded-of-loaded", guarded, loaded = protections.len());
         Span::styled(format!("{count}: {}", Vec::from_iter(lacking).join(", ")), theme.danger)
     };
-    let cost = vec![tr!("{cost} in 24h", cost = fleet.day_cost()).into()];
+    let cost = vec![tr!("cost-in-24h", cost = fleet.day_cost()).into()];
     let rate_of = |board: &Board| board.states().map(|(_, state)| state.burn_rate).sum();
     let rate: Money = boards().map(|board| fleet.converted(board, rate_of(board))).sum();
-    let rate = vec![tr!("{rate}/h", rate = rate.show(fleet.currency())).into()];
+    let rate = vec![tr!("rate-per-hour", rate = rate.show(fleet.currency())).into()];
     vec![first, join([vec![guard], cost, rate], &view.muted(" │ "), width).into()]
 }
 
 fn link(view: View) -> Span<'static> {
     if let Some(Playback { is_playing, speed, is_over }) = view.app.playback {
         let state = if is_over {
-            tr("replay: the end").to_owned()
+            tr("replay-end").to_owned()
         } else if is_playing {
-            tr!("replay ×{speed}", speed)
+            tr!("replay-speed", speed)
         } else {
-            tr("replay: paused").to_owned()
+            tr("replay-paused").to_owned()
         };
         return Span::styled(state, view.theme.person);
     }
     match view.app.board().outage() {
-        None => Span::styled(tr("● live"), view.theme.good),
+        None => Span::styled(tr("live-text"), view.theme.good),
         Some(outage) => {
-            Span::styled(tr!("✕ disconnected {span}", span = span(view.now - outage.since)), view.theme.danger)
+            Span::styled(tr!("disconnected-span", span = span(view.now - outage.since)), view.theme.danger)
         }
     }
 }
 
 fn protection(view: View, run: &Run, width: usize) -> Span<'static> {
     if view.app.playback.is_some() {
-        return Span::styled(tr("WHAT IF"), view.theme.person);
+        return Span::styled(tr("what-if"), view.theme.person);
     }
     let protection = view.app.board().protection(&run.engine.session().id);
     let detail = if width >= 60 { protection.detail() } else { String::new() };
@@ -98,11 +98,11 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
     let root = &session.root;
     let working = session.children.values().filter(|child| child.running).count();
     let place = match (root.running, working) {
-        _ if run.engine.hold().is_some() => tr!("turn {turn} held", turn = root.turn),
-        (true, _) => tr!("turn {turn} step {step}", turn = root.turn, step = root.step),
+        _ if run.engine.hold().is_some() => tr!("turn-held", turn = root.turn),
+        (true, _) => tr!("turn-step", turn = root.turn, step = root.step),
         (false, 0) if run.engine.planned_resume(view.now).is_some() => Condition::Resuming.name().to_owned(),
         (false, 0) => run.engine.result_kind(view.now).map_or(tr("idle"), ResultKind::name).to_owned(),
-        (false, _) => counted(working, tr("sub-agent")),
+        (false, _) => tr!("n-sub-agents", count = working),
     };
     let (board, title) = (view.app.board(), view.app.board().title(&session.id));
     let name = if view.app.fleet().is_several() { format!("{}: {title}", board.label()) } else { title };
@@ -111,7 +111,7 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
         run.streaming.largest().filter(|size| view.now - size.since >= SECOND && view.app.board().outage().is_none());
     let reply = reply.map(|size| {
         let (kilobytes, age) = (size.bytes as f64 / 1024.0, span(view.now - size.since));
-        tr!("reply {size} KB, {age}", size = format!("{kilobytes:.1}"), age)
+        tr!("reply-size-kb-age", size = format!("{kilobytes:.1}"), age)
     });
     let beside_title = place.width() + 3 + reply.as_ref().map_or(0, |reply| reply.width() + 3);
     let title = fit(&name, width.saturating_sub(beside_title).max(width.min(8)));
@@ -125,12 +125,12 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
     let session = run.engine.session();
     let mut cost = vec![Span::styled(format!(" {}", run.total_cost()), view.theme.title)];
     let rate = run.engine.burn_rate(view.now);
-    cost.extend((rate.0 > 0).then(|| tr!("  {rate}/h", rate = money(run, rate)).into()));
+    cost.extend((rate.0 > 0).then(|| tr!("rate-per-hour-suffix", rate = money(run, rate)).into()));
 
     let parts = |roomy| {
         let context = session.root.window.filter(|_| session.root.context > 0).map(|window| {
             let pct = percent(session.root.context, window);
-            vec![view.muted(tr("context ")), Span::styled(format!("{pct}%"), view.theme.by_share(pct))]
+            vec![view.muted(tr("context-prefix")), Span::styled(format!("{pct}%"), view.theme.by_share(pct))]
         });
         [Some(cost.clone()), Some(turn_budget(view, run, roomy)), cache(view, run, roomy), context]
             .into_iter()
@@ -151,16 +151,16 @@ fn turn_budget(view: View, run: &Run, cells: usize) -> Vec<Span<'static>> {
     let text = match () {
         () if fuse.allowance.is_some() => {
             let left = money(run, fuse.allowance.unwrap_or_default().minus(Money(fuse.unattended.spent)));
-            return vec![Span::styled(tr!("{left} more allowed", left), view.theme.warning)];
+            return vec![Span::styled(tr!("left-more-allowed-clause", left), view.theme.warning)];
         }
         () if fuse.is_waived() => {
-            return vec![view.muted(tr("turn ")), Span::styled(tr!("{spent} waived", spent), view.theme.warning)];
+            return vec![view.muted(tr("turn-prefix")), Span::styled(tr!("spent-waived", spent), view.theme.warning)];
         }
         () if budget == 0 => spent,
         () => format!("{spent}/{} {}", tokens(budget), bar(fuse.turn.spent, budget, cells)),
     };
     vec![
-        view.muted(tr("turn ")),
+        view.muted(tr("turn-prefix")),
         Span::styled(text.trim_end().to_owned(), view.theme.by_share(percent(fuse.turn.spent, budget))),
     ]
 }
@@ -169,11 +169,11 @@ fn cache(view: View, run: &Run, cells: usize) -> Option<Vec<Span<'static>>> {
     let meter = &run.engine.session().meter;
     let pct = meter.recent_hit_pct()?;
     if !meter.has_seen_hit(&run.engine.session().root.route) {
-        return Some(vec![view.muted(tr("cache unreported"))]);
+        return Some(vec![view.muted(tr("cache-unreported"))]);
     }
     let levels = meter.recent_steps.iter().skip(meter.recent_steps.len().saturating_sub(cells));
     let chart: String = levels.map(|usage| level(1 + usage.hit_pct() * 7 / 100)).collect();
     let is_low = pct < run.engine.policy().settings.cost.cache_floor_pct;
     let style = if is_low { view.theme.warning } else { view.theme.text };
-    Some(vec![view.muted(tr("cache ")), Span::styled(format!("{pct}% {chart}").trim_end().to_owned(), style)])
+    Some(vec![view.muted(tr("cache-prefix")), Span::styled(format!("{pct}% {chart}").trim_end().to_owned(), style)])
 }

@@ -11,19 +11,19 @@ use super::layout::{Lines, fit, hanging, paint, paragraph, spread, take_bottom, 
 use super::view::View;
 use super::{plot, rows};
 use crate::app::modes::menu::{Item, Menu, MenuKind, Target, Tone};
-use crate::domain::words::tr;
+use crate::words::tr;
 
 const PLOT_HEIGHT: usize = 10;
 
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, drawn: &mut Drawn) {
     let title = match menu.kind {
-        MenuKind::Filter => tr("Show only"),
+        MenuKind::Filter => tr("show-only"),
         MenuKind::Timeline => tr("Timeline"),
-        MenuKind::Settings => tr("Totals and settings"),
+        MenuKind::Settings => tr("totals-and-settings"),
         MenuKind::Choices => &menu.setting,
-        MenuKind::Manage => tr("Manage the run"),
+        MenuKind::Manage => tr("manage-run"),
         MenuKind::Models => tr("Model"),
-        MenuKind::Plugins => tr("The harness's plugins"),
+        MenuKind::Plugins => tr("harness-plugins"),
     };
     let mut inner = frame(buffer, area, view.theme.muted, title, Span::default());
     let width = usize::from(inner.width);

@@ -34,7 +34,7 @@ use self::theme::Theme;
 use self::view::View;
 use crate::app::{App, Mode};
 use crate::domain::Millis;
-use crate::domain::words::speaking;
+use crate::words::speaking;
 use crate::follow::run::Run;
 
 const SIDE_PANE_FROM: u16 = 120;

@@ -14,7 +14,7 @@ use crate::app::modes::run::replay_hints;
 use crate::app::scroll::Scroll;
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::Transcript;
 use crate::transcript::diff::Diff;
@@ -36,7 +36,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
         (Page::Help, _) => text.help(),
         (Page::Away, _) => {
             (text.lines, corner) = away::page(view, width);
-            tr("While you were away").into()
+            tr("while-you-were-away").into()
         }
         (Page::Result, Some(run)) => {
             results::details(view, run).iter().for_each(|(heading, body)| text.section(heading, body));
@@ -44,7 +44,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
         }
         (Page::Row { index, whole, is_unreadable }, Some(run)) => {
             if *is_unreadable {
-                text.section(tr("Excerpts only"), tr("The log can't be read now. Open the row again to retry."));
+                text.section(tr("excerpts-only"), tr("log-cant-be-read-now"));
             }
             text.row(run, *index, whole).unwrap_or_default()
         }
@@ -57,7 +57,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
         (_, None) => return,
     };
     let top = wanted.min(text.lines.len().saturating_sub(height));
-    let title = if text.lines.len() > top + height { tr!("{title} · more below", title) } else { title };
+    let title = if text.lines.len() > top + height { tr!("title-more-below", title) } else { title };
     let inner = frame(buffer, area, view.theme.muted, &title, corner);
     if matches!(page, Page::Request(_)) {
         drawn.card_shows_end = !inner.is_empty() && fits(&text.lines[top..], inner);
@@ -108,19 +108,16 @@ impl Text<'_> {
         self.heading(tr("Signals"));
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
         self.section(
-            tr("The turn's budget"),
-            tr("It counts uncached input. A step that the cache served well counts only beyond a small allowance, so a \
-             healthy turn stays near 0."),
+            tr("turn-budget"),
+            tr("it-counts-uncached-input"),
         );
         self.section(
-            tr("ARMED (wire)"),
-            tr("The gates act from outside the harness, after the fact: a stop cancels the turn, so a call that was \
-             already on its way may still run. They act while this console is open. If it is lost, they act until its runs rest."),
+            tr("armed-wire"),
+            tr("gates-act-from-outside-harness"),
         );
         self.section(
-            tr("ARMED (plugin)"),
-            tr("The gates act inside the harness, with or without a console: a call is denied before it runs, and a hold \
-             pauses the turn. `dsh-watch plugin install` sets it up."),
+            tr("armed-plugin"),
+            tr("gates-act-inside-harness-with-or-without"),
         );
         tr("Help").into()
     }
@@ -129,7 +126,7 @@ impl Text<'_> {
         let (view, transcript) = (self.view, run.transcript.as_ref()?);
         let row = transcript.rows.get(index)?;
         for signal in row.signals.iter() {
-            self.signal(signal, if row.confirmed.contains(signal) { tr(" (given by the harness)") } else { "" });
+            self.signal(signal, if row.confirmed.contains(signal) { tr("given-by-harness") } else { "" });
         }
         let entry = transcript.entry_of(&row);
         entry.iter().for_each(|entry| self.section(tr("Why"), &rows::entry_words(view, entry)));
@@ -146,29 +143,29 @@ impl Text<'_> {
         if let Some(step) = transcript.step_of(index).filter(|_| is_from_step) {
             let cost = super::view::cost(run, step.cost());
             self.section(
-                tr("Its step"),
+                tr("its-step"),
                 &tr!(
-                    "{usage}\n{cost}, by the {source}",
+                    "usage-cost-by-source",
                     usage = step.usage().words(),
                     cost,
                     source = run.price_sources()
                 ),
             );
         }
-        events.iter().for_each(|event| self.section(&tr!("Event {seq} as logged", seq = event.seq), &event.raw));
+        events.iter().for_each(|event| self.section(&tr!("event-seq-as-logged", seq = event.seq), &event.raw));
         entry
             .iter()
-            .for_each(|entry| self.section(tr("As in the journal"), &serde_json::to_string(entry).unwrap_or_default()));
+            .for_each(|entry| self.section(tr("as-in-journal"), &serde_json::to_string(entry).unwrap_or_default()));
 
         let agent = run.engine.session().children.get(&transcript.agents[row.agent as usize]);
-        let by = agent.map(|child| tr!(" · sub-agent {name}", name = child.name())).unwrap_or_default();
+        let by = agent.map(|child| tr!("sub-agent-name", name = child.name())).unwrap_or_default();
         Some(format!("{}{by}", view.clock(row.time, "%Y-%m-%d %H:%M:%S")))
     }
 
     fn earlier_calls(&mut self, transcript: &Transcript, index: usize) {
         let earlier = transcript.earlier_calls(index);
         if !earlier.is_empty() {
-            self.heading(tr("Earlier calls: a digit jumps to one"));
+            self.heading(tr("earlier-calls-digit-jumps-to-one"));
         }
         for (at, row) in earlier.into_iter().map(|row| transcript.rows.at(row)).enumerate() {
             let subject = transcript.bodies.get(row.agent, row.key.into()).map_or("", Event::text);

@@ -4,8 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::layout::{Lines, column, fit, level};
 use super::view::{View, money};
-use crate::domain::text::counted;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::{Incident, Worst};
 
@@ -51,8 +50,8 @@ pub(super) fn lines(view: View, run: &Run, width: usize, height: usize) -> Lines
     };
     lines.push(line(tr("gates"), columns.iter().map(mark).collect()));
     let legend = tr!(
-        "{steps} a column   ⊘ hold or denial   ⇄ route switch   ! warning",
-        steps = counted(per_column, tr("step"))
+        "steps-column-hold-or-denial-route",
+        steps = tr!("n-steps", count = per_column)
     );
     lines.push(view.muted(fit(&legend, width)).into());
     lines

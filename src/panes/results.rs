@@ -9,7 +9,7 @@ use crate::app::keys::Action;
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
-use crate::domain::words::{retold, tr};
+use crate::words::tr;
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Condition;
@@ -33,25 +33,25 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
         return None;
     }
     if let Some(words) = engine.stall_words(view.now) {
-        let way = tr!("{key} interrupts that, and the run goes on with a notice.", key = key(Action::Interrupt));
+        let way = tr!("key-interrupts-that-and-run", key = key(Action::Interrupt));
         return card(Condition::Stalled, Span::default(), &words, vec![way]);
     }
     if let Some(plan) = engine.planned_resume(view.now) {
-        let clock = tr!(" try {attempt} in {left} ", attempt = plan.attempt, left = countdown(plan.due - view.now));
+        let clock = tr!("try-attempt-in-left", attempt = plan.attempt, left = countdown(plan.due - view.now));
         let ways = tr!(
-            "{now} resumes it now. {never} leaves it as it is.",
+            "now-resumes-it-never",
             now = key(Action::Release),
             never = key(Action::Deny)
         );
-        return card(Condition::Resuming, Span::styled(clock, view.theme.warning), &retold(&plan.cause), vec![ways]);
+        return card(Condition::Resuming, Span::styled(clock, view.theme.warning), plan.cause_words(), vec![ways]);
     }
     let result = board.result(&engine.session().id)?;
     let changes = changes_in_brief(view);
     if result.kind == ResultKind::Done && result.notes.is_empty() && changes.is_empty() {
         return None;
     }
-    let way = (result.kind != ResultKind::Done).then(|| tr!("{key} resumes it.", key = key(Action::Release)));
-    let corner = view.muted(tr!(" {span} ago ", span = span(view.now - engine.session().root.ended_at)));
+    let way = (result.kind != ResultKind::Done).then(|| tr!("key-resumes-it", key = key(Action::Release)));
+    let corner = view.muted(tr!("span-ago", span = span(view.now - engine.session().root.ended_at)));
     let mut card = card(Condition::of_result(result.kind), corner, &result.reason, Vec::from_iter(way))?;
     card.lines.extend(changes.iter().map(|line| Line::from(fit(line, width))));
     Some(card)
@@ -63,7 +63,7 @@ fn changes_in_brief(view: View) -> Vec<String> {
         return Vec::new();
     };
     let summary =
-        tr!("Changed: {summary}. {key} lists them.", summary = changes.summary(), key = view.key(Action::Result));
+        tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Result));
     let commits = Vec::from_iter(changes.commits.iter().rev().take(5).map(Commit::words)).join(" · ");
     let files = Vec::from_iter(changes.files.iter().take(10).map(ChangedFile::words)).join(" · ");
     [summary, commits, files].into_iter().filter(|line| !line.is_empty()).collect()
@@ -100,23 +100,23 @@ pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
     let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
     let result = board.result(&session.id).map(|result| format!("{}: {}", result.kind.name(), result.reason));
     let mut sections = vec![
-        (tr("Result").into(), result.unwrap_or_else(|| tr("It has none yet.").into())),
-        (tr("Last words").into(), session.tasks.current.last_message.clone()),
+        (tr("Result").into(), result.unwrap_or_else(|| tr("it-has-none-yet").into())),
+        (tr("last-words").into(), session.tasks.current.last_message.clone()),
         (Todo::progress(&session.tasks.current.todos), lines(&mut session.tasks.current.todos.iter().map(Todo::line))),
     ];
     if session.earlier_tasks().next().is_some() {
         let line = |ended: &EndedTask| ended.result().task_line();
-        sections.push((tr("Earlier tasks").into(), lines(&mut session.earlier_tasks().map(line))));
+        sections.push((tr("earlier-tasks").into(), lines(&mut session.earlier_tasks().map(line))));
     }
     let changed = match view.app.changes() {
-        None => tr("No git repository of this run is known on this machine.").into(),
-        Some(Err(why)) => tr!("The repository can't be read: {why}", why),
+        None => tr("no-git-repository-of-this-run").into(),
+        Some(Err(why)) => tr!("repository-cant-be-read-why", why),
         Some(Ok(changes)) => {
             let sharers = board.workspace_sharers(&session.id, session.work.first_began.unwrap_or(0));
             let items = changes.commits.iter().map(Commit::words).chain(changes.files.iter().map(ChangedFile::words));
             lines(&mut [changes.summary()].into_iter().chain(shared_words(&sharers)).chain(items))
         }
     };
-    sections.push((tr("Changed since the run began").into(), changed));
+    sections.push((tr("changed-since-run-began").into(), changed));
     sections
 }

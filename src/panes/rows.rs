@@ -9,7 +9,7 @@ use crate::domain::event::{Body, Ending};
 use crate::domain::message::{Author, Message, Purpose};
 use crate::domain::signal::{Signal, SignalCounts};
 use crate::domain::text::span;
-use crate::domain::words::{retold, tr};
+use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::Run;
 use crate::guards::entry::{Action, Entry, Settled};
@@ -55,19 +55,19 @@ pub(super) fn content(view: View, run: &Run, transcript: &Transcript, index: usi
             Body::Reply(reply) => {
                 let content =
                     Content { flow: Flow::Markdown, ..Content::new(tr("agent"), theme.agent, reply.text.trim()) };
-                if reply.interrupted { content.with_status(view.muted(tr("cut short"))) } else { content }
+                if reply.interrupted { content.with_status(view.muted(tr("cut-short"))) } else { content }
             }
             Body::Call(call) => calls::content(view, run, transcript, &row, call, width)?,
             Body::Outcome(outcome) => Content::aside(view, tr("result"), outcome.text.as_str()),
             Body::TurnEnd(ending) if is_root => turn_end(view, run, transcript, index, ending),
             Body::TurnEnd(ending) => Content::aside(view, tr("end"), ending.words()),
-            Body::Retry(why) => Content::new(tr("retry"), theme.warning, retold(why)),
+            Body::Retry(why) => Content::new(tr("retry"), theme.warning, why.to_string()),
             Body::Compaction(compaction) => {
-                Content::aside(view, tr("ctx"), tr!("compacted: {summary}", summary = compaction.summary))
+                Content::aside(view, tr("ctx"), tr!("compacted-summary", summary = compaction.summary))
             }
-            Body::CompactionFailed(why) => Content::new(tr("ctx"), theme.danger, tr!("compaction failed: {why}", why)),
+            Body::CompactionFailed(why) => Content::new(tr("ctx"), theme.danger, tr!("compaction-failed-why", why)),
             Body::ModelSelected(route) => {
-                Content::new(tr("model"), theme.warning, tr!("{route} from the next step", route))
+                Content::new(tr("model"), theme.warning, tr!("route-from-next-step", route))
             }
             Body::Goal(Some(goal)) => {
                 Content::new(tr("goal"), theme.agent, format!("{}: {}", goal.phase, goal.objective))
@@ -80,7 +80,7 @@ pub(super) fn content(view: View, run: &Run, transcript: &Transcript, index: usi
 }
 
 pub(super) fn stall(view: View, silence: Millis) -> Content {
-    Content::new(tr("stall"), view.theme.danger, tr!("No progress for {span}", span = span(silence)))
+    Content::new(tr("stall"), view.theme.danger, tr!("no-progress-for-span", span = span(silence)))
 }
 
 pub(super) fn entry_words(view: View, entry: &Entry) -> String {
@@ -115,10 +115,10 @@ fn gate(view: View, entry: &Entry) -> Content {
 fn delivered(view: View, message: &Message, kind: RowKind, is_root: bool) -> Content {
     let (theme, text) = (view.theme, message.text.trim());
     let content = match &message.author {
-        Author::Release => Content::aside(view, tr("notice"), tr("The model is told of the release")),
+        Author::Release => Content::aside(view, tr("notice"), tr("model-is-told-of-release")),
         Author::Notice => Content::aside(view, tr("notice"), text),
         Author::Context => Content::new(tr("inject"), theme.person, text).wrapped(),
-        Author::Goal => Content::aside(view, tr("goal"), tr("the next round")),
+        Author::Goal => Content::aside(view, tr("goal"), tr("next-round")),
         Author::Injected(kind) => Content::aside(view, tr("ctx"), format!("{kind}: {text}")),
         Author::Task if !is_root => Content::new(tr("task"), theme.agent, text),
         // No client signed it, so it may be a plugin's.
@@ -142,7 +142,7 @@ fn turn_end(view: View, run: &Run, transcript: &Transcript, index: usize, ending
     Content {
         style,
         status,
-        ..Content::new(tr("end"), style, tr!("Turn {turn} {ending}", turn = turn.number, ending = ending.words()))
+        ..Content::new(tr("end"), style, tr!("turn-ending", turn = turn.number, ending = ending.words()))
             .wrapped()
     }
 }

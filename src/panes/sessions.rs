@@ -11,8 +11,8 @@ use super::layout::{Lines, column, fit, paint, paragraph, spread, take_top};
 use super::view::View;
 use super::{cards, results, rows};
 use crate::app::Mode;
-use crate::domain::text::{capitalized, counted, span};
-use crate::domain::words::tr;
+use crate::domain::text::{capitalized, span};
+use crate::words::tr;
 use crate::domain::{Listing, MINUTE};
 
 use crate::protocol::view::{Condition, RunState, RunView};
@@ -48,9 +48,9 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
     }
     if rows.is_empty() {
         let note = if view.app.list.query.is_empty() {
-            tr(" No sessions yet. Start one in the harness; it shows up here.")
+            tr("no-sessions-yet")
         } else {
-            tr(" No session matches.")
+            tr("no-session-matches")
         };
         return paint(buffer, area, paragraph(note, width, view.theme.muted));
     }
@@ -126,9 +126,9 @@ fn shape(view: View, rows: &[Row], width: usize, height: usize) -> Shape {
 
 fn more(view: View, hidden: &[Row]) -> Line<'static> {
     match hidden.partition_point(|row| row.condition.needs_person()) {
-        0 => view.muted(tr!(" … {count} more", count = hidden.len())).into(),
+        0 => view.muted(tr!("count-more", count = hidden.len())).into(),
         needy => Line::styled(
-            tr!(" … {count} more, of which {needy} need you", count = hidden.len(), needy),
+            tr!("count-more-of-which-needy-need", count = hidden.len(), needy),
             view.theme.danger,
         ),
     }
@@ -195,14 +195,14 @@ fn session(view: View, row: Row, is_selected: bool, shape: Shape) -> Lines {
 /// A session that the harness has not loaded isn't read, and needs no guard.
 fn age(view: View, listing: &Listing) -> Span<'static> {
     let age = (view.now - listing.prompted_at) / MINUTE * MINUTE;
-    view.muted(if age < MINUTE { tr("just now ").to_owned() } else { tr!("{span} ago ", span = span(age)) })
+    view.muted(if age < MINUTE { tr("just-now").to_owned() } else { tr!("span-ago-padded", span = span(age)) })
 }
 
 /// Its signals, and its money an hour.
 fn pace(view: View, run: &RunState, width: usize) -> Vec<Span<'static>> {
     let mut spans = if width >= ROOMY { rows::chips(view, &run.signals) } else { Vec::new() };
     let rate = run.burn_rate;
-    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("{rate}/h ", rate = rate.show(run.currency)))));
+    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("rate-per-hour-padded", rate = rate.show(run.currency)))));
     spans
 }
 
@@ -219,9 +219,9 @@ fn tree(view: View, run: &RunState, Shape { width, state_width, machine_width, .
     let more = run.sub_agent_count - lines.len();
     lines.extend((more > 0).then(|| {
         Line::from(view.muted(tr!(
-            "{margin}… {agents} more",
+            "margin-agents-more",
             margin = margin(0),
-            agents = counted(more, tr("sub-agent"))
+            agents = tr!("n-sub-agents", count = more)
         )))
     }));
     lines

@@ -11,7 +11,7 @@ use super::view::{View, money};
 use crate::domain::money::Money;
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::Run;
 use crate::guards::{GateId, Stance};
 use crate::protocol::protection::Level;
@@ -57,12 +57,12 @@ impl Side<'_> {
                 return self.lines.extend(paragraph(&protection.reason(), self.width, self.view.theme.text));
             }
             Level::WarnOnly | Level::Off => self.heading(protection.word()),
-            _ if has_plugin => self.heading(tr("Gates, inside the harness")),
-            _ => self.heading(tr("Gates, acting after the fact")),
+            _ if has_plugin => self.heading(tr("gates-inside-harness")),
+            _ => self.heading(tr("gates-acting-after-fact")),
         }
         for gate in GateId::GATES {
             let state = match engine.stance(*gate) {
-                Stance::NeedsPlugin if !has_plugin => tr("needs the plugin"),
+                Stance::NeedsPlugin if !has_plugin => tr("needs-plugin"),
                 stance => match stance.given_plugin(has_plugin) {
                     Stance::Stops if has_plugin => tr(gate.about().verb_with_plugin),
                     Stance::Stops => tr("stops"),
@@ -73,7 +73,7 @@ impl Side<'_> {
             self.pair(gate.name(), state);
         }
         for (name, kind) in
-            [(tr("Questions time out"), AskKind::Question), (tr("Approvals time out"), AskKind::Approval)]
+            [(tr("questions-time-out"), AskKind::Question), (tr("approvals-time-out"), AskKind::Approval)]
         {
             self.pair(
                 name,
@@ -93,12 +93,12 @@ impl Side<'_> {
 
     fn totals(&mut self, run: &Run) {
         let meter = &run.engine.session().meter;
-        self.heading(tr("Whole run"));
-        self.pair(tr("Cost, at least"), run.total_cost());
-        self.pair(tr("Uncached input"), tokens(meter.total.usage.missed()));
-        self.pair(tr("Cached input"), tokens(meter.total.usage.cache_read));
+        self.heading(tr("whole-run"));
+        self.pair(tr("cost-at-least"), run.total_cost());
+        self.pair(tr("uncached-input"), tokens(meter.total.usage.missed()));
+        self.pair(tr("cached-input"), tokens(meter.total.usage.cache_read));
         self.pair(tr("Output"), tokens(meter.total.usage.output));
-        self.pair(tr("Steps, calls"), format!("{}, {}", meter.steps, meter.tool_calls));
+        self.pair(tr("steps-calls"), format!("{}, {}", meter.steps, meter.tool_calls));
     }
 
     fn signals(&mut self, run: &Run) {
@@ -107,7 +107,7 @@ impl Side<'_> {
             .as_ref()
             .and_then(|transcript| transcript.turn_of(self.view.app.stream.scroll.cursor.unwrap_or(usize::MAX)));
         let Some(turn) = turn.filter(|turn| turn.signals.present().next().is_some()) else { return };
-        self.heading(tr("Signals of the turn"));
+        self.heading(tr("signals-of-turn"));
         for (signal, count) in turn.signals.present() {
             let name = vec![rows::glyph(self.view, signal), self.view.muted(format!(" {}", signal.name()))];
             self.lines.push(spread(name, vec![Span::raw(count.to_string())], self.width));
@@ -131,7 +131,7 @@ impl Side<'_> {
             );
         }
         if children.len() > AGENTS_SHOWN {
-            self.pair(tr("and others"), (children.len() - AGENTS_SHOWN).to_string());
+            self.pair(tr("and-others"), (children.len() - AGENTS_SHOWN).to_string());
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::domain::Millis;
 use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::text::span;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Deferred;
 use crate::transcript::Transcript;
@@ -160,7 +160,7 @@ impl Stream<'_> {
         let word = |signal| {
             let word = match signal {
                 _ if confirmed.contains(signal) => {
-                    return Some(tr!("{signal} (harness)  ", signal = Signal::name(signal)));
+                    return Some(tr!("signal-harness", signal = Signal::name(signal)));
                 }
                 Signal::LoopDetected => tr("loop"),
                 Signal::RedundantCall => tr("repeat"),
@@ -204,7 +204,7 @@ impl Stream<'_> {
         {
             lines.extend(pending(
                 &message.text,
-                if lane == Lane::NextStep { tr("pending") } else { tr("pending, next turn") },
+                if lane == Lane::NextStep { tr("pending") } else { tr("pending-next-turn") },
             ));
         }
         for child in session.children.values() {
@@ -216,7 +216,7 @@ impl Stream<'_> {
         }
         for Deferred { to, text, .. } in view.app.board().deferred_in(&session.id) {
             let child = session.children.get(&to.id).map(|child| format!("↳ {}: ", child.name())).unwrap_or_default();
-            let state = if engine.hold().is_some() { tr("after the release") } else { tr("when the turn ends") };
+            let state = if engine.hold().is_some() { tr("after-release") } else { tr("when-turn-ends") };
             lines.extend(pending(&format!("{child}{text}"), state));
         }
         for outgoing in view.app.outbox().iter().flat_map(|outbox| &outbox.sending) {
@@ -235,11 +235,11 @@ impl Stream<'_> {
             status.push(view.muted(span(view.now - turn.began)));
             lines.extend(self.lay_out(
                 None,
-                Content { status, ..Content::aside(view, "", tr!("Turn {turn} so far", turn = turn.number)) },
+                Content { status, ..Content::aside(view, "", tr!("turn-so-far", turn = turn.number)) },
             ));
         } else if self.transcript.rows.is_empty() && self.run.history == History::Whole {
             let text =
-                tr!("Nothing has happened here yet. {key} writes the first message", key = view.key(Action::Steer));
+                tr!("nothing-has-happened-here-yet", key = view.key(Action::Steer));
             lines.extend(self.lay_out(None, Content::aside(view, "", text).wrapped()));
         }
         lines
@@ -285,7 +285,7 @@ impl Stream<'_> {
         let label = Span::styled(format!(" {} ", column(&content.label.content, LABEL_WIDTH)), content.label.style);
         first.extend([content.glyph.unwrap_or(" ".into()), label].into_iter().chain(texts.next().unwrap_or_default()));
 
-        let more = has_more.then(|| vec![view.muted(tr!("… {key} opens the rest", key = view.key(Action::Inspect)))]);
+        let more = has_more.then(|| vec![view.muted(tr!("key-opens-rest", key = view.key(Action::Inspect)))]);
         let below =
             texts.chain(more).map(|spans| Line::from_iter([" ".repeat(self.indent()).into()].into_iter().chain(spans)));
         [spread(first, content.status, self.width.saturating_sub(1))].into_iter().chain(below).collect()

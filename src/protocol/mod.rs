@@ -19,11 +19,12 @@ use self::order::{Order, Outcome};
 use self::view::{HarnessView, RunView};
 use crate::delivery::letter::Purpose;
 use crate::domain::secret::Secret;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::domain::wakeup::Announcement;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
+use crate::delivery::error::CallError;
 
 /// Within one version, fields and messages may only be added. [`Greeting`] and [`Opening::Stop`] never change, since a
 /// newer build uses them to replace the daemon.
@@ -198,7 +199,7 @@ pub struct ClientStatus {
 pub struct ChannelTrial {
     pub channel: String,
     pub takes_wakeups: bool,
-    pub failure: Option<String>,
+    pub failure: Option<CallError>,
     /// Why the channel's last real try failed, unless this one has worked since.
-    pub standing_failure: Option<String>,
+    pub standing_failure: Option<CallError>,
 }

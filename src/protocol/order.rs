@@ -7,7 +7,7 @@ use crate::domain::command::Command;
 use crate::domain::message::Lane;
 use crate::domain::money::Money;
 use crate::domain::request::Settlement;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::guards::entry::Target;
 
 /// An order acts on the hold, the request or the turn that it names, or on nothing.
@@ -76,11 +76,11 @@ impl Outcome {
     pub fn failure(&self) -> Option<String> {
         match self {
             Self::Deferred | Self::Taken | Self::Confirmed(_) => None,
-            Self::Stale => Some(tr("Nothing was done: the run has changed since you looked. Look again").into()),
+            Self::Stale => Some(tr("nothing-was-done").into()),
             Self::Unfit(why) => why.lines().next().map(String::from),
             Self::Failed { what, cause: None } => Some(what.clone()),
             Self::Failed { what, cause: Some(cause) } => {
-                Some(format!("{what}: {}", cause.lines().next().unwrap_or_default().trim_end_matches('.')))
+                Some(format!("{what}: {}", cause.lines().next().unwrap_or_default().trim_end_matches(['.', '。'])))
             }
         }
     }

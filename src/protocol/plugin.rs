@@ -10,6 +10,7 @@ use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::domain::hook::Hook;
+use crate::words::tr;
 
 /// Any message of the plugin. It is one struct so that an event's JSON is parsed only once.
 #[derive(Default, Deserialize)]
@@ -174,7 +175,7 @@ pub enum Outgoing {
 pub struct PluginState {
     pub protocol: u32,
     pub daemon: DaemonState,
-    pub trouble: String,
+    pub trouble: Trouble,
     /// The daemon's.
     pub version: String,
     pub pid: Option<u32>,
@@ -190,4 +191,24 @@ pub enum DaemonState {
     Away,
     /// It never ran, so the plugin guards nothing.
     Failed,
+}
+
+/// Why the plugin has no daemon.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(untagged)]
+pub enum Trouble {
+    /// In the plugin's own words, which are English. They are empty while there is no trouble.
+    #[error("{0}")]
+    Said(String),
+    #[error("{}", match theirs > ours {
+        true => tr!("plugin-protocol-newer", theirs, ours),
+        false => tr!("plugin-protocol-older", theirs, ours),
+    })]
+    OtherProtocol { theirs: u32, ours: u32 },
+}
+
+impl Default for Trouble {
+    fn default() -> Self {
+        Self::Said(String::new())
+    }
 }

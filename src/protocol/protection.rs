@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::view::Condition;
 use crate::domain::hook::Hook;
-use crate::domain::words::tr;
+use crate::words::tr;
+use super::plugin::Trouble;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -31,7 +32,7 @@ pub enum State {
     LinkDown,
     Unreadable(String),
     /// The plugin has lost its daemon, for this reason.
-    DaemonAway(String),
+    DaemonAway(Trouble),
     /// The run may be well guarded, but that can't be seen from here.
     Unseen,
     /// A moment's state, until the run's log and its journal have been read.
@@ -79,7 +80,7 @@ impl Protection {
     /// What a list or a status bar says of a run that [needs a mention](Self::needs_mention).
     pub fn mention(&self) -> &'static str {
         match self.state {
-            State::ArmedWithoutFuse => tr("NO COST STOP"),
+            State::ArmedWithoutFuse => tr("no-cost-stop"),
             _ => self.word(),
         }
     }
@@ -88,12 +89,12 @@ impl Protection {
     pub fn word(&self) -> &'static str {
         match self.state {
             State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => tr("ARMED"),
-            State::WarnOnly => tr("WARN ONLY"),
-            State::GatesOff => tr("GATES OFF"),
+            State::WarnOnly => tr("warn-only"),
+            State::GatesOff => tr("gates-off"),
             State::Disarmed => tr("DISARMED"),
             State::Unguarded | State::LinkDown | State::Unreadable(_) => tr("UNGUARDED"),
-            State::DaemonAway(_) => tr("DAEMON AWAY"),
-            State::Unseen if self.by == Some(By::Plugin) => tr("PLUGIN UNSEEN"),
+            State::DaemonAway(_) => tr("daemon-away"),
+            State::Unseen if self.by == Some(By::Plugin) => tr("plugin-unseen"),
             State::Unseen => tr("UNKNOWN"),
             State::CatchingUp => tr("CHECKING"),
         }
@@ -103,12 +104,12 @@ impl Protection {
     pub fn detail(&self) -> String {
         let how = match self.state {
             _ if self.level() != Level::Enforced => "",
-            State::ArmedInPart(_) => tr(" (plugin in part)"),
-            _ if self.by == Some(By::Plugin) => tr(" (plugin)"),
-            _ => tr(" (wire)"),
+            State::ArmedInPart(_) => tr("plugin-in-part"),
+            _ if self.by == Some(By::Plugin) => tr("plugin-suffix"),
+            _ => tr("wire-suffix"),
         };
         let lack = match self.state {
-            State::ArmedWithoutFuse => tr(", no cost stop"),
+            State::ArmedWithoutFuse => tr("no-cost-stop-suffix"),
             _ => "",
         };
         format!("{how}{lack}")
@@ -116,19 +117,19 @@ impl Protection {
 
     pub fn reason(&self) -> String {
         let sentence = match &self.state {
-            State::Armed if self.by == Some(By::Plugin) => tr("the gates act inside the harness"),
-            State::Armed => tr("the gates act over the wire, after the fact"),
+            State::Armed if self.by == Some(By::Plugin) => tr("gates-act-inside-harness"),
+            State::Armed => tr("gates-act-over-wire-after-fact"),
             State::ArmedInPart(hook) => hook.lack(),
-            State::ArmedWithoutFuse => tr("some gates act, but the cost fuse stops nothing"),
-            State::WarnOnly => tr("its settings only warn, and stop nothing"),
-            State::GatesOff => tr("its settings turn the gates off"),
-            State::Disarmed => tr("an operator has disarmed this run"),
-            State::Unguarded => tr("no plugin is loaded, and no console or guard on this machine follows it"),
-            State::LinkDown => tr("the link to the harness is down"),
-            State::Unreadable(why) => return tr!("the daemon can't see it: {why}", why),
-            State::DaemonAway(why) => return tr!("the plugin has lost its daemon: {why}", why),
-            State::Unseen => tr("its daemon can't be reached from here"),
-            State::CatchingUp => tr("its log or its journal has not been read yet"),
+            State::ArmedWithoutFuse => tr("some-gates-act"),
+            State::WarnOnly => tr("its-settings-only-warn"),
+            State::GatesOff => tr("its-settings-turn-gates-off"),
+            State::Disarmed => tr("operator-has-disarmed-this-run"),
+            State::Unguarded => tr("no-plugin-is-loaded"),
+            State::LinkDown => tr("link-to-harness-is-down"),
+            State::Unreadable(why) => return tr!("daemon-cant-see-it-why", why),
+            State::DaemonAway(why) => return tr!("plugin-has-lost-its-daemon-why", why),
+            State::Unseen => tr("its-daemon-cant-be-reached-from-here"),
+            State::CatchingUp => tr("its-log-or-journal"),
         };
         sentence.to_owned()
     }

@@ -13,7 +13,7 @@ use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::signal::SignalCounts;
 use crate::domain::text::countdown;
 use crate::domain::usage::Route;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Waiting;
 use crate::follow::sessions::Unresolved;
@@ -22,6 +22,7 @@ use crate::guards::entry::Target;
 use crate::guards::recovery::Plan;
 use crate::guards::{Finding, GateId};
 use crate::session::meter::Spend;
+use super::plugin::Trouble;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HarnessView {
@@ -72,9 +73,9 @@ pub enum Plugin {
     /// It is loaded, but not connected to this daemon: it is about to be, or it has the daemon of another machine.
     Unreached { since: Millis },
     /// It has lost its daemon, for this reason, and plays safe.
-    Away(String),
+    Away(Trouble),
     /// It is loaded, but has never had a daemon.
-    Failed(String),
+    Failed(Trouble),
 }
 
 impl Plugin {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::run::RunReport;
-use crate::domain::ui::Language;
+use crate::words::Language;
 use crate::domain::wakeup::hashed;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;

@@ -23,11 +23,11 @@ pub use self::plain::plain;
 use self::run::RunReport;
 use self::tally::Tally;
 use crate::domain::Millis;
-use crate::domain::text::counted;
 use crate::engine::{Policies, Policy};
 use crate::guards::rules::Rules;
 use crate::session::meter::Spend;
 use crate::store::logs::{Found, Problem, Progress};
+use crate::words::tr;
 
 pub struct Report {
     runs: Vec<RunReport>,
@@ -98,7 +98,7 @@ impl Report {
             events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));
             let left_out = (tally.undated > 0).then(|| Problem {
                 file: run.0[0].name.clone(),
-                text: format!("--since leaves out {} without a time", counted(tally.undated, "event")),
+                text: format!("--since leaves out {} without a time", tr!("n-events", count = tally.undated)),
                 refused: false,
             });
             let problems: Vec<_> = events.problems().chain(left_out).collect();

@@ -6,7 +6,7 @@ use super::Report;
 use super::sections::{self, Row, Section};
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 /// Runs that fit on a screen with all their lines.
 const IN_FULL: usize = 2;
@@ -25,7 +25,7 @@ pub fn plain(report: &Report, width: usize) -> String {
     };
     let row = |Row { label, items, is_prose }: &Row| {
         let more = (items.len() > ITEMS_SHOWN)
-            .then(|| tr!("and {count} more (--markdown)", count = items.len() - ITEMS_SHOWN));
+            .then(|| tr!("and-count-more-markdown", count = items.len() - ITEMS_SHOWN));
         let items: Vec<_> = items.iter().take(ITEMS_SHOWN).map(|item| line(item, 400)).chain(more).collect();
         wrapped(
             &items.join(if *is_prose { "\n" } else { " · " }),
@@ -43,7 +43,7 @@ pub fn plain(report: &Report, width: usize) -> String {
     parts.extend(runs.iter().take(shown).map(|run| section(sections::of_run(report, run, runs.len() <= IN_FULL))));
     parts.extend((runs.len() > shown).then(|| {
         tr!(
-            "And {count} more, of which none needs a person. --markdown shows all, and --session ID one.\n",
+            "and-count-more",
             count = runs.len() - shown
         )
     }));

@@ -10,8 +10,8 @@ use crate::domain::Millis;
 use crate::domain::event::Todo;
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
-use crate::domain::text::{counted, one_line, span, tokens};
-use crate::domain::words::{retold, tr};
+use crate::domain::text::{one_line, span, tokens};
+use crate::words::tr;
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
 use crate::guards::entry::Action;
 use crate::session::meter::Spend;
@@ -61,48 +61,48 @@ pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
 /// The title, and a line for each run that needs a person.
 pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     let since = report.since.and_then(|since| clock(report, since, "%Y-%m-%d %H:%M"));
-    let since = since.map(|time| tr!(" since {time}", time)).unwrap_or_default();
+    let since = since.map(|time| tr!("since-time-suffix", time)).unwrap_or_default();
     let needy = worst_first(report).into_iter().filter(|run| run.standing.needs_person());
     let line = |run: &RunReport| {
-        let machine = run.harness.as_ref().map(|machine| tr!(" on {machine}", machine)).unwrap_or_default();
+        let machine = run.harness.as_ref().map(|machine| tr!("on-machine", machine)).unwrap_or_default();
         format!("{} ({}{machine}) – {}", one_line(&masked(&run.title), 60), run.id.short(), result(run))
     };
     let mut lines: Vec<_> = needy.map(line).collect();
     let verdict = match lines.len() {
-        0 => tr("none needs a person").to_owned(),
-        1 => tr("1 needs a person").to_owned(),
-        count => tr!("{count} need a person", count),
+        0 => tr("none-needs-person").to_owned(),
+        1 => tr("n-1-needs-person").to_owned(),
+        count => tr!("count-need-person", count),
     };
     let unread: Vec<_> = report
         .machines
         .iter()
-        .filter_map(|(name, why)| Some(tr!("{name} was not read: {why}", name, why = why.as_ref()?)))
+        .filter_map(|(name, why)| Some(tr!("name-was-not-read-why", name, why = why.as_ref()?)))
         .collect();
     let lacks = if unread.is_empty() {
         String::new()
     } else {
-        tr!(", and {machines} not read", machines = counted(unread.len(), tr("machine")))
+        tr!("and-machines-not-read", machines = tr!("n-machines", count = unread.len()))
     };
     let has_failed_check = |run: &&RunReport| run.standing.tasks.iter().any(|task| !task.failed_checks.is_empty());
     let checks = match report.runs.iter().filter(has_failed_check).count() {
         0 => String::new(),
-        count => tr!(", {count} with a failed check", count),
+        count => tr!("count-with-failed-check", count),
     };
     lines.splice(..0, unread);
-    (format!("{}{since}: {verdict}{checks}{lacks}", counted(report.runs.len(), tr("run"))), lines)
+    (format!("{}{since}: {verdict}{checks}{lacks}", tr!("n-runs", count = report.runs.len())), lines)
 }
 
 fn result(run: &RunReport) -> String {
     let Standing { waits_for, result, resumes_in, neglected, .. } = &run.standing;
-    let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.kind.name(), retold(&result.reason));
+    let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.kind.name(), result.reason);
     let now = match (waits_for, result) {
-        (Some(waits_for), _) => retold(waits_for).into(),
+        (Some(waits_for), _) => waits_for.clone(),
         (_, Some(result)) => {
-            let next = resumes_in.map(|left| tr!(", resuming in {left}", left = span(left))).unwrap_or_default();
+            let next = resumes_in.map(|left| tr!("resuming-in-left", left = span(left))).unwrap_or_default();
             return words(result, &next);
         }
-        _ if run.turns == 0 && run.outcome == "no turn" => tr("it has had no turn").into(),
-        _ => tr("still at work where its log ends").to_owned(),
+        _ if run.turns == 0 && run.outcome == "no turn" => tr("it-has-had-no-turn").into(),
+        _ => tr("still-at-work-where-its-log-ends").to_owned(),
     };
     Vec::from_iter([now].into_iter().chain(neglected.iter().map(|earlier| words(earlier, "")))).join("; ")
 }
@@ -117,7 +117,7 @@ fn asked(run: &RunReport) -> Row {
     numbered.sort_by_key(|(_, task)| !task.kind.needs_person());
     let ended = numbered.into_iter().map(|(number, task)| format!("({number}) {}", task.task_line()));
     let open = open_task.iter().map(|task| format!("({}) {}", tasks.len() + 1, one_line(task, 100)));
-    let forgotten = (*forgotten_tasks > 0).then(|| tr!("and {count} older ones", count = forgotten_tasks));
+    let forgotten = (*forgotten_tasks > 0).then(|| tr!("and-count-older-ones", count = forgotten_tasks));
     prose(tr("Tasks"), ended.chain(open).chain(forgotten))
 }
 
@@ -126,31 +126,33 @@ pub(super) fn totals(report: &Report) -> Section {
         let what_ifs = report.runs.iter().flat_map(|run| &run.what_if).filter(|would| would.differs);
         what_ifs.filter(|would| would.entry.action.verdict().is_some_and(|(of, _)| of == gravity)).count()
     };
-    let what_if =
-        [(1, tr("warning")), (2, tr("denial")), (3, tr("hold"))].map(|(gravity, noun)| (differing(gravity), noun));
-    let what_if =
-        Vec::from_iter(what_if.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)));
+    let what_if = [
+        (differing(1) > 0).then(|| tr!("n-warnings", count = differing(1))),
+        (differing(2) > 0).then(|| tr!("n-denials", count = differing(2))),
+        (differing(3) > 0).then(|| tr!("n-holds", count = differing(3))),
+    ];
+    let what_if = Vec::from_iter(what_if.into_iter().flatten());
     let several = |spends: BTreeMap<String, Spend>| spends.into_iter().filter(|_| report.runs.len() > 1);
     let total = report.total().cost.in_words(report.policy.prices.currency);
     let rows = [
-        prose(tr("Cost"), [tr!("{total}, by the {source}", total, source = report.price_sources())]),
+        prose(tr("Cost"), [tr!("total-by-source", total, source = report.price_sources())]),
         prose(
             tr("Caveats"),
             BTreeSet::from_iter(
-                report.runs.iter().flat_map(|run| run.caveats.iter().map(|caveat| retold(caveat).into_owned())),
+                report.runs.iter().flat_map(|run| run.caveats.iter().cloned()),
             ),
         ),
         prose(tr("Tokens"), [token_words(report.total())]),
         list(
-            tr("By day"),
+            tr("by-day"),
             report.by_day().into_iter().rev().map(|(day, spend)| format!("{day} {}", cost(report, spend))),
         ),
-        prose(tr("By machine"), [dearest_first(report, report.by_machine()).join(" · ")]),
-        list(tr("By project"), dearest_first(report, several(report.by_project()))),
+        prose(tr("by-machine"), [dearest_first(report, report.by_machine()).join(" · ")]),
+        list(tr("by-project"), dearest_first(report, several(report.by_project()))),
         prose(
-            tr("What if"),
+            tr("what-if-sentence"),
             (!what_if.is_empty())
-                .then(|| tr!("These settings would have added {actions}", actions = what_if.join(", "))),
+                .then(|| tr!("these-settings-would-have-added-actions", actions = what_if.join(", "))),
         ),
     ];
     Section::new(tr("Totals").into(), rows)
@@ -158,17 +160,19 @@ pub(super) fn totals(report: &Report) -> Section {
 
 /// Without `in_full`, it has what a teammate wants to know, and not how the money was spent.
 pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section {
-    let failures = |(count, why): &(usize, String), noun| {
-        (*count > 0).then(|| tr!("{failures}. The last: {why}", failures = counted(*count, noun), why))
+    let failures = |(count, why): &(usize, String), failures| {
+        (*count > 0).then(|| tr!("failures-last-why", failures, why))
     };
-    let trouble =
-        [failures(&run.retries, tr("retried request")), failures(&run.failed_compactions, tr("failed compaction"))];
+    let trouble = [
+        failures(&run.retries, tr!("n-retried-requests", count = run.retries.0)),
+        failures(&run.failed_compactions, tr!("n-failed-compactions", count = run.failed_compactions.0)),
+    ];
     let mut rows = vec![
         asked(run),
         prose(tr("Result"), [result(run)]),
-        prose(tr("Last words"), [masked(&run.standing.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
+        prose(tr("last-words"), [masked(&run.standing.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
         list(
-            tr("Left to do"),
+            tr("left-to-do"),
             run.standing.todos.iter().filter(|todo| todo.is_open()).map(|Todo { content, .. }| content.clone()),
         ),
         prose(tr("Trouble"), trouble.into_iter().flatten()),
@@ -177,25 +181,25 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     rows.extend(changes(run));
     rows.push(prose(
         tr("Cost"),
-        [tr!("{cost} for {tokens}", cost = cost(report, run.spend), tokens = token_words(run.spend))],
+        [tr!("cost-for-tokens", cost = cost(report, run.spend), tokens = token_words(run.spend))],
     ));
     if in_full {
         rows.extend(spending(report, run));
     }
     rows.extend(gates(report, run, in_full));
     Section::new(
-        tr!("{title} ({id}, in {folder})", title = masked(&run.title), id = run.id.short(), folder = report.place(run)),
+        tr!("title-id-in-folder", title = masked(&run.title), id = run.id.short(), folder = report.place(run)),
         rows,
     )
 }
 
 fn changes(run: &RunReport) -> [Row; 3] {
     let (summary, commits) = match &run.changes {
-        Some(Ok(changes)) if changes.is_empty() => (vec![tr("nothing that git knows of").into()], &[][..]),
+        Some(Ok(changes)) if changes.is_empty() => (vec![tr("nothing-that-git-knows-of").into()], &[][..]),
         Some(Ok(changes)) => {
             ([changes.summary()].into_iter().chain(shared_words(&run.sharers)).collect(), &changes.commits[..])
         }
-        Some(Err(why)) => (vec![tr!("the repository can't be read: {why}", why)], &[][..]),
+        Some(Err(why)) => (vec![tr!("repository-cant-be-read-why-clause", why)], &[][..]),
         None => Default::default(),
     };
     let known_to_git: BTreeSet<_> = run.git_files().iter().map(|file| run.absolute(&file.path)).collect();
@@ -209,17 +213,17 @@ fn changes(run: &RunReport) -> [Row; 3] {
 
 fn spending(report: &Report, run: &RunReport) -> [Row; 5] {
     let mut work =
-        format!("{}, {}", counted(run.turns as usize, tr("turn")), counted(run.tool_calls as usize, tr("call")));
+        format!("{}, {}", tr!("n-turns", count = run.turns), tr!("n-calls", count = run.tool_calls));
     if let Some(began) = clock(report, run.began, "%m-%d %H:%M") {
         work += &tr!(
-            "; from {began}, {working} working, {waiting} waiting on people",
+            "from-began-working-waiting-on-people",
             began,
             working = span(run.working),
             waiting = span(run.waiting)
         );
     }
     let signals: Vec<_> = run.signals.present().map(|(signal, count)| format!("{} {count}", signal.name())).collect();
-    let turns = run.dearest_turns.iter().map(|(turn, spend)| (tr!("turn {turn}", turn), *spend));
+    let turns = run.dearest_turns.iter().map(|(turn, spend)| (tr!("turn-turn", turn), *spend));
     [
         prose(tr("Work"), [work]),
         list(tr("Models"), dearest_first(report, run.by_model.clone())),
@@ -237,7 +241,7 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
     let would = |would: &WhatIf| {
         let after = would.spent_after.map(|spent| {
             tr!(
-                ". After it the run spent {cost} ({tokens} uncached)",
+                "after-it-run-spent-cost-tokens",
                 cost = cost(report, spent),
                 tokens = tokens(spent.usage.missed())
             )
@@ -245,7 +249,7 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
         format!(
             "{}{}: {}{}",
             at(would.entry.time),
-            tr!("turn {turn}", turn = would.turn),
+            tr!("turn-turn", turn = would.turn),
             would.entry.action.as_what_if(),
             after.unwrap_or_default()
         )
@@ -256,8 +260,8 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
     what_if.sort_by_key(|would| Reverse(gravity(&would.entry.action)));
     journal.sort_by_key(|entry| Reverse(gravity(&entry.action)));
     [
-        prose(tr("Gates did"), journal.into_iter().map(|entry| format!("{}{}", at(entry.time), entry.action))),
-        prose(tr("What if"), what_if.into_iter().map(would)),
+        prose(tr("gates-did"), journal.into_iter().map(|entry| format!("{}{}", at(entry.time), entry.action))),
+        prose(tr("what-if-sentence"), what_if.into_iter().map(would)),
     ]
 }
 
@@ -267,7 +271,7 @@ fn cost(report: &Report, spend: Spend) -> String {
 
 fn token_words(spend: Spend) -> String {
     let [uncached, cached, output] = [spend.usage.missed(), spend.usage.cache_read, spend.usage.output].map(tokens);
-    tr!("{uncached} uncached, {cached} cached, {output} output", uncached, cached, output)
+    tr!("uncached-cached-output", uncached, cached, output)
 }
 
 fn dearest_first(report: &Report, spends: impl IntoIterator<Item = (String, Spend)>) -> Vec<String> {
@@ -277,7 +281,7 @@ fn dearest_first(report: &Report, spends: impl IntoIterator<Item = (String, Spen
         .into_iter()
         .map(|(name, spend)| {
             tr!(
-                "{name} {cost} ({tokens} uncached)",
+                "name-cost-tokens-uncached",
                 name,
                 cost = cost(report, spend),
                 tokens = tokens(spend.usage.missed())

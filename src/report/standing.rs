@@ -6,7 +6,7 @@ use crate::domain::Millis;
 use crate::domain::event::Todo;
 use crate::domain::result::RunResult;
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::engine::Engine;
 use crate::guards::entry::{Action, Entry};
 use crate::guards::{Finding, GateId};
@@ -49,12 +49,12 @@ impl Standing {
         let (stop, may_be_loaded) = (hold.map(Finding::words), is_loaded.unwrap_or(run.is_running()));
         let last = run.task_result(stop.clone(), may_be_loaded, now);
         let held =
-            hold.filter(|hold| hold.gate() != GateId::Operator).map(|hold| tr!("held: {hold}", hold = hold.words()));
+            hold.filter(|hold| hold.gate() != GateId::Operator).map(|hold| tr!("held-hold", hold = hold.words()));
         let waiting = || open_request(run).filter(|_| last.is_none());
         // A reply that is still streaming leaves no trace in a log, so this claims no more than the log shows.
         let stalled = || {
             let words = engine.stall_words(now).filter(|_| is_loaded == Some(true) && hold.is_none())?;
-            Some(tr!("stalled, by its log: {why}", why = words))
+            Some(tr!("stalled-by-its-log-why", why = words))
         };
         let neglected = run.neglected_task();
         let is_listed = |ended: &&EndedTask| {
@@ -93,7 +93,7 @@ fn hold_in_force<'a>(engine: &Engine, journal: &'a [Entry]) -> Option<&'a Findin
 fn open_request(run: &Session) -> Option<String> {
     let mut calls = run.agents().flat_map(|agent| &agent.open_calls);
     let open = calls.find(|open| open.call.asks_person() || open.approval_since.is_some())?;
-    Some(tr!("waiting: {subject}", subject = one_line(&open.call.subject, 200)))
+    Some(tr!("waiting-subject", subject = one_line(&open.call.subject, 200)))
 }
 
 fn time_to_resume(run: &Session, journal: &[Entry], now: Millis) -> Option<Millis> {

@@ -10,7 +10,7 @@ use super::standing::{Circumstances, Standing};
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{MINUTE, Millis, Seq, SessionId};
 use crate::engine::{Engine, Policies};
 use crate::guards::entry::{Action, Entry};
@@ -137,7 +137,7 @@ impl Tally {
         match &event.body {
             Body::TurnStart if *agent == run.id => report.turns += 1,
             Body::Call(call) if !call.nested => report.tool_calls += 1,
-            Body::Retry(why) => report.retries = (report.retries.0 + 1, one_line(why, 200)),
+            Body::Retry(why) => report.retries = (report.retries.0 + 1, one_line(&why.to_string(), 200)),
             Body::CompactionFailed(why) => {
                 report.failed_compactions = (report.failed_compactions.0 + 1, one_line(why, 200))
             }

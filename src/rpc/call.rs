@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::blocking::without_blocking;
 use super::http::Http;
 use crate::decode::mend_surrogates;
-use crate::domain::link_error::RpcError;
+use crate::domain::link_error::{Oddity, RpcError};
 
 pub(super) struct Call<'a> {
     pub method: &'a str,
@@ -48,7 +48,7 @@ impl<'a> Call<'a> {
         let text = http.post(&self.path(), &self.body()).await?;
         without_blocking(text.len(), || {
             let text = mend_surrogates(&text);
-            let unreadable = |_| http.foreign(&format!("its reply to {} is unreadable", self.method));
+            let unreadable = |_| http.foreign(Oddity::UnreadableReply { method: self.method.to_string() });
             let Reply { result } = serde_json::from_str(&text).map_err(unreadable)?;
             match result.error {
                 Some(error) => Err(RpcError::refused(&error)),

@@ -30,7 +30,7 @@ pub(super) struct Connection {
 impl Connection {
     pub async fn open(http: &Arc<Http>) -> Result<(Arc<Self>, HostStream, Greeting), RpcError> {
         let connected = tokio::time::timeout(GREETING_TIMEOUT, Wire::connect(http.clone())).await;
-        let (wire, host) = connected.map_err(|_| http.unreachable("it stays silent".into()))??;
+        let (wire, host) = connected.map_err(|_| RpcError::Mute { at: http.endpoint().to_string() })??;
         // After the socket, so that no change falls between the two.
         let listings = wire.list().await?;
         let mut loaded: [HashSet<_>; SHARES] = std::array::from_fn(|_| HashSet::new());

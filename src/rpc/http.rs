@@ -13,7 +13,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use super::endpoint::Endpoint;
 use super::release::Release;
 use super::tunnel::Tunnel;
-use crate::domain::link_error::{MESSAGE_LIMIT, RpcError};
+use crate::domain::link_error::{MESSAGE_LIMIT, Oddity, RpcError};
 use crate::domain::secret::Secret;
 use crate::domain::text::one_line;
 use crate::domain::{Millis, SECOND, SessionId};
@@ -167,7 +167,7 @@ impl Http {
             return Err(self.unexpected(response.status()));
         }
         while let Some(chunk) = response.chunk().await.map_err(|error| self.failed(error))? {
-            file.write_all(&chunk).map_err(|error| RpcError::Closed(format!("its copy can't be written ({error})")))?;
+            file.write_all(&chunk).map_err(|error| RpcError::CopyNotWritten { error: error.to_string() })?;
         }
         Ok(())
     }
@@ -183,7 +183,7 @@ impl Http {
             }
             bytes.extend_from_slice(&chunk);
         }
-        String::from_utf8(bytes).map_err(|_| self.foreign("its reply is not text"))
+        String::from_utf8(bytes).map_err(|_| self.foreign(Oddity::NotText))
     }
 
     pub(super) async fn upgrade(&self, path: &str, protocol: &str) -> Result<Upgraded, RpcError> {
@@ -199,12 +199,8 @@ impl Http {
         }
     }
 
-    pub(super) fn foreign(&self, what: &str) -> RpcError {
-        RpcError::Foreign { at: self.endpoint().to_string(), what: what.to_owned() }
-    }
-
-    pub(super) fn unreachable(&self, cause: String) -> RpcError {
-        RpcError::Unreachable { at: self.endpoint().to_string(), cause }
+    pub(super) fn foreign(&self, what: Oddity) -> RpcError {
+        RpcError::Foreign { at: self.endpoint().to_string(), what }
     }
 
     fn with_cookie(&self, request: RequestBuilder) -> RequestBuilder {
@@ -245,7 +241,7 @@ impl Http {
         {
             return RpcError::Tls { at: self.endpoint().to_string(), cause };
         }
-        self.unreachable(cause)
+        RpcError::Unreachable { at: self.endpoint().to_string(), cause }
     }
 
     pub(super) fn unexpected(&self, status: StatusCode) -> RpcError {
@@ -253,7 +249,7 @@ impl Http {
         match status {
             StatusCode::UNAUTHORIZED => RpcError::NotLoggedIn { at },
             StatusCode::FORBIDDEN => RpcError::UntrustedHost { at },
-            _ => self.foreign(&format!("HTTP {status}")),
+            _ => self.foreign(Oddity::Status(status.to_string())),
         }
     }
 }

@@ -86,7 +86,7 @@ impl Link {
         tokio::select! {
             biased;
             result = connection.wire.execute(command) => result,
-            () = self.replaced(&connection) => Err(RpcError::down()),
+            () = self.replaced(&connection) => Err(RpcError::Down),
         }
     }
 
@@ -108,7 +108,7 @@ impl Link {
     }
 
     fn now_connected(&self) -> Result<Arc<Connection>, RpcError> {
-        self.current.borrow().clone().ok_or_else(RpcError::down)
+        self.current.borrow().clone().ok_or(RpcError::Down)
     }
 
     pub(super) async fn connected(&self) -> Option<Arc<Connection>> {

@@ -6,7 +6,7 @@ use super::http::Http;
 use super::socket::{FarEnd, Socket};
 use crate::domain::link_error::RpcError;
 use crate::protocol::PROTOCOL;
-use crate::protocol::plugin::{DaemonState, PluginState};
+use crate::protocol::plugin::{DaemonState, PluginState, Trouble};
 
 /// Every release has had this path, so that each can tell that another's plugin guards the harness.
 const PATH: &str = "dsh-watch/judge";
@@ -21,12 +21,7 @@ fn understood(state: PluginState) -> PluginState {
     if state.protocol == PROTOCOL {
         return state;
     }
-    let fix = if state.protocol > PROTOCOL {
-        "Upgrade this dsh-watch"
-    } else {
-        "Run `dsh-watch plugin install` on the harness's machine"
-    };
-    let trouble = format!("the plugin speaks protocol {} and this program {PROTOCOL}. {fix}", state.protocol);
+    let trouble = Trouble::OtherProtocol { theirs: state.protocol, ours: PROTOCOL };
     // One whose own process does not run has never guarded anything.
     let daemon = if state.pid.is_none() && state.version.is_empty() { DaemonState::Failed } else { DaemonState::Away };
     PluginState { daemon, trouble, ..state }

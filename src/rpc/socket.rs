@@ -80,7 +80,7 @@ impl Socket {
 
     /// Waits for its end, and says why.
     pub async fn closed(&mut self) -> RpcError {
-        self.tasks.join_next().await.and_then(Result::ok).unwrap_or_else(RpcError::down)
+        self.tasks.join_next().await.and_then(Result::ok).unwrap_or(RpcError::Down)
     }
 }
 
@@ -90,6 +90,6 @@ fn closed(error: &Error) -> RpcError {
         Error::Io(error) if error.kind() == std::io::ErrorKind::TimedOut => {
             RpcError::Silent(SILENCE.as_millis() as Millis)
         }
-        _ => RpcError::Closed("the connection was closed".into()),
+        _ => RpcError::SocketClosed,
     }
 }

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::bridge::{self, GREETING, Stream, VERSION};
 use crate::domain::place::SshHost;
 use crate::domain::text::one_line;
+use crate::domain::link_error::SshError;
 
 /// The user's login shell reads this, so it has nothing that one shell takes differently from another, and no text of
 /// the operator: the home comes on standard input. `plugin install` has left the launcher, which knows the binary's path.
@@ -38,20 +39,21 @@ const NEWER_OPTIONS: [&str; 3] = ["SessionType=default", "StdinNull=no", "ForkAf
 /// Of what a login prints before the bridge does, and of what ssh says.
 const NOISE_LIMIT: u64 = 64 * 1024;
 
-/// Why a run has ended.
-#[derive(Clone)]
-pub(super) struct Ending {
-    /// The cause, and on a second line the fix.
-    pub words: String,
-    /// Trying again soon would only fill the server's log with failed logins.
-    pub needs_person: bool,
+/// Whether trying again soon would only fill the server's log with failed logins.
+pub(super) fn needs_person(why: &SshError) -> bool {
+    use SshError::{HostKeyChanged, HostKeyUnknown, KeyRefused, NoProgram, TooNew, TooOld};
+    matches!(
+        why,
+        NoProgram | TooOld { .. } | TooNew { .. } | HostKeyChanged { .. } | HostKeyUnknown { .. } | KeyRefused { .. }
+    )
 }
 
+/// Returns why it has ended.
 pub(super) async fn run(
     host: &SshHost,
     dsh_home: &str,
     wanted: mpsc::UnboundedReceiver<oneshot::Sender<Stream>>,
-) -> Ending {
+) -> SshError {
     let mut command = ssh_with_options(knows_newer_options().await);
     command.args(["--", host.as_str(), REMOTE_COMMAND]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -61,10 +63,7 @@ pub(super) async fn run(
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     let pipes = command.spawn().map(|mut child| (child.stdin.take(), child.stdout.take(), child.stderr.take(), child));
     let Ok((Some(mut input), Some(output), Some(errors), _child)) = pipes else {
-        return Ending {
-            words: "`ssh` can't be run.\nInstall OpenSSH's client, or put it on PATH.".into(),
-            needs_person: true,
-        };
+        return SshError::NoProgram;
     };
     let (mut said, mut greeting) = (Vec::new(), None);
     let conversing = async {
@@ -114,45 +113,22 @@ async fn knows_newer_options() -> bool {
     !String::from_utf8_lossy(&answer.stderr).contains("Bad configuration option")
 }
 
-fn explain(host: &str, greeting: Option<&str>, said: &str) -> Ending {
-    let last = one_line(said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it gave no reason"), 200);
-    let last = last.trim_start_matches("ssh: ").trim_end_matches('.');
-    let reinstall = "run `dsh-watch plugin install` there";
-    let (needs_person, words) = match greeting.map(|version| version.parse::<u32>().ok()) {
-        Some(Some(VERSION)) => (false, format!("the SSH link to {host} has ended")),
-        Some(Some(..VERSION)) => (
-            true,
-            format!(
-                "version mismatch: the plugin on {host} is too old for SSH.\nUpgrade dsh-watch on {host}, and {reinstall}."
-            ),
-        ),
-        Some(Some(_)) => {
-            (true, format!("version mismatch: dsh-watch on {host} is newer than this one.\nUpgrade dsh-watch here."))
+fn explain(host: &str, greeting: Option<&str>, said: &str) -> SshError {
+    let (host, last) = (host.to_owned(), said.lines().rfind(|line| !line.trim().is_empty()));
+    let last = last.map(|line| one_line(line, 200).trim_start_matches("ssh: ").trim_end_matches('.').to_owned());
+    match greeting.map(|version| version.parse::<u32>().ok()) {
+        Some(Some(VERSION)) => SshError::Ended { host },
+        Some(Some(..VERSION)) => SshError::TooOld { host },
+        Some(Some(_)) => SshError::TooNew { host },
+        Some(None) => SshError::NoPlugin { host },
+        None if said.contains("HOST IDENTIFICATION HAS CHANGED") => SshError::HostKeyChanged { host },
+        None if said.contains("Host key verification failed") => SshError::HostKeyUnknown { host },
+        None if said.contains("Permission denied (") || said.contains("authentication failures") => {
+            SshError::KeyRefused { host, last: last.unwrap_or_default() }
         }
-        Some(None) => (
-            false,
-            format!(
-                "the dsh-watch plugin is not installed on {host}.\nLog in to {host}, and run `dsh-watch setup` or `dsh-watch plugin install` there. If its harness has a DSH_HOME of its own, give that as dshHome under [harnesses.NAME]."
-            ),
-        ),
-        None if said.contains("HOST IDENTIFICATION HAS CHANGED") => {
-            (true, format!("the host key of {host} has changed.\nRun `ssh {host}` to see what ssh advises."))
-        }
-        None if said.contains("Host key verification failed") => {
-            (true, format!("the host key of {host} is unknown.\nRun `ssh {host}` once, and check and accept the key."))
-        }
-        None if said.contains("Permission denied (") || said.contains("authentication failures") => (
-            true,
-            format!(
-                "{host} has taken no key, and dsh-watch can't type a password or a passphrase ({last}).\nUse `ssh-copy-id {host}` or `ssh-add`, or keep a login open with ControlMaster."
-            ),
-        ),
-        None if said.contains("/dsh-watch/launch") => {
-            (false, format!("dsh-watch on {host} has been moved or removed.\nInstall it, and {reinstall}."))
-        }
-        None => (false, format!("ssh to {host} failed: {last}.\nCheck that `ssh {host} true` works.")),
-    };
-    Ending { words, needs_person }
+        None if said.contains("/dsh-watch/launch") => SshError::Moved { host },
+        None => SshError::Failed { host, last },
+    }
 }
 
 #[cfg(test)]
@@ -175,7 +151,7 @@ mod tests {
             (Some("0"), "", "too old"),
             (Some("3"), "", "Upgrade dsh-watch here"),
         ] {
-            assert!(explain("box", greeting, said).words.contains(words), "{words}");
+            assert!(explain("box", greeting, said).to_string().contains(words), "{words}");
         }
     }
 }

@@ -14,8 +14,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
 
 use super::bridge::{Ask, Login, Stream};
-use super::ssh::{self, Ending};
-use crate::domain::link_error::{MESSAGE_LIMIT, RpcError};
+use super::ssh;
+use crate::domain::link_error::{MESSAGE_LIMIT, RpcError, SshError};
 use crate::domain::place::SshHost;
 
 /// For a login through jump hosts, and for an answer on a link that is up.
@@ -60,9 +60,7 @@ impl Tunnel {
             SOCKET_FOLDERS.lock().push(folder);
             std::io::Result::Ok((UnixListener::bind(&socket)?, socket))
         };
-        let (listener, socket) = listen().map_err(|error| {
-            RpcError::Ssh(format!("no socket can be made for SSH ({error}).\nSet TMPDIR to a short path."))
-        })?;
+        let (listener, socket) = listen().map_err(|error| SshError::NoSocket { error: error.to_string() })?;
         let tunnel = Arc::new(Self { host, dsh_home: dsh_home.unwrap_or_default(), socket, run: Mutex::new(None) });
         tokio::spawn(forward(listener, Arc::downgrade(&tunnel)));
         Ok(tunnel)
@@ -91,10 +89,7 @@ impl Tunnel {
         let patience = if is_up { LATER_ANSWER } else { FIRST_ANSWER };
         timeout(patience, asking).await.unwrap_or_else(|_| {
             *self.run.lock() = None;
-            let host = self.host.as_str();
-            Err(RpcError::Ssh(format!(
-                "{host} gives no answer over SSH.\nCheck that `ssh {host} true` works without a prompt."
-            )))
+            Err(SshError::NoAnswer { host: self.host.as_str().into() }.into())
         })
     }
 
@@ -110,14 +105,11 @@ impl Tunnel {
     fn read_answer<T: DeserializeOwned>(&self, json: &[u8]) -> Result<T, RpcError> {
         let answer: Result<T, String> = serde_json::from_slice(json).map_err(|_| self.mismatch())?;
         self.run.lock().iter_mut().for_each(|run| run.has_answered = true);
-        answer.map_err(|why| RpcError::Ssh(format!("on {}, {why}", self.host.as_str())))
+        answer.map_err(|why| SshError::FarEnd { host: self.host.as_str().into(), why }.into())
     }
 
     pub fn mismatch(&self) -> RpcError {
-        let host = self.host.as_str();
-        RpcError::Ssh(format!(
-            "version mismatch: the answer of dsh-watch on {host} can't be read.\nInstall one release on both machines."
-        ))
+        SshError::Unreadable { host: self.host.as_str().into() }.into()
     }
 
     /// Starts `ssh` if it doesn't run.
@@ -130,10 +122,10 @@ impl Tunnel {
     }
 
     async fn why_ended(&self) -> RpcError {
-        let Some(mut ended) = self.run.lock().as_ref().map(|run| run.ended.clone()) else { return RpcError::down() };
+        let Some(mut ended) = self.run.lock().as_ref().map(|run| run.ended.clone()) else { return RpcError::Down };
         match timeout(Duration::from_secs(2), ended.wait_for(Option::is_some)).await {
-            Ok(Ok(ending)) => ending.clone().map_or_else(RpcError::down, |(why, _)| why),
-            _ => RpcError::down(),
+            Ok(Ok(ending)) => ending.clone().map_or(RpcError::Down, |(why, _)| why),
+            _ => RpcError::Down,
         }
     }
 
@@ -158,13 +150,13 @@ impl Tunnel {
             (mpsc::unbounded_channel(), watch::channel(None), JoinSet::new());
         let (host, dsh_home) = (self.host.clone(), self.dsh_home.clone());
         task.spawn(async move {
-            let Ending { words, needs_person } = ssh::run(&host, &dsh_home, asked).await;
-            let pause = if needs_person {
+            let why = ssh::run(&host, &dsh_home, asked).await;
+            let pause = if ssh::needs_person(&why) {
                 RETRY_AFTER_REFUSAL
             } else {
                 SLOWEST_RETRY.min(Duration::from_millis(500) * (failures + 1))
             };
-            end.send_replace(Some((RpcError::Ssh(words), Instant::now() + pause)));
+            end.send_replace(Some((why.into(), Instant::now() + pause)));
         });
         *run = Some(SshRun { wanted, ended, has_answered: false, failures, _task: task });
         Ok(())

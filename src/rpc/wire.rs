@@ -13,7 +13,7 @@ use crate::decode::Detail;
 use crate::domain::catalog::{Peer, PluginRow};
 use crate::domain::command::{Address, Command};
 use crate::domain::link::HostEvent;
-use crate::domain::link_error::RpcError;
+use crate::domain::link_error::{Oddity, RpcError};
 use crate::domain::message::Lane;
 use crate::domain::usage::Route;
 use crate::domain::{Listing, Seq, SessionId};
@@ -52,7 +52,7 @@ impl Wire {
             let connected = slash::Wire::connect(http.clone(), release).await;
             // A harness hangs up on a socket that it doesn't have, which would read as no harness at all.
             let (wire, host) = connected.map_err(|error| match release {
-                Release::Unknown => http.foreign("it has none of the known methods and sockets"),
+                Release::Unknown => http.foreign(Oddity::NoKnownMethod),
                 _ => error,
             })?;
             (Dialect::Slash(wire), Dialect::Slash(host))

@@ -10,7 +10,7 @@ use super::estimate::Conversation;
 use super::inbox::Inbox;
 use super::meter::{Bill, Billed};
 use crate::domain::command::Address;
-use crate::domain::event::{Body, Call, Ending, Event, Outcome};
+use crate::domain::event::{Retry, Body, Call, Ending, Event, Outcome};
 use crate::domain::message::Message;
 use crate::domain::money::{Cost, Money};
 use crate::domain::prices::Prices;
@@ -59,7 +59,7 @@ pub struct Agent {
     /// Where it has moved to, from the folder in which its run began.
     pub folder: Option<String>,
     /// The harness's last word on a request that it is retrying.
-    pub retry: Option<String>,
+    pub retry: Option<Retry>,
     /// How many compactions in a row have failed, and why the last did.
     pub failed_compactions: Option<(u32, String)>,
     authors: Authors,
@@ -160,7 +160,9 @@ impl Agent {
         self.retry.take_if(|_| event.body.ends_request());
         match &event.body {
             Body::Moved(folder) => self.folder = Some(folder.clone()).filter(|folder| !folder.is_empty()),
-            Body::Retry(why) => self.retry = Some(one_line(why, 160)),
+            Body::Retry(retry) => {
+                self.retry = Some(Retry { failure: retry.failure.as_ref().map(|why| one_line(why, 150)), ..*retry })
+            }
             Body::CompactionFailed(why) => {
                 let earlier = self.failed_compactions.as_ref().map_or(0, |(count, _)| *count);
                 self.failed_compactions = Some((earlier + 1, one_line(why, 160)));

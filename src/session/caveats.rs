@@ -4,7 +4,7 @@ use super::meter::{Meter, Spend};
 use crate::domain::prices::{Basis, Prices, STAND_IN_MODEL};
 use crate::domain::text::one_line;
 use crate::domain::usage::{Route, Usage};
-use crate::domain::words::tr;
+use crate::words::tr;
 
 impl Meter {
     /// The gravest first.
@@ -23,7 +23,7 @@ impl Meter {
 
 pub fn of_missing_usage(route: &Route) -> String {
     tr!(
-        "{route} reports no usage, so its cost is estimated from the sizes, with no cache. Turn usage on at the server",
+        "route-reports-no-usage",
         route = name(route)
     )
 }
@@ -33,26 +33,26 @@ pub fn of_price(route: &Route, prices: &Prices) -> Option<String> {
     let (why, table) = match prices.basis(route) {
         Basis::Unknown if route.model.is_empty() => {
             return Some(tr!(
-                "Some calls name no model: their cost is an estimate at {stand_in}'s rates",
+                "some-calls-name-no-model",
                 stand_in = STAND_IN_MODEL
             ));
         }
-        Basis::Unknown => (tr!("No price for {route}", route = name(route)), one_line(&route.model, 200)),
+        Basis::Unknown => (tr!("no-price-for-route", route = name(route)), one_line(&route.model, 200)),
         // Other providers of this model have a price, which must stay.
         Basis::Subscription => (
-            tr!("{route} is listed at 0, as a subscription is. That is no price, and not free", route = name(route)),
+            tr!("route-is-listed-at-0", route = name(route)),
             name(route),
         ),
         Basis::NoReadPrice => {
             return Some(tr!(
-                "No price is listed for cache reads on {route}, so their cost is an estimate. Set cacheHit under [prices.models.\"{route}\"]",
+                "no-price-is-listed-for-cache",
                 route = name(route)
             ));
         }
         _ => return None,
     };
     Some(tr!(
-        "{why}: its cost is an estimate at {stand_in}'s rates. Set cacheHit, cacheMiss and output under [prices.models.\"{route}\"]",
+        "why-its-cost-is-estimate",
         why,
         stand_in = STAND_IN_MODEL,
         route = table

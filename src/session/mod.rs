@@ -33,8 +33,7 @@ use crate::domain::event::{Body, Event, Goal};
 use crate::domain::message::Message;
 use crate::domain::money::Money;
 use crate::domain::prices::Prices;
-use crate::domain::text::counted;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 
 /// A root session with all its sub-agents.
@@ -126,8 +125,8 @@ impl Session {
     pub fn compaction_trouble(&self) -> Option<(u32, String)> {
         let at_work = self.agents().filter(|agent| agent.running || agent.is_root());
         let (count, why) = at_work.filter_map(|agent| agent.failed_compactions.as_ref()).max()?;
-        let failures = counted(*count as usize, tr("compaction"));
-        Some((*count, tr!("{failures} failed, so the context keeps growing: {why}", failures, why)))
+        let failures = tr!("n-compactions", count);
+        Some((*count, tr!("failures-failed-so-context-keeps-growing", failures, why)))
     }
 
     /// The jobs that outlast the calls which started them, by id.

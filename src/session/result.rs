@@ -9,8 +9,8 @@ use crate::domain::event::{Ending, Goal, Todo};
 use crate::domain::message::{Lane, Message};
 use crate::domain::request::AskKind;
 use crate::domain::result::{FailedCheck, ResultKind, RunResult};
-use crate::domain::text::{counted, one_line};
-use crate::domain::words::tr;
+use crate::domain::text::one_line;
+use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 
 /// A goal's next round begins well within this time.
@@ -53,7 +53,7 @@ impl Task {
             (Some(stop), _) => (ResultKind::Stopped, stop.clone()),
             _ if end.has_crashed => (ResultKind::Crashed, RunResult::crash().reason),
             (_, "completed") => self.verdict_on_completed(end),
-            (_, "max-tokens") => (ResultKind::Unfinished, tr("its reply reached the token limit").into()),
+            (_, "max-tokens") => (ResultKind::Unfinished, tr("its-reply-reached-token-limit").into()),
             (_, "aborted" | "blocked" | "forked") => (ResultKind::Stopped, stop_words(ending)),
             _ if ending.detail.is_empty() => (ResultKind::Failed, ending.words()),
             _ => (ResultKind::Failed, ending.detail.clone()),
@@ -65,12 +65,12 @@ impl Task {
         let unfinished = |reason| (ResultKind::Unfinished, reason);
         match end.goal.as_ref().map(|goal| (goal.phase.as_str(), goal)) {
             Some(("blocked", goal)) => return (ResultKind::Blocked, blocked_words(goal)),
-            Some(("paused", _)) => return (ResultKind::Stopped, tr("its goal is paused").into()),
-            Some(("active", _)) => return unfinished(tr("its goal is not reached, and no round follows").into()),
+            Some(("paused", _)) => return (ResultKind::Stopped, tr("its-goal-is-paused").into()),
+            Some(("active", _)) => return unfinished(tr("its-goal-is-not-reached").into()),
             _ => {}
         }
         if self.last_reply == LastReply::CallAsText {
-            unfinished(tr("its last words are a tool call written as text, which never ran").into())
+            unfinished(tr("its-last-words-are-tool-call").into())
         } else if let Some(open) =
             self.consent.unanswered.as_ref().filter(|open| open.ended_the_work(&self.last_message))
         {
@@ -78,13 +78,13 @@ impl Task {
         } else if self.todos.iter().any(Todo::is_open) {
             unfinished(Todo::progress(&self.todos))
         } else if let Some((name, ending)) = &end.dead_child {
-            unfinished(tr!("the sub-agent {name} died: {why}", name, why = ending.words()))
+            unfinished(tr!("sub-agent-name-died-why", name, why = ending.words()))
         } else if self.last_reply == LastReply::NoAnswer {
-            unfinished(tr("it ended with no answer").into())
+            unfinished(tr("it-ended-with-no-answer").into())
         } else if end.goal.is_some() {
-            (ResultKind::Done, tr("its goal is reached").into())
+            (ResultKind::Done, tr("its-goal-is-reached").into())
         } else {
-            (ResultKind::Done, tr("it ended with an answer").into())
+            (ResultKind::Done, tr("it-ended-with-answer").into())
         }
     }
 }
@@ -97,7 +97,7 @@ impl EndedTask {
     /// Its result, for a place where the run's is expected.
     pub fn result_as_earlier(&self) -> RunResult {
         let (result, task) = (self.result(), one_line(&self.task.asked, 60));
-        RunResult { reason: tr!("the earlier task \"{task}\": {reason}", task, reason = result.reason), ..result }
+        RunResult { reason: tr!("earlier-task-reason", task, reason = result.reason), ..result }
     }
 }
 
@@ -133,17 +133,17 @@ impl Session {
         let mut notes = Vec::new();
         if is_loaded && !self.work.jobs.is_empty() {
             let labels = Vec::from_iter(self.work.jobs.values().map(|job| job.label.as_str()));
-            let jobs = counted(labels.len(), tr("background job"));
-            notes.push(tr!("{jobs} still running: {labels}", jobs, labels = one_line(&labels.join(", "), 120)));
+            let jobs = tr!("n-background-jobs", count = labels.len());
+            notes.push(tr!("jobs-still-running-labels", jobs, labels = one_line(&labels.join(", "), 120)));
         }
         notes.extend(self.compaction_trouble().map(|(_, words)| words));
         notes.extend(self.neglected_task().map(|neglected| {
             let (task, kind) = (one_line(&neglected.task.asked, 60), neglected.kind.name());
-            tr!("the earlier task \"{task}\" needs a person ({kind})", task, kind)
+            tr!("earlier-task-needs-person-kind", task, kind)
         }));
         notes.extend(
             self.unseen_tasks().filter(|ended| ended.task.checks.failed().next().is_some()).last().map(|ended| {
-                tr!("a check failed in the earlier task \"{task}\"", task = one_line(&ended.task.asked, 60))
+                tr!("check-failed-in-earlier-task", task = one_line(&ended.task.asked, 60))
             }),
         );
         // After a turn that failed, the harness starts none of them until the run is woken.
@@ -151,8 +151,8 @@ impl Session {
         let queued =
             Vec::from_iter(self.root.inbox.waiting().filter(is_queued).map(|(_, task)| one_line(&task.text, 40)));
         if !queued.is_empty() && !ending.is_completed() {
-            let tasks = counted(queued.len(), tr("queued task"));
-            notes.push(tr!("{tasks} not begun: {labels}", tasks, labels = one_line(&queued.join(", "), 120)));
+            let tasks = tr!("n-queued-tasks", count = queued.len());
+            notes.push(tr!("tasks-not-begun-labels", tasks, labels = one_line(&queued.join(", "), 120)));
         }
         notes
     }
@@ -204,25 +204,25 @@ impl Session {
 
 fn stop_words(ending: &Ending) -> String {
     match (ending.kind.as_str(), ending.detail.as_str()) {
-        ("aborted", "user") => tr("it was cancelled").into(),
-        ("blocked", _) => tr("a plugin of the harness refused its next step").into(),
+        ("aborted", "user") => tr("it-was-cancelled").into(),
+        ("blocked", _) => tr("plugin-of-harness-refused-its-next-step").into(),
         _ => ending.words(),
     }
 }
 
 fn blocked_words(goal: &Goal) -> String {
     match &goal.blocked_reason.message {
-        _ if goal.is_out_of_rounds() => tr!("its goal used all {rounds} rounds", rounds = goal.max_goal_rounds),
-        message if message.is_empty() => tr("its goal is blocked").into(),
+        _ if goal.is_out_of_rounds() => tr!("its-goal-used-all-rounds", rounds = goal.max_goal_rounds),
+        message if message.is_empty() => tr("its-goal-is-blocked").into(),
         message => message.clone(),
     }
 }
 
 fn unanswered_words(Unanswered { subject, kind, .. }: &Unanswered) -> String {
     match kind {
-        AskKind::PlanReview => tr!("nobody approved its plan in time: {subject}", subject),
-        AskKind::Approval => tr!("nobody approved a call in time: {subject}", subject),
-        AskKind::Question => tr!("nobody answered its question in time: {subject}", subject),
+        AskKind::PlanReview => tr!("nobody-approved-its-plan-in-time", subject),
+        AskKind::Approval => tr!("nobody-approved-call-in-time-subject", subject),
+        AskKind::Question => tr!("nobody-answered-its-question-in-time", subject),
     }
 }
 
@@ -231,7 +231,7 @@ fn check_words(failed: &[FailedCheck]) -> Option<String> {
     let (newest, others) = failed.split_last()?;
     let (command, said) = (one_line(&newest.command, 50), one_line(&newest.said, 50));
     Some(match others.len() {
-        0 => tr!("a check failed and never passed: {command} ({said})", command, said),
-        more => tr!("{count} checks failed and never passed, last {command} ({said})", count = more + 1, command, said),
+        0 => tr!("check-failed-and-never-passed", command, said),
+        more => tr!("count-checks-failed-and-never-passed", count = more + 1, command, said),
     })
 }

@@ -15,6 +15,7 @@ use crate::delivery::outbox::Outbox;
 use crate::domain::SECOND;
 use crate::domain::record::{Row, StoreProblem, Table};
 use crate::guards::daily::ledger::Ledger;
+use crate::delivery::error::CallError;
 
 const NAMES: [&str; 6] = ["spending.jsonl", "outbox", "announced", "rosters", "settings", "locks"];
 
@@ -100,7 +101,7 @@ impl Import {
                 "posted" => outbox.post(typed(field("/letter"))?),
                 "trying" => outbox.begin(&typed(field("/attempt/job"))?, written),
                 "tried" => {
-                    let outcome = typed::<Option<String>>(field("/failure"))?.map_or(Ok(()), Err);
+                    let outcome = typed::<Option<CallError>>(field("/failure"))?.map_or(Ok(()), Err);
                     outbox.finish(&typed(field("/attempt/job"))?, outcome, typed(field("/time"))?);
                 }
                 "closed" => outbox.close(&typed(field("/matter"))?),

@@ -57,7 +57,7 @@ impl Supervisor {
             // The end of its turn would start it again.
             Command::Cancel { agent, .. } => {
                 for unsent in queue.extract_if(.., |deferred| deferred.to == *agent).collect::<Vec<_>>() {
-                    self.on_executed(root, prompt(&unsent), Err(RpcError::Closed("you stopped it".into())));
+                    self.on_executed(root, prompt(&unsent), Err(RpcError::StoppedByOperator));
                 }
                 return false;
             }

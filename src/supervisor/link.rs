@@ -198,7 +198,7 @@ let has_woken = listing.running || (listing.loaded && !matches!(event, HostEvent
             (None, Plugin::Unknown | Plugin::Absent) => Plugin::Absent,
             (None, _) => Plugin::Gone,
             (Some((DaemonState::Failed, trouble)), _) => Plugin::Failed(trouble),
-            (Some((DaemonState::Away, trouble)), _) if !trouble.is_empty() => Plugin::Away(trouble),
+            (Some((DaemonState::Away, trouble)), _) if trouble != Default::default() => Plugin::Away(trouble),
             (Some(_), Plugin::Unreached { since }) => Plugin::Unreached { since: *since },
             (Some(_), _) => Plugin::Unreached { since: self.now + harness.ahead },
         };

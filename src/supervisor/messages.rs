@@ -21,6 +21,7 @@ use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
 use crate::protocol::plugin::{Outgoing, PluginState};
 use crate::protocol::{Ask, Files, Location, Opening, Reply};
+use crate::delivery::error::CallError;
 
 /// Names a plugin's or a client's connection. The daemon's loop gives it out.
 pub type ConnectionId = u64;
@@ -86,10 +87,10 @@ pub enum Input {
     /// All that is wrong with writing the records now.
     StoreProblems(Vec<StoreProblem>),
     /// A channel is named by the hash of its identity.
-    Called(String, Job, Result<(), String>),
+    Called(String, Job, Result<(), CallError>),
     Tapped(String, Tap),
     /// Why taps on that channel can't arrive, if they can't.
-    Listening(String, Option<String>),
+    Listening(String, Option<CallError>),
     /// How many messages of a harness or a plugin could not be parsed so far.
     Unparsed(u64),
     /// The daemon is about to end on purpose.

@@ -6,8 +6,7 @@ use super::receipts::{Effect, failure};
 use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
 use crate::domain::money::Money;
-use crate::domain::ui::Language;
-use crate::domain::words::{speaking, tr};
+use crate::words::{Language, speaking, tr};
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::{Effects, Engine, Hold, Release};
 use crate::follow::run::{History, Run};
@@ -79,17 +78,17 @@ impl Supervisor {
         let may_be_read_soon = is_loading && !harness.is_down();
         let refusal = speaking(self.language_of(ticket), || match (&order, &harness.plugin) {
             _ if harness.is_headless() => Some(Outcome::failed(tr(
-                "that run is in a headless harness, which takes no orders.\nEnd its process to stop it.",
+                "that-run-is-in-headless-harness",
             ))),
             (Order::Say(Outgoing { lane: None, .. }), plugin) if *plugin != Plugin::Connected => {
-                Some(Outcome::failed(tr("injecting needs the plugin (`dsh-watch plugin install`)")))
+                Some(Outcome::failed(tr("injecting-needs-plugin-install")))
             }
             // Only the daemon that the plugin asks can put these into force.
             (
                 Order::Release(..) | Order::Disarm(_) | Order::Arm | Order::Interrupt(_) | Order::DeclineResume(_),
                 Plugin::Unreached { .. } | Plugin::Away(_),
             ) => Some(Outcome::failed(tr(
-                "Nothing was done: the plugin can't be reached now. Try again when it is back",
+                "nothing-was-done-plugin",
             ))),
             (Order::Release(target, amount), _) => unfit_release(&supervised.run.engine, *target, *amount),
             _ => None,
@@ -167,7 +166,7 @@ impl Supervisor {
                 && pending.commands.iter().any(is_ours)
         };
         if let Some(ticket) = self.pending.iter().find(is_late).map(|pending| pending.ticket) {
-            let words = || tr("someone else settled that request first, or its time ran out.");
+            let words = || tr("someone-else-settled-that-request-first");
             self.end_order(ticket, Outcome::failed(speaking(self.language_of(ticket), words)));
         }
     }
@@ -189,7 +188,7 @@ impl Supervisor {
             let Some(at) = self.pending.iter().position(|pending| pending.ticket == ticket) else { continue };
             let (pending, language) = (&self.pending[at], self.language_of(ticket));
             if pending.expires.is_some_and(|expires| !(1..=PATIENCE).contains(&(expires - self.now))) {
-                let words = speaking(language, || tr("The harness has not confirmed that. Look at the run before you try again"));
+                let words = speaking(language, || tr("harness-has-not-confirmed"));
                 match pending.is_taken {
                     true => _ = self.pending.remove(at),
                     false => self.end_order(ticket, Outcome::failed(words)),
@@ -222,9 +221,9 @@ fn unfit_release(engine: &Engine, target: Target, amount: Option<Money>) -> Opti
     let gate = engine.releasable().filter(|_| target == engine.target() && !engine.takes_release(amount))?;
     let cause = engine.hold().map_or_else(|| gate.name().to_owned(), |hold| hold.finding.words());
     Some(match amount {
-        Some(_) => Outcome::Unfit(tr!("that hold is not about money ({cause}).\nRelease it without --amount.", cause)),
+        Some(_) => Outcome::Unfit(tr!("that-hold-is-not-about-money", cause)),
         None => Outcome::failed(tr(
-            "the daily budget holds every run, and a plain release doesn't lift it.\nAllow more with `dsh-watch release --amount 1`, or raise costDailyBudget.",
+            "daily-budget-holds-every-run",
         )),
     })
 }
@@ -271,7 +270,7 @@ fn carry_out(run: &mut Run, order: Order, seen: Millis, is_guarded: bool, now: M
             effects = engine.resume(now);
         }
         Order::DeclineResume(turn) if engine.planned_resume(now).is_some_and(|plan| plan.turn == turn) => {
-            decision = Some(Entry::new(now, engine.session().latest(), root, Action::NotResumed { turn, why: None }));
+            decision = Some(Entry::new(now, engine.session().latest(), root, Action::not_resumed(turn, None)));
         }
         Order::Interrupt(since) if engine.session().work.alive_at <= since => decision = Some(engine.interruption(false, now)?),
         Order::Disarm(target) if target == engine.target() => decision = Some(engine.decision(Action::Disarmed, now)),

@@ -13,11 +13,11 @@ use crate::delivery::outbox::{Item, Job, Outbox};
 use crate::domain::notify::{Channel, NotifySettings, Ntfy};
 use crate::domain::record::{Row, Table, mark_key};
 use crate::domain::text::{capitalized, one_line};
-use crate::domain::ui::Language;
+use crate::words::{Language, speaking, tr};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, hashed};
-use crate::domain::words::{speaking, tr};
 use crate::domain::{DAY, MINUTE, Millis, SessionId};
 use crate::protocol::{ChannelTrial, Files, Reply, Role};
+use crate::delivery::error::CallError;
 
 /// A hold that stands this long is announced again by the next daemon.
 const MARKS_KEPT: Millis = 14 * DAY;
@@ -31,7 +31,7 @@ pub(super) struct Line {
     /// The server whose replies topic is being listened to.
     listening: Option<Ntfy>,
     /// Why taps can't arrive.
-    deafness: Option<String>,
+    deafness: Option<CallError>,
 }
 
 struct Trial {
@@ -125,9 +125,9 @@ impl Post {
         has_changed
     }
 
-    pub fn on_called(&mut self, channel: &str, job: &Job, outcome: Result<(), String>, now: Millis) {
-        let redacted = |why: String| self.lines.get(channel).map(|line| one_line(&line.channel.redact(&why), 300));
-        let outcome = outcome.map_err(|why| redacted(why).unwrap_or_default());
+    pub fn on_called(&mut self, channel: &str, job: &Job, outcome: Result<(), CallError>, now: Millis) {
+        let redacted = |why: &str| self.lines.get(channel).map(|line| one_line(&line.channel.redact(why), 300));
+        let outcome = outcome.map_err(|why| why.cleaned(&|why| redacted(why).unwrap_or_default()));
         self.outboxes.entry(channel.into()).or_default().finish(job, outcome, now);
         self.has_news = true;
     }
@@ -141,9 +141,9 @@ impl Post {
         }
     }
 
-    pub fn on_listening(&mut self, channel: &str, trouble: Option<String>) {
+    pub fn on_listening(&mut self, channel: &str, trouble: Option<CallError>) {
         if let Some(line) = self.lines.get_mut(channel) {
-            line.deafness = trouble.map(|why| one_line(&line.channel.redact(&why), 200));
+            line.deafness = trouble.map(|why| why.cleaned(&|why| one_line(&line.channel.redact(why), 200)));
         }
     }
 
@@ -176,9 +176,9 @@ pub fn language_of_tap(&self, order: u64) -> Language {
         let problem = |channel: &Channel| {
             let (id, name) = (id_of(channel), channel.name());
             let failure = self.outboxes.get(&id).and_then(|outbox| outbox.failure.as_ref());
-            let of_calls = failure.map(|it| tr!("{channel} failed: {why}", channel = capitalized(&name), why = it.why));
+            let of_calls = failure.map(|it| tr!("channel-failed-why", channel = capitalized(&name), why = it.why));
             let deafness = self.lines.get(&id).and_then(|line| line.deafness.as_ref());
-            of_calls.or(deafness.map(|why| tr!("Taps on the buttons of {channel} can't arrive: {why}", channel = name, why)))
+            of_calls.or(deafness.map(|why| tr!("taps-on-buttons-of-channel-cant-arrive", channel = name, why)))
         };
         channels.iter().filter_map(problem).collect()
     }

@@ -9,7 +9,7 @@ use super::Supervisor;
 use super::clients::Client;
 use super::messages::{ConnectionId, Output};
 use super::views::GREETING;
-use crate::domain::words::speaking;
+use crate::words::speaking;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::rules::Rules;
 use crate::protocol::Reply;

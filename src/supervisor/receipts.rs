@@ -6,7 +6,7 @@ use crate::domain::grant::Grant;
 use crate::domain::link_error::RpcError;
 use crate::domain::message::Purpose;
 use crate::domain::result::ResultKind;
-use crate::domain::words::{retold, tr};
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Hold, Waiting};
 use crate::guards::GateId;
@@ -35,30 +35,30 @@ impl Supervisor {
         match effect {
             Effect::None => {}
             Effect::Said { hold, is_context } => {
-                sentences.push(tr!("Sent to {title}", title));
+                sentences.push(tr!("sent-to-title", title));
                 sentences.extend(effect_of_message(hold.as_deref(), *is_context, !engine.waiting().is_empty()));
             }
             Effect::Released { target, .. } if target.hold.is_some() && engine.target() == *target => return None,
             Effect::Released { gate, grant, .. } => {
-                let (what, name) = (if *gate == GateId::Daily { tr("all runs") } else { title }, gate.name());
+                let (what, name) = (if *gate == GateId::Daily { tr("all-runs") } else { title }, gate.name());
                 sentences.push(match grant {
-                    Some(grant) => tr!("Released {what} ({gate}) for {grant} more", what, gate = name, grant),
-                    None => tr!("Released {what} ({gate})", what, gate = name),
+                    Some(grant) => tr!("released-what-gate-for-grant-more", what, gate = name, grant),
+                    None => tr!("released-what-gate", what, gate = name),
                 });
-                sentences.extend((!is_guarded).then(|| tr("Nothing on this machine guards it now: run `dsh-watch guard`").into()));
+                sentences.extend((!is_guarded).then(|| tr("nothing-on-this-machine-guards-it-now").into()));
             }
             Effect::Resumed { was } => {
-                sentences.push(tr!("Resumed {title} ({was})", title, was = was.map_or("", ResultKind::name)));
-                sentences.extend((!is_guarded).then(|| tr("Unless a console or a guard takes it up, nothing guards it").into()));
+                sentences.push(tr!("resumed-title-was", title, was = was.map_or("", ResultKind::name)));
+                sentences.extend((!is_guarded).then(|| tr("unless-console-or-guard-takes-it-up").into()));
             }
-            Effect::Stopped { was_stopped: true, .. } => sentences.push(tr!("{title} is already stopped", title)),
+            Effect::Stopped { was_stopped: true, .. } => sentences.push(tr!("title-is-already-stopped", title)),
             Effect::Stopped { jobs_end_by, .. } => {
                 if !engine.is_at_rest(now) || (!engine.jobs_left().is_empty() && now < *jobs_end_by) {
                     return None;
                 }
-                sentences.push(tr!("Stopped {title}", title));
+                sentences.push(tr!("stopped-title", title));
                 sentences.extend(engine.words_on_jobs());
-                let latch = tr("Nothing on this machine guards it, so a job can wake it: run `dsh-watch guard`");
+                let latch = tr("nothing-on-this-machine-guards");
                 sentences.extend((!is_guarded).then(|| latch.into()));
             }
             // The harness says `ok` even to an answer that came second, so its log must show that the wait is over.
@@ -77,19 +77,19 @@ impl Supervisor {
                 sentences.push(waiting.subject());
             }
         }
-        Some(sentences.join(tr(". ")))
+        Some(sentences.join(tr("between-sentences")))
     }
 }
 
 fn effect_of_message(hold: Option<&Hold>, is_context: bool, has_request: bool) -> Vec<String> {
     let sentences: &[&str] = match hold {
-        Some(hold) if hold.finding.gate() == GateId::Daily => &[tr("The daily budget holds the run until you allow more")],
-        Some(_) if is_context => &[tr("The run is still held")],
+        Some(hold) if hold.finding.gate() == GateId::Daily => &[tr("daily-budget-holds-run")],
+        Some(_) if is_context => &[tr("run-is-still-held")],
         Some(hold) if hold.stopped_goal && !hold.lets_goal_outlive_steer() => {
-            &[tr("That ends its hold, and the run goes on"), tr("Its goal stays stopped, as you left it")]
+            &[tr("that-ends-its-hold"), tr("its-goal-stays-stopped")]
         }
-        Some(_) => &[tr("That ends its hold, and the run goes on")],
-        None if has_request => &[tr("The model reads it once the waiting request is settled")],
+        Some(_) => &[tr("that-ends-its-hold")],
+        None if has_request => &[tr("model-reads-it-once-waiting-request")],
         None => &[],
     };
     sentences.iter().map(ToString::to_string).collect()
@@ -99,13 +99,13 @@ fn effect_of_message(hold: Option<&Hold>, is_context: bool, has_request: bool) -
 pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
     let what = match command {
         Command::Prompt { request_id, .. } | Command::Inject { request_id, .. } => match Purpose::of(request_id) {
-            Some(Purpose::Release) => tr("Not released"),
-            Some(Purpose::Resume) => tr("The run was not resumed"),
-            Some(Purpose::Notice) => tr("A warning did not reach the model"),
+            Some(Purpose::Release) => tr("not-released"),
+            Some(Purpose::Resume) => tr("run-was-not-resumed"),
+            Some(Purpose::Notice) => tr("warning-did-not-reach-model"),
             _ if matches!(command, Command::Prompt { to: Address { parent: Some(_), .. }, .. }) => {
-                tr("Not sent to the sub-agent; your text is now a draft for the root")
+                tr("not-sent-to-sub-agent")
             }
-            _ => tr("Not sent; your text is kept in the draft"),
+            _ => tr("not-sent-your-text-is-kept"),
         },
         // The notice was delivered first, or the sub-agent had just ended.
         Command::Withdraw { .. } => return None,
@@ -113,14 +113,14 @@ pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
             return None;
         }
         Command::KillJob { .. } if matches!(error, RpcError::Refused { .. }) => return None,
-        Command::Cancel { .. } | Command::KillJob { .. } => tr("Could not stop the run, trying again"),
-        Command::Settle { .. } => tr("Your decision was not confirmed. Read what waits now before you decide again"),
-        Command::Rewrite { .. } => tr("Not changed; your text is kept in the draft"),
-        Command::Promote { .. } => tr("Not promoted"),
-        Command::SelectModel { .. } => tr("The model was not changed"),
-        Command::PauseGoal { .. } => tr("The goal was not paused"),
-        Command::ResumeGoal { .. } | Command::ExtendGoal { .. } => tr("The goal was not resumed"),
+        Command::Cancel { .. } | Command::KillJob { .. } => tr("could-not-stop-run-trying-again"),
+        Command::Settle { .. } => tr("your-decision-was-not-confirmed"),
+        Command::Rewrite { .. } => tr("not-changed-your-text-is-kept"),
+        Command::Promote { .. } => tr("not-promoted"),
+        Command::SelectModel { .. } => tr("model-was-not-changed"),
+        Command::PauseGoal { .. } => tr("goal-was-not-paused"),
+        Command::ResumeGoal { .. } | Command::ExtendGoal { .. } => tr("goal-was-not-resumed"),
     };
-    Some(Outcome::Failed { what: what.into(), cause: Some(retold(&error.to_string()).into()) })
+    Some(Outcome::Failed { what: what.into(), cause: Some(error.to_string()) })
 }
 

@@ -1,7 +1,6 @@
 //! What is shown of a run, worked out from its engine.
 
 use crate::domain::result::RunResult;
-use crate::domain::words::retold;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Engine;
 use crate::follow::run::{History, Run};
@@ -43,9 +42,9 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         Condition::Held => engine.hold().map(|hold| hold.finding.words()),
         Condition::Waiting => engine.waiting().first().map(|waiting| waiting.subject()),
         Condition::Stalled => engine.stall_words(now),
-        Condition::Resuming => engine.planned_resume(now).map(|plan| retold(&plan.cause).into()),
+        Condition::Resuming => engine.planned_resume(now).map(|plan| plan.cause_words().into()),
         Condition::Running => {
-            let retry = session.agents().find_map(|agent| Some(retold(agent.retry.as_ref()?).into_owned()));
+            let retry = session.agents().find_map(|agent| Some(agent.retry.as_ref()?.to_string()));
             retry.or_else(|| Some(session.compaction_trouble()?.1))
         }
         _ => result.as_ref().map(RunResult::gist),

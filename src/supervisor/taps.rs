@@ -15,7 +15,7 @@ use crate::delivery::ntfy::Reply as Tap;
 use crate::domain::request::{Answer, Settlement};
 use crate::domain::secret::masked;
 use crate::domain::wakeup::{Deed, Mark, Matter, Urgency, What, hashed};
-use crate::domain::words::{speaking, tr};
+use crate::words::{speaking, tr};
 use crate::domain::{DAY, Millis, SECOND, SessionId};
 use crate::guards::entry::Target;
 use crate::protocol::order::{Order, Outcome};
@@ -198,7 +198,7 @@ impl Supervisor {
         }
         let language = self.post.lines.get(channel).map(|line| line.settings.language).unwrap_or_default();
         let text = speaking(language, || {
-            tr("Nothing was done: that button is out of date. What it was for is already settled, or has timed out.")
+            tr("nothing-was-done-that-button")
         });
         let mut letter = Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
         (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) = (hashed(&name), Urgency::Urgent, now, now + DAY);

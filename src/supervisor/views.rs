@@ -8,7 +8,7 @@ use super::harness::{Harness, Link};
 use super::runs::is_open;
 use super::state::{condition_of, state_of};
 use crate::domain::link_error::RpcError;
-use crate::domain::words::{language, tr};
+use crate::words::{language, tr};
 use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};

@@ -89,7 +89,7 @@ fn only_a_passing_fault_of_a_guarded_run_within_its_budgets_is_resumed() {
 }
 
 fn decline(engine: &mut Engine, now: Millis) -> dsh_watch::engine::Effects {
-    engine.adopt(&Entry::new(now, now, ROOT.into(), Action::NotResumed { turn: 1, why: None }), now)
+    engine.adopt(&Entry::new(now, now, ROOT.into(), Action::not_resumed(1, None)), now)
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use dsh_watch::app::{App, Mode};
 use dsh_watch::config::Config;
 use dsh_watch::domain::catalog::PluginRow;
-use dsh_watch::domain::ui::Language;
+use dsh_watch::words::Language;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::supervisor::Supervisor;

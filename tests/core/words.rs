@@ -1,10 +1,16 @@
-//! The Chinese catalogues against the texts in the source.
+//! The Fluent files against the texts in the source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dsh_watch::domain::words::{zh, zh_reasons};
+use dsh_watch::delivery::error::CallError;
+use dsh_watch::guards::entry::Action;
+use dsh_watch::guards::recovery::Refusal;
+use dsh_watch::words::{Language, speaking, tr};
+use fluent_syntax::ast::{Entry, Expression, InlineExpression, Pattern, PatternElement};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 /// A literal's text, and the code after it. `source` begins inside its quotes.
 fn literal(source: &str) -> Option<(String, &str)> {
@@ -78,6 +84,8 @@ struct Text {
     file: String,
     before: String,
     text: String,
+    /// The variables, if it is the id of a `tr!`.
+    names: BTreeSet<String>,
 }
 
 impl Text {
@@ -87,7 +95,7 @@ impl Text {
         calls.iter().any(follows)
     }
 
-    fn is_translated_in_place(&self) -> bool {
+    fn is_id(&self) -> bool {
         self.follows(&["tr(", "tr!(", "phrase("])
     }
 }
@@ -97,7 +105,7 @@ fn source(path: &str) -> PathBuf {
 }
 
 fn texts_in(path: &Path) -> Vec<Text> {
-    if path.ends_with("domain/words") || path.ends_with("tests") {
+    if  path.ends_with("tests") {
         return Vec::new();
     }
     if path.is_dir() {
@@ -112,34 +120,89 @@ fn texts_in(path: &Path) -> Vec<Text> {
             true => from_quote.split_once("\"#").map(|(text, after)| (text.to_owned(), after)).unwrap(),
             false => literal(from_quote).unwrap(),
         };
-        texts.push(Text { file: path.display().to_string(), before: before.trim_end().into(), text });
+        let before = before.trim_end().to_owned();
+        let names = if before.ends_with("tr!(") { names_given(after) } else { BTreeSet::new() };
+        texts.push(Text { file: path.display().to_string(), before, text, names });
         rest = after;
     }
     texts
 }
 
-/// The same for a format string and a template.
+/// A format string with `{}` for each placeholder.
 fn without_names(text: &str) -> String {
     Vec::from_iter(text.split(['{', '}']).step_by(2)).join("{}")
 }
 
-fn english(catalogue: &[(&str, &str)]) -> BTreeSet<String> {
-    let known = BTreeSet::from_iter(catalogue.iter().map(|(english, _)| english.to_string()));
-    assert_eq!(known.len(), catalogue.len(), "a text is there twice");
-    known
+/// The variables of each message in a language's files.
+fn messages(language: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let mut messages = BTreeMap::new();
+    for file in fs::read_dir(source("../locales").join(language)).unwrap() {
+        let text = fs::read_to_string(file.unwrap().path()).unwrap();
+        for entry in fluent_syntax::parser::parse_runtime(&*text).unwrap().body {
+            let Entry::Message(message) = entry else { panic!("only messages are compiled in: {entry:?}") };
+            let mut variables = BTreeSet::new();
+            add_variables(&message.value.unwrap(), &mut variables);
+            assert!(messages.insert(message.id.name.into(), variables).is_none(), "{} is there twice", message.id.name);
+        }
+    }
+    messages
+}
+
+fn add_variables(pattern: &Pattern<&str>, variables: &mut BTreeSet<String>) {
+    for element in &pattern.elements {
+        let PatternElement::Placeable { expression } = element else { continue };
+        let (Expression::Inline(inline) | Expression::Select { selector: inline, .. }) = expression;
+        match inline {
+            InlineExpression::VariableReference { id } => drop(variables.insert(id.name.into())),
+            InlineExpression::StringLiteral { .. } => {}
+            other => panic!("a message is parsed alone, so it can't have {other:?}"),
+        }
+        if let Expression::Select { variants, .. } = expression {
+            variants.iter().for_each(|variant| add_variables(&variant.value, variables));
+        }
+    }
+}
+
+/// The names that a `tr!` gives. `code` begins after its id.
+fn names_given(code: &str) -> BTreeSet<String> {
+    let (mut depth, mut is_in_text, mut names) = (1, false, BTreeSet::new());
+    for (at, c) in code.char_indices() {
+        match c {
+            '"' => is_in_text = !is_in_text,
+            _ if is_in_text => {}
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' if depth == 1 => break,
+            ')' | ']' | '}' => depth -= 1,
+            ',' if depth == 1 => {
+                let name = code[at + 1..].trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next();
+                names.extend(name.filter(|name| !name.is_empty()).map(String::from));
+            }
+            _ => {}
+        }
+    }
+    names
 }
 
 #[test]
-fn the_catalogue_has_every_text_and_no_other() {
-    let marked = texts_in(&source("")).into_iter().filter(Text::is_translated_in_place);
-    let (used, known) = (BTreeSet::from_iter(marked.map(|found| found.text)), english(zh::CATALOGUE));
-    assert_eq!(&used - &known, BTreeSet::new(), "not translated");
-    assert_eq!(&known - &used, BTreeSet::new(), "not used");
+fn each_id_is_in_both_languages_with_the_variables_that_its_uses_give_and_no_message_is_unused() {
+    let used = Vec::from_iter(texts_in(&source("")).into_iter().filter(Text::is_id));
+    for language in ["en", "zh"] {
+        let known = messages(language);
+        let wrong = used.iter().filter(|id| known.get(&id.text) != Some(&id.names));
+        let wrong = Vec::from_iter(wrong.map(|id| (&id.file, &id.text, &id.names)));
+        assert!(wrong.is_empty(), "not in locales/{language}, or with other variables: {wrong:#?}");
+        let unused = Vec::from_iter(known.keys().filter(|known| used.iter().all(|id| id.text != **known)));
+        assert!(unused.is_empty(), "not used: {unused:#?}");
+        let speaks = if language == "en" { Language::English } else { Language::Chinese };
+        for id in known.into_keys().filter(|id| id.contains('-') && !["max-tokens", "Sub-agents"].contains(&&**id)) {
+            let id = id.leak();
+            assert_ne!(speaking(speaks, || tr(id)), id, "its file is not compiled in");
+        }
+    }
 }
 
 #[test]
-fn no_words_for_an_operator_pass_the_catalogues_by() {
-    let reasons = BTreeSet::from_iter(english(zh_reasons::CATALOGUE).iter().map(|reason| without_names(reason)));
+fn no_words_for_an_operator_pass_the_fluent_files_by() {
     let is_for_people = |found: &Text| {
         !found.follows(&["expect(", "parsed(", "complete(", "reason ="])
             && !ENGLISH.iter().any(|file| found.file.ends_with(file))
@@ -149,22 +212,29 @@ fn no_words_for_an_operator_pass_the_catalogues_by() {
         line.contains(' ') && line.split([' ', ',', '.', ';', '(', ')']).any(is_word)
     };
     let texts = READ_BY_OPERATORS.iter().flat_map(|path| texts_in(&source(path)));
-    let missing: BTreeSet<_> = (texts.filter(|found| !found.is_translated_in_place() && is_for_people(found)))
+    let missing: BTreeSet<_> = (texts.filter(|found| !found.is_id() && is_for_people(found)))
         .flat_map(|found| Vec::from_iter(found.text.lines().map(without_names)))
-        .filter(|line| {
-            is_prose(line) && !reasons.contains(line) && !ENGLISH.iter().any(|start| line.starts_with(start))
-        })
+        .filter(|line| is_prose(line) && !ENGLISH.iter().any(|start| line.starts_with(start)))
         .collect();
-    assert!(missing.is_empty(), "give each to `tr`, or add it to the reasons or to ENGLISH: {missing:#?}");
+    assert!(missing.is_empty(), "give each a message in locales/, or add it to ENGLISH: {missing:#?}");
 }
 
 #[test]
-fn every_reason_is_still_given() {
-    let files = fs::read_dir(source("../plugin")).unwrap();
-    let plugin = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap().replace("\\`", "`"));
-    let all = String::from_iter(texts_in(&source("")).into_iter().map(|found| found.text).chain(plugin));
-    let is_gone = |reason: &String| {
-        !reason.split(['{', '}']).step_by(2).all(|words| words.split(" failed").all(|words| all.contains(words)))
-    };
-    assert_eq!(Vec::from_iter(english(zh_reasons::CATALOGUE).into_iter().filter(is_gone)), [""; 0]);
+fn the_journal_keeps_its_english_beside_a_reason_and_an_earlier_entry_opens_without_one() {
+    let action = speaking(Language::Chinese, || Action::not_resumed(2, Some(Refusal::NoProgress { tries: 8 })));
+    let mut stored = serde_json::to_value(&action).unwrap();
+    assert_eq!(stored["why"], "giving up after 8 tries without progress");
+    let shown = |stored: &Value| speaking(Language::Chinese, || Action::deserialize(stored).unwrap().to_string());
+    assert!(shown(&stored).ends_with("连续 8 次尝试没有进展，已放弃"));
+    stored.as_object_mut().unwrap().remove("refusal").unwrap();
+    assert!(shown(&stored).ends_with("giving up after 8 tries without progress"));
+}
+
+#[test]
+fn a_channels_failure_is_stored_as_a_value_and_an_earlier_one_as_text() {
+    let refused = CallError::TapsRefused { why: CallError::other("HTTP 403").into() };
+    for error in [refused, CallError::NoAnswer { seconds: 10 }, CallError::ServerSilent] {
+        assert_eq!(CallError::deserialize(json!(error)).unwrap(), error);
+    }
+    assert_eq!(CallError::deserialize(json!("HTTP 500")).unwrap(), CallError::other("HTTP 500"));
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use dsh_watch::delivery::error::CallError;
 use dsh_watch::delivery::outbox::Job;
 use dsh_watch::delivery::parcel::Parcel;
 use dsh_watch::domain::link_error::RpcError;
@@ -199,7 +200,7 @@ impl Daemon {
                     ledger.on_command(&command, wire.map(|wire| wire.harness), home);
                     match wire {
                         Some(wire) => sent.push(wire.send(self.pid, root.clone(), command, now)),
-                        None => self.answer(Input::Executed(root.clone(), command, Err(RpcError::down())), 1, now),
+                        None => self.answer(Input::Executed(root.clone(), command, Err(RpcError::Down)), 1, now),
                     }
                 }
             }
@@ -235,7 +236,7 @@ impl Daemon {
         let (now, is_up) = (home.clock.now, home.clock.now >= phone.down_until);
         ledger.on_call(&job, parcel, is_up.then_some(&mut *phone));
         let takes = if !is_up && phone.hangs { parcel.time_limit() } else { self.rng.i64(1..150) };
-        self.answers.push((now + takes, Input::Called(channel, job, if is_up { Ok(()) } else { Err("down".into()) })));
+        self.answers.push((now + takes, Input::Called(channel, job, if is_up { Ok(()) } else { Err(CallError::other("down")) })));
     }
 }
 

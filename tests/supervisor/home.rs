@@ -220,7 +220,7 @@ impl Home {
         let is_elsewhere = |id: &SessionId| self.agent(id).harness != harness;
         match command {
             Command::Prompt { to, .. } if is_elsewhere(&to.id) && self.agent(&to.id).listing.loaded => {
-                return Err(RpcError::Closed("another harness has that session's lock".into()));
+                return Err(RpcError::Other("another harness has that session's lock".into()));
             }
             Command::Prompt { to, request_id, text, .. } => {
                 self.load(harness, self.index(&to.id));
@@ -238,7 +238,7 @@ impl Home {
     }
 
     pub fn settle(&mut self, id: &str) -> Result<(), RpcError> {
-        let waiting = self.waiting.iter().find(|waiting| waiting.request.id == id).ok_or_else(RpcError::down)?;
+        let waiting = self.waiting.iter().find(|waiting| waiting.request.id == id).ok_or(RpcError::Down)?;
         let agent = self.index(&waiting.request.agent);
         self.close_request(agent);
         if let Doing::AskingPerson { call } = self.agents[agent].doing.clone() {

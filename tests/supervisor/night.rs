@@ -175,7 +175,7 @@ impl Night {
         let (now, World { home, sent, ledger, .. }) = (self.now(), &mut self.world);
         for Sent { harness, root, command, sender, .. } in sent.extract_if(.., |sent| sent.arrives_at <= now) {
             let is_reachable = home.harnesses[harness].is_reachable(now);
-            let outcome = if is_reachable { home.execute(harness, &command) } else { Err(RpcError::down()) };
+            let outcome = if is_reachable { home.execute(harness, &command) } else { Err(RpcError::Down) };
             ledger.on_arrival(&root, &command);
             let daemon = self.daemon.as_mut().filter(|daemon| daemon.pid == sender.0);
             if let Some(wire) = daemon.and_then(|daemon| daemon.wires.get_mut(&sender.1)) {

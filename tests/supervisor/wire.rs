@@ -100,7 +100,7 @@ impl Wire {
                 self.feeds.push(Feed { root, serial, agent, start, told: None, was_foreign: false, is_new_connection: true });
             }
             ReadRequest::History { serial, logs, replay } => {
-                let outcome = if self.is_up() { Ok(self.replayed(replay, &logs, home)) } else { Err(RpcError::down()) };
+                let outcome = if self.is_up() { Ok(self.replayed(replay, &logs, home)) } else { Err(RpcError::Down) };
                 let answer = Input::Read(root, Read::History { serial, outcome });
                 self.histories.push((home.clock.now + self.rng.i64(10..1_500), answer));
             }
@@ -154,7 +154,7 @@ impl Wire {
             Link::Silent { noticed_at: at } | Link::Down { retry_at: at } if now < at => return,
             Link::Silent { .. } => RpcError::Silent(SILENCE),
             Link::Down { .. } if harness.is_reachable(now) => return self.greet(home),
-            Link::Up(_) | Link::Down { .. } => RpcError::down(),
+            Link::Up(_) | Link::Down { .. } => RpcError::Down,
         };
         self.link = Link::Down { retry_at: now + RETRY_EVERY };
         self.tell(LinkEvent::Down(why), now);

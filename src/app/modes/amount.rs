@@ -6,7 +6,7 @@ use super::{Hint, Mode, fixed};
 use crate::app::editor::{Editor, is_escape, is_plain_enter};
 use crate::app::{App, Intent};
 use crate::domain::Millis;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::guards::entry::Target;
 use crate::protocol::order::Order;
 
@@ -17,7 +17,7 @@ pub(super) fn hints() -> Vec<Hint> {
 impl App {
     pub(super) fn ask_amount(&mut self, now: Millis) {
         let Some(amount) = self.focused_run().and_then(|run| run.engine.offered_amount()) else {
-            return self.tell(tr("Only a hold or a warning about money is released with an amount"), now);
+            return self.tell(tr("only-hold-or-warning-about-money"), now);
         };
         let mut editor = Editor::default();
         editor.paste(&f64::from(amount).to_string());
@@ -32,7 +32,7 @@ impl App {
         match prices.amount(&editor.text()) {
             _ if !is_plain_enter(key) => editor.press(key),
             Some(amount) => return self.order(Order::Release(hold, Some(amount))),
-            None => self.complain(tr("That is no amount. Type one above 0, like 1 or 2.50")),
+            None => self.complain(tr("that-is-no-amount")),
         }
         self.mode = Mode::Amount { hold, editor };
         Vec::new()

@@ -8,7 +8,7 @@ use crate::app::editor::is_escape;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::request::Settlement;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::order::Order;
 
 impl App {
@@ -16,7 +16,7 @@ impl App {
         let Some(form) = self.cards.forms.get(request) else { return Vec::new() };
         let (question, field) = form.current();
         let choose = match () {
-            () if field.is_typing(question) => ("Ctrl-j", tr("new line")),
+            () if field.is_typing(question) => ("Ctrl-j", tr("new-line")),
             () if question.multi_select => ("1-9", tr("toggle")),
             () => ("1-9", tr("pick")),
         };
@@ -32,7 +32,7 @@ impl App {
         let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });
         match pressed {
             Some(Pressed::NothingChosen) => {
-                self.tell(tr("Pick an option or type an answer first; Tab skips the question"), now)
+                self.tell(tr("pick-option-or-type-answer-first"), now)
             }
             Some(Pressed::Done(answers)) => {
                 if let Some(order) = self.settlement(&request, Settlement::Answers(answers), now) {

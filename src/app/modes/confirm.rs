@@ -8,7 +8,7 @@ use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::setting::Change;
 use crate::domain::usage::Route;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::order::Order;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,10 +26,10 @@ pub enum Confirm {
 impl Confirm {
     pub fn title(&self) -> &'static str {
         match self {
-            Self::Stop => tr("Stop the run?"),
-            Self::Interrupt(..) => tr("Interrupt it?"),
-            Self::Free(_) => tr("Is this route free?"),
-            _ => tr("Quit?"),
+            Self::Stop => tr("stop-run"),
+            Self::Interrupt(..) => tr("interrupt-it"),
+            Self::Free(_) => tr("is-this-route-free"),
+            _ => tr("quit-text"),
         }
     }
 
@@ -37,21 +37,21 @@ impl Confirm {
         let text = match self {
             Self::Free(route) => {
                 return tr!(
-                    "This saves a price of 0 for {route} in this machine's config.toml. The cost fuse then lets the run go on, and never stops a run on this route again. A hold of the daily budget still needs an amount.",
+                    "this-saves-price-of-0",
                     route
                 );
             }
             Self::Interrupt(_, what) => {
-                return tr!("The run has not stalled yet. This ends {what}, and the run goes on with a notice.", what);
+                return tr!("run-has-not-stalled-yet", what);
             }
             Self::Stop => tr(
-                "Its turn, sub-agents and background jobs are ended, and it stays stopped until you release or steer it.",
+                "its-turn-sub-agents-and-background",
             ),
             Self::QuitBeforeDecision => tr(
-                "Waiting for your last decision to arrive. The console quits when it has; if you quit now, it may be lost.",
+                "waiting-for-your-last-decision-to-arrive",
             ),
             Self::QuitWhileGuarding => tr(
-                "A run is still at work. Go on guarding it until it rests? Otherwise it has no gates or timers from now on, and nobody is woken.",
+                "run-is-still-at-work",
             ),
         };
         text.to_owned()
@@ -60,11 +60,11 @@ impl Confirm {
     pub(super) fn hints(&self) -> Vec<Hint> {
         match self {
             Self::QuitWhileGuarding => {
-                fixed([("y", tr("quit, keep guarding")), ("n", tr("quit, stop guarding")), ("Esc", tr("stay"))])
+                fixed([("y", tr("quit-keep-guarding")), ("n", tr("quit-stop-guarding")), ("Esc", tr("stay"))])
             }
-            Self::Stop => fixed([("y", tr("stop")), ("Esc", tr("leave it"))]),
-            Self::Interrupt(..) => fixed([("y", tr("interrupt")), ("Esc", tr("leave it"))]),
-            Self::Free(_) => fixed([("y", tr("mark free")), ("Esc", tr("leave it"))]),
+            Self::Stop => fixed([("y", tr("stop")), ("Esc", tr("leave-it"))]),
+            Self::Interrupt(..) => fixed([("y", tr("interrupt")), ("Esc", tr("leave-it"))]),
+            Self::Free(_) => fixed([("y", tr("mark-free")), ("Esc", tr("leave-it"))]),
             _ => fixed([("y", tr("quit")), ("Esc", tr("stay"))]),
         }
     }

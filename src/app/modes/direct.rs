@@ -4,7 +4,7 @@ use super::{Confirm, Hint, Mode, Page};
 use crate::app::keys::Action;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::order::Order;
 
 pub(super) const ACTIONS: [Action; 14] = {
@@ -43,22 +43,22 @@ impl App {
                 Some(turn) => return self.order(Order::Resume(turn)),
                 None if engine.takes_release(None) => return self.order(Order::Release(hold, None)),
                 None if engine.releasable().is_some() => self.ask_amount(now),
-                None => self.tell(tr("Nothing to release: no hold or cost warning is in force"), now),
+                None => self.tell(tr("nothing-to-release"), now),
             },
             (Action::ReleaseAmount, _) => self.ask_amount(now),
             (Action::MarkFree, _) => match engine.route_that_may_be_free() {
                 Some(route) => self.mode = Mode::Confirm(Confirm::Free(route.clone())),
-                None => self.tell(tr("No hold rests on this run's tokens or on an estimate"), now),
+                None => self.tell(tr("no-hold-rests-on-this-run"), now),
             },
             (Action::Deny, Some(turn)) if self.card().is_none() => self.decide(Order::DeclineResume(turn), now),
             (Action::Stop, _) if engine.has_nothing_to_stop(its_time) => {
-                self.tell(tr("Nothing to stop: the run is done"), now)
+                self.tell(tr("nothing-to-stop-run-is-done"), now)
             }
             (Action::Stop, _) => self.mode = Mode::Confirm(Confirm::Stop),
-            (Action::Interrupt, _) => match (engine.awaited(), engine.session().work.alive_at) {
+            (Action::Interrupt, _) => match (engine.awaited().map(|what| what.to_string()), engine.session().work.alive_at) {
                 (Some(_), since) if engine.stalled_for(its_time).is_some() => self.decide(Order::Interrupt(since), now),
                 (Some(what), since) => self.mode = Mode::Confirm(Confirm::Interrupt(since, what)),
-                (None, _) => self.tell(tr("Nothing to interrupt: the run waits for no call and no reply"), now),
+                (None, _) => self.tell(tr("nothing-to-interrupt"), now),
             },
             (Action::ToggleArmed, _) => {
                 return self.order(if engine.is_disarmed() { Order::Arm } else { Order::Disarm(hold) });
@@ -74,14 +74,14 @@ impl App {
         let (mut hints, its_time) = (self.card_hints(), now + self.board().clock_ahead);
         hints.extend((self.waiting().len() > 1).then(|| self.hint(Action::NextRequest)));
         if engine.planned_resume(its_time).is_some() {
-            hints.extend([self.worded(Action::Release, tr("now")), self.worded(Action::Deny, tr("don't"))]);
+            hints.extend([self.worded(Action::Release, tr("now")), self.worded(Action::Deny, tr("dont-text"))]);
         } else if engine.resumable(its_time).is_some() {
             hints.push(self.worded(Action::Release, tr("resume")));
         } else {
             hints.extend(engine.takes_release(None).then(|| match engine.offer() {
                 // A hold's card says how much. A warning has none.
                 Some(grant) if engine.hold().is_none() => {
-                    (self.keys.name(Action::Release), tr!("allow {grant} more", grant).into())
+                    (self.keys.name(Action::Release), tr!("allow-grant-more", grant).into())
                 }
                 _ => self.hint(Action::Release),
             }));
@@ -95,7 +95,7 @@ impl App {
     pub(super) fn direction_hints(&self) -> Vec<Hint> {
         let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
         let has_draft = self.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
-        let steer = if has_draft { self.worded(Action::Steer, tr("edit draft")) } else { self.hint(Action::Steer) };
+        let steer = if has_draft { self.worded(Action::Steer, tr("edit-draft")) } else { self.hint(Action::Steer) };
         let can_stop = engine.session().is_running() && (engine.hold().is_none() || engine.is_paused());
         [steer, self.hint(if can_stop { Action::Stop } else { Action::Result })].into()
     }

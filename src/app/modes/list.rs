@@ -6,7 +6,7 @@ use crate::app::cards::KEYS_IN_FLIGHT;
 use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
 use crate::app::{App, Intent};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 
 use crate::protocol::view::{Condition, RunView};
@@ -100,7 +100,7 @@ impl App {
             return self.open_run(root, now);
         }
         if now - self.list.moved_at < KEYS_IN_FLIGHT && !matches!(action, Action::Result | Action::ReadRequest) {
-            self.tell(tr("That key came as the list changed, so it was ignored"), now);
+            self.tell(tr("that-key-came-as-list-changed"), now);
             return Vec::new();
         }
         self.direct_run(action, now)
@@ -118,7 +118,7 @@ impl App {
 
     fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
         if self.fleet().board_of(&root).rows.get(&root).is_some_and(RunView::is_headless_at_work) {
-            self.tell(tr("A headless run can be opened once it has ended"), now);
+            self.tell(tr("headless-run-can-be-opened-once"), now);
             return Vec::new();
         }
         self.list.is_chosen = true;
@@ -145,7 +145,7 @@ impl App {
         match roots.iter().cycle().nth(after).filter(|root| Some(*root) != self.open.as_ref()) {
             Some(root) => self.open_run(root.clone(), now),
             None => {
-                self.tell(tr("No other session needs you"), now);
+                self.tell(tr("no-other-session-needs-you"), now);
                 Vec::new()
             }
         }

@@ -23,7 +23,7 @@ use super::keys::Action;
 use super::scroll::Scroll;
 use super::{App, Intent};
 use crate::domain::Millis;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::guards::entry::Target;
 
 /// What has the keyboard.
@@ -131,7 +131,7 @@ impl App {
     }
 
     fn attention_hint(&self, now: Millis) -> Option<Hint> {
-        (self.needing_attention(now) > 0).then(|| self.worded(Action::NextAttention, tr("next that needs you")))
+        (self.needing_attention(now) > 0).then(|| self.worded(Action::NextAttention, tr("next-that-needs-you")))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::event::Event;
 use crate::domain::text::safe;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 /// A text that fills the screen.
 #[derive(Debug)]
@@ -117,11 +117,11 @@ impl App {
         self.clipboard = (!is_blank).then(|| safe(&text).into_owned());
         match (is_whole, is_blank) {
             (true, false) => {
-                self.tell(tr("Sent to the clipboard, if the terminal allows that (tmux: set-clipboard on)"), now)
+                self.tell(tr("sent-to-clipboard"), now)
             }
-            (true, true) => self.tell(tr("Nothing copied: the row has no text"), now),
-            (false, false) => self.complain(tr("Only excerpts were copied: the row is not read from the log")),
-            (false, true) => self.complain(tr("Nothing copied: the row is not read from the log")),
+            (true, true) => self.tell(tr("nothing-copied-row-has-no-text"), now),
+            (false, false) => self.complain(tr("only-excerpts-were-copied")),
+            (false, true) => self.complain(tr("nothing-copied-row-is-not-read")),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::app::browse::Search;
 use crate::app::editor::is_escape;
 use crate::app::{App, Intent};
 use crate::domain::text::one_line;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 const QUERY_LIMIT: usize = 200;
 

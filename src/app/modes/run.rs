@@ -7,7 +7,7 @@ use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 /// Where the operator is in the open run. It starts afresh with each run.
 #[derive(Debug, Default)]
@@ -21,13 +21,13 @@ pub struct Stream {
 
 /// The player takes these keys before the console does.
 pub fn replay_hints() -> Vec<Hint> {
-    fixed([("Space", tr("play")), ("+ -", tr("speed")), (".", tr("one row")), ("e", tr("to the end"))])
+    fixed([("Space", tr("play")), ("+ -", tr("speed")), (".", tr("one-row")), ("e", tr("to-end"))])
 }
 
 impl App {
     pub(in crate::app) fn in_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         match action {
-            _ if action.needs_harness() && self.playback.is_some() => self.tell(tr("A replay can act on nothing"), now),
+            _ if action.needs_harness() && self.playback.is_some() => self.tell(tr("replay-can-act-on-nothing"), now),
             _ if direct::ACTIONS.contains(&action) => return self.direct_run(action, now),
             Action::PreviousSignal | Action::NextSignal => self.jump_to_signal(action == Action::NextSignal, now),
             Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch, now),

@@ -6,15 +6,15 @@ use super::{Hint, Mode, fixed};
 use crate::app::editor::{is_escape, is_plain_enter};
 use crate::app::{App, Intent};
 use crate::domain::message::Lane;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::protocol::order::Order;
 
 impl App {
     pub(super) fn steer_hints(&self) -> Vec<Hint> {
         let is_running = self.focused_run().is_some_and(|run| run.engine.session().root.running);
-        let send = [("Enter", if is_running { tr("steer now") } else { tr("send") }), ("Tab", tr("next turn"))];
+        let send = [("Enter", if is_running { tr("steer-now") } else { tr("send") }), ("Tab", tr("next-turn"))];
         let inject = self.board().view.plugin.guards().then_some(("Ctrl-o", tr("inject")));
-        fixed(send.into_iter().chain(inject).chain([("Ctrl-j", tr("new line")), ("Esc", tr("keep draft"))]))
+        fixed(send.into_iter().chain(inject).chain([("Ctrl-j", tr("new-line")), ("Esc", tr("keep-draft"))]))
     }
 
     pub(super) fn in_steer(&mut self, key: KeyEvent) -> Vec<Intent> {

@@ -18,9 +18,8 @@ use crate::client::line::Line;
 use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
-use crate::domain::text::{counted, json_line};
-use crate::domain::ui::Language;
-use crate::domain::words::speaking;
+use crate::domain::text::json_line;
+use crate::words::{Language, speaking, tr};
 use crate::domain::{Listing, Millis};
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::guards::rules::Rules;
@@ -100,7 +99,7 @@ async fn only_run_afar(
     if ids.len() > 1 {
         bail!(WrongCall(format!(
             "that fits {} on these machines.\nGive more of the id, or --harness.",
-            counted(ids.len(), "run")
+            tr!("n-runs", count = ids.len())
         )));
     }
     outcomes.sort_by_key(Result::is_err);
@@ -202,7 +201,7 @@ pub fn only_run(path: Option<PathBuf>, session: Option<&str>, sources: &Sources)
 }
 
 fn pick_one(runs: usize) -> WrongCall {
-    WrongCall(format!("that holds {}.\nPick one with --session; `dsh-watch report` lists them.", counted(runs, "run")))
+    WrongCall(format!("that holds {}.\nPick one with --session; `dsh-watch report` lists them.", tr!("n-runs", count = runs)))
 }
 
 /// It finds one run at least. Beside them stand those that `session` leaves out.

@@ -45,7 +45,7 @@ impl Archive<'_> {
     pub fn logs(self, run: &Run) -> Result<Vec<(SessionId, Reader)>, RpcError> {
         Ok(match self {
             Self::Live(link) => {
-                let link = link.ok_or_else(RpcError::down)?;
+                let link = link.ok_or(RpcError::Down)?;
                 let open = |(address, extent): (Address, Extent)| {
                     Ok((address.id.clone(), Reader::Live(link.read(address, extent.seqs, Detail::Lean)?)))
                 };

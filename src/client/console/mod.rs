@@ -34,7 +34,7 @@ use crate::app::{App, Intent, Preferences};
 use crate::board::fleet::Fleet;
 use crate::board::{Board, Input};
 use crate::config::{self, LiveSettings};
-use crate::domain::words::{speaking, tr};
+use crate::words::{speaking, tr};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::panes::theme::Theme;
 use crate::protocol::view::RunView;
@@ -99,7 +99,7 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
         (App::new(Board::default(), jiff::tz::TimeZone::UTC), mpsc::unbounded_channel());
     app.is_demo = is_demo;
     let (theme, sources) = (apply_preferences(&mut app, &settings), settings.sources.clone());
-    let connecting = speaking(app.preferences.language, || tr("connecting…"));
+    let connecting = speaking(app.preferences.language, || tr("connecting-text"));
     app.boards = machines.iter().map(|dialer| dialer.unreached(connecting.into())).collect();
     let mut console = Console {
         machines: machines.iter().map(|_| None).collect(),
@@ -173,7 +173,7 @@ fn apply_preferences(app: &mut App, settings: &LiveSettings) -> Theme {
     let config = &settings.config;
     let Looks { theme, keys, problems } = Looks::load(settings.sources.config_dir(), &config.ui);
     let language = config.language();
-    let with_defaults = |problem| speaking(language, || tr!("{problem} (the defaults stand in)", problem));
+    let with_defaults = |problem| speaking(language, || tr!("problem-defaults-stand-in", problem));
     app.keys = keys;
     app.preferences = Preferences {
         ui: config.ui.clone(),
@@ -288,7 +288,7 @@ impl Console {
                 }
                 Some(Intent::Save(change)) => match attachment.settings.save(&change, is_one_of_several) {
                     Ok(()) => attachment.on_settings_changed(&mut app.boards[at]),
-                    Err(error) => app.complain(tr!("Not saved: {why}", why = error.summary())),
+                    Err(error) => app.complain(tr!("not-saved-why", why = error.summary())),
                 },
                 _ => {}
             }

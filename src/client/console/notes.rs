@@ -7,7 +7,7 @@ use crate::board::Note;
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::message::Purpose;
-use crate::domain::words::{speaking, tr};
+use crate::words::{speaking, tr};
 use crate::protocol::Reply;
 use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::system::clock::now;
@@ -39,14 +39,14 @@ impl Console {
             }
             Note::Told(Reply::Problem(_, words)) => app.complain(words),
             Note::Told(Reply::Failed(root, why)) if app.open.as_ref() == Some(&root) => {
-                app.complain(tr!("The harness reports: {why}", why));
+                app.complain(tr!("harness-reports-why", why));
             }
             Note::SettingsChanged => {
                 let settings = &attachment.settings;
                 self.new_theme = Some(apply_preferences(app, settings));
                 // The language may just have changed, and a warning matters more.
                 if settings.config.warnings.is_empty() && settings.problem().is_none() {
-                    app.tell(speaking(app.preferences.language, || tr("Settings reloaded")), now());
+                    app.tell(speaking(app.preferences.language, || tr("settings-reloaded")), now());
                 }
             }
             _ => {}
@@ -65,12 +65,12 @@ fn on_outcome(app: &mut App, root: &SessionId, order: Order, outcome: Outcome) {
         (_, None, Some(failure)) => app.complain(failure),
         (_, Some((id, _)), None) if outcome == Outcome::Deferred => {
             app.outbox_of(root).hand_over(id);
-            app.tell(tr("The harness takes no steer there now; it is sent when the turn ends"), now());
+            app.tell(tr("harness-takes-no-steer-there-now"), now());
         }
         (Order::Send(Command::Rewrite { .. }), ..) => {}
         (_, Some((id, _)), None) => app.message_arrived(root, id, now()),
         (Order::Send(Command::SelectModel { route, .. }), ..) => {
-            app.tell(tr!("The next request goes to {model}", model = route.model), now());
+            app.tell(tr!("next-request-goes-to-model", model = route.model), now());
         }
         (Order::Settle { request, .. }, ..) => drop(app.cards.forms.remove(request)),
         _ => {}

@@ -173,7 +173,7 @@ impl Player {
         if self.next.is_none() && !std::mem::replace(&mut playback.is_over, true) {
             let problems: Vec<_> = self.events.problems().map(|problem| problem.to_string()).collect();
             if !problems.is_empty() {
-                (run.history, run.history_error) = (History::Incomplete, Some(RpcError::Closed(problems.join("; "))));
+                (run.history, run.history_error) = (History::Incomplete, Some(RpcError::Other(problems.join("; "))));
             }
         }
         let title = run.engine.session().name();

@@ -3,7 +3,8 @@ use crate::config::Layer;
 use crate::domain::money::Money;
 use crate::domain::notify::NotifySettings;
 use crate::domain::prices::Rates;
-use crate::domain::ui::{Language, UiSettings};
+use crate::domain::ui::UiSettings;
+use crate::words::Language;
 use crate::domain::wakeup::Kind;
 
 #[test]

@@ -1,5 +1,5 @@
 use super::*;
-use crate::domain::ui::Language::{Chinese, English};
+use crate::words::Language::{Chinese, English};
 
 #[test]
 fn a_language_is_read_in_its_usual_spellings() {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::money::{Cost, Currency, Exchange, Money};
 use super::quantity::{Ambiguous, parse_money};
 use super::usage::{Route, Usage};
-use super::words::tr;
+use crate::words::tr;
 use super::{DAY, HOUR, Millis};
 
 /// Peak hours in UTC, Monday to Friday.
@@ -128,7 +128,7 @@ impl Prices {
     pub fn sources<'a>(&self, routes: impl IntoIterator<Item = &'a Route>) -> String {
         let is_listed = |route| matches!(self.basis(route), Basis::Listed | Basis::Maker | Basis::NoReadPrice);
         let (listed, others): (Vec<_>, Vec<_>) = routes.into_iter().partition(|route| is_listed(route));
-        let name = |(source, date): (&str, &str)| tr!("{source} list of {date}", source, date);
+        let name = |(source, date): (&str, &str)| tr!("source-list-of-date", source, date);
         // Our own list's name is English, as it may come from another process.
         let own = || self.source.split_once(" list of ").map_or_else(|| self.source.clone(), name);
         match (listed.is_empty(), others.is_empty()) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::money::{Currency, Money};
 use crate::domain::text::tokens;
 use crate::domain::usage::percent;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -29,22 +29,22 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let doubt = |estimated| if estimated { tr(" (estimated: a price or a usage is missing)") } else { "" };
+        let doubt = |estimated| if estimated { tr("estimated-price-or-usage-is-missing") } else { "" };
         f.write_str(&match *self {
             Self::Resend { uncached, hit_pct, count } => {
                 let uncached = tokens(uncached);
-                let times = if count > 1 { tr!(" {count} times in a row", count) } else { String::new() };
-                tr!("the context was billed in full ({uncached} uncached, {hit_pct}% cache hits)", uncached, hit_pct)
+                let times = if count > 1 { tr!("count-times-in-row", count) } else { String::new() };
+                tr!("context-was-billed-in-full", uncached, hit_pct)
                     + &times
             }
             Self::TurnBudget { spent, budget } => {
                 let (share, spent, budget) = (percent(spent, budget), tokens(spent), tokens(budget));
-                tr!("this turn used {spent} of uncached input, {share}% of its {budget} budget", spent, share, budget)
+                tr!("this-turn-used-spent-of-uncached-input", spent, share, budget)
             }
             Self::LookAhead { spent, next, budget } => {
                 let [spent, next, budget] = [spent, next, budget].map(tokens);
                 tr!(
-                    "this route doesn't cache: {next} more on top of {spent} would pass the {budget} turn budget",
+                    "this-route-doesnt-cache",
                     next,
                     spent,
                     budget
@@ -52,15 +52,15 @@ impl fmt::Display for Finding {
             }
             Self::Unattended { spent, budget, currency, estimated } => {
                 let [spent, budget] = [spent, budget].map(|money| money.show(currency));
-                tr!("{spent} spent since a person last spoke, against a budget of {budget}", spent, budget)
+                tr!("spent-since-person-last-spoke", spent, budget)
                     + doubt(estimated)
             }
             Self::Allowance { spent, allowed, currency, estimated } => {
                 let [spent, allowed] = [spent, allowed].map(|money| money.show(currency));
-                tr!("{spent} spent since a release that allowed {allowed}", spent, allowed) + doubt(estimated)
+                tr!("spent-since-release-that-allowed", spent, allowed) + doubt(estimated)
             }
             Self::CacheUnreported { ref route, context_min } => tr!(
-                "{route} reports no cache hits, so its steps under {context} count against money only",
+                "route-reports-no-cache-hits",
                 route,
                 context = tokens(context_min)
             ),

@@ -19,21 +19,21 @@ use crate::domain::message::Author;
 use crate::domain::money::{Currency, Money};
 use crate::domain::prices::Basis;
 use crate::domain::usage::percent;
-use crate::domain::words::phrase;
+use crate::words::phrase;
 use crate::session::agent::Agent;
 
 const WARN_PCT: u64 = 80;
 
 table! {
-    "costEnabled" enabled: bool = true, phrase("Finds a run that re-bills its context or outspends a budget");
-    "costCacheFloorPct" cache_floor_pct: u64 = 50, phrase("A step with fewer cache hits than this, in percent, is not well cached");
-    "costContextMin" context_min: u64 = 80_000, phrase("The smallest context, in tokens, that counts as a resend, or counts at all where no cache hit was reported");
-    "costHardStop" hard_stop: bool = true, phrase("Without it the fuse only warns");
-    "costRequestInputMax" request_input_max: u64 = 100_000, phrase("This much uncached input in one step is a resend. The second in a row holds");
-    "costStepAllowance" step_allowance: u64 = 5_000, phrase("This much uncached input of a well-cached step isn't counted");
-    "costTurnBudget" turn_budget: u64 = 500_000, phrase("Uncached input of the run in one turn. Warns at 80%, holds at 100%");
-    "costUnattendedBudget" unattended_budget: Money = Money::units(10), phrase("Money since a person last spoke. Warns at 80%, holds at 100%");
-    "routeCacheMode" cache_mode: CacheMode = CacheMode::Auto, phrase("cached: no step is a resend. nocache: the hit rate isn't asked");
+    "costEnabled" enabled: bool = true, phrase("setting-costEnabled");
+    "costCacheFloorPct" cache_floor_pct: u64 = 50, phrase("setting-costCacheFloorPct");
+    "costContextMin" context_min: u64 = 80_000, phrase("setting-costContextMin");
+    "costHardStop" hard_stop: bool = true, phrase("setting-costHardStop");
+    "costRequestInputMax" request_input_max: u64 = 100_000, phrase("setting-costRequestInputMax");
+    "costStepAllowance" step_allowance: u64 = 5_000, phrase("setting-costStepAllowance");
+    "costTurnBudget" turn_budget: u64 = 500_000, phrase("setting-costTurnBudget");
+    "costUnattendedBudget" unattended_budget: Money = Money::units(10), phrase("setting-costUnattendedBudget");
+    "routeCacheMode" cache_mode: CacheMode = CacheMode::Auto, phrase("setting-routeCacheMode");
 }
 
 impl Settings {
@@ -92,7 +92,7 @@ pub struct CostFuse {
 impl Gate for CostFuse {
     fn about() -> About {
         About {
-            name: phrase("Cost fuse"),
+            name: phrase("cost-fuse"),
             settings: EXPLAINED,
             stance: |all| match &all.cost {
                 cost if !cost.enabled || !cost.has_a_limit() => Stance::Off,
@@ -109,7 +109,7 @@ impl Gate for CostFuse {
             fails_closed: true,
             advice: "Finish in as few steps as you can, or stop and report where the work stands.",
             advice_on_release: "",
-            release_words: phrase("resumes the work"),
+            release_words: phrase("resumes-work"),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::domain::Millis;
 use crate::domain::grant::Grant;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::usage::percent;
-use crate::domain::words::{phrase, tr};
+use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
 
 const WARN_PCT: u64 = 80;
@@ -22,7 +22,7 @@ const WARN_PCT: u64 = 80;
 pub const BUDGET_KEY: &str = "costDailyBudget";
 
 table! {
-    "costDailyBudget" budget: Money = Money::ZERO, phrase("Money of all runs in the last 24 hours. Warns at 80%, holds them all at 100%");
+    "costDailyBudget" budget: Money = Money::ZERO, phrase("setting-costDailyBudget");
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,8 +36,8 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self::Daily { spent, budget, currency, estimated, .. } = *self;
         let [spent, budget] = [spent, budget].map(|money| money.show(currency));
-        let doubt = if estimated { tr(" (estimated: a price or a usage is missing)") } else { "" };
-        f.write_str(&(tr!("all runs spent {spent} in 24 hours, against a budget of {budget}", spent, budget) + doubt))
+        let doubt = if estimated { tr("estimated-price-or-usage-is-missing") } else { "" };
+        f.write_str(&(tr!("all-runs-spent-in-24-hours", spent, budget) + doubt))
     }
 }
 
@@ -52,7 +52,7 @@ pub struct DailyBudget {
 impl Gate for DailyBudget {
     fn about() -> About {
         About {
-            name: phrase("Daily budget"),
+            name: phrase("daily-budget"),
             settings: EXPLAINED,
             stance: |all| match &all.cost {
                 cost if !cost.enabled || all.daily.budget.is_zero() => Stance::Off,
@@ -64,7 +64,7 @@ impl Gate for DailyBudget {
             fails_closed: true,
             advice: "All runs are held at the budget. Bring the work to a good place to stop, and report where it stands.",
             advice_on_release: "",
-            release_words: phrase("resumes the work"),
+            release_words: phrase("resumes-work"),
         }
     }
 

@@ -15,7 +15,7 @@ use super::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Sta
 use crate::domain::SessionId;
 use crate::domain::event::{Body, Call};
 use crate::domain::message::Author;
-use crate::domain::words::{phrase, tr};
+use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
 
 /// The tools that only ask how something stands.
@@ -32,15 +32,15 @@ const STATUS_TOOLS: [&str; 9] = [
 ];
 
 table! {
-    "loopEnabled" enabled: bool = true, phrase("Finds an agent that repeats a call, or a short circle of calls");
-    "loopBlockAt" block_at: u64 = 4, phrase("This identical call in a row is blocked");
+    "loopEnabled" enabled: bool = true, phrase("setting-loopEnabled");
+    "loopBlockAt" block_at: u64 = 4, phrase("setting-loopBlockAt");
     "loopExclude" exclude: Vec<String> = words(&STATUS_TOOLS),
-        phrase("Globs of tools that neither count nor break a streak");
-    "loopFailBlockAt" fail_block_at: u64 = 2, phrase("The call after this many failures in a row is denied");
-    "loopHoldAfter" hold_after: u64 = 5, phrase("This many denials, with few calls between, hold the run");
-    "loopIdlePollsMax" idle_polls_max: u64 = 30, phrase("This many calls of excluded tools, with no pause and nothing new, hold the run");
-    "loopPollBlockAt" poll_block_at: u64 = 0, phrase("The limit for repeats whose result changes");
-    "loopWarnAt" warn_at: u64 = 2, phrase("Warns at this many identical calls in a row with one result");
+        phrase("setting-loopExclude");
+    "loopFailBlockAt" fail_block_at: u64 = 2, phrase("setting-loopFailBlockAt");
+    "loopHoldAfter" hold_after: u64 = 5, phrase("setting-loopHoldAfter");
+    "loopIdlePollsMax" idle_polls_max: u64 = 30, phrase("setting-loopIdlePollsMax");
+    "loopPollBlockAt" poll_block_at: u64 = 0, phrase("setting-loopPollBlockAt");
+    "loopWarnAt" warn_at: u64 = 2, phrase("setting-loopWarnAt");
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,30 +77,30 @@ pub enum Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
-            Self::Repeats { call, period: 1, laps } => tr!("{laps} identical calls in a row: {call}", laps, call),
+            Self::Repeats { call, period: 1, laps } => tr!("laps-identical-calls-in-row-call", laps, call),
             Self::Repeats { call, period, laps } => {
-                tr!("lap {laps} of a circle of {period} calls with unchanged results: {call}", laps, period, call)
+                tr!("lap-laps-of-circle-period-calls", laps, period, call)
             }
             Self::Failures { call, count } => {
-                tr!("the same call again after it failed {count} times: {call}", count, call)
+                tr!("same-call-again-after-it-failed", count, call)
             }
-            Self::Polling { call, period: 1, laps } => tr!("polled {laps} times in a row: {call}", laps, call),
+            Self::Polling { call, period: 1, laps } => tr!("polled-laps-times-in-row-call", laps, call),
             Self::Polling { call, period, laps } => {
-                tr!("lap {laps} of a circle of {period} calls: {call}", laps, period, call)
+                tr!("lap-laps-of-circle-period-calls-call", laps, period, call)
             }
             Self::Denials { call, count, between: None } => {
-                tr!("{count} calls in a row were denied, the last: {call}", count, call)
+                tr!("count-calls-in-row-were-denied", count, call)
             }
             Self::Denials { call, count, between: Some(between) } => {
                 tr!(
-                    "{count} calls were denied, with {between} others between them. The last: {call}",
+                    "count-calls-were-denied",
                     count,
                     between,
                     call
                 )
             }
             Self::IdlePolls { call, count } => {
-                tr!("polled {count} times with no pause and nothing new: {call}", count, call)
+                tr!("polled-count-times-with-no-pause", count, call)
             }
         })
     }
@@ -112,7 +112,7 @@ pub struct LoopBreaker(HashMap<SessionId, Calls>);
 impl Gate for LoopBreaker {
     fn about() -> About {
         About {
-            name: phrase("Loop breaker"),
+            name: phrase("loop-breaker"),
             settings: EXPLAINED,
             stance: |all| match all.loops {
                 Settings { enabled: false, .. } => Stance::Off,
@@ -129,7 +129,7 @@ impl Gate for LoopBreaker {
             fails_closed: false,
             advice: "Repeating it will not give a new result. Read the last output, then change the approach or report what blocks you.",
             advice_on_release: " Do not simply repeat that call.",
-            release_words: phrase("resumes the work; the breaker counts from nothing again"),
+            release_words: phrase("resumes-work-breaker-counts-from-nothing"),
         }
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Millis;
 use crate::domain::text::span;
-use crate::domain::words::tr;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -27,35 +27,35 @@ impl fmt::Display for Finding {
         f.write_str(&match self {
             Self::NothingNew { count, of, call } => {
                 tr!(
-                    "{count} of the last {of} calls were made before, with the same result. The last: {call}",
+                    "count-of-last-calls-were-made-before",
                     count,
                     of,
                     call
                 )
             }
-            Self::SameError { count, error } => tr!("the same error in {count} steps: {error}", count, error),
+            Self::SameError { count, error } => tr!("same-error-in-count-steps", count, error),
             Self::SameAnswer { count, answer } => {
-                tr!("the same answer came {count} times, whatever was changed between: {answer}", count, answer)
+                tr!("same-answer-came-count-times", count, answer)
             }
             Self::BackAndForth { count, call } => {
-                tr!("{count} edits in a row only brought back what was there before. The last: {call}", count, call)
+                tr!("count-edits-in-row-only-brought", count, call)
             }
             Self::SameAfterCompactions { count } => {
-                tr!("it did the same work again before each of the last {count} compactions", count)
+                tr!("it-did-same-work-again-before", count)
             }
             Self::Handovers { count, call } => {
                 tr!(
-                    "agents handed words or a task to each other {count} times, with no work between. The last: {call}",
+                    "agents-handed-words-or-task",
                     count,
                     call
                 )
             }
-            Self::IdleRounds { rounds } => tr!("{rounds} rounds of the goal in a row made no call", rounds),
+            Self::IdleRounds { rounds } => tr!("rounds-of-goal-in-row-made", rounds),
             Self::LoopingReply { bytes, passage } => {
-                tr!("the reply repeated itself for {size} KB: \"{passage}\"", size = bytes / 1024, passage)
+                tr!("reply-repeated-itself-for-size-kb", size = bytes / 1024, passage)
             }
             Self::LongWait { millis, call } => {
-                tr!("it has waited for {span} with unchanged results: {call}", span = span(*millis), call)
+                tr!("it-has-waited-for-span", span = span(*millis), call)
             }
         })
     }

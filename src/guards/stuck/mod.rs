@@ -27,7 +27,7 @@ use super::settings::{Policy, Preset, table};
 use super::{About, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Verdict};
 use crate::domain::event::{Body, Call};
 use crate::domain::message::Author;
-use crate::domain::words::phrase;
+use crate::words::phrase;
 use crate::domain::{HOUR, Millis, SessionId};
 use crate::session::agent::Agent;
 
@@ -35,14 +35,14 @@ use crate::session::agent::Agent;
 const WIDEST: u64 = 256;
 
 table! {
-    "stuckEnabled" enabled: bool = true, phrase("Finds work that gets nowhere, a goal that spins and a reply that loops");
-    "stuckEditsMax" edits_max: u64 = 8, phrase("This many edits that leave a check's problem as it is, or only go back and forth, hold the run");
-    "stuckErrorsMax" errors_max: u64 = 6, phrase("One error that answers varied calls in this many steps holds the run");
-    "stuckHardStop" hard_stop: bool = true, phrase("Without it the stuck gate only warns");
-    "stuckRepeatsMax" repeats_max: u64 = 8, phrase("This many calls that bring nothing new, with few others between, hold the run");
-    "stuckReplyBytes" reply_bytes: u64 = 16_384, phrase("A reply is cut off when it has repeated itself for this many bytes");
-    "stuckRoundsMax" rounds_max: u64 = 10, phrase("This many rounds of a goal, or handovers between agents, with no work hold the run");
-    "stuckWaitMs" wait_ms: Millis = HOUR, phrase("Waiting this long with unchanged results wakes you. It never holds the run");
+    "stuckEnabled" enabled: bool = true, phrase("setting-stuckEnabled");
+    "stuckEditsMax" edits_max: u64 = 8, phrase("setting-stuckEditsMax");
+    "stuckErrorsMax" errors_max: u64 = 6, phrase("setting-stuckErrorsMax");
+    "stuckHardStop" hard_stop: bool = true, phrase("setting-stuckHardStop");
+    "stuckRepeatsMax" repeats_max: u64 = 8, phrase("setting-stuckRepeatsMax");
+    "stuckReplyBytes" reply_bytes: u64 = 16_384, phrase("setting-stuckReplyBytes");
+    "stuckRoundsMax" rounds_max: u64 = 10, phrase("setting-stuckRoundsMax");
+    "stuckWaitMs" wait_ms: Millis = HOUR, phrase("setting-stuckWaitMs");
 }
 
 #[derive(Debug, Default)]
@@ -61,7 +61,7 @@ pub struct StuckGate {
 impl Gate for StuckGate {
     fn about() -> About {
         About {
-            name: phrase("Stuck gate"),
+            name: phrase("stuck-gate"),
             settings: EXPLAINED,
             stance: |all| match all.stuck {
                 Settings { enabled: false, .. } => Stance::Off,
@@ -76,7 +76,7 @@ impl Gate for StuckGate {
             fails_closed: false,
             advice: "If this is not getting anywhere, take a different approach, or stop and report what blocks you.",
             advice_on_release: " Do not go on in the same way.",
-            release_words: phrase("resumes the work; the gate counts from nothing again"),
+            release_words: phrase("resumes-work-gate-counts-from-nothing"),
         }
     }
 

@@ -32,7 +32,7 @@ pub(super) fn encode(command: &Command) -> Result<Call<'static>, RpcError> {
             "subagent.interrupt",
             json!({"parentSessionId": parent, "childSessionId": id, "mode": "continuable"}),
         ),
-        other => Call::new("session.updateQueue", queue_update(other).ok_or_else(RpcError::no_such_command)?),
+        other => Call::new("session.updateQueue", queue_update(other).ok_or(RpcError::NoSuchCommand)?),
     })
 }
 

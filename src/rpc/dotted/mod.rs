@@ -21,6 +21,7 @@ use crate::domain::event::Event;
 use crate::domain::link_error::RpcError;
 use crate::domain::request::Settlement;
 use crate::domain::{Listing, Seq, SessionId};
+use crate::domain::text::one_line;
 
 /// Far more than a person sends before the log shows the first.
 const PROMPTS_REMEMBERED: usize = 64;
@@ -98,9 +99,7 @@ impl Wire {
     }
 
     async fn settle(&self, id: &str, with: &Settlement) -> Result<(), RpcError> {
-        let refused = |code: &str, message| RpcError::refused(&json!({"code": code, "message": message}));
-        let too_late = || refused("not-pending", "that request is settled already");
-        let claim = self.pushes.claim(id).ok_or_else(too_late)?;
+        let claim = self.pushes.claim(id).ok_or(RpcError::SettledAlready)?;
         let response =
             json!({"type": "client-response", "rpcId": id, "result": commands::result(claim.pending(), with)});
         let receipt: serde_json::Value =
@@ -112,9 +111,9 @@ impl Wire {
             }
             Some("not-pending") => {
                 claim.lost();
-                Err(too_late())
+                Err(RpcError::SettledAlready)
             }
-            reason => Err(refused(reason.unwrap_or("unknown"), "it does not take that as an answer")),
+            reason => Err(RpcError::AnswerRefused { code: one_line(reason.unwrap_or("unknown"), 300) }),
         }
     }
 }

@@ -162,7 +162,7 @@ impl FollowStream {
             return Ok(Followed::Delta(delta));
         }
         loop {
-            let (event, delta) = self.items.recv().await.ok_or_else(RpcError::down)?;
+            let (event, delta) = self.items.recv().await.ok_or(RpcError::Down)?;
             if event.seq >= self.from || matches!(event.body, Body::Trace(_)) {
                 self.delta = delta;
                 return Ok(Followed::Event(event));

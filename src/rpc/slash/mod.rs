@@ -21,7 +21,7 @@ use super::socket::Socket;
 use crate::decode::Detail;
 use crate::domain::command::{Address, Command};
 use crate::domain::link::HostEvent;
-use crate::domain::link_error::RpcError;
+use crate::domain::link_error::{Oddity, RpcError};
 use crate::domain::{Listing, Seq, SessionId};
 
 /// The largest integer that the harness takes.
@@ -49,7 +49,7 @@ impl Wire {
         let (mux, socket) = Mux::connect(&http).await?;
         let mut stream = mux.open("$events", json!({}));
         let ready: Value = serde_json::from_str(&stream.next().await?).unwrap_or_default();
-        let client_id = ready["clientId"].as_str().ok_or_else(|| http.foreign("no greeting on its socket"))?.to_owned();
+        let client_id = ready["clientId"].as_str().ok_or_else(|| http.foreign(Oddity::NoGreeting))?.to_owned();
         Ok((Self { http, mux, client_id, release, one_shot: Mutex::default() }, HostStream { stream, socket }))
     }
 
@@ -97,7 +97,7 @@ impl Wire {
             }
         }
         // Without projections, as of a log that awaits its migration, only a refused page tells where a log ends.
-        let refusal = self.page(address, PAST_ANY_END, 1, Detail::Lean).await.err().unwrap_or_else(RpcError::down);
+        let refusal = self.page(address, PAST_ANY_END, 1, Detail::Lean).await.err().unwrap_or(RpcError::Down);
         let RpcError::Refused { message, .. } = &refusal else { return Err(refusal) };
         message.split_once("past cursor ").and_then(|(_, last)| last.parse().ok()).ok_or(refusal)
     }
@@ -124,7 +124,7 @@ impl Wire {
     }
 
     pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
-        commands::encode(command, &self.client_id).ok_or_else(RpcError::no_such_command)?.perform(&self.http).await
+        commands::encode(command, &self.client_id).ok_or(RpcError::NoSuchCommand)?.perform(&self.http).await
     }
 
     async fn addressing<T, Reply>(&self, address: &Address, ask: impl Fn(Value) -> Reply) -> Result<T, RpcError>
@@ -163,7 +163,7 @@ impl HostStream {
                     }
                 }
                 // The socket knows the reason.
-                Err(error) if error == RpcError::down() => return Err(self.socket.closed().await),
+                Err(error) if error == RpcError::Down => return Err(self.socket.closed().await),
                 Err(error) => return Err(error),
             }
         }

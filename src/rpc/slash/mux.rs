@@ -50,7 +50,7 @@ impl Router {
         let item = match (frame.kind, frame.value, frame.error) {
             ("item", Some(value), _) => Ok(value.get().to_owned()),
             ("error", _, error) => Err(RpcError::refused(&error.unwrap_or_default())),
-            ("end", ..) => Err(RpcError::Closed("the harness ended the stream".into())),
+            ("end", ..) => Err(RpcError::StreamEnded),
             _ => return,
         };
         if let Some(stream) = self.0.streams.lock().open.get(frame.stream_id) {
@@ -101,7 +101,7 @@ pub(super) struct Stream {
 impl Stream {
     /// The JSON of the next item, its surrogates mended.
     pub async fn next(&mut self) -> Item {
-        self.items.recv().await.unwrap_or_else(|| Err(RpcError::down()))
+        self.items.recv().await.unwrap_or_else(|| Err(RpcError::Down))
     }
 }
 

@@ -6,8 +6,8 @@ use super::seek::offset_before;
 use super::{Log, Problem};
 use crate::decode::Detail;
 use crate::domain::event::{Body, Event};
-use crate::domain::text::counted;
 use crate::domain::{NEWEST_FORMAT, Seq};
+use crate::words::tr;
 
 const LOCATED: usize = 5;
 
@@ -66,7 +66,7 @@ impl Events {
         let damaged = (*count > 0).then(|| {
             format!(
                 "{} skipped, at line {places}{}",
-                counted(*count, "damaged line"),
+                tr!("n-damaged-lines", count),
                 if *count > LOCATED { ", …" } else { "" }
             )
         });

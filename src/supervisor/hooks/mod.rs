@@ -111,7 +111,7 @@ impl Supervisor {
         let injections = injections.filter(|it| matches!(it, Command::Inject { to, .. } if hooked.contains(to)));
         for command in Vec::from_iter(injections.cloned()) {
             let Command::Inject { to, .. } = command.clone() else { continue };
-            self.on_executed(&to, command, Err(RpcError::Closed("the connection to the plugin changed".into())));
+            self.on_executed(&to, command, Err(RpcError::PluginChanged));
         }
         self.output(Output::Probe(id, true));
         self.sweep_at = self.now;
@@ -307,7 +307,7 @@ impl Supervisor {
     fn on_injected(&mut self, message: &Incoming) {
         let is_meant = |it: &&Command| matches!(it, Command::Inject { request_id, .. } if message.id == **request_id);
         if let Some(command) = self.pending.iter().flat_map(|pending| &pending.commands).find(is_meant).cloned() {
-            let outcome = if message.allowed { Ok(()) } else { Err(RpcError::Closed("the session is not loaded; steer it instead".into())) };
+            let outcome = if message.allowed { Ok(()) } else { Err(RpcError::NotLoaded) };
             self.on_executed(&message.agent, command, outcome);
         }
     }

@@ -14,6 +14,7 @@ use crate::follow::run::Run;
 use crate::guards::GateId;
 use crate::guards::entry::Lift;
 use crate::protocol::plugin::{CardRelease, Incoming, Outgoing, Standing, Verdict};
+use crate::domain::event::NEW_DIRECTIONS;
 
 /// A step, or with a route its request, that waits for a verdict.
 #[derive(Debug)]
@@ -157,7 +158,7 @@ impl Hooks {
         if lifting.is_some_and(|lifting| lifting.by == Lift::Message) {
             let verdict = Verdict {
                 wake: message,
-                ..Verdict::of("cancel", Some("dsh-watch: a person gave new directions".into()))
+                ..Verdict::of("cancel", Some(NEW_DIRECTIONS.into()))
             };
             return out.push(Outgoing::Verdict { id: ask.id, verdict });
         }

@@ -16,7 +16,7 @@ use crate::domain::record::Table;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::wakeup::{Announcement, Wakeup};
-use crate::domain::words::speaking;
+use crate::words::speaking;
 use crate::guards::GateId;
 use crate::guards::entry::Entry;
 use crate::protocol::{Files, Reply};

@@ -1,7 +1,7 @@
 //! Troubles of a harness as a whole. Each is announced when it has lasted, and again when it is over.
 
 use crate::domain::wakeup::{Announcement, Kind, Mark, Urgency, Wakeup};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::protocol::view::{HarnessView, Plugin};
 
@@ -33,29 +33,29 @@ impl Troubles {
 
 pub fn due(&mut self, view: &HarnessView, now: Millis) -> Vec<Announcement> {
         let mark = |name| format!("{name} {}", view.address);
-        let lost = view.outage.as_ref().map(|outage| tr!("The link to the harness is lost: {why}", why = outage.why));
+        let lost = view.outage.as_ref().map(|outage| tr!("link-to-harness-is-lost-why", why = outage.why));
         self.link.state = view.outage.as_ref().map(|outage| (true, outage.failing_since)).or(self.link.state);
-        let mut due = Vec::from_iter(self.link.update(mark("link"), lost, tr("The link to the harness is back"), now));
+        let mut due = Vec::from_iter(self.link.update(mark("link"), lost, tr("link-to-harness-is-back"), now));
         if view.outage.is_some() || view.plugin == Plugin::Unknown {
             // Nothing is known of the plugin meanwhile, and its time starts anew with the link.
             (self.daemon.state, self.plugin.state) = (None, None);
             return due;
         }
         let away = match &view.plugin {
-            Plugin::Away(why) => Some(tr!("The plugin has lost its daemon: {why}", why)),
-            Plugin::Unreached { .. } => Some(tr("The plugin's daemon can't be reached, so its holds can't be seen").into()),
+            Plugin::Away(why) => Some(tr!("plugin-has-lost-its-daemon-why-sentence", why)),
+            Plugin::Unreached { .. } => Some(tr("plugin-daemon-cant-be-reached").into()),
             _ => None,
         };
         if view.plugin.guards() {
-            due.extend(self.daemon.update(mark("daemon"), away, tr("The plugin's daemon is back"), now));
+            due.extend(self.daemon.update(mark("daemon"), away, tr("plugin-daemon-is-back"), now));
         }
         let gone = match view.is_guarded {
-            true => tr("The plugin is gone: the gates act after the fact, and no plan gate asks"),
-            false => tr("The plugin is gone, and nothing guards the harness"),
+            true => tr("plugin-is-gone"),
+            false => tr("plugin-is-gone-and-nothing"),
         };
         if view.plugin != Plugin::Absent {
             let failure = (!view.plugin.guards()).then(|| gone.into());
-            due.extend(self.plugin.update(mark("plugin"), failure, tr("The plugin is back"), now));
+            due.extend(self.plugin.update(mark("plugin"), failure, tr("plugin-is-back"), now));
         }
         due
     }

@@ -6,7 +6,7 @@ use crate::domain::request::{Ask, Question};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::text::{capitalized, countdown, one_line, span};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
@@ -29,18 +29,18 @@ fn of_run(root: &SessionId, kind: Kind, time: Millis, [text, brief]: [&str; 2], 
 /// Of an entry that leaves no state behind.
 pub fn of_entry(root: &SessionId, entry: &Entry) -> Option<Announcement> {
     let (kind, brief) = match &entry.action {
-        Action::Denied { .. } => (Kind::Gate, tr("A gate has denied a call").into()),
-        Action::Cut { .. } => (Kind::Gate, tr("A reply that looped was cut off").into()),
+        Action::Denied { .. } => (Kind::Gate, tr("gate-has-denied-call").into()),
+        Action::Cut { .. } => (Kind::Gate, tr("reply-that-looped-was-cut-off").into()),
         Action::Warned { finding: Finding::Stuck(stuck::Finding::LongWait { .. }) } => {
-            (Kind::Stalled, tr("The run has long been waiting for something that doesn't change").into())
+            (Kind::Stalled, tr("run-has-long-been-waiting").into())
         }
         Action::Interrupted { unattended: true, .. } => {
-            (Kind::Stalled, tr("Something that hung was interrupted").into())
+            (Kind::Stalled, tr("something-that-hung-was-interrupted").into())
         }
         Action::Noted { .. } | Action::Warned { .. } | Action::Recounted { .. } => {
-            (Kind::Warning, tr("A gate has warned").into())
+            (Kind::Warning, tr("gate-has-warned").into())
         }
-        Action::Settled { how: Settled::Expired, ask, .. } => (Kind::Timeout, tr!("{ask} timed out", ask = ask.name())),
+        Action::Settled { how: Settled::Expired, ask, .. } => (Kind::Timeout, tr!("ask-timed-out", ask = ask.name())),
         _ => return None,
     };
     // A time-out is named by when its request began, which is the same if the next daemon has to end that again.
@@ -53,7 +53,7 @@ pub fn of_entry(root: &SessionId, entry: &Entry) -> Option<Announcement> {
 }
 
 pub fn of_trouble(root: &SessionId, words: &str, subject: String, now: Millis) -> Announcement {
-    of_run(root, Kind::Stalled, now, [&capitalized(words), tr("The run makes no progress")], subject)
+    of_run(root, Kind::Stalled, now, [&capitalized(words), tr("run-makes-no-progress")], subject)
 }
 
 /// `reminder` counts the reminders, and `time` is when this one is due.
@@ -62,16 +62,16 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
     let mut name = format!("{root} Gate hold {}", hold.since);
     let (text, brief) = match &hold.finding {
         Finding::Daily(finding) => {
-            let brief = tr("The daily budget holds every run");
+            let brief = tr("daily-budget-holds-every-run-sentence");
             (format!("{brief}: {finding}"), brief.to_owned())
         }
         finding => {
             let text = Action::Held { finding: finding.clone(), paused: hold.paused }.to_string();
-            (text, tr!("{gate} holds the run", gate = gate.name()))
+            (text, tr!("gate-holds-run", gate = gate.name()))
         }
     };
     let still =
-        if reminder > 0 { tr!("Still held after {span}. ", span = span(time - hold.since)) } else { String::new() };
+        if reminder > 0 { tr!("still-held-after-span", span = span(time - hold.since)) } else { String::new() };
     if reminder > 0 {
         name += &format!(" reminder {reminder}");
     }
@@ -84,7 +84,7 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
     // Only the daily budget needs an amount. Any other release allows what the release key does.
     let (sheet, amount) = (&mut announcement.sheet, engine.offered_amount().filter(|_| gate == GateId::Daily));
     if let Some(grant) = engine.grant(amount) {
-        let offer = tr!(". Release allows {amount} more, and then it holds again.", amount = grant);
+        let offer = tr!("release-allows-amount-more", amount = grant);
         sheet.full += &offer;
         sheet.brief += &offer;
     }
@@ -99,8 +99,8 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
 pub fn of_request(engine: &Engine, waiting: &Waiting, reminder: bool, now: Millis) -> Announcement {
     let (root, id, ask) = (&engine.session().id, &waiting.request.id, &waiting.request.ask);
     let deadline = engine.deadline(waiting, now);
-    let left = deadline.map(|end| tr!(" ({left} left)", left = countdown(end - now))).unwrap_or_default();
-    let brief = tr!("{ask} waits{left}", ask = ask.kind().name(), left);
+    let left = deadline.map(|end| tr!("left-left", left = countdown(end - now))).unwrap_or_default();
+    let brief = tr!("ask-waits-left", ask = ask.kind().name(), left);
     let text = format!("{brief}: {}", waiting.subject());
     let Announcement { wakeup, mut sheet, mark, is_for_terminal } =
         of_run(root, Kind::Waiting, now, [&text, &brief], format!("{id} {reminder}"));
@@ -147,7 +147,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let is_failure = session.root.last_ending.as_ref().is_some_and(|ending| ending.is_failure());
     let kind = if is_failure || result.kind == ResultKind::Crashed { Kind::Failed } else { Kind::Ended };
     let cost =
-        tr!("The run has cost {cost}", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
+        tr!("run-has-cost", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
     let name = capitalized(result.kind.name()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
     // The run's title is that of its first task, so one of several that ran unattended is named.
     let is_one_of_several = session.unseen_tasks().next().is_some();
@@ -174,7 +174,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
 pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Announcement {
     let result = ended.result();
     let kind = if result.kind <= ResultKind::Failed { Kind::Failed } else { Kind::Ended };
-    let texts = ending_texts(&capitalized(result.kind.name()), &named_gist(&result), tr("The next task has begun"));
+    let texts = ending_texts(&capitalized(result.kind.name()), &named_gist(&result), tr("next-task-has-begun"));
     let mut announcement = of_run(root, kind, now, [&texts[0], &texts[1]], ended.ended);
     if !result.kind.needs_person() {
         announcement.sheet.urgency = Urgency::Quiet;
@@ -187,8 +187,8 @@ pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Anno
 fn ending_texts(name: &str, gist: &str, closing: &str) -> [String; 2] {
     let gist = one_line(gist, GIST_LENGTH);
     [
-        tr!("{name}: {gist}. {closing}", name, gist = gist.trim_end_matches(['.', '。']), closing),
-        tr!("{name}. {closing}", name, closing),
+        tr!("name-gist-closing", name, gist = gist.trim_end_matches(['.', '。']), closing),
+        tr!("name-closing", name, closing),
     ]
 }
 
@@ -200,8 +200,8 @@ fn named_gist(result: &RunResult) -> String {
 fn when_it_goes_on(plan: &Plan, now: Millis) -> String {
     match jiff::Timestamp::from_millisecond(plan.due) {
         Ok(due) if plan.provider_named => {
-            tr!(", resuming in {left}, at {time} UTC", left = span(plan.due - now), time = due.strftime("%H:%M"))
+            tr!("resuming-in-left-at-time-utc", left = span(plan.due - now), time = due.strftime("%H:%M"))
         }
-        _ => tr!(", resuming in {left}", left = span(plan.due - now)),
+        _ => tr!("resuming-in-left", left = span(plan.due - now)),
     }
 }

@@ -11,7 +11,7 @@ use crate::app::modes::{Hint, fixed};
 use crate::app::{App, Intent, Mode};
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::protocol::order::Order;
 use crate::session::agent::Agent;
@@ -28,16 +28,16 @@ impl App {
             Some(Target::Filter(..) | Target::Choice(_) | Target::Model(_)) => {
                 vec![worded(Action::Inspect, tr("choose"))]
             }
-            Some(Target::Turn(_)) => vec![worded(Action::Inspect, tr("go there"))],
+            Some(Target::Turn(_)) => vec![worded(Action::Inspect, tr("go-there"))],
             Some(Target::Setting(_)) => vec![worded(Action::Inspect, tr("change")), worded(Action::Deny, tr("reset"))],
             Some(Target::Queued(_)) => vec![
                 worded(Action::Inspect, tr("edit")),
                 worded(Action::Deny, tr("withdraw")),
-                worded(Action::Pause, tr("promote to steer")),
+                worded(Action::Pause, tr("promote-to-steer")),
             ],
             Some(Target::Child(_)) => vec![self.hint(Action::Steer), self.hint(Action::Stop)],
             Some(Target::Goal) if goal.is_some_and(|goal| goal.phase == "active") => {
-                vec![worded(Action::Pause, tr("pause, ending its turn"))]
+                vec![worded(Action::Pause, tr("pause-ending-its-turn"))]
             }
             Some(Target::Goal) => vec![worded(Action::Pause, tr("resume"))],
             Some(Target::Line(_)) | None => Vec::new(),
@@ -93,7 +93,7 @@ impl App {
             (Action::Inspect | Action::Steer, Some(Target::Child(id)))
                 if self.child(&id).is_some_and(|child| child.is_one_shot) =>
             {
-                self.tell(tr("This sub-agent is a one-shot, and takes no messages"), now);
+                self.tell(tr("this-sub-agent-is-one-shot"), now);
                 None
             }
             (Action::Inspect | Action::Steer, Some(child @ Target::Child(_))) => return self.edit(menu, child, ""),

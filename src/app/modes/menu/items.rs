@@ -12,7 +12,7 @@ use crate::domain::message::Lane;
 use crate::domain::signal::Signal;
 use crate::domain::text::{span, tokens};
 use crate::domain::usage::Route;
-use crate::domain::words::tr;
+use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::Class;
 
@@ -50,22 +50,22 @@ impl App {
             items.push(Item::new(Target::Filter(filter, items.len()), format!("{mark} {text}"), ""));
         };
         choice(None, tr("Everything"), Filter::default());
-        choice(Some(tr("Kind")), tr("Any kind"), Filter { class: None, ..now.clone() });
+        choice(Some(tr("Kind")), tr("any-kind"), Filter { class: None, ..now.clone() });
         let classes = [
             (tr("Messages"), Class::Message),
-            (tr("Shell calls"), Class::Shell),
-            (tr("File edits"), Class::Edit),
-            (tr("Other calls"), Class::OtherCall),
-            (tr("Gate actions"), Class::Gate),
+            (tr("shell-calls"), Class::Shell),
+            (tr("file-edits"), Class::Edit),
+            (tr("other-calls"), Class::OtherCall),
+            (tr("gate-actions"), Class::Gate),
         ];
         classes.into_iter().for_each(|(text, class)| choice(None, text, Filter { class: Some(class), ..now.clone() }));
-        choice(Some(tr("Signal")), tr("With or without one"), Filter { signal: None, ..now.clone() });
-        choice(None, tr("Any signal"), Filter { signal: Some(None), ..now.clone() });
+        choice(Some(tr("Signal")), tr("with-or-without-one"), Filter { signal: None, ..now.clone() });
+        choice(None, tr("any-signal"), Filter { signal: Some(None), ..now.clone() });
         Signal::ALL
             .into_iter()
             .for_each(|signal| choice(None, signal.name(), Filter { signal: Some(Some(signal)), ..now.clone() }));
-        choice(Some(tr("Agent")), tr("Any agent"), Filter { agent: None, ..now.clone() });
-        choice(None, tr("The root"), Filter { agent: Some(session.id.clone()), ..now.clone() });
+        choice(Some(tr("Agent")), tr("any-agent"), Filter { agent: None, ..now.clone() });
+        choice(None, tr("the-root"), Filter { agent: Some(session.id.clone()), ..now.clone() });
         session
             .children
             .iter()
@@ -77,16 +77,16 @@ impl App {
 fn models(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
     let (session, prices) = (run.engine.session(), &run.engine.policy().prices);
     let mut items =
-        vec![Item::words(Tone::Warning, tr("This also changes the harness's default model, for new sessions."))];
+        vec![Item::words(Tone::Warning, tr("this-also-changes-harness-default-model"))];
     let routes: Vec<&Route> = match &menu.models {
         Some(Ok(routes)) if !routes.is_empty() => routes.iter().collect(),
         catalogue => {
             let why = if catalogue.is_none() {
-                tr("Asking the harness for its catalogue…")
+                tr("asking-harness-for-its-catalogue")
             } else {
-                tr("The harness has no catalogue to give.")
+                tr("harness-has-no-catalogue-to-give")
             };
-            items.push(Item::words(Tone::Note, tr!("{why} These are the routes in the log.", why)));
+            items.push(Item::words(Tone::Note, tr!("why-these-are-routes-in-log", why)));
             session.meter.by_route.keys().collect()
         }
     };
@@ -94,9 +94,9 @@ fn models(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
     items.extend(routes.into_iter().map(|route| {
         let cost = prices.resend(route, context, now).show(prices.currency);
         let detail = if *route == session.root.route {
-            tr("in use").to_owned()
+            tr("in-use").to_owned()
         } else {
-            tr!("resending {tokens} costs {cost}", tokens = tokens(context), cost)
+            tr!("resending-tokens-costs-cost", tokens = tokens(context), cost)
         };
         Item::new(Target::Model(route.clone()), format!("{} ({})", route.model, route.provider), detail)
     }));
@@ -105,14 +105,14 @@ fn models(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
 
 fn plugins(menu: &Menu) -> Vec<Item> {
     let rows = match &menu.plugins {
-        None => return vec![Item::words(Tone::Note, tr("Asking the harness…"))],
+        None => return vec![Item::words(Tone::Note, tr("asking-harness"))],
         Some(Err(why)) => return vec![Item::words(Tone::Danger, why)],
         Some(Ok(rows)) => rows,
     };
     let state = |row: &PluginRow| match (row.enabled, row.phase.as_deref()) {
         (false, _) => (4, Tone::Note, tr("off").to_owned()),
         (true, Some("active")) if OTHER_GUARDS.iter().any(|name| row.module.contains(name)) => {
-            (1, Tone::Warning, tr("doubles our gates: turn one off").to_owned())
+            (1, Tone::Warning, tr("doubles-our-gates-turn-one-off").to_owned())
         }
         (true, Some("active")) => (3, Tone::Plain, tr("active").to_owned()),
         (true, None | Some("failed")) => (0, Tone::Danger, tr("failed").to_owned()),
@@ -146,7 +146,7 @@ fn turns(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
         let detail = format!("{}  {}", span(end - turn.began), turn.cost.show(run.engine.policy().prices.currency));
         Item {
             signals: turn.signals,
-            ..Item::new(Target::Turn(turn.first_row), tr!("Turn {turn} {outcome}", turn = turn.number, outcome), detail)
+            ..Item::new(Target::Turn(turn.first_row), tr!("turn-outcome", turn = turn.number, outcome), detail)
         }
     });
     items.collect()
@@ -158,11 +158,11 @@ fn manage(board: &Board, run: &Run) -> Vec<Item> {
         Item::new(
             Target::Queued(message.id.clone()),
             &message.text,
-            if lane == Lane::NextStep { tr("next step") } else { tr("next turn") },
+            if lane == Lane::NextStep { tr("next-step") } else { tr("next-turn") },
         )
     });
     let queued = queued.chain(board.deferred_in(&session.id).map(|deferred| {
-        Item::new(Target::Queued(deferred.request_id.clone()), &deferred.text, tr("when the turn ends"))
+        Item::new(Target::Queued(deferred.request_id.clone()), &deferred.text, tr("when-turn-ends"))
     }));
     let mut children: Vec<_> = session.children.values().collect();
     children.sort_by_key(|child| !child.running);
@@ -175,7 +175,7 @@ fn manage(board: &Board, run: &Run) -> Vec<Item> {
     let todos =
         session.tasks.current.todos.iter().enumerate().map(|(at, todo)| Item::new(Target::Line(at), todo.line(), ""));
     let sections: [(_, Vec<_>); 4] = [
-        (tr("Queued messages"), queued.collect()),
+        (tr("queued-messages"), queued.collect()),
         (tr("Sub-agents"), children.collect()),
         (tr("Goal"), goal.collect()),
         (tr("Todos"), todos.collect()),

@@ -9,7 +9,7 @@ use crate::app::{App, Intent};
 use crate::domain::money::Currency;
 use crate::domain::quantity::Unit;
 use crate::domain::setting::Change;
-use crate::domain::words::{phrase, tr};
+use crate::words::tr;
 use crate::guards::Settings;
 use crate::guards::rules::Rules;
 
@@ -40,7 +40,7 @@ impl App {
         if let Some(run) = run {
             let meter = &run.engine.session().meter;
             let unreported = if meter.total.cost.unreported > 0 {
-                tr!("; {count} replies came without usage", count = meter.total.cost.unreported)
+                tr!("count-replies-came-without-usage", count = meter.total.cost.unreported)
             } else {
                 String::new()
             };
@@ -48,7 +48,7 @@ impl App {
             items.push(Item::words(
                 Tone::Note,
                 tr!(
-                    "At least {cost}, by the {source}{unreported}",
+                    "at-least-cost-by-source-unreported",
                     cost = run.total_cost(),
                     source = run.price_sources(),
                     unreported
@@ -61,11 +61,12 @@ impl App {
             for (key, value) in settings.iter().filter_map(|(key, _)| rules.settings.get_key_value(*key)) {
                 let origin = rules.origins.get(key).map_or("", String::as_str);
                 let tone = if origin == Rules::FROM_A_CONSOLE { Tone::Warning } else { Tone::Plain };
-                // The others are names of files, flags and tables.
-                let origin = [phrase("preset"), Rules::FROM_A_CONSOLE]
-                    .into_iter()
-                    .find(|word| *word == origin)
-                    .map_or(origin, |word| tr(word));
+                let origin = match origin {
+                    "preset" => tr("preset"),
+                    Rules::FROM_A_CONSOLE => tr("a-console"),
+                    // The name of a file, a flag or a table.
+                    name => name,
+                };
                 items.push(Item {
                     tone,
                     ..Item::new(
@@ -85,18 +86,18 @@ impl App {
             (
                 Tone::Warning,
                 tr!(
-                    "These are the settings of {machine}. A change here is for it alone, and ends with this console.",
+                    "these-are-settings-of-machine",
                     machine = board.label()
                 ),
             )
         } else if rules.has_overrides() {
             (Tone::Warning, passing_settings_notice().into())
         } else if board.has_other_files {
-            (Tone::Note, tr("These are the harness's own. A change is saved in this machine's config.toml, and ends there with this console.").into())
+            (Tone::Note, tr("these-are-harness-own").into())
         } else if board.view.plugin.guards() {
-            (Tone::Note, tr("A change is saved in config.toml.").into())
+            (Tone::Note, tr("change-is-saved-in-config-toml").into())
         } else {
-            (Tone::Note, tr("A change is saved in config.toml. The plan gate and routeHold need the plugin.").into())
+            (Tone::Note, tr("change-is-saved-in-config-toml-plan").into())
         };
         Item::words(tone, text)
     }
@@ -117,7 +118,7 @@ impl App {
 
 fn passing_settings_notice() -> &'static str {
     tr(
-        "A value from a console ends with that console: when it quits or loses its link. To keep it, put it in config.toml on the harness's machine.",
+        "value-from-console-ends",
     )
 }
 

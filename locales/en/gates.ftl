@@ -1,0 +1,117 @@
+### What the gates find and do.
+
+estimated-price-or-usage-is-missing = {" "}(estimated: a price or a usage is missing)
+count-times-in-row = {" "}{ $count } times in a row
+context-was-billed-in-full = the context was billed in full ({ $uncached } uncached, { $hit_pct }% cache hits)
+this-turn-used-spent-of-uncached-input = this turn used { $spent } of uncached input, { $share }% of its { $budget } budget
+this-route-doesnt-cache = this route doesn't cache: { $next } more on top of { $spent } would pass the { $budget } turn budget
+spent-since-person-last-spoke = { $spent } spent since a person last spoke, against a budget of { $budget }
+spent-since-release-that-allowed = { $spent } spent since a release that allowed { $allowed }
+route-reports-no-cache-hits = { $route } reports no cache hits, so its steps under { $context } count against money only
+cost-fuse = Cost fuse
+pauses = pauses
+resumes-work = resumes the work
+all-runs-spent-in-24-hours = all runs spent { $spent } in 24 hours, against a budget of { $budget }
+daily-budget = Daily budget
+n-steps =
+    { $count ->
+        [one] 1 step
+       *[other] { $count } steps
+    }
+n-calls =
+    { $count ->
+        [one] 1 call
+       *[other] { $count } calls
+    }
+noted = noted
+warned = warned
+denied-call = denied a call
+cut-off-reply = cut off a reply
+held-run = held the run
+plan-gate-would-have-asked-about-call = The plan gate would have asked about { $call }
+person-spoke-which-would-have-ended = A person spoke, which would have ended that hold
+gate-would-have-deed-finding = { $gate } would have { $deed }: { $finding }
+gate-warned-finding = { $gate } warned: { $finding }
+over-budget-before-gates-looked = Over budget before the gates looked: { $finding }. Counting again from here
+stopped-by-operator = Stopped by the operator
+gate-verb-run-finding = { $gate } { $verb } the run: { $finding }
+paused = paused
+gate-denied-call-finding = { $gate } denied a call: { $finding }
+gate-cut-off-reply-finding = { $gate } cut off a reply: { $finding }
+plan-gate-approved-for-this-turn = Plan gate: approved for this turn, at { $call }
+plan-gate-denied-call = Plan gate: denied { $call }
+released-all-runs-together-may-spend = Released: all runs together may spend { $amount } more
+released-run-may-spend-amount-more = Released: the run may spend { $amount } more
+released-this-turn-may-use-tokens = Released: this turn may use { $tokens } more uncached input
+run-has-ended = The run has ended, and waits no longer
+gate-no-longer-objects = { $gate } no longer objects: the run goes on
+released-resends-and-turn-budget = Released: resends and the turn budget are waived for this turn
+released-run-goes-on = Released: the run goes on
+person-spoke-fresh-guarded-turn-begins = A person spoke: a fresh, guarded turn begins
+gate-is-off = { $gate } is off: a paused turn goes on, a stopped one needs a steer
+disarmed-no-gate-or-timer-acts = Disarmed: no gate or timer acts on this run
+disconnected-unguarded-for-span = Disconnected{ $unguarded } for { $span }:{" "}
+and-unguarded = {" "}and unguarded
+no-step-or-call-was-made-meanwhile = no step or call was made meanwhile
+steps-calls-and-cost-meanwhile = { $steps }, { $calls } and { $cost } meanwhile
+armed-again = Armed again
+run-will-be-resumed = The run will be resumed (try { $attempt }): { $cause }
+resumed-try-attempt = Resumed (try { $attempt })
+resumed-by-operator = Resumed by the operator
+not-resumed-why = Not resumed: { $why }
+operator-called-resume-off = The operator called the resume off
+interrupted-after-span-of-silence-what = Interrupted after { $span } of silence: { $what }
+answered = answered
+allowed = allowed
+denied = denied
+timed-out-by-operator = timed out by the operator
+expired-and-was-refused = expired and was refused
+timed-out = timed out
+ask-how-after-waited-subject = { $ask } { $how } after { $waited }: { $subject }
+span-since-person-last-spoke = { $span } since a person last spoke, against a limit of { $limit }
+steps-since-person-last-spoke = { $steps } steps since a person last spoke, against a limit of { $limit }
+unattended-limit = Unattended limit
+resumes-work-time-and-steps-count = resumes the work; the time and the steps count from nothing again
+Operator = Operator
+person-stopped-this-run = a person stopped this run
+laps-identical-calls-in-row-call = { $laps } identical calls in a row: { $call }
+lap-laps-of-circle-period-calls = lap { $laps } of a circle of { $period } calls with unchanged results: { $call }
+same-call-again-after-it-failed = the same call again after it failed { $count } times: { $call }
+polled-laps-times-in-row-call = polled { $laps } times in a row: { $call }
+lap-laps-of-circle-period-calls-call = lap { $laps } of a circle of { $period } calls: { $call }
+count-calls-in-row-were-denied = { $count } calls in a row were denied, the last: { $call }
+count-calls-were-denied = { $count } calls were denied, with { $between } others between them. The last: { $call }
+polled-count-times-with-no-pause = polled { $count } times with no pause and nothing new: { $call }
+loop-breaker = Loop breaker
+denies = denies
+resumes-work-breaker-counts-from-nothing = resumes the work; the breaker counts from nothing again
+none = none
+workflow-name-was-stopped = The workflow "{ $name }" was stopped and does not go on. Its agents that finished ({ $count }): { $finished }. Started but not finished: { $unfinished }. All later ones never started.
+plan-gate = Plan gate
+asks = asks
+giving-up-after-count-tries-without-progress = giving up after { $count } tries without progress
+giving-up-after-count-resumes-since = giving up after { $count } resumes since a person last spoke
+provider-limit-lasts-span = the provider's limit lasts { $span }, which is over 24 hours
+run-is-disarmed = the run is disarmed, or its settings have changed
+model-request-keeps-failing-why = the model request keeps failing ({ $why })
+call-text = the call { $call }
+model-reply = the model's reply
+the-harness = the harness
+what-in-sub-agent-name = { $what }, in the sub-agent { $name }
+from-changed-to-resending = { $from } changed to { $to }; resending { $context } of context costs { $cost }
+route-watcher = Route watcher
+sends-request-on-new-route = sends the request on the new route
+Timers = Timers
+all-gates = All gates
+Recovery = Recovery
+count-of-last-calls-were-made-before = { $count } of the last { $of } calls were made before, with the same result. The last: { $call }
+same-error-in-count-steps = the same error in { $count } steps: { $error }
+same-answer-came-count-times = the same answer came { $count } times, whatever was changed between: { $answer }
+count-edits-in-row-only-brought = { $count } edits in a row only brought back what was there before. The last: { $call }
+it-did-same-work-again-before = it did the same work again before each of the last { $count } compactions
+agents-handed-words-or-task = agents handed words or a task to each other { $count } times, with no work between. The last: { $call }
+rounds-of-goal-in-row-made = { $rounds } rounds of the goal in a row made no call
+reply-repeated-itself-for-size-kb = the reply repeated itself for { $size } KB: "{ $passage }"
+it-has-waited-for-span = it has waited for { $span } with unchanged results: { $call }
+stuck-gate = Stuck gate
+resumes-work-gate-counts-from-nothing = resumes the work; the gate counts from nothing again
