@@ -67,7 +67,7 @@ pub struct Wakeup {
     pub reminder: bool,
     /// How the run ended, on `ended` and `failed`.
     pub result: Option<RunResult>,
-    /// The enforcer will try to take the run up again.
+    /// The daemon will try to take the run up again.
     pub resuming: bool,
     /// When it will.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,7 @@ use crate::domain::{MINUTE, Millis, SessionId};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::{Verdict, notices};
 
-/// An enforcer that comes later than this after a cut leaves the agent at rest.
+/// A daemon that comes later than this after a cut leaves the agent at rest.
 const RESUMED_WITHIN: Millis = MINUTE;
 
 /// A cut whose agent has not gone on yet.

@@ -50,7 +50,7 @@ impl Hold {
 pub enum Release {
     /// A stopped run needs a message to go on. Its hold stays until the harness logs that message.
     Message(Command),
-    /// A paused turn, or one with a warning, goes on when the enforcer takes this decision.
+    /// A paused turn, or one with a warning, goes on when the daemon takes this decision.
     Entry(Entry),
 }
 
@@ -135,7 +135,7 @@ impl Engine {
         self.take_effects()
     }
 
-    /// What a release takes now. The caller sends it to the harness or to the run's enforcer.
+    /// What a release takes now. The caller sends it to the harness , or records it.
     pub fn release(&self, amount: Option<Money>, now: Millis) -> Option<Release> {
         let gate = self.releasable().filter(|_| self.takes_release(amount))?;
         let grant = self.grant(amount);

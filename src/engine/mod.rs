@@ -78,7 +78,7 @@ pub struct Effects {
 /// What is in no log and no entry. It moves to the engine that replaces this one.
 #[derive(Clone, Debug, Default)]
 struct Present {
-    /// This engine is the run's one enforcer. Otherwise it judges nothing and only follows the enforcer's entries.
+    /// The gates act on this run. Otherwise the engine judges nothing, and only follows the daemon's entries.
     enforcing: bool,
     position: Position,
     /// Hooks that the harness doesn't call. Their gates act as they do over the wire.
@@ -113,7 +113,7 @@ pub struct Engine {
     recovery: resume::Recovery,
     /// How the last hold ended.
     lifting: Option<Lifting>,
-    /// A message ended a hold while no enforcer looked. The next one records that, for the journal's readers.
+    /// A message ended a hold while nothing guarded the run. That is recorded once it is guarded, for the journal's readers.
     unrecorded_lift: Option<Entry>,
     disarmed: bool,
     /// The places in the run's order at which a person last spoke, and at which the root's last turn ended.
@@ -251,7 +251,7 @@ impl Engine {
         self.apply(entry);
         match &entry.action {
             Action::Armed => return self.look(now),
-            // The others have applied it, so the enforcer undoes it with an entry that they read too.
+            // The others have applied it, so the daemon undoes it with an entry that they read too.
             Action::Disarmed if is_stale && self.present.enforcing => self.record_on_root(now, Action::Armed),
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Taking up a run that has ended: by itself after a passing fault, or at the operator's word.
 //!
-//! The enforcer first records a plan, so that every console shows the same countdown and a successor can carry it out.
+//! The daemon first records a plan, so that every console shows the same countdown and a successor can carry it out.
 //! The message that resumes is a notice. It resets no budget, and a hold that comes meanwhile stops its turn.
 
 use super::wire::Sent;
@@ -31,7 +31,7 @@ const AFTER_NAMED_TIME: Millis = SECOND;
 pub enum Resumer {
     #[default]
     None,
-    /// Enforcers on two machines know nothing of each other, so each waits a different while, from 0 to 100.
+    /// Daemons on two machines know nothing of each other, so each waits a different while, from 0 to 100.
     /// The later one then sees the other's message.
     Enforcer { stagger_pct: u8 },
 }

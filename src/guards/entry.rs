@@ -40,7 +40,7 @@ impl Entry {
         Self { time, after, agent, action, target: None }
     }
 
-    /// Whether only a run's enforcer makes it, which shows that the events up to it have been judged.
+    /// Whether only an engine whose gates act makes it, which shows that the events up to it have been judged.
     pub fn is_judgement(&self) -> bool {
         match &self.action {
             Action::Held { finding, .. } => finding.gate() != GateId::Operator,

@@ -25,7 +25,7 @@ pub trait Gate {
         Vec::new()
     }
 
-    /// A piece of the reply that an agent is writing. Only the enforcer's gates are told.
+    /// A piece of the reply that an agent is writing. Only gates that act are told.
     fn on_stream(&mut self, _agent: &SessionId, _piece: &str, _is_thinking: bool, _policy: &Policy) -> Option<Verdict> {
         None
     }
@@ -102,7 +102,7 @@ pub struct About {
     pub apply_preset: fn(&mut Settings, Preset, Currency),
     /// How it stops work from inside the harness, for the side pane.
     pub verb_with_plugin: &'static str,
-    /// While it can stop the run and the judge is away, steps wait for the judge.
+    /// While it can stop the run and the daemon is away, steps wait for the daemon.
     pub fails_closed: bool,
     /// Follows a warning to the model.
     pub advice: &'static str,

@@ -24,7 +24,7 @@ pub const LONGEST_NAMED_WAIT: Millis = DAY;
 /// Of resumes, and of interruptions, between two messages of a person.
 pub const MOST_UNATTENDED: u32 = 24;
 
-/// The enforcer's intention to take up the run after the root's `turn` has died.
+/// The daemon's intention to take up the run after the root's `turn` has died.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub turn: u32,
