@@ -71,10 +71,10 @@ impl Outbox {
         self.hearts.iter_mut().filter(|(harness, _)| is_meant(harness)).for_each(|(_, heart)| heart.has_ended = true);
     }
 
-    /// Takes back an alarm that has ended.
-    pub fn next_withdrawal(&self, now: Millis) -> Option<Job> {
-        let mut ended = self.hearts.iter().filter(|(harness, heart)| heart.has_ended && self.has_alarm(harness, now));
-        ended.find_map(|(harness, heart)| Some(Job::Withdraw(harness.clone(), heart.alarm.clone()?)))
+    /// The calls that take back the alarms which have ended.
+    pub fn withdrawals(&self, now: Millis) -> impl Iterator<Item = Job> {
+        let ended = self.hearts.iter().filter(move |(harness, heart)| heart.has_ended && self.has_alarm(harness, now));
+        ended.filter_map(|(harness, heart)| Some(Job::Withdraw(harness.clone(), heart.alarm.clone()?)))
     }
 
     pub fn next_beat(&mut self, channel: &Channel, settings: &NotifySettings, pulse: &Pulse, now: Millis) -> Option<Job> {

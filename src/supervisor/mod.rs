@@ -199,7 +199,7 @@ impl Supervisor {
 
     /// Call it when the files, or what a client lays over them, have changed.
     fn apply_settings(&mut self) {
-        self.post.configure(self.settings.values().map(|setup| &setup.notify), &mut self.outputs);
+        self.post.configure(self.settings.values().map(|setup| &setup.notify), &mut self.outputs, self.now);
         self.records.ledger.outdate();
         Vec::from_iter(self.runs.keys().cloned()).iter().for_each(|root| self.apply_rules(root));
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.on_harness_settings(id));

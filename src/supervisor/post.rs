@@ -65,15 +65,24 @@ fn id_of(channel: &Channel) -> String {
 }
 
 impl Post {
-    pub fn configure<'a>(&mut self, all: impl Iterator<Item = &'a NotifySettings>, outputs: &mut VecDeque<Output>) {
-        let mut earlier = std::mem::take(&mut self.lines);
+    pub fn configure<'a>(&mut self, all: impl Iterator<Item = &'a NotifySettings>, outputs: &mut VecDeque<Output>, now: Millis) { let mut earlier = std::mem::take(&mut self.lines);
         for (settings, channel) in all.flat_map(|settings| settings.channels().into_iter().map(move |it| (settings, it))) {
             let (id, settings) = (id_of(&channel), settings.clone());
             let known = earlier.remove(&id).or_else(|| self.lines.remove(&id));
             let (listening, deafness) = known.map(|line| (line.listening, line.deafness)).unwrap_or_default();
             self.lines.insert(id, Line { channel, settings, listening, deafness });
         }
-        outputs.extend(earlier.into_keys().map(|id| Output::Listen(id, None)));
+        for (id, Line { channel, settings, .. }) in earlier {
+            // Nothing will put off the alarms on a channel that the settings no longer name, so they would ring.
+            let outbox = self.outboxes.entry(id.clone()).or_default();
+            outbox.end_alarms(|_| true);
+            for job in Vec::from_iter(outbox.withdrawals(now)) {
+                let Some(parcel) = outbox.parcel(&channel, &job, settings.detail, "", now) else { continue };
+                outbox.begin(&job, now);
+                outputs.push_back(Output::Call(id.clone(), job, parcel));
+            }
+            outputs.push_back(Output::Listen(id, None));
+        }
         self.has_news = true;
     }
 
@@ -266,7 +275,7 @@ impl Supervisor {
             loop {
                 let beats = Vec::from_iter(own.iter().filter_map(|it| Some((outbox.next_beat(channel, settings, it, now)?, *it))));
                 let machine = beats.first().map_or(&self.machine.name, |(_, pulse)| &pulse.machine);
-                let chore = beats.first().map(|(beat, _)| beat.clone()).or_else(|| outbox.next_withdrawal(now));
+                let chore = beats.first().map(|(beat, _)| beat.clone()).or_else(|| outbox.withdrawals(now).next());
                 let Some(job) = outbox.next_job(channel, chore, now) else { break };
                 let parcel = speaking(settings.language, || outbox.parcel(channel, &job, settings.detail, machine, now));
                 let Some(parcel) = parcel else { break };
@@ -304,7 +313,10 @@ impl Supervisor {
             _ => false,
         };
         let is_guarded_over_wire = self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some());
-        let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || (harness.is_down() && !is_busy);
+        // Once the runs of a console that has gone are at rest, nothing more is to be guarded.
+        let is_left_alone = harness.plugged.is_none() && self.watches_of(harness.id).all(|(_, it)| it.role == Role::Command);
+        let is_over = !is_busy && (harness.is_down() || (is_left_alone && self.has_read_runs(harness)));
+        let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || is_over;
         // What became of the work of a harness that this daemon has never seen is unknown, so an earlier alarm stays set.
         let is_unseen = harness.plugged.is_none() && !harness.is_linked() && harness.sessions.0.is_empty();
         match &harness.plugged {

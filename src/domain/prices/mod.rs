@@ -83,7 +83,7 @@ pub struct Prices {
     pub holidays: BTreeSet<i64>,
     #[serde(default, skip_serializing_if = "Exchange::is_default")]
     pub exchange: Exchange,
-    /// Those of [`STAND_IN_MODEL`], whatever the user says of it. 
+    /// Those of [`STAND_IN_MODEL`], whatever the user says of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<Rates>,
 }
