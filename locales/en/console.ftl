@@ -402,3 +402,6 @@ sending = sending
 turn-so-far = Turn { $turn } so far
 nothing-has-happened-here-yet = Nothing has happened here yet. { $key } writes the first message
 key-opens-rest = … { $key } opens the rest
+console-needs-terminal =
+    the console needs a terminal, and its input or output is not one.
+    Run it in a terminal (over SSH: `ssh -t`), or run `dsh-watch { $instead }`, which needs none.

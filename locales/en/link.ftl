@@ -88,3 +88,7 @@ there-is-no-session-id =
 wanted-matches-count-sessions =
     `{ $wanted }` matches { $count } sessions, such as { $examples }.
     Give more of the id.
+login-is-not-saved-error = the login is not saved: { $error }
+that-is-not-harness-url =
+    that is not a harness URL.
+    Pass the line that `dsh web` prints, like http://127.0.0.1:3080/?token=…

@@ -84,3 +84,40 @@ n-damaged-lines =
         [one] 1 damaged line
        *[other] { $count } damaged lines
     }
+not-read = not read
+since-leaves-out-events-without-time = --since leaves out { $events } without a time
+logins-cant-be-used =
+    cannot use { $path } ({ $error }).
+    Check its permissions, or set XDG_STATE_HOME to a folder that you can write.
+saved-logins-in-path-are-damaged =
+    the saved logins in { $path } are damaged.
+    Delete that file and run `dsh-watch login`.
+path-was-written-by-newer-dsh-watch =
+    { $path } was written by a newer dsh-watch (format { $format }).
+    Upgrade dsh-watch.
+format-version-is-newer = format { $version } is newer than this dsh-watch knows ({ $newest }); it was read as far as it is understood
+lines-skipped-at-line-places-more = { $lines } skipped, at line { $places }{ $more }
+line-number-starts-another-log = line { $number } starts another log; only what precedes it is counted. Give each log as a file of its own
+its-last-line = its last line ({ $number }) is torn; all before it is counted
+it-unpacks-past-limit-of-mib = it unpacks past the limit of { $limit } MiB
+that-folder-holds-no-jsonl = that folder holds no .jsonl or .jsonl.zstd file
+it-is-torn-or-damaged-before = it is torn or damaged before its first line ends ({ $why })
+it-is-empty = it is empty
+it-is-no-dsh-session-log = it is no dsh session log: { $why }
+that-archive-holds-no-session-log = that archive holds no session log
+line-is-longer-than-limit-of-mib = line { $line } is longer than the limit of { $limit } MiB
+line-nests-deeper-than-limit-of = line { $line } nests deeper than the limit of { $limit }
+it-unpacks-past-limit-of-gib = it unpacks past the limit of { $limit } GiB, or { $ratio } times its size
+it-is-torn-or-damaged-after-line = it is torn or damaged after line { $line } ({ $error }); all before that is counted
+it-is-not-utf-8-text = it is not UTF-8 text
+its-lines-end-with-cr-alone = its lines end with CR alone, not with LF
+its-first-line-is-markdown-code-fence = its first line is a Markdown code fence
+it-is-one-json-array = it is one JSON array, not an event on each line
+its-first-line-is-not-json = its first line is not JSON
+its-first-line-is-not-session-header = its first line is not a session's header
+its-header-has-wrong-value-error = its header has a wrong value ({ $error })
+there-is-no-home-folder = there is no home folder; set XDG_STATE_HOME
+git-took-over-seconds-s = git took over { $seconds } s
+its-path-has-line-break = its path has a line break
+git-lists-over-16-mib-of-changes = git lists over 16 MiB of changes
+git-failed = git failed

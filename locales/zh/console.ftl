@@ -366,3 +366,6 @@ sending = 发送中
 turn-so-far = 第 { $turn } 轮至今
 nothing-has-happened-here-yet = 这里还没有内容。按 { $key } 写第一条消息
 key-opens-rest = … 按 { $key } 查看其余
+console-needs-terminal =
+    控制台需要终端，而它的输入或输出不是终端。
+    请在终端中运行（通过 SSH 时用 `ssh -t`），或运行不需要终端的 `dsh-watch { $instead }`。

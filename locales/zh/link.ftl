@@ -88,3 +88,7 @@ there-is-no-session-id =
 wanted-matches-count-sessions =
     `{ $wanted }` 匹配 { $count } 个会话，例如 { $examples }。
     请给出更长的 id。
+login-is-not-saved-error = 登录信息未保存：{ $error }
+that-is-not-harness-url =
+    这不是 harness 的 URL。
+    请传入 `dsh web` 打印的那一行，如 http://127.0.0.1:3080/?token=…

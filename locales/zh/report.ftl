@@ -56,3 +56,40 @@ stalled-by-its-log-why = 从日志看已停滞：{ $why }
 waiting-subject = 等待中：{ $subject }
 undated = 无日期
 n-damaged-lines = { $count } 个损坏的行
+not-read = 未读取
+since-leaves-out-events-without-time = --since 略过了没有时间的 { $events }
+logins-cant-be-used =
+    无法使用 { $path }（{ $error }）。
+    请检查它的权限，或把 XDG_STATE_HOME 设为你可写入的目录。
+saved-logins-in-path-are-damaged =
+    { $path } 中保存的登录信息已损坏。
+    请删除该文件，然后运行 `dsh-watch login`。
+path-was-written-by-newer-dsh-watch =
+    { $path } 由更新的 dsh-watch 写入（格式 { $format }）。
+    请升级 dsh-watch。
+format-version-is-newer = 格式 { $version } 比此 dsh-watch 所知的（{ $newest }）更新；已尽量读取能理解的部分
+lines-skipped-at-line-places-more = 已跳过 { $lines }，行号 { $places }{ $more }
+line-number-starts-another-log = 第 { $number } 行是另一份日志的开头；只计入它之前的内容。请把每份日志作为单独的文件给出
+its-last-line = 最后一行（{ $number }）残缺；之前的内容均已计入
+it-unpacks-past-limit-of-mib = 解压后超过了 { $limit } MiB 的上限
+that-folder-holds-no-jsonl = 该目录中没有 .jsonl 或 .jsonl.zstd 文件
+it-is-torn-or-damaged-before = 第一行还没结束就已残缺或损坏（{ $why }）
+it-is-empty = 它是空的
+it-is-no-dsh-session-log = 它不是 dsh 会话日志：{ $why }
+that-archive-holds-no-session-log = 该压缩包中没有会话日志
+line-is-longer-than-limit-of-mib = 第 { $line } 行超过了 { $limit } MiB 的上限
+line-nests-deeper-than-limit-of = 第 { $line } 行的嵌套超过了 { $limit } 层的上限
+it-unpacks-past-limit-of-gib = 解压后超过了 { $limit } GiB 或自身大小 { $ratio } 倍的上限
+it-is-torn-or-damaged-after-line = 第 { $line } 行之后残缺或损坏（{ $error }）；之前的内容均已计入
+it-is-not-utf-8-text = 它不是 UTF-8 文本
+its-lines-end-with-cr-alone = 它的行只以 CR 结尾，而不是 LF
+its-first-line-is-markdown-code-fence = 它的第一行是 Markdown 代码围栏
+it-is-one-json-array = 它是一个 JSON 数组，而不是每行一个事件
+its-first-line-is-not-json = 它的第一行不是 JSON
+its-first-line-is-not-session-header = 它的第一行不是会话的头部
+its-header-has-wrong-value-error = 它的头部有错误的值（{ $error }）
+there-is-no-home-folder = 没有主目录；请设置 XDG_STATE_HOME
+git-took-over-seconds-s = git 耗时超过 { $seconds } 秒
+its-path-has-line-break = 它的路径中有换行符
+git-lists-over-16-mib-of-changes = git 列出的改动超过 16 MiB
+git-failed = git 失败

@@ -42,4 +42,4 @@ setting-stuckReplyBytes = 回复重复达到这么多字节时被截断
 setting-stuckRoundsMax = 目标的轮次或智能体之间的推交达到这么多次、其间没有工作时拦住运行
 setting-stuckWaitMs = 等待这么久而结果不变时叫醒你，但从不拦住运行
 setting-approvalTimeoutMs = 无人批准时，这么久之后拒绝。0 表示一直等待
-setting-timeoutMs = 问题或计划审阅在这么久之后超时。0 表示一直等待
+setting-timeoutMs = 问题或计划评审在这么久之后超时。0 表示一直等待

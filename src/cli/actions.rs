@@ -18,7 +18,6 @@ use crate::domain::place::Target;
 use crate::domain::quantity::Ambiguous;
 use crate::domain::request::{Answer, Ask, Choice, Question, Settlement};
 use crate::domain::text::{one_line, span};
-use crate::words::{Language, tr};
 use crate::engine::Waiting;
 use crate::guards::GateId;
 use crate::harness::access::Access;
@@ -26,6 +25,7 @@ use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::protocol::protection::Level;
 use crate::protocol::view::RunState;
 use crate::system::clock::now;
+use crate::words::tr;
 
 /// Enough to read a history of millions of events.
 const READING: Duration = Duration::from_secs(300);
@@ -36,7 +36,7 @@ const EACH_MACHINE: Duration = Duration::from_secs(6);
 pub async fn run(targets: &[Target], sources: &Sources, session: Option<&str>, act: Act) -> Result<String> {
     let machines = super::accesses(targets, sources)?;
     let visit = match &machines[..] {
-        [only] => super::visit(only, sources, session, Language::English).await?,
+        [only] => super::visit(only, sources, session).await?,
         several => only_machine(several, sources, &act).await?,
     };
     let machine = visit.board.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
@@ -65,15 +65,15 @@ fn fitting<'a>(board: &'a Board, act: &'a Act) -> impl Iterator<Item = (&'a Sess
 async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<String> {
     let named = session.map(|wanted| Fleet::of([&visit.board]).named(wanted)).transpose()?;
     if !visit.read(Instant::now() + READING).await? {
-        bail!("reading the history took too long");
+        bail!(tr("reading-history-took-too-long"));
     }
     let board = &visit.board;
     let only = |what| named.clone().map_or_else(|| only_run(board, what, &act), Ok);
     match &act {
         Act::Steer { text, queue, inject } => {
-            let (root, text) = (only("is running or held")?, text.join(" "));
+            let (root, text) = (only(tr("is-running-or-held"))?, text.join(" "));
             if text.trim().is_empty() {
-                bail!(WrongCall("the message is empty.\nGive its text: dsh-watch steer \"…\"".into()));
+                bail!(WrongCall(tr("message-is-empty").into()));
             }
             let lane = (!inject).then_some(if *queue { Lane::NextTurn } else { Lane::NextStep });
             let request_id = if *inject { Purpose::Inject } else { Purpose::Say }.request_id(uuid::Uuid::new_v4());
@@ -84,18 +84,18 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
             let is_daily = |(_, state): (_, &RunState)| state.releasable == Some(GateId::Daily);
             let root = match fitting(board, &act).next() {
                 Some((root, _)) if named.is_none() && fitting(board, &act).all(is_daily) => root.clone(),
-                _ => only("is held or has a cost warning")?,
+                _ => only(tr("is-held-or-has-cost-warning"))?,
             };
             let order = release(board, &root, amount.as_deref())?;
             give(&mut visit, &root, order).await
         }
         Act::Stop => {
-            let root = only("is running")?;
+            let root = only(tr("is-running"))?;
             give(&mut visit, &root, Order::Stop).await
         }
         Act::Answer { text, which } => {
             let (root, waiting) =
-                only_request(board, named.as_ref(), "question", which, |ask| !ask.questions().is_empty())?;
+                only_request(board, named.as_ref(), tr("question"), which, |ask| !ask.questions().is_empty())?;
             let answers = answers(waiting.request.ask.questions(), text)?;
             let words = |answer: &Answer| {
                 answer
@@ -103,13 +103,13 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
                     .as_ref()
                     .map_or_else(|| format!("[{}]", answer.selected.join(", ")), |text| format!("\"{text}\""))
             };
-            let done = format!("Answered {}", answers.iter().map(words).collect::<Vec<_>>().join(" "));
+            let done = tr!("answered-answers", answers = answers.iter().map(words).collect::<Vec<_>>().join(" "));
             let order = Order::Settle { request: waiting.request.id, with: Settlement::Answers(answers) };
             Ok(format!("{done}: {}", give(&mut visit, &root, order).await?))
         }
         Act::Approve { which } | Act::Deny { which, .. } => {
             let allows = matches!(act, Act::Approve { .. });
-            let (root, waiting) = only_request(board, named.as_ref(), "approval or plan review", which, |ask| {
+            let (root, waiting) = only_request(board, named.as_ref(), tr("approval-or-plan-review"), which, |ask| {
                 ask.decision(allows).is_some()
             })?;
             let mut with = waiting.request.ask.decision(allows).unwrap_or(Settlement::Refuse);
@@ -135,7 +135,7 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
                 }
             }
             let subject = give(&mut visit, &root, Order::Settle { request: waiting.request.id, with }).await?;
-            Ok(format!("{}: {subject}", if allows { "Approved" } else { "Denied" }))
+            Ok(format!("{}: {subject}", if allows { tr("Approved") } else { tr("Denied") }))
         }
     }
 }
@@ -155,23 +155,23 @@ async fn only_machine(machines: &[Access], sources: &Sources, act: &Act) -> Resu
     let visit = async |access: &Access| {
         access.http.open_tunnel().await?;
         let end = Instant::now() + EACH_MACHINE;
-        let looking = timeout_at(end, super::visit(access, sources, None, Language::English));
-        let mut visit = looking.await.unwrap_or_else(|_| bail!("no answer came in time"))?;
+        let looking = timeout_at(end, super::visit(access, sources, None));
+        let mut visit = looking.await.unwrap_or_else(|_| bail!(tr("no-answer-came-in-time")))?;
         visit.read(end).await.map(|_| visit)
     };
     let mut visits = Vec::new();
     for (outcome, access) in join_all(machines.iter().map(visit)).await.into_iter().zip(machines) {
         match outcome {
             Ok(visit) => visits.push(visit),
-            Err(error) => super::warn(&format!("{} is left out: {error}", access.label())),
+            Err(error) => super::warn(&tr!("machine-is-left-out-error", error, machine = access.label())),
         }
     }
     let mut fit: Vec<_> = visits.extract_if(.., |visit| fitting(&visit.board, act).next().is_some()).collect();
     if fit.len() > 1 {
         let lines = fit.iter().map(|visit| format!("\n  --harness {}", visit.board.label()));
-        bail!(WrongCall(format!("that fits on more than one machine. Which one?{}", lines.collect::<String>())));
+        bail!(WrongCall(tr!("that-fits-on-more-than-one-machine", choices = lines.collect::<String>())));
     }
-    fit.pop().or(visits.pop()).ok_or_eyre("no machine answers.\n`dsh-watch doctor` tells why.")
+    fit.pop().or(visits.pop()).ok_or_eyre(tr("no-machine-answers-doctor-tells-why"))
 }
 
 fn only_run(board: &Board, what: &str, act: &Act) -> Result<SessionId> {
@@ -181,10 +181,11 @@ fn only_run(board: &Board, what: &str, act: &Act) -> Result<SessionId> {
     };
     match &Vec::from_iter(fitting(board, act))[..] {
         [(root, _)] => Ok((*root).clone()),
-        [] => bail!("no session {what}.\nName one with --session; `dsh-watch list` shows them."),
-        several => bail!(WrongCall(format!(
-            "more than one session {what}. Which one?{}",
-            String::from_iter(several.iter().map(line))
+        [] => bail!(tr!("no-session-what", what)),
+        several => bail!(WrongCall(tr!(
+            "more-than-one-session-what",
+            what,
+            choices = String::from_iter(several.iter().map(line))
         ))),
     }
 }
@@ -211,17 +212,15 @@ fn only_request(
     match found[..] {
         [(root, waiting)] => match board.just_timed_out(root, waiting, now()).filter(|_| which.request.is_none()) {
             None => Ok((root.clone(), waiting.clone())),
-            Some((subject, ago)) => bail!(WrongCall(format!(
-                "nothing was done: a request timed out {} ago, and another waits now.\n  timed out: {subject}\nIf you mean this one, name it:{}",
-                span(ago),
-                line(&found[0])
-            ))),
+            Some((subject, ago)) => {
+                bail!(WrongCall(tr!("nothing-was-done-request", subject, span = span(ago), choice = line(&found[0]))))
+            }
         },
-        [] => bail!("no such {what} is waiting.\n`dsh-watch list` shows what is."),
-        _ => bail!(WrongCall(format!(
-            "{} wait. Which one?{}",
-            tr!("n-requests", count = found.len()),
-            found.iter().map(line).collect::<String>()
+        [] => bail!(tr!("no-such-what-is-waiting", what)),
+        _ => bail!(WrongCall(tr!(
+            "requests-wait-which-one-choices",
+            requests = tr!("n-requests", count = found.len()),
+            choices = found.iter().map(line).collect::<String>()
         ))),
     }
 }
@@ -234,21 +233,22 @@ fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
         format!("\n  {}{options}", one_line(&question.text, 100))
     };
     if texts.len() != questions.len() {
-        bail!(WrongCall(format!(
-            "that request has {}. Give one answer for each, in quotes; - skips one:{}",
-            tr!("n-questions", count = questions.len()),
-            questions.iter().map(choices).collect::<String>()
+        bail!(WrongCall(tr!(
+            "that-request-has-questions",
+            questions = tr!("n-questions", count = questions.len()),
+            choices = questions.iter().map(choices).collect::<String>()
         )));
     }
     let answer = |(question, text): (&Question, &String)| {
         question.answer_in_words(text).ok_or_else(|| {
-            let (text, how_many) = (one_line(text, 40), if question.multi_select { "any" } else { "one" });
+            let (text, how_many) =
+                (one_line(text, 40), if question.multi_select { tr("pick-any") } else { tr("pick-one") });
             if question.options.iter().any(|choice| choice.label.split(' ').next() == Some(&text)) {
-                let advice = format!("Give the option's number with a full stop, like `1.`:{}", choices(question));
-                return WrongCall(format!("nothing was sent: `{text}` could be a label or a number.\n{advice}")).into();
+                let advice = tr!("give-option-number-with-full-stop", choices = choices(question));
+                return WrongCall(tr!("answer-is-label-or-number", text, advice)).into();
             }
-            let advice = format!("Pick {how_many} of these by number, or answer in words:{}", choices(question));
-            WrongCall(format!("nothing was sent: `{text}` is no choice of this question.\n{advice}")).into()
+            let advice = tr!("pick-how-many-of-these-by-number", how_many, choices = choices(question));
+            WrongCall(tr!("answer-is-no-choice", text, advice)).into()
         })
     };
     questions.iter().zip(texts).map(answer).collect()
@@ -264,15 +264,13 @@ fn release(board: &Board, root: &SessionId, amount: Option<&str>) -> Result<Orde
     }
     let Some(state) = state.filter(|state| state.releasable.is_some()) else {
         if protection.level() == Level::Unknown {
-            bail!("no hold is known here, but {}.\n`dsh-watch doctor` may tell more.", protection.reason());
+            bail!(tr!("no-hold-is-known-here", why = protection.reason()));
         }
-        bail!("nothing to release: no hold or cost warning is in force on that run, and it has left nothing undone.")
+        bail!(tr("nothing-to-release-no-hold"))
     };
     let no_amount = |text| match Ambiguous::find(text) {
         Some(ambiguous) => WrongCall(format!("--amount {ambiguous}.")),
-        None => {
-            WrongCall(format!("--amount `{}` is no amount.\nGive one above 0, like 1 or 2.50.", one_line(text, 40)))
-        }
+        None => WrongCall(tr!("amount-text-is-no-give", text = one_line(text, 40))),
     };
     let amount = amount.map(|text| board.rules.prices.amount(text).ok_or_else(|| no_amount(text))).transpose()?;
     Ok(Order::Release(state.target, amount))

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::words::Language;
 use clap::Parser;
 
 /// Watch and guard DeepSeek Harness runs from a terminal.
@@ -258,4 +259,7 @@ pub struct ReportArgs {
     /// As data for the report of another machine, in its time zone
     #[arg(long, hide = true, value_name = "ZONE")]
     pub part: Option<String>,
+    /// The language of that report, as JSON
+    #[arg(long, hide = true, requires = "part", value_parser = |json: &str| serde_json::from_str::<Language>(json))]
+    pub part_language: Option<Language>,
 }

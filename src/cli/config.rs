@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use color_eyre::eyre::Result;
 use serde_json::{Value as Json, json};
+use unicode_width::UnicodeWidthStr;
 
 use crate::config::{Config, Sources};
 use crate::domain::money::Currency;
 use crate::domain::notify::{NotifySettings, web_url};
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::listed;
-use crate::words::Language;
 use crate::rpc::Endpoint;
+use crate::words::{Language, tr};
 
 pub fn report(sources: &Sources) -> Result<String> {
     let config = sources.load()?;
@@ -39,25 +40,29 @@ pub fn report(sources: &Sources) -> Result<String> {
     }
     for ((key, value), (_, default)) in others(&config).into_iter().zip(others(&Config::default())) {
         let may_be_secret = key.starts_with("notify.") && sources.secrets_file().is_some_and(|file| file.exists());
-        let file = if may_be_secret { "config.toml or secrets.toml" } else { "config.toml" };
-        lines.push(row(key, &value, if value == default { "default" } else { file }));
+        let file = if may_be_secret { tr("config-toml-or-secrets") } else { "config.toml" };
+        lines.push(row(key, &value, if value == default { tr("default") } else { file }));
     }
-    lines.push(format!("\n{:<22}{}", "price list", config.prices.source));
+    lines.push(format!("\n{}", labelled(tr("price-list"), &config.prices.source)));
     let (source, date) = listed::origin();
-    lines.push(format!("{:<22}{source} list of {date}", "other models' prices"));
+    lines.push(labelled(tr("other-models-prices"), &tr!("source-list-of-date", source, date)));
     let beside = |name| sources.config_dir().map(|dir| dir.join(name));
     let files = [
-        ("config file", sources.config_file.clone()),
-        ("harness's settings", sources.harness_file()),
-        ("secrets", sources.secrets_file()),
-        ("keys", beside("keys.toml")),
-        ("themes", beside("themes")),
+        (tr("config-file"), sources.config_file.clone()),
+        (tr("harness-settings"), sources.harness_file()),
+        (tr("secrets"), sources.secrets_file()),
+        (tr("keys"), beside("keys.toml")),
+        (tr("themes"), beside("themes")),
     ];
-    lines.extend(files.map(|(name, path)| format!("{name:<22}{}", place(path))));
+    lines.extend(files.map(|(name, path)| labelled(name, &place(path))));
     lines.extend(
-        config.warnings.iter().cloned().chain(config.absent_projects()).map(|warning| format!("warning: {warning}")),
+        config.warnings.iter().cloned().chain(config.absent_projects()).map(|warning| tr!("config-warning", warning)),
     );
     Ok(lines.join("\n") + "\n")
+}
+
+fn labelled(label: &str, text: &str) -> String {
+    format!("{label}{}{text}", " ".repeat(22usize.saturating_sub(label.width())))
 }
 
 fn row(key: &str, value: &Json, origin: &str) -> String {
@@ -109,8 +114,8 @@ fn others(config: &Config) -> [(&'static str, Json); 22] {
 fn place(path: Option<PathBuf>) -> String {
     match path {
         Some(path) if path.exists() => path.display().to_string(),
-        Some(path) => format!("{} (not there)", path.display()),
-        None => "none, as there is no home folder".into(),
+        Some(path) => tr!("path-not-there", path = path.display()),
+        None => tr("none-as-there-is-no-home").into(),
     }
 }
 

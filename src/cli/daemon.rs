@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, bail};
 use serde_json::json;
 
 use super::args::DaemonAction;
-use super::print;
+use super::{print, say};
 use crate::client::line::{Line, silent_daemon};
 use crate::config::Sources;
 use crate::daemon::launch::{self, Found};
@@ -12,6 +12,7 @@ use crate::daemon::{self, Options};
 use crate::domain::text::json_line;
 use crate::protocol::{DaemonStatus, Greeting, HarnessStatus, Opening};
 use crate::store;
+use crate::words::{language, tr};
 
 pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
     let (state_dir, files) = (store::state_dir()?, sources.files());
@@ -24,34 +25,31 @@ pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
             print(&json_line(&json!({"socket": socket.to_string_lossy(), "files": serde_json::to_value(files)?})))
         }
         DaemonAction::Stop => match launch::find(&state_dir).await {
-            Found::Nothing => print("No daemon runs.\n"),
+            Found::Nothing => say(tr("no-daemon-runs")),
             Found::Frozen(pid) => {
                 launch::kill(pid);
-                print("The daemon was frozen, and is killed.\n")
+                say(tr("daemon-was-frozen-and-is-killed"))
             }
             Found::Running(running) => {
                 let pid = running.greeting.pid;
                 running.stop().await?;
-                print(&format!(
-                    "Stopped the daemon, process {pid}. A plugin, a console or a guard that needs one starts the next.\n"
-                ))
+                say(&tr!("stopped-daemon-process-pid-plugin-console", pid))
             }
         },
         DaemonAction::Status { json } => {
             let running = match launch::find(&state_dir).await {
                 Found::Running(running) => *running,
-                Found::Frozen(_) => bail!(
-                    "the daemon is frozen.\nWhatever needs it next replaces it, and `dsh-watch daemon stop` ends it."
-                ),
+                Found::Frozen(_) => bail!(tr("daemon-is-frozen")),
                 Found::Nothing => {
-                    bail!("no daemon runs.\nIt starts by itself when the plugin, a console or a command needs it.")
+                    bail!(tr("no-daemon-runs-it-starts"))
                 }
             };
             let (greeting, place) = (running.greeting.clone(), running.place.clone());
-            let mut line = Line::local(running, &Opening::Machine { files }).await.ok_or_else(silent_daemon)?;
+            let opening = Opening::Machine { files, language: language() };
+            let mut line = Line::local(running, &opening).await.ok_or_else(silent_daemon)?;
             let status = line.status().await?;
             if !json {
-                return print(&format!("{}log: {}\n", words(&greeting, &status), place.log().display()));
+                return say(&(words(&greeting, &status) + &tr!("log-path", path = place.log().display())));
             }
             // The values may hold a proxy's password.
             let environment = Vec::from_iter(status.environment.keys());
@@ -73,21 +71,25 @@ pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
 fn words(greeting: &Greeting, status: &DaemonStatus) -> String {
     let harness = |harness: &HarnessStatus| {
         let state = match (harness.up, harness.plugin, harness.guarded) {
-            (false, ..) => "down",
-            (_, true, _) => "guarded through its plugin",
-            (_, _, true) => "guarded over the wire",
-            _ => "not guarded",
+            (false, ..) => tr("harness-down"),
+            (_, true, _) => tr("guarded-through-its-plugin"),
+            (_, _, true) => tr("guarded-over-wire"),
+            _ => tr("not-guarded"),
         };
-        let address = harness.address.as_deref().unwrap_or("headless");
-        format!("harness: {address}, {state}; runs at work: {}", harness.working_runs)
+        let address = harness.address.as_deref().unwrap_or(tr("headless"));
+        tr!("harness-address-state-runs-at-work", address, state, count = harness.working_runs)
     };
-    let mut lines = vec![format!("pid: {}", greeting.pid), format!("version: {}", greeting.version)];
+    let mut lines = vec![tr!("daemon-pid", pid = greeting.pid), tr!("daemon-version", version = greeting.version)];
     lines.extend(status.harnesses.iter().map(harness));
     lines.extend(status.clients.iter().map(|client| {
         let kind = json!(client.kind);
-        format!("client: {} {}", kind.as_str().unwrap_or_default(), client.harness.as_deref().unwrap_or_default())
+        tr!(
+            "client-kind-harness",
+            kind = kind.as_str().unwrap_or_default(),
+            harness = client.harness.as_deref().unwrap_or_default()
+        )
     }));
-    lines.extend((status.undelivered > 0).then(|| format!("undelivered wake-ups: {}", status.undelivered)));
-    lines.extend(status.problems.iter().map(|problem| format!("problem: {problem}")));
+    lines.extend((status.undelivered > 0).then(|| tr!("undelivered-wake-ups-count", count = status.undelivered)));
+    lines.extend(status.problems.iter().map(|problem| tr!("daemon-has-problem", problem)));
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }

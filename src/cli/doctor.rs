@@ -35,7 +35,7 @@ use crate::session::caveats;
 use crate::store;
 
 use crate::protocol::protection::{Level, Protection};
-use crate::words::tr;
+use crate::words::{language, tr};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(8);
 /// A `Date` header can't tell less.
@@ -43,8 +43,6 @@ const SKEW_WORTH_A_WORD: Millis = 5 * SECOND;
 
 /// A run's protection is known long before a long history is read.
 const READING: Duration = Duration::from_secs(4);
-
-const GUARD_IT: &str = "Run `dsh-watch setup`, or keep `dsh-watch guard` running.";
 
 #[derive(Default)]
 struct Checks {
@@ -97,10 +95,7 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
             Checks { text: target.name.as_ref().map(|name| format!("\n[{name}]\n")).unwrap_or_default(), failed: 0 };
         let view = check_harness(&mut checks, target, sources).await;
         if view.is_none() {
-            checks.warn(
-                "others",
-                "the plugin, the gates, the prices and the clock can't be checked until that is mended",
-            );
+            checks.warn("others", tr("plugin-gates-prices-and-clock"));
         }
         let own = config.iter().flat_map(|config| config.notify.channels()).map(|channel| channel.name()).collect();
         let is_ours = !matches!(target.place, Place::Ssh { .. });
@@ -121,7 +116,7 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
     }
     checks.show()?;
     if checks.failed > 0 {
-        bail!("{} failed.", tr!("n-checks", count = checks.failed));
+        bail!(tr!("what-failed", what = tr!("n-checks", count = checks.failed)));
     }
     Ok(())
 }
@@ -129,7 +124,7 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
 fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
     match sources.config_file.as_ref().filter(|file| file.exists()) {
         Some(file) => checks.pass("config", file.display()),
-        None => checks.pass("config", "no config.toml; the defaults apply"),
+        None => checks.pass("config", tr("no-config-toml-defaults-apply")),
     }
     config.warnings.iter().cloned().chain(config.absent_projects()).for_each(|warning| checks.warn("config", warning));
     let offered = sources.dsh_home.as_deref().map(store::logs::offered_tools).unwrap_or_default();
@@ -138,20 +133,19 @@ fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
         .iter()
         .for_each(|text| checks.warn("prices", text));
     if !config.settings.all.enabled {
-        checks.warn("config", "the gates are off.\nSet preset = \"daily\" and enabled = true under [guards].");
+        checks.warn("config", tr("gates-are-off"));
     }
 }
 
 /// The daemon has the environment of whoever started it, which decides what its calls and commands can reach.
 async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStatus> {
     let status = checks.or_fail("daemon", line.status().await)?;
-    checks.pass("daemon", format!("dsh-watch {}, process {}", line.greeting.version, line.greeting.pid));
+    checks.pass("daemon", tr!("version-and-process", version = line.greeting.version, pid = line.greeting.pid));
     let own = launch::environment();
     let differing =
         Vec::from_iter(launch::ENVIRONMENT.into_iter().filter(|name| own.get(*name) != status.environment.get(*name)));
     if !differing.is_empty() {
-        let fix = "Notify commands and channels get the daemon's. `dsh-watch daemon run` in this shell gives it these.";
-        checks.warn("daemon", format!("its environment differs from this shell's in {}.\n{fix}", differing.join(", ")));
+        checks.warn("daemon", tr!("its-environment-differs-from-this-shell", names = differing.join(", ")));
     }
     Some(status)
 }
@@ -160,8 +154,7 @@ async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStat
 fn check_its_channels(checks: &mut Checks, view: &HarnessView, own: Vec<String>) -> bool {
     let has_others = view.plugin.guards() && !view.channels.iter().all(|name| own.contains(name));
     if has_others {
-        checks
-            .pass("notify", format!("by its own config, the daemon wakes you through {}", view.channels.join(" and ")));
+        checks.pass("notify", tr!("by-its-own-config", channels = view.channels.join(tr("between-names-and"))));
         view.channel_problems.iter().for_each(|problem| checks.fail("notify", problem));
     }
     has_others
@@ -180,23 +173,16 @@ async fn check_channels(
         let name = &trial.channel;
         match (&trial.failure, &trial.standing_failure) {
             (Some(why), _) => checks.fail("notify", notify::failure_words(name, why)),
-            (_, Some(why)) => checks.fail(
-                "notify",
-                format!("{name} failed at its last try: {why}\nMend that, and run `dsh-watch notify test`."),
-            ),
-            _ => checks.pass("notify", format!("{name} can be reached by the daemon")),
+            (_, Some(why)) => checks.fail("notify", tr!("name-failed-at-its-last-try", name, why)),
+            _ => checks.pass("notify", tr!("name-can-be-reached-by-daemon", name)),
         }
     }
     match notify::lasting_role(status) {
         _ if !is_needed => {}
-        _ if !tried.iter().any(|trial| trial.takes_wakeups) => checks.warn("notify", notify::NO_CHANNEL),
-        None => checks.warn("notify", notify::NO_SENDER),
-        Some(Role::Console) => {
-            checks.warn("notify", "once the console is closed, nobody would be woken.\nRun `dsh-watch setup`.")
-        }
-        Some(_) if config.notify.kinds.is_empty() => {
-            checks.warn("notify", "nobody would be woken: `kinds` under [notify] is empty")
-        }
+        _ if !tried.iter().any(|trial| trial.takes_wakeups) => checks.warn("notify", tr("no-channel")),
+        None => checks.warn("notify", tr("no-sender")),
+        Some(Role::Console) => checks.warn("notify", tr("once-console-is-closed")),
+        Some(_) if config.notify.kinds.is_empty() => checks.warn("notify", tr("no-kinds-of-wake-up")),
         Some(_) => {}
     }
     Ok(())
@@ -207,10 +193,7 @@ fn check_state_dir(checks: &mut Checks) {
     let probe = dir.join(format!("probe-{}", std::process::id()));
     match store::write_private(&probe, b"probe").and_then(|()| std::fs::remove_file(&probe)) {
         Ok(()) => checks.pass("journal", dir.display()),
-        Err(error) => checks.fail(
-            "journal",
-            format!("{} can't be written ({error}).\nFree some space, or set XDG_STATE_HOME.", dir.display()),
-        ),
+        Err(error) => checks.fail("journal", tr!("path-cant-be-written", error, path = dir.display())),
     }
 }
 
@@ -224,22 +207,26 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     let http = &access.http;
     checks.or_fail("ssh", http.open_tunnel().await)?;
     let Ok(needs_login) = tokio::time::timeout(FIRST_ANSWER, http.needs_login()).await else {
-        let fix = "It may be suspended or frozen: resume or restart it. Over a tunnel, check the tunnel.";
-        checks.fail("harness", format!("{} takes connections and gives no answer.\n{fix}", http.endpoint()));
+        checks.fail("harness", tr!("address-takes-connections-and-gives-no-answer", address = http.endpoint()));
         return None;
     };
     let needs_login = checks.or_fail("harness", needs_login)?;
-    checks.pass("harness", format!("answers at {}", http.endpoint()));
+    checks.pass("harness", tr!("answers-at-address", address = http.endpoint()));
     if needs_login {
         checks.or_fail("login", access.log_in_if_needed().await)?;
     }
-    let visit = match Visit::open(&Dialer::new(access.clone(), sources.files()), Watch::default()).await {
+    let visit = match Visit::open(
+        &Dialer::new(access.clone(), sources.files()),
+        Watch { language: language(), ..Watch::default() },
+    )
+    .await
+    {
         Err(error) if matches!(error.downcast_ref(), Some(RpcError::NotLoggedIn { .. })) => {
             return checks.or_fail("login", Err(error));
         }
         visit => visit,
     };
-    checks.pass("login", if needs_login { "accepted" } else { "this harness has none" });
+    checks.pass("login", if needs_login { tr("accepted") } else { tr("this-harness-has-none") });
     let mut visit = checks.or_fail("stream", visit)?;
 
     checks.or_fail("stream", visit.read(Instant::now() + READING).await)?;
@@ -254,10 +241,11 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     check_budget(checks, board);
     check_prices(checks, board);
     match http.skew() {
-        skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", "agrees with the harness's"),
+        skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", tr("agrees-with-harness")),
         skew => {
-            let (by, way) = (span(skew.abs()), if skew > 0 { "behind" } else { "ahead of" });
-            checks.warn("clock", format!("{by} {way} the harness's. Countdowns allow for it, but peak prices follow the harness's.\nTurn on time sync on both machines."));
+            let by = span(skew.abs());
+            let how = if skew > 0 { tr!("by-behind-harness", by) } else { tr!("by-ahead-of-harness", by) };
+            checks.warn("clock", tr!("how-countdowns-allow", how));
         }
     }
     Some(visit.board.view)
@@ -270,44 +258,37 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
     let is_elsewhere = access.http.tunnel().is_some() || (access.name.is_some() && access.discovered_home().is_none());
     let (installed, install) = (
         installed.ok().filter(|_| !is_elsewhere).unwrap_or(Installed::No),
-        "Run `dsh-watch plugin install` on the harness's machine.",
+        tr("run-plugin-install-on-harness-machine"),
     );
     state.iter().flat_map(|state| &state.lacks).for_each(|hook| checks.warn("plugin", hook.lack()));
     match state {
         Some(state) if state.daemon != DaemonState::Up => {
-            checks.fail("plugin", format!("loaded, but without its daemon: {}.\n{install}", state.trouble))
+            checks.fail("plugin", tr!("loaded-but-without-its-daemon-why", install, why = state.trouble))
         }
         Some(_) if matches!(installed, Installed::Moved(_)) => {
-            checks.warn("plugin", format!("loaded, but the binary that installed it is gone.\n{install}"))
+            checks.warn("plugin", tr!("loaded-but-binary-that-installed", install))
         }
         Some(_) if installed == Installed::Other => {
-            checks.warn("plugin", format!("loaded, but installed by another build.\n{install}"))
+            checks.warn("plugin", tr!("loaded-but-installed-by-another-build", install))
         }
-        Some(state) => checks.pass("plugin", format!("loaded; its daemon is dsh-watch {}", state.version)),
+        Some(state) => checks.pass("plugin", tr!("loaded-its-daemon-is-dsh-watch", version = state.version)),
         None if installed != Installed::No => {
-            checks.fail("plugin", "installed, but this harness has not loaded it.\nCheck that both use the same DSH_HOME, and read the harness's output.");
+            checks.fail("plugin", tr("installed-but-this-harness"));
         }
         None if config.settings.plan.enabled || config.settings.route.hold => {
-            checks.fail("plugin", format!("not loaded, and planEnabled or routeHold needs it.\n{install}"));
+            checks.fail("plugin", tr!("not-loaded-and-planenabled-or-routehold", install));
         }
-        None => checks.warn(
-            "plugin",
-            format!("not loaded: the gates act after the fact, and only for a console or a guard.\n{install}"),
-        ),
+        None => checks.warn("plugin", tr!("not-loaded-gates-act-after-fact", install)),
     }
 }
 
 /// One line for each way in which the loaded runs are protected, or aren't.
 fn check_protection(checks: &mut Checks, board: &Board) {
     if matches!(board.view.plugin, Plugin::Unreached { .. }) {
-        let fix = "If a proxy stands before the harness, let it pass upgrades of /dsh-watch/judge.";
-        checks.fail(
-            "gates",
-            format!("the plugin's daemon can't be reached from here, so its holds can't be seen or released.\n{fix}"),
-        );
+        checks.fail("gates", tr("plugin-daemon-cant-be-reached-from-here-so-its-holds"));
     }
     if !board.view.is_guarded {
-        checks.warn("gates", format!("nothing is guarding this harness.\n{GUARD_IT}"));
+        checks.warn("gates", tr("nothing-is-guarding-this-harness"));
     }
     let mut groups: Vec<((&Protection, bool), Vec<String>)> = Vec::new();
     for row in board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle()) {
@@ -322,10 +303,8 @@ fn check_protection(checks: &mut Checks, board: &Board) {
         let (runs, ids) = (tr!("n-runs", count = ids.len()), one_line(&ids.join(" "), 80));
         let text = format!("{}: {runs} ({ids}): {}", protection.word(), protection.reason());
         match (works_unguarded, protection.level()) {
-            (true, Level::None) => {
-                checks.fail("gates", format!("{text}.\nNothing stops it while it works. {GUARD_IT}"))
-            }
-            (true, _) => checks.fail("gates", format!("{text}.\nNothing stops it while it works.")),
+            (true, Level::None) => checks.fail("gates", tr!("works-unguarded", text)),
+            (true, _) => checks.fail("gates", tr!("works-with-gates-off", text)),
             _ if protection.is_lacking() => checks.warn("gates", text),
             _ => checks.pass("gates", text),
         }
@@ -340,7 +319,7 @@ fn check_records(checks: &mut Checks, board: &Board, sources: &Sources) {
         checks.say(
             if board.is_far() { "ok" } else { "note" },
             "config",
-            format!("the settings in force are from {}", files.join(" and ")),
+            tr!("settings-in-force-are-from-files", files = files.join(tr("between-names-and"))),
         );
         view.settings_problem.iter().for_each(|problem| checks.fail("config", problem));
     }
@@ -349,13 +328,9 @@ fn check_records(checks: &mut Checks, board: &Board, sources: &Sources) {
 fn check_budget(checks: &mut Checks, board: &Board) {
     let budget = board.rules.daily_budget();
     if board.view.day.is_over(budget) {
-        let fix = "Raise costDailyBudget, or allow more with `dsh-watch release --amount` once a run is held.";
-        checks.fail(
-            "budget",
-            format!("the daily budget is spent, {}, so every run would be held.\n{fix}", board.day_cost()),
-        );
+        checks.fail("budget", tr!("daily-budget-is-spent", cost = board.day_cost()));
     } else if !budget.is_zero() {
-        checks.pass("budget", format!("{} in the last 24 hours", board.day_cost()));
+        checks.pass("budget", tr!("cost-in-last-24-hours", cost = board.day_cost()));
     }
 }
 
@@ -377,25 +352,23 @@ fn check_prices(checks: &mut Checks, board: &Board) {
         .chain(logged.filter(|route| !route.model.is_empty()))
         .collect();
     match (routes.is_empty(), board.rows.is_empty()) {
-        (true, true) => checks.pass("prices", "no model is in use yet"),
-        (true, false) => checks.warn("prices", "not checked: the harness names no session's model"),
+        (true, true) => checks.pass("prices", tr("no-model-is-in-use-yet")),
+        (true, false) => checks.warn("prices", tr("not-checked-harness-names-no-session")),
         _ => {}
     }
     let prices = &board.rules.prices;
     for route in routes {
         let (basis, name) = (prices.basis(route), one_line(&route.to_string(), 200));
-        let rate = format!(", at ¥{} to the dollar", f64::from(prices.exchange.0));
+        let rate = tr!("at-rate-to-dollar", rate = f64::from(prices.exchange.0));
         let rate = if prices.currency == Currency::Cny && basis != Basis::Own { &rate } else { "" };
         match (basis, caveats::of_price(route, prices)) {
             (Basis::Unknown, Some(caveat)) => checks.fail("prices", caveat),
             (_, Some(caveat)) => checks.warn("prices", caveat),
-            (Basis::Free, _) => {
-                checks.pass("prices", format!("{name} is free by config.toml, and never trips the cost fuse"))
-            }
+            (Basis::Free, _) => checks.pass("prices", tr!("name-is-free-by-config-toml", name)),
             (Basis::Maker, _) => {
-                checks.pass("prices", format!("{name}, at its maker's price in the {}{rate}", prices.sources([route])))
+                checks.pass("prices", tr!("name-at-its-maker-price", name, rate, source = prices.sources([route])))
             }
-            _ => checks.pass("prices", format!("{name}, by the {}{rate}", prices.sources([route]))),
+            _ => checks.pass("prices", tr!("name-by-source-rate", name, rate, source = prices.sources([route]))),
         }
     }
     let mute: BTreeSet<_> = loaded().flat_map(|state| &state.routes_without_usage).collect();

@@ -7,9 +7,9 @@ use crate::board::fleet::Fleet;
 use crate::domain::Millis;
 use crate::domain::request::Ask;
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::engine::Waiting;
 use crate::protocol::view::RunView;
+use crate::words::tr;
 
 const INDENT: &str = "    ";
 

@@ -38,13 +38,13 @@ use crate::daemon::Embedded;
 use crate::domain::place::{Place, Target};
 use crate::domain::secret::masked;
 use crate::domain::text::safe;
-use crate::words::Language;
 use crate::harness::access::Access;
 use crate::protocol::Watch;
 use crate::rpc::{Endpoint, NotAUrl};
 use crate::sim;
 use crate::store;
 use crate::system::{allocator, log, panics};
+use crate::words::{language, set_default_language};
 
 /// The call has to be made differently: exit 2.
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +97,9 @@ async fn run(args: Args) -> Result<()> {
     {
         return daemon::run(action, &sources).await;
     }
+    if args.command.as_ref().is_none_or(is_translated) {
+        choose_language(&sources);
+    }
     let (picked, session) = (targets::picked(&args, &sources)?, args.session.as_deref());
     let one = picked.clone().unwrap_or_default();
     let all = || picked.clone().map_or_else(|| targets::all(&sources), |target| vec![target]);
@@ -136,9 +139,7 @@ async fn run(args: Args) -> Result<()> {
             };
             status::run(all, &sources, session, form, matches!(command, Subcommand::List { .. })).await
         }
-        Some(Subcommand::Act(act)) => {
-            print(&format!("{}\n", actions::run(&of_session().await?, &sources, session, act).await?))
-        }
+        Some(Subcommand::Act(act)) => say(&actions::run(&of_session().await?, &sources, session, act).await?),
         Some(Subcommand::Report(asked)) => report::report(asked, session, &all(), &sources).await,
         Some(Subcommand::Replay { path }) => report::replay(path, session, &all(), &sources).await,
         Some(Subcommand::Doctor) => doctor::run(&all(), &sources).await,
@@ -169,6 +170,15 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
+fn say(line: &str) -> Result<()> {
+    print(&format!("{line}\n"))
+}
+
+/// Prints a text after `ok`, `note` or `FAIL`, which are the same in each language.
+fn say_tagged(tag: &str, text: &str) -> Result<()> {
+    say(&format!("{tag:<5} {}", text.replace('\n', "\n      ")))
+}
+
 fn warn(text: &str) {
     let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&masked(text)));
 }
@@ -193,15 +203,29 @@ fn lenient_settings(sources: &Sources) -> Result<LiveSettings> {
     Ok(settings)
 }
 
-fn language(sources: &Sources) -> Language {
-    sources.load().map_or(sources.locale, |config| config.language())
+/// Whether all that the command prints is for a person.
+fn is_translated(command: &Subcommand) -> bool {
+    match command {
+        Subcommand::Report(asked) => !asked.json && asked.part.is_none(),
+        Subcommand::Daemon { action: DaemonAction::Status { json } } => !json,
+        // The demo's process is its daemon too. `status` and `list` choose once they can give up on a file that hangs.
+        Subcommand::Demo | Subcommand::Status { .. } | Subcommand::List { .. } => false,
+        Subcommand::Guard { .. } | Subcommand::Bridge => false,
+        _ => true,
+    }
+}
+
+fn choose_language(sources: &Sources) {
+    let files = Sources { flags: Vec::new(), ..sources.clone() };
+    let settings = LiveSettings::load_anyhow(&files, store::state_dir().ok());
+    set_default_language(settings.map_or(sources.locale, |settings| settings.config.language()));
 }
 
 /// Looks at the harness through its daemon. `session` is an id or the start of one.
-async fn visit(access: &Access, sources: &Sources, session: Option<&str>, language: Language) -> Result<Visit> {
+async fn visit(access: &Access, sources: &Sources, session: Option<&str>) -> Result<Visit> {
     lenient_settings(sources)?;
     access.log_in_if_needed().await?;
-    let watch = Watch { language, session: session.map(String::from), ..Watch::default() };
+    let watch = Watch { language: language(), session: session.map(String::from), ..Watch::default() };
     Visit::open(&Dialer::new(access.clone(), sources.files()), watch).await
 }
 

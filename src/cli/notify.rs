@@ -5,34 +5,31 @@ use std::time::Duration;
 use color_eyre::eyre::{Result, bail};
 use tokio::time::timeout;
 
-use super::print;
+use super::say_tagged;
 use crate::client::line::{Line, silent_daemon};
 use crate::config::Sources;
+use crate::delivery::error::CallError;
 use crate::delivery::letter::Purpose;
 use crate::protocol::{Ask, ChannelTrial, DaemonStatus, Reply, Role};
-use crate::delivery::error::CallError;
 use crate::words::tr;
 
 /// A channel may have one call to finish before it takes the trial.
 const TRIED_WITHIN: Duration = Duration::from_secs(45);
 
-pub const NO_CHANNEL: &str = "nobody would be woken: no channel is set.\nRun `dsh-watch setup`.";
-pub const NO_SENDER: &str = "nobody would be woken: nothing on this machine is guarding.\nStart the harness with the plugin installed (`dsh-watch setup`), or run `dsh-watch guard`.";
-
 pub async fn test(sources: &Sources) -> Result<()> {
     if sources.load()?.notify.channels().is_empty() {
-        bail!(NO_CHANNEL);
+        bail!(tr("no-channel"));
     }
     let mut line = Line::to_machine(sources.files()).await?;
     let is_guarding = lasting_role(&line.status().await?).is_some();
     let tried = try_channels(&mut line, Purpose::Test, None).await?;
     tell(&tried)?;
     if !is_guarding {
-        print(&format!("note  But at night {}\n", NO_SENDER.replace('\n', "\n      ")))?;
+        say_tagged("note", &tr!("but-at-night-why", why = tr("no-sender")))?;
     }
     match tried.iter().filter(|trial| trial.failure.is_some()).count() {
         0 => Ok(()),
-        failed => bail!("{} failed.", tr!("n-channels", count = failed)),
+        failed => bail!(tr!("what-failed", what = tr!("n-channels", count = failed))),
     }
 }
 
@@ -57,13 +54,11 @@ pub async fn try_channels(line: &mut Line, purpose: Purpose, button: Option<&str
 
 pub fn tell(tried: &[ChannelTrial]) -> Result<()> {
     tried.iter().try_for_each(|ChannelTrial { channel, failure, .. }| match failure {
-        None => print(&format!("ok    {channel}: sent by the daemon\n")),
-        Some(why) => print(&format!("FAIL  {}\n", failure_words(channel, why).replace('\n', "\n      "))),
+        None => say_tagged("ok", &tr!("channel-sent-by-daemon", channel)),
+        Some(why) => say_tagged("FAIL", &failure_words(channel, why)),
     })
 }
 
 pub fn failure_words(channel: &str, why: &CallError) -> String {
-    format!(
-        "{channel}, tried by the daemon: {why}\nCheck its settings under [notify]. `dsh-watch doctor` tells if the daemon's PATH, proxy or certificates differ from this shell's."
-    )
+    tr!("channel-tried-by-daemon-why-check", channel, why)
 }

@@ -9,11 +9,12 @@ use super::args::PluginAction;
 use crate::client::line::Line;
 use crate::config::Sources;
 use crate::domain::place::Target;
-use crate::install::{Home, Installed, Program, PATIENCE};
+use crate::install::{Home, Installed, PATIENCE, Program};
 use crate::protocol::Ask;
 use crate::protocol::plugin::{DaemonState, PluginState};
 use crate::rpc::{Endpoint, plugin_state};
 use crate::store;
+use crate::words::tr;
 
 /// A frozen harness takes a connection and then says nothing. A login over SSH can take 20 s.
 const ANSWER_WITHIN: Duration = Duration::from_secs(25);
@@ -26,31 +27,28 @@ pub async fn run(action: PluginAction, target: &Target, sources: &Sources) -> Re
         (PluginAction::Install, before) => {
             let late = install(&home, &program, sources).await?;
             match before {
-                _ if !late.is_empty() => format!(
-                    "Installed the plugin in {place}, but the harness with process id {} has not loaded it in {} s. When it does, a held turn may make one request; `dsh-watch plugin status` tells.",
-                    late.join(" or "),
-                    PATIENCE.as_secs()
+                _ if !late.is_empty() => tr!(
+                    "plugin-installed-but-not-loaded",
+                    place,
+                    pids = late.join(tr("between-names-or")),
+                    seconds = PATIENCE.as_secs()
                 ),
-                Installed::Current => format!("The plugin in {place} is up to date."),
-                _ => format!(
-                    "Installed the plugin in {place}. A running harness loads it within seconds; `dsh-watch plugin status` tells."
-                ),
+                Installed::Current => tr!("plugin-in-place-is-up-to-date", place),
+                _ => tr!("installed-plugin-in-place", place),
             }
         }
         (PluginAction::Uninstall, before) => {
             home.uninstall()?;
             match before {
-                Installed::No => format!("The plugin was not installed in {place}."),
-                _ => format!(
-                    "Removed the plugin from {place}. A running harness unloads it within seconds, and turns that it held go on unless a console or a guard stops them."
-                ),
+                Installed::No => tr!("plugin-was-not-installed-in-place", place),
+                _ => tr!("removed-plugin-from-place", place),
             }
         }
         (PluginAction::Status { check }, installed) => {
             return status(&installed_words(&installed, &dsh_home), check, target, sources).await;
         }
     };
-    super::print(&format!("{text}\n"))
+    super::say(&text)
 }
 
 async fn status(installed: &str, check: bool, target: &Target, sources: &Sources) -> Result<()> {
@@ -59,19 +57,19 @@ async fn status(installed: &str, check: bool, target: &Target, sources: &Sources
         Result::<_>::Ok((plugin_state(&access.http).await?, access.http.endpoint()))
     };
     let answer =
-        tokio::time::timeout(ANSWER_WITHIN, ask).await.unwrap_or_else(|_| Err(eyre!("the harness gives no answer")));
+        tokio::time::timeout(ANSWER_WITHIN, ask).await.unwrap_or_else(|_| Err(eyre!(tr("harness-gives-no-answer"))));
     let fix = match &answer {
         Ok((Some(PluginState { daemon: DaemonState::Up, .. }), _)) => None,
-        Err(_) => Some("Start `dsh web`, or mend what `loaded` says."),
-        Ok(_) => Some("Run `dsh-watch plugin install`. If you just did, give the harness a few seconds."),
+        Err(_) => Some(tr("start-dsh-web")),
+        Ok(_) => Some(tr("run-plugin-install")),
     };
     let loaded = match answer {
         Ok((state, at)) => loaded(state, &at),
-        Err(error) => format!("unknown: {}", error.to_string().replace('\n', " ")),
+        Err(error) => tr!("unknown-why", why = error.to_string().replace('\n', " ")),
     };
-    super::print(&format!("installed: {installed}\nloaded: {loaded}\n"))?;
+    super::say(&tr!("installed-loaded", installed, loaded))?;
     if let Some(fix) = fix.filter(|_| check) {
-        bail!("the plugin is not working.\n{fix}");
+        bail!(tr!("plugin-is-not-working-fix", fix));
     }
     Ok(())
 }
@@ -89,7 +87,7 @@ pub async fn install(home: &Home<'_>, program: &Program, sources: &Sources) -> R
 }
 
 pub fn dsh_home(sources: &Sources) -> Result<PathBuf> {
-    Ok(std::path::absolute(sources.dsh_home.as_ref().ok_or_eyre("there is no home folder.\nSet DSH_HOME.")?)?)
+    Ok(std::path::absolute(sources.dsh_home.as_ref().ok_or_eyre(tr("there-is-no-home-folder-set"))?)?)
 }
 
 pub fn program(sources: &Sources, dsh_home: &Path) -> Result<Program> {
@@ -108,28 +106,26 @@ pub fn program(sources: &Sources, dsh_home: &Path) -> Result<Program> {
 fn installed_words(installed: &Installed, dsh_home: &Path) -> String {
     let place = dsh_home.display();
     match installed {
-        Installed::No => format!("no, not in {place}. Run `dsh-watch plugin install`"),
-        Installed::Current => format!("yes, in {place}"),
+        Installed::No => tr!("installed-no", place),
+        Installed::Current => tr!("installed-yes", place),
         Installed::Moved(binary) => {
-            format!("yes, in {place}, but for {}, which is gone. Run `dsh-watch plugin install`", binary.display())
+            tr!("installed-for-program-that-is-gone", place, program = binary.display())
         }
         Installed::Other => {
-            format!(
-                "yes, in {place}, but by another copy or build of dsh-watch, or for other folders. `dsh-watch plugin install` upgrades it"
-            )
+            tr!("installed-by-other-build", place)
         }
     }
 }
 
 fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
     let Some(PluginState { daemon, trouble, version, pid, lacks, .. }) = state else {
-        return format!("no, the harness at {at} runs without it");
+        return tr!("loaded-no", at);
     };
     let state = match daemon {
-        DaemonState::Up => format!("yes, at {at}; its daemon is dsh-watch {version}, process {}", pid.unwrap_or(0)),
-        DaemonState::Away if trouble == Default::default() => format!("starting, at {at}"),
-        DaemonState::Away => format!("yes, at {at}, but its daemon is away: {trouble}"),
-        DaemonState::Failed => format!("yes, at {at}, but it guards nothing: {trouble}"),
+        DaemonState::Up => tr!("loaded-yes", at, version, pid = pid.unwrap_or(0)),
+        DaemonState::Away if trouble == Default::default() => tr!("loaded-starting", at),
+        DaemonState::Away => tr!("loaded-with-daemon-away", at, trouble),
+        DaemonState::Failed => tr!("loaded-without-daemon", at, trouble),
     };
-    lacks.iter().fold(state, |lines, hook| format!("{lines}\nlacks: {}", hook.lack()))
+    lacks.iter().fold(state, |lines, hook| tr!("lines-lacks-hook", lines, hook = hook.lack()))
 }

@@ -10,11 +10,11 @@ use qrcode::render::unicode::Dense1x2;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::args::SetupArgs;
-use super::{WrongCall, notify, plugin, print};
+use super::{WrongCall, notify, plugin, print, say, say_tagged};
 use crate::client::line::Line;
 use crate::config::{Config, Layer, Sources};
-use crate::delivery::letter::Purpose;
 use crate::delivery::error::CallError;
+use crate::delivery::letter::Purpose;
 use crate::domain::notify::{Detail, Ntfy, Topic};
 use crate::domain::place::{Place, Target};
 use crate::domain::quantity::{Ambiguous, parse_money};
@@ -27,11 +27,10 @@ use crate::protocol::Reply;
 use crate::protocol::plugin::DaemonState;
 use crate::rpc::plugin_state;
 use crate::store::discovery;
+use crate::words::tr;
 
 /// A running harness loads a plugin in about 3 s.
 const LOADING: Duration = Duration::from_secs(15);
-const BUTTON: &str = "It works";
-
 pub async fn run(asked: SetupArgs, target: &Target, sources: &Sources) -> Result<()> {
     let earlier = sources.load()?;
     let budget = ask_budget(&asked, &earlier)?;
@@ -41,21 +40,17 @@ pub async fn run(asked: SetupArgs, target: &Target, sources: &Sources) -> Result
     changes.iter().try_for_each(|change| sources.save(change))?;
     let config = sources.load()?;
     match config.rules().daily_budget() {
-        budget if budget.is_zero() => print("note  There is no daily budget.\n")?,
-        budget => print(&format!("ok    The daily budget is {}.\n", budget.show(config.prices.currency)))?,
+        budget if budget.is_zero() => say_tagged("note", tr("there-is-no-daily-budget"))?,
+        budget => say_tagged("ok", &tr!("daily-budget-is-amount", amount = budget.show(config.prices.currency)))?,
     }
     let is_guarded = install_plugin(target, sources, &config).await?;
     let is_reached = try_channels(&asked, sources, &config, earlier.notify.ntfy.as_ref()).await?;
     match (is_guarded, is_reached) {
         (false, _) => {
-            bail!("nothing is guarding yet.\nStart the harness with `dsh web`, and run `dsh-watch setup` again.")
+            bail!(tr("nothing-is-guarding-yet"))
         }
-        (true, false) => bail!(
-            "the runs are guarded, but wake-ups are not known to work.\nMend that, and run `dsh-watch setup` again."
-        ),
-        (true, true) => {
-            print("\nEvery run of this harness is guarded now, with nothing else to run. `dsh-watch` shows them.\n")
-        }
+        (true, false) => bail!(tr("runs-are-guarded")),
+        (true, true) => say(tr("every-run-of-this-harness")),
     }
 }
 
@@ -65,13 +60,11 @@ fn ask<T>(question: &str, flag: &str, usual: &str, read: impl Fn(&str) -> Result
         print(&format!("{question} [{usual}] "))?;
         std::io::stdout().flush()?;
         let Some(line) = std::io::stdin().lines().next().transpose()? else {
-            bail!(WrongCall(format!(
-                "that question got no answer.\nGive {flag}, or --yes to keep things as they are."
-            )));
+            bail!(WrongCall(tr!("that-question-got-no-answer", flag)));
         };
         match read(Some(line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty()).unwrap_or(usual)) {
             Ok(answer) => return Ok(answer),
-            Err(why) => print(&format!("That {why}.\n"))?,
+            Err(why) => say(&tr!("that-why", why))?,
         }
     }
 }
@@ -83,7 +76,7 @@ fn from_flag<T>(flag: &str, text: &str, read: impl Fn(&str) -> Result<T, String>
 fn ask_budget(asked: &SetupArgs, config: &Config) -> Result<Option<String>> {
     let read = |text: &str| match Ambiguous::find(text) {
         Some(ambiguous) => Err(ambiguous.to_string()),
-        None => parse_money(text).map(|_| text.to_owned()).ok_or_else(|| "is no amount; give one like 20".into()),
+        None => parse_money(text).map(|_| text.to_owned()).ok_or_else(|| tr("is-no-amount").into()),
     };
     if let Some(text) = &asked.daily_budget {
         return from_flag("--daily-budget", text, read).map(Some);
@@ -95,7 +88,7 @@ fn ask_budget(asked: &SetupArgs, config: &Config) -> Result<Option<String>> {
     // No limit can be a choice too.
     let is_chosen = !saved.is_zero() || config.origins.get(BUDGET_KEY).is_some_and(|layer| *layer != Layer::Preset);
     let usual = if is_chosen { f64::from(saved).to_string() } else { "20".to_owned() };
-    let question = format!("How much may all runs spend in 24 hours, in {sign}? 0 is no limit.");
+    let question = tr!("how-much-may-all-runs-spend", sign);
     let answer = ask(&question, "--daily-budget", &usual, read)?;
     Ok((!is_chosen || answer != usual).then_some(answer))
 }
@@ -111,9 +104,7 @@ fn ask_phone(asked: &SetupArgs, config: &Config, was_asked: bool) -> Result<Vec<
             (Some(&ntfy) != saved).then_some(Change::Ntfy(ntfy))
         }
         None if asked.new_topics || asked.token_file.is_some() => {
-            bail!(WrongCall(
-                "--new-topics and --token-file need an ntfy server, and there is none.\nGive --server.".into()
-            ))
+            bail!(WrongCall(tr("new-topics-and-token-file-need").into()))
         }
         None => (asked.server.is_some() || !asked.yes).then_some(Change::NoNtfy),
     };
@@ -131,7 +122,7 @@ fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Resul
             _ => new_topic(&url)
                 .filter(|_| text.contains(['.', ':']))
                 .map(|topic| Some(topic.server))
-                .ok_or_else(|| format!("is no server; give one like {}, or none", Topic::PUBLIC_SERVER)),
+                .ok_or_else(|| tr!("is-no-server", example = Topic::PUBLIC_SERVER)),
         }
     };
     match &asked.server {
@@ -139,11 +130,9 @@ fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Resul
         None if asked.yes => Ok(saved.map(String::from)),
         None => {
             let public = Topic::PUBLIC_SERVER;
-            print(&format!(
-                "\nWake-ups reach your phone through ntfy, a free app.\nIts public server, {public}, needs no account.\n"
-            ))?;
+            say(&tr!("wake-ups-reach-your-phone-through-ntfy", public))?;
             let usual = saved.unwrap_or(if was_asked { "none" } else { public });
-            ask("Which ntfy server? With `none`, nothing goes to a phone.", "--server", usual, read)
+            ask(tr("which-ntfy-server-with-none"), "--server", usual, read)
         }
     }
 }
@@ -151,19 +140,19 @@ fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Resul
 /// `None` leaves it as it is. The flag counts without a server too, since every channel goes by it.
 fn ask_detail(asked: &SetupArgs, server: Option<&str>, saved: Detail) -> Result<Option<Detail>> {
     if let Some(server) = server {
-        print(&format!("\nThis is what goes to {server}, where its operator can read it:\n{WHAT_IS_SENT}"))?;
+        say(&tr!("this-is-what-goes-to-server", server))?;
     }
     let read = |text: &str| {
         let named = Detail::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        named.map(|(_, detail)| detail).ok_or_else(|| "is neither full nor brief".to_owned())
+        named.map(|(_, detail)| detail).ok_or_else(|| tr("is-neither-full-nor-brief").to_owned())
     };
     let detail = match &asked.detail {
         Some(text) => from_flag("--detail", text, read)?,
         None if server.is_none() => return Ok(None),
         None if asked.yes => saved,
-        None => ask("How much detail?", "--detail", saved.name(), read)?,
+        None => ask(tr("how-much-detail"), "--detail", saved.name(), read)?,
     };
-    print(&format!("The detail is {}.\n\n", detail.name()))?;
+    say(&tr!("detail-is", detail = detail.name()))?;
     Ok((detail != saved).then_some(detail))
 }
 
@@ -172,13 +161,11 @@ fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<N
     let same = saved.filter(|ntfy| ntfy.topic.server == server);
     let token = match (&asked.token_file, saved.and_then(|ntfy| ntfy.token.clone())) {
         (Some(file), _) => Some(read_token(file)?),
-        (None, Some(_)) if same.is_none() => bail!(
-            "the saved token is another server's.\nTake `token` out of [notify.ntfy] in secrets.toml or config.toml, or give --token-file."
-        ),
+        (None, Some(_)) if same.is_none() => bail!(tr("saved-token-is-another-server")),
         (None, token) => token,
     };
     let fresh =
-        |server: &str| new_topic(server).ok_or_else(|| eyre!("{server} can't have a topic.\nGive another --server."));
+        |server: &str| new_topic(server).ok_or_else(|| eyre!(tr!("server-cant-have-topic-give-another", server)));
     let kept = |topic: &Topic| if asked.new_topics { fresh(&topic.server) } else { Ok(topic.clone()) };
     let (topic, replies) = match same {
         Some(ntfy) => (kept(&ntfy.topic)?, ntfy.replies.as_ref().map(kept)),
@@ -189,21 +176,14 @@ fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<N
 }
 
 fn read_token(file: &Path) -> Result<Secret> {
-    let text = std::fs::read_to_string(file).map_err(|error| {
-        eyre!("{} can't be read ({error}).\nGive --token-file a file with the token.", file.display())
-    })?;
+    let text =
+        std::fs::read_to_string(file).map_err(|error| eyre!(tr!("path-cant-be-read", error, path = file.display())))?;
     let token = text.trim_start_matches('\u{feff}').trim();
     if token.is_empty() || !token.bytes().all(|c| c.is_ascii_graphic()) {
-        bail!("{} holds no token.\nIt must have the server's access token, and nothing else.", file.display());
+        bail!(tr!("path-holds-no-token", path = file.display()));
     }
     Ok(Secret(token.into()))
 }
-
-const WHAT_IS_SENT: &str = "  brief  this machine's name, a run's id and cost, and the kind of event
-  full   also titles, questions, commands, errors and the agent's last words,
-         with the keys and passwords that dsh-watch recognizes masked.
-         Only then can you answer and approve from the phone.
-";
 
 fn new_topic(server: &str) -> Option<Topic> {
     Topic::parse(&format!("{}/dsh-{}", server.trim_end_matches('/'), uuid::Uuid::new_v4().simple()))
@@ -214,7 +194,7 @@ async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> 
     let dsh_home = plugin::dsh_home(sources)?;
     let (home, program) = (Home(&dsh_home), plugin::program(sources, &dsh_home)?);
     plugin::install(&home, &program, sources).await?;
-    print(&format!("ok    The plugin is installed in {}. Waiting for the harness to load it…\n", dsh_home.display()))?;
+    say_tagged("ok", &tr!("plugin-is-installed-in-place", place = dsh_home.display()))?;
     let end = Instant::now() + LOADING;
     while Instant::now() < end {
         let is_findable = target.place != Place::Usual || !config.discovery || discovery::url(&dsh_home).is_some();
@@ -223,19 +203,19 @@ async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> 
             && let Ok(Some(state)) = plugin_state(&access.http).await
             && state.daemon == DaemonState::Up
         {
-            print(&format!("ok    The harness at {} has loaded it.\n", access.http.endpoint()))?;
+            say_tagged("ok", &tr!("harness-at-address-has-loaded-it", address = access.http.endpoint()))?;
             return Ok(true);
         }
         sleep(Duration::from_millis(200)).await;
     }
-    print("FAIL  No harness has loaded it. Is `dsh web` running, with the same DSH_HOME?\n")?;
+    say_tagged("FAIL", tr("no-harness-has-loaded"))?;
     Ok(false)
 }
 
 /// Returns false if a channel fails, or the tap doesn't come back. `earlier` is from before this `setup`.
 async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, earlier: Option<&Ntfy>) -> Result<bool> {
     if config.notify.channels().is_empty() {
-        print("note  Nobody will be woken: no channel is set. Run this again with --server to change that.\n")?;
+        say_tagged("note", tr("nobody-will-be-woken"))?;
         return Ok(true);
     }
     let ntfy = config.notify.ntfy.as_ref();
@@ -247,39 +227,39 @@ async fn try_channels(asked: &SetupArgs, sources: &Sources, config: &Config, ear
     if let Some(ntfy) = ntfy {
         match may_show(&ntfy.topic) {
             true => show_subscription(&ntfy.topic)?,
-            false => print("note  The topic stays the same. It is shown only in a terminal.\n")?,
+            false => say_tagged("note", tr("topic-stays-same"))?,
         }
         if ntfy.replies.is_none() {
-            print("note  Wake-ups have no buttons. For those, add `replies` to [notify.ntfy].\n")?;
+            say_tagged("note", tr("wake-ups-have-no-buttons"))?;
         }
         if !asked.yes && std::io::stdin().is_terminal() {
-            ask("Press Enter when you have subscribed.", "--yes", "Enter", |_| Ok(()))?;
+            ask(tr("press-enter-when-you-have-subscribed"), "--yes", "Enter", |_| Ok(()))?;
         }
     }
     let mut line = Line::to_machine(sources.files()).await?;
-    let outcomes = notify::try_channels(&mut line, Purpose::Test, Some(BUTTON)).await?;
+    let outcomes = notify::try_channels(&mut line, Purpose::Test, Some(tr("it-works"))).await?;
     notify::tell(&outcomes)?;
     if outcomes.iter().any(|outcome| outcome.failure.is_some()) {
         let failures = || outcomes.iter().flat_map(|outcome| &outcome.failure);
         match ntfy.and_then(|ntfy| ntfy.replies.as_ref()) {
             Some(replies) if failures().any(|why| matches!(why, CallError::TapsRefused { .. })) => {
                 let name = if may_show(replies) { &replies.name.0 } else { "REPLIES-TOPIC" };
-                print(&format!("      On that server, run: ntfy access everyone {name} write-only\n"))?
+                say_tagged("", &tr!("on-that-server", name))?
             }
             Some(_) if failures().any(|why| why.to_string().contains("HTTP 40")) => {
-                print("      A server that asks for a login needs --token-file.\n")?
+                say_tagged("", tr("server-that-asks-for-login-needs"))?
             }
             _ => {}
         }
         return Ok(false);
     }
     if ntfy.is_some_and(|ntfy| ntfy.replies.is_some()) && asked.wait > 0 {
-        print(&format!("      Tap \"{BUTTON}\" on the phone. Waiting up to {} s…\n", asked.wait))?;
+        say_tagged("", &tr!("tap-button-on-phone", button = tr("it-works"), seconds = asked.wait))?;
         if !matches!(timeout(Duration::from_secs(asked.wait.into()), line.receive()).await, Ok(Some(Reply::Tapped))) {
-            print("FAIL  No tap has come back. Did the test arrive on the phone?\n")?;
+            say_tagged("FAIL", tr("no-tap-has-come-back"))?;
             return Ok(false);
         }
-        print("ok    The tap has come back: the buttons work.\n")?;
+        say_tagged("ok", tr("tap-has-come-back-buttons-work"))?;
     }
     Ok(true)
 }
@@ -295,8 +275,5 @@ fn show_subscription(topic: &Topic) -> Result<()> {
     // Black on white whatever the theme, since some cameras read no inverted code.
     let (on, off) = if std::io::stdout().is_terminal() { ("\x1b[30;107m", "\x1b[0m") } else { ("", "") };
     code.lines().try_for_each(|line| writeln!(std::io::stdout(), "{on}{line}{off}"))?;
-    print(&format!(
-        "Scan this for the ntfy app, or type its server and topic into the app:\n{}\nKeep it secret: whoever can read this topic can press its buttons.\n",
-        one_line(&url, 300)
-    ))
+    say(&tr!("scan-this-for-ntfy-app", url = one_line(&url, 300)))
 }

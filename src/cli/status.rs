@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::{list, print, warn};
+use super::{list, print, say, warn};
 use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::client::visit::Visit;
@@ -16,7 +16,6 @@ use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::request::Ask;
 use crate::domain::text::{countdown, json_line};
-use crate::words::{Language, speaking};
 use crate::domain::{Millis, SessionId};
 use crate::engine::Waiting;
 use crate::harness::access::Access;
@@ -25,6 +24,7 @@ use crate::protocol::protection::{Level, State};
 use crate::protocol::view::{Condition, Plugin, RunView};
 use crate::store;
 use crate::system::clock::now;
+use crate::words::{language, tr};
 
 /// After this long it says what it knows, and marks the rest as unknown or incomplete.
 const READING: Duration = Duration::from_millis(3_500);
@@ -54,23 +54,25 @@ pub async fn run(
     may_wait: bool,
 ) -> Result<()> {
     // A status bar shows no standard error, and an empty one would look like a quiet night.
-    let say_disconnected = move || drop(print(if form == Form::Line { "dsh: disconnected\n" } else { "" }));
+    let say_disconnected = move || drop((form == Form::Line).then(|| say(&format!("dsh: {}", tr("disconnected")))));
     let ((answering, answered), began) = (std::sync::mpsc::channel::<()>(), Instant::now());
     let for_login = if may_wait { SLOW_LOGIN } else { Duration::ZERO };
     // A thread of its own, since a file can hang as well as a socket.
     std::thread::spawn(move || {
         if answered.recv_timeout(LIMIT + for_login) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
             say_disconnected();
-            warn("no answer came in time.\nRun `dsh-watch doctor` to see what hangs.");
+            warn(tr("status-hangs"));
             crate::rpc::remove_sockets();
             std::process::exit(1);
         }
     });
+    if form != Form::Json {
+        super::choose_language(sources);
+    }
     let targets = targets();
     let machines = super::accesses(&targets, sources).inspect_err(|_| say_disconnected())?;
-    let language = if form == Form::List { super::language(sources) } else { Language::English };
     let look = async |access: &Access| {
-        let mut visit = super::visit(access, sources, session, language).await?;
+        let mut visit = super::visit(access, sources, session).await?;
         visit.read((Instant::now() + READING).min(began + READING + for_login)).await?;
         Result::<_>::Ok(visit.board)
     };
@@ -79,15 +81,13 @@ pub async fn run(
             Ok(board) => vec![board],
             Err(error) => {
                 let is_here = targets[0].place == Place::Usual && form != Form::Json;
-                let board = if is_here { headless_runs(sources, language, began + READING).await } else { None };
+                let board = if is_here { headless_runs(sources, began + READING).await } else { None };
                 let board = board.unwrap_or_default();
                 let (fleet, at_work) =
                     (Fleet::of([&board]), board.rows.values().filter(|row| row.is_headless_at_work()).count());
                 match form {
-                    Form::Line if at_work > 0 => print(&format!("dsh: disconnected · {at_work} running headless\n"))?,
-                    Form::List if !board.rows.is_empty() => {
-                        print(&speaking(language, || list::text(&fleet, &fleet.ranked(now()), now())))?
-                    }
+                    Form::Line if at_work > 0 => say(&tr!("disconnected-with-headless-runs", at_work))?,
+                    Form::List if !board.rows.is_empty() => print(&list::text(&fleet, &fleet.ranked(now()), now()))?,
                     _ => say_disconnected(),
                 }
                 return Err(error);
@@ -100,7 +100,7 @@ pub async fn run(
                 let unreached =
                     |why: String| Board::unreached(access.name.clone(), access.http.endpoint().to_string(), why, now());
                 outcome
-                    .unwrap_or_else(|_| bail!("no answer came in time"))
+                    .unwrap_or_else(|_| bail!(tr("no-answer-came-in-time")))
                     .unwrap_or_else(|error| unreached(error.to_string()))
             };
             join_all(several.iter().map(or_why)).await
@@ -112,7 +112,7 @@ pub async fn run(
     rows.retain(|row| named.as_ref().is_none_or(|root| row.id() == root));
     let text = match form {
         Form::Line => line(&fleet, &rows, named.as_ref(), now),
-        Form::List => speaking(language, || list::text(&fleet, &rows, now)),
+        Form::List => list::text(&fleet, &rows, now),
         Form::Json => whole_json(&fleet, &rows),
     };
     drop(answering);
@@ -123,16 +123,16 @@ pub async fn run(
     }
     print(&text)?;
     if fleet.down().count() == boards.len() {
-        bail!("no machine answers.\n`dsh-watch doctor` tells why.");
+        bail!(tr("no-machine-answers-doctor-tells-why"));
     }
     Ok(())
 }
 
 /// The runs that can be shown when no harness answers.
-async fn headless_runs(sources: &Sources, language: Language, end: Instant) -> Option<Board> {
+async fn headless_runs(sources: &Sources, end: Instant) -> Option<Board> {
     // Where no daemon has ever run, no plugin has told of a run either.
     store::state_dir().ok().filter(|dir| store::database::path(dir).exists())?;
-    let looking = Visit::of_headless_runs(sources.files(), Watch { language, ..Watch::default() });
+    let looking = Visit::of_headless_runs(sources.files(), Watch { language: language(), ..Watch::default() });
     let mut visit = timeout_at(end, looking).await.ok()?.ok()?;
     visit.read(end).await.ok()?;
     Some(visit.board)
@@ -141,9 +141,9 @@ async fn headless_runs(sources: &Sources, language: Language, end: Instant) -> O
 /// Of the harness's text it holds only letters and digits of ids, since tmux would act on a `#` in it.
 fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> String {
     let (boards, down) = (|| fleet.0.iter().copied(), Vec::from_iter(fleet.down().map(|(name, _)| name.to_owned())));
-    let mut parts = Vec::from_iter((!down.is_empty()).then(|| counted_and_named("UNREACHABLE", &down)));
+    let mut parts = Vec::from_iter((!down.is_empty()).then(|| counted_and_named(tr("UNREACHABLE"), &down)));
     parts.extend(
-        (rows.iter().all(|row| row.condition.is_idle()) && down.len() < fleet.0.len()).then(|| "idle".to_owned()),
+        (rows.iter().all(|row| row.condition.is_idle()) && down.len() < fleet.0.len()).then(|| tr("idle").to_owned()),
     );
     for alike in rows.chunk_by(|one, next| one.condition == next.condition) {
         let condition = alike[0].condition;
@@ -158,10 +158,14 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
             parts.push(format!("{} {}{left}", alike.len(), condition.name()));
         }
     }
-    parts.extend(boards().any(|board| matches!(board.view.plugin, Plugin::Away(_))).then(|| "DAEMON AWAY".to_owned()));
+    parts.extend(
+        boards().any(|board| matches!(board.view.plugin, Plugin::Away(_))).then(|| tr("daemon-away").to_owned()),
+    );
     parts.extend(unprotected(rows));
-    parts.extend(boards().any(|board| !board.view.store_problems.is_empty()).then(|| "JOURNAL NOT WRITTEN".to_owned()));
-    parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| "WAKE-UPS FAILING".to_owned()));
+    parts.extend(
+        boards().any(|board| !board.view.store_problems.is_empty()).then(|| tr("journal-not-written").to_owned()),
+    );
+    parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| tr("wake-ups-failing").to_owned()));
     match named.and_then(|root| fleet.board_of(root).rows.get(root)?.cost_words()) {
         Some(cost) => parts.push(cost),
         None if boards().all(|board| board.states().next().is_none() && board.view.day.cost == Default::default()) => {}
@@ -177,7 +181,7 @@ fn unprotected(rows: &Rows) -> Vec<String> {
         if protection.needs_mention(*condition) {
             // The line has said that the daemon is away, which leaves these runs unguarded.
             let word =
-                if matches!(protection.state, State::DaemonAway(_)) { "UNGUARDED" } else { protection.mention() };
+                if matches!(protection.state, State::DaemonAway(_)) { tr("UNGUARDED") } else { protection.mention() };
             by_word
                 .entry(word)
                 .or_default()

@@ -14,6 +14,7 @@ use crate::domain::text::{one_line, safe};
 use crate::rpc::Endpoint;
 use crate::rpc::bridge::{Ask, Ran};
 use crate::store;
+use crate::words::tr;
 
 /// The one that a flag picks, if any does.
 pub fn picked(args: &Args, sources: &Sources) -> Result<Option<Target>> {
@@ -21,8 +22,7 @@ pub fn picked(args: &Args, sources: &Sources) -> Result<Option<Target>> {
     let place = match (&args.ssh, &args.harness, url) {
         _ if args.here => Place::Usual,
         (Some(host), ..) => {
-            let wrong =
-                || WrongCall(format!("--ssh `{}` is no host.\nGive {}.", one_line(host, 60), SshHost::EXPECTED));
+            let wrong = || WrongCall(tr!("ssh-host-is-no-give", host = one_line(host, 60)));
             Place::Ssh { host: SshHost::parse(host).ok_or_else(wrong)?, dsh_home: None }
         }
         (_, Some(name), _) => {
@@ -36,11 +36,11 @@ pub fn picked(args: &Args, sources: &Sources) -> Result<Option<Target>> {
             sources.load()?;
             let names = Vec::from_iter(named.into_iter().filter_map(|target| target.name)).join(", ");
             let known = if names.is_empty() {
-                "Add a [harnesses.NAME] table to config.toml".into()
+                tr("add-harnesses-name-table-to-config-toml").into()
             } else {
-                format!("There are: {names}")
+                tr!("there-are-names", names)
             };
-            bail!(WrongCall(format!("no harness is named `{}`.\n{known}.", one_line(name, 60))))
+            bail!(WrongCall(tr!("no-harness-is-named-name-known", known, name = one_line(name, 60))))
         }
         (.., Some(url)) => Endpoint::parse(url).map(|_| Place::Url(Secret(url.into())))?,
         _ => return Ok(None),
@@ -73,7 +73,7 @@ pub async fn run_there(target: &Target, sources: &Sources) -> Result<()> {
     let Some(tunnel) = access.http.tunnel() else { return Ok(()) };
     let Ran { code, stdout, stderr } = tunnel.call(&Ask::Run { arguments }).await?;
     print(&stdout)?;
-    let why = format!("on {}, {}", tunnel.host.as_str(), stderr.trim().trim_start_matches("dsh-watch: "));
+    let why = tr!("on-host-why", host = tunnel.host.as_str(), why = stderr.trim().trim_start_matches("dsh-watch: "));
     match code {
         0 => Ok(std::io::stderr().write_all(safe(&stderr).as_bytes())?),
         2 => bail!(WrongCall(why)),

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
 use crate::daemon::launch::{self, Greeted};
-use crate::words::tr;
+use crate::words::{language, tr};
 use crate::protocol::{Ask, DaemonStatus, Files, Greeting, Opening, Reply};
 use crate::rpc::{Http, RpcError, open_route};
 use crate::system::task::Task;
@@ -69,7 +69,7 @@ impl Line {
 
     /// A line about this machine's channels and records, and no one harness.
     pub async fn to_machine(files: Files) -> Result<Self> {
-        Self::start(&crate::store::state_dir()?, &Opening::Machine { files }).await
+        Self::start(&crate::store::state_dir()?, &Opening::Machine { files, language: language() }).await
     }
 
     /// The plugin opens the line itself, so that it leads to that harness alone.

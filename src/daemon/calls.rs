@@ -75,7 +75,7 @@ pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), CallE
         Parcel::Call(call) => timeout(limit, calling(call, None)).await,
         Parcel::CallAndTap(call, tap) => timeout(limit, calling(call, Some(tap))).await,
     };
-    outcome.unwrap_or_else(|_| Err(CallError::NoAnswer { seconds: limit.as_secs() }))
+    outcome.unwrap_or(Err(CallError::NoAnswer { seconds: limit.as_secs() }))
 }
 
 async fn judged(call: &Call, mut response: Response) -> Result<(), CallError> {

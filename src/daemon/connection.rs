@@ -75,7 +75,7 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
     match &opening {
         Opening::Stop => sink.send(Event::Stop),
         Opening::Route { .. } => {}
-        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files } => {
+        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => {
             settings.load(files.clone()).await;
         }
     }

@@ -125,7 +125,11 @@ impl RpcError {
 
     /// Why a link is down: with the fix only where trying again can't mend it.
     pub fn outage_words(&self) -> String {
-        if matches!(self, Self::NotLoggedIn { .. } | Self::UntrustedHost { .. }) { self.to_string() } else { self.brief() }
+        if matches!(self, Self::NotLoggedIn { .. } | Self::UntrustedHost { .. }) {
+            self.to_string()
+        } else {
+            self.brief()
+        }
     }
 
     /// The cause alone.

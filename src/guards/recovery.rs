@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::table;
-use crate::words::{phrase, tr};
-use crate::domain::{DAY, MINUTE, Millis, SECOND};
 use super::Finding;
+use super::settings::table;
 use crate::domain::event::Retry;
 use crate::domain::text::span;
+use crate::domain::{DAY, MINUTE, Millis, SECOND};
+use crate::words::{phrase, tr};
 
 table! {
     "resumeEnabled" resumes: bool = true, phrase("setting-resumeEnabled");

@@ -15,6 +15,7 @@ use crate::protocol::Location;
 use crate::rpc::{Endpoint, Http, Link, RpcError, Tunnel};
 use crate::store::logins::{Login, Logins, LoginsError};
 use crate::store::{discovery, sessions_in};
+use crate::words::tr;
 
 /// A harness, and where its login is kept.
 #[derive(Clone, Debug)]
@@ -107,7 +108,7 @@ impl Access {
             }
             // A full disk must not cost the night its guard.
             Err(error) if matches!(error.downcast_ref(), Some(LoginsError::Io(..))) => {
-                let _ = writeln!(std::io::stderr(), "dsh-watch: the login is not saved: {}", safe(&error.to_string()));
+                let _ = writeln!(std::io::stderr(), "dsh-watch: {}", safe(&tr!("login-is-not-saved-error", error)));
                 Ok(())
             }
             outcome => outcome,

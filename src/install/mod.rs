@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::patch::PatchError;
 pub use self::reminder::remind_harnesses;
 pub use self::running::PATIENCE;
+use crate::words::tr;
 use crate::store::{rewrite, write_private};
 
 macro_rules! embedded {
@@ -59,9 +60,9 @@ const PRESENCE: &str = "running";
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
-    #[error("cannot use {} ({}).\nCheck DSH_HOME, and that file's permissions and encoding.", .0.display(), .1)]
+    #[error("{}", tr!("harness-file-cant-be-used", path = _0.display(), error = _1))]
     Io(PathBuf, io::Error),
-    #[error("{} was left as it is: {}, and try again.", .0.display(), .1)]
+    #[error("{}", tr!("path-was-left", path = _0.display(), why = _1))]
     Patch(PathBuf, PatchError),
 }
 

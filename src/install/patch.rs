@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::words::tr;
+
 const BEGIN: &str = "# dsh-watch: begin. `dsh-watch plugin uninstall` removes these three lines";
 /// The file would not exist without us.
 const CREATED: &str = ", and this file";
@@ -12,9 +14,9 @@ const END: &str = "# dsh-watch: end";
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum PatchError {
-    #[error("it is not a YAML list (line {0}).\nMake it one, or move it away")]
+    #[error("{}", tr!("it-is-not-yaml-list", line = _0))]
     NotAList(usize),
-    #[error("it has only one of dsh-watch's two marks.\nDelete the `# dsh-watch:` line and the row beside it")]
+    #[error("{}", tr("it-has-only-one-of-dsh"))]
     HalfMarked,
 }
 

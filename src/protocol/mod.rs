@@ -78,7 +78,11 @@ pub enum Opening {
     /// the daemon answers [`Reply::NotHere`] unless that harness's plugin is connected.
     Harness { location: Option<Location>, files: Files, only_plugged: bool },
     /// A client of the daemon itself.
-    Machine { files: Files },
+    Machine {
+        files: Files,
+        #[serde(default)]
+        language: Language,
+    },
     Stop,
 }
 

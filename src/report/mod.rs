@@ -60,7 +60,7 @@ impl Report {
     pub fn add(&mut self, machine: &str, part: Result<Part, String>) {
         self.machines.insert(machine.into(), part.as_ref().err().cloned());
         let unread =
-            |text| Part { runs: Vec::new(), problems: vec![Problem { file: "not read".into(), text, refused: true }] };
+            |text| Part { runs: Vec::new(), problems: vec![Problem { file: tr("not-read").into(), text, refused: true }] };
         let Part { runs, problems } = part.unwrap_or_else(unread);
         // Two names may lead to one harness.
         let known: BTreeSet<_> = self.runs.iter().map(|run| run.id.clone()).collect();
@@ -98,7 +98,7 @@ impl Report {
             events.by_ref().for_each(|(agent, event)| tally.add(&agent, &event));
             let left_out = (tally.undated > 0).then(|| Problem {
                 file: run.0[0].name.clone(),
-                text: format!("--since leaves out {} without a time", tr!("n-events", count = tally.undated)),
+                text: tr!("since-leaves-out-events-without-time", events = tr!("n-events", count = tally.undated)),
                 refused: false,
             });
             let problems: Vec<_> = events.problems().chain(left_out).collect();

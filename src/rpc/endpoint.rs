@@ -4,6 +4,7 @@ use std::fmt;
 
 use url::{Host, Position, Url};
 
+use crate::words::tr;
 use crate::domain::secret::Secret;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub struct Endpoint {
 
 /// It doesn't quote the input, which may hold a token.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
-#[error("that is not a harness URL.\nPass the line that `dsh web` prints, like http://127.0.0.1:3080/?token=…")]
+#[error("{}", tr("that-is-not-harness-url"))]
 pub struct NotAUrl;
 
 impl Endpoint {

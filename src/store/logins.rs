@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::tr;
+
 const VERSION: u32 = 1;
 const KEPT: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginsError {
-    #[error("cannot use {} ({}).\nCheck its permissions, or set XDG_STATE_HOME to a folder that you can write.", .0.display(), .1)]
+    #[error("{}", tr!("logins-cant-be-used", path = _0.display(), error = _1))]
     Io(PathBuf, io::Error),
-    #[error("the saved logins in {} are damaged.\nDelete that file and run `dsh-watch login`.", .0.display())]
+    #[error("{}", tr!("saved-logins-in-path-are-damaged", path = _0.display()))]
     Damaged(PathBuf),
-    #[error("{} was written by a newer dsh-watch (format {}).\nUpgrade dsh-watch.", .0.display(), .1)]
+    #[error("{}", tr!("path-was-written-by-newer-dsh-watch", path = _0.display(), format = _1))]
     Newer(PathBuf, u64),
 }
 

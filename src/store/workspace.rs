@@ -16,6 +16,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
+use crate::words::tr;
 use crate::domain::text::one_line;
 use crate::domain::workspace::{ChangedFile, Commit, FileChange, Workspace};
 use crate::domain::{Millis, SECOND};
@@ -35,7 +36,7 @@ pub async fn read(folder: &Path, since: Millis) -> Option<Result<Workspace, Stri
     let reading = async { Repository::open(folder).await?.changes(since).await };
     let outcome = tokio::time::timeout(TIME_LIMIT, reading).await;
     let outcome =
-        outcome.unwrap_or_else(|_| Err(io::Error::other(format!("git took over {} s", TIME_LIMIT.as_secs()))));
+        outcome.unwrap_or_else(|_| Err(io::Error::other(tr!("git-took-over-seconds-s", seconds = TIME_LIMIT.as_secs()))));
     Some(outcome.map_err(|error| one_line(&error.to_string(), 200)))
 }
 
@@ -60,7 +61,7 @@ impl Repository {
         let places = ask(&[&["rev-parse"], &places[..]].concat()).await?;
         let places: Vec<_> = places.split(|byte| *byte == b'\n').map(OsStr::from_bytes).collect();
         let [top, own, common, prefix, format, _] = places[..] else {
-            return Err(io::Error::other("its path has a line break"));
+            return Err(io::Error::other(tr("its-path-has-line-break")));
         };
         let (own, common) = (Path::new(own), folder.join(common));
         let head = ask(&["rev-parse", "--verify", "--quiet", "HEAD"]).await.ok();
@@ -178,10 +179,10 @@ async fn output(command: &mut Command) -> io::Result<Vec<u8>> {
     let (read, ended) =
         tokio::join!(async move { stdout.read_to_end(&mut bytes).await.map(|_| bytes) }, child.wait_with_output());
     match (read?, ended?) {
-        (bytes, _) if bytes.len() as u64 == OUTPUT_LIMIT => Err(io::Error::other("git lists over 16 MiB of changes")),
+        (bytes, _) if bytes.len() as u64 == OUTPUT_LIMIT => Err(io::Error::other(tr("git-lists-over-16-mib-of-changes"))),
         (bytes, ended) if ended.status.success() => Ok(bytes),
         (_, ended) => {
-            Err(io::Error::other(String::from_utf8_lossy(&ended.stderr).lines().next().unwrap_or("git failed")))
+            Err(io::Error::other(String::from_utf8_lossy(&ended.stderr).lines().next().unwrap_or(tr("git-failed"))))
         }
     }
 }

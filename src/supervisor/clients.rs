@@ -21,6 +21,8 @@ pub(super) struct Client {
     pub harness: Option<HarnessId>,
     /// Only a client of the daemon itself has them, so one on a plugin's route can't use this machine's channels.
     pub files: Option<Files>,
+    /// That of its opening, which counts until it has a watch.
+    pub language: Language,
     pub watch: Option<Watch>,
     pub named: Option<Result<SessionId, Unresolved>>,
     /// The runs that it has named or opened.
@@ -38,13 +40,13 @@ impl Client {
     }
 
     pub fn language(&self) -> Language {
-        let of_locale = self.files.as_ref().map(|files| files.locale);
-        self.watch.as_ref().map(|watch| watch.language).or(of_locale).unwrap_or_default()
+        self.watch.as_ref().map_or(self.language, |watch| watch.language)
     }
 }
 
 impl Supervisor {
     pub(super) fn on_opened(&mut self, connection: ConnectionId, opening: Opening) {
+        let language = if let Opening::Machine { language, .. } = opening { language } else { Language::English };
         let (harness, files) = match opening {
             Opening::Plugin { protocol, pid, started, location, files } => {
                 return self.on_plugin_opened(connection, protocol, (pid, started), location, files);
@@ -58,13 +60,13 @@ impl Supervisor {
             }
             Opening::Harness { location: Some(location), files, .. } => (Some(self.harness_for(location, files)), None),
             Opening::Harness { location: None, files, .. } => (Some(self.add_harness(None, files)), None),
-            Opening::Machine { files } => (None, Some(files)),
+            Opening::Machine { files, .. } => (None, Some(files)),
             Opening::Stop => return,
         };
         if harness.is_none() && files.is_none() {
             return self.output(Output::ToClient(connection, Reply::NotHere));
         }
-        self.clients.insert(connection, Client { harness, files, ..Client::default() });
+        self.clients.insert(connection, Client { harness, files, language, ..Client::default() });
         self.output(Output::ToClient(connection, Reply::Opened));
     }
 

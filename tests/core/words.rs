@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use dsh_watch::delivery::error::CallError;
 use dsh_watch::guards::entry::Action;
@@ -28,27 +29,12 @@ fn literal(source: &str) -> Option<(String, &str)> {
     }
 }
 
-/// Where an operator's words are made. The other commands, and the errors of a settings file, are English.
-const READ_BY_OPERATORS: [&str; 19] = [
-    "app",
-    "panes",
-    "guards",
-    "engine",
-    "session",
-    "supervisor",
-    "transcript",
-    "domain",
-    "delivery",
-    "rpc",
-    "decode/body.rs",
-    "hosts/console",
-    "hosts/notifier",
-    "hosts/settings.rs",
-    "hosts/locate.rs",
-    "report/sections.rs",
-    "report/plain.rs",
-    "report/markdown.rs",
-    "cli/list.rs",
+/// Where an operator's words are made. The errors of a settings file, and the guard's lines, are English.
+#[rustfmt::skip]
+const READ_BY_OPERATORS: &[&str] = &[
+    "app", "board", "cli", "client/console", "client/locate.rs", "client/visit.rs", "decode/body.rs", "delivery",
+    "domain", "engine", "follow", "guards", "harness", "panes", "protocol", "report", "rpc", "session", "store/logs",
+    "supervisor", "transcript",
 ];
 
 /// Files, and the starts of texts, that stay English.
@@ -58,25 +44,25 @@ const ENGLISH: &[&str] = &[
     "guards/notices.rs", "guards/plan_gate.rs", "Finish in as few steps", "All runs are held at the budget",
     "The run is held at the limit", "Repeating it will not", " Do not ", "The first request on the new route",
     "If this is not getting anywhere", "{} hung", "domain/message.rs", "the question was dismissed",
+    "I denied this",
     // On the harness's own web page.
     "Allow {} more", "Only an amount for all runs", "A release {}", "{} paused this run",
+    "dsh-watch: a person gave", "the plugin speaks protocol",
     // Errors of a settings file or a command line.
-    "app/keys.rs", "panes/theme.rs", "hosts/console/looks.rs", "domain/place.rs", "rpc/endpoint.rs",
+    "app/keys.rs", "panes/theme.rs", "client/console/looks.rs", "domain/place.rs",
     "domain/quantity.rs",
-    "the console needs a terminal", "Run it in a terminal", "{} could not be asked",
-    // Joined to a channel's name, with which it is translated.
-    "{} failed: {}",
-    // The names of senders in `doctor` and `notify test`.
-    "delivery/outbox.rs",
+    // The help and the manual page.
+    "cli/help.rs", "cli/args.rs", "cli/manuals.rs",
     // What other programs write, and what we look for in it.
     "domain/output.rs", "domain/fault/mod.rs", "domain/fault/named_time.rs", "session/call_text.rs",
     "session/checks/output.rs", "session/consent.rs", "domain/secret/nearby.rs",
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
-    "Bad configuration option",
+    "Bad configuration option", "dsh web: http",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
     // Names that nobody reads.
     "{} Gate hold", "{} again", "{} resuming", " reminder {}", "daily {}", "compaction {}", "home {}", "stale {}",
-    "a call", "dsh 0.", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn",
+    "a call", "dsh 0.", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn", "a console",
+    "headless {}", "standard input",
 ];
 
 /// A literal of the source, with the code before it.
@@ -105,7 +91,7 @@ fn source(path: &str) -> PathBuf {
 }
 
 fn texts_in(path: &Path) -> Vec<Text> {
-    if  path.ends_with("tests") {
+    if path.ends_with("tests") {
         return Vec::new();
     }
     if path.is_dir() {
@@ -237,4 +223,35 @@ fn a_channels_failure_is_stored_as_a_value_and_an_earlier_one_as_text() {
         assert_eq!(CallError::deserialize(json!(error)).unwrap(), error);
     }
     assert_eq!(CallError::deserialize(json!("HTTP 500")).unwrap(), CallError::other("HTTP 500"));
+}
+
+#[test]
+fn a_command_speaks_the_configs_language_or_else_the_locales_and_its_json_stays_english() {
+    let home = tempfile::tempdir().unwrap();
+    let log = [
+        json!({"type": "session", "version": 4, "id": "session-a", "createdAt": 1, "cwd": "/nowhere"}),
+        json!({"type": "turn/start", "seq": 0, "time": 1, "data": {"turn": 1}}),
+        json!({"type": "turn/end", "seq": 1, "time": 2, "data": {"turn": 1, "reason": {"kind": "max-tokens"}}}),
+    ];
+    fs::write(home.path().join("log.jsonl"), log.map(|line| format!("{line}\n")).concat() + "{\"torn").unwrap();
+    let run = |locale: &str, args: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dsh-watch"));
+        command.env_clear().env("HOME", home.path()).env("LANG", locale).current_dir(home.path());
+        let output = command.args(args).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let text = run("zh_CN.UTF-8", &["report", "log.jsonl"]);
+    assert!(text.contains("回复达到") && text.contains("残缺") && !text.contains("token limit"), "{text}");
+    let json = run("zh_CN.UTF-8", &["report", "log.jsonl", "--json"]);
+    assert!(
+        json.contains("its reply reached the token limit") && json.contains("is torn") && json.is_ascii(),
+        "{json}"
+    );
+
+    assert_eq!(run("C", &["daemon", "stop"]), "No daemon runs.\n");
+    let config = home.path().join(".config/dsh-watch");
+    fs::create_dir_all(&config).unwrap();
+    fs::write(config.join("config.toml"), "[ui]\nlanguage = \"zh\"\n").unwrap();
+    assert_eq!(run("C", &["daemon", "stop"]), "没有守护进程在运行。\n");
+    assert!(run("C", &["daemon", "status", "--json"]).contains("no daemon runs"));
 }

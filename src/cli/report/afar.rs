@@ -18,6 +18,7 @@ use crate::report::{Kept, Part};
 use crate::rpc::Tunnel;
 use crate::rpc::bridge::{Ask, Ran};
 use crate::store::logs::{self, Found, FromAfar, Problem, StoredRun};
+use crate::words::{language, tr};
 
 /// With the machine's name.
 pub async fn part(target: &Target, scope: &Scope<'_>) -> (String, Result<Part>) {
@@ -33,11 +34,12 @@ pub async fn part(target: &Target, scope: &Scope<'_>) -> (String, Result<Part>) 
 }
 
 async fn part_over_ssh(tunnel: &Tunnel, scope: &Scope<'_>) -> Result<Part> {
-    // Its days and its currency must be ours, or the parts would not add up.
+    // Its days, its language and its currency must be ours, or the parts would not add up.
     let currency = serde_json::json!(scope.rules.prices.currency);
     let mut arguments = vec![
         "report".to_owned(),
         format!("--part={}", scope.zone.iana_name().unwrap_or_default()),
+        format!("--part-language={}", serde_json::json!(language())),
         format!("--set=currency={}", currency.as_str().unwrap_or_default()),
     ];
     arguments.extend(scope.sources.flags.iter().map(|flag| format!("--set={flag}")));
@@ -48,7 +50,11 @@ async fn part_over_ssh(tunnel: &Tunnel, scope: &Scope<'_>) -> Result<Part> {
     arguments.extend(["--".to_owned()].into_iter().chain(scope.paths.iter().map(|path| path.display().to_string())));
     let ran: Ran = tunnel.call(&Ask::Run { arguments }).await?;
     if ran.code != 0 {
-        bail!("on {}, {}", tunnel.host.as_str(), ran.stderr.trim().trim_start_matches("dsh-watch: "));
+        bail!(tr!(
+            "on-host-why",
+            host = tunnel.host.as_str(),
+            why = ran.stderr.trim().trim_start_matches("dsh-watch: ")
+        ));
     }
     Ok(serde_json::from_str(&ran.stdout).map_err(|_| tunnel.mismatch())?)
 }
@@ -59,10 +65,7 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         // A URL that stands in the environment for good must not keep anyone from reading their own stopped harness.
         Err(error) if std::env::var_os("DSH_WATCH_URL").is_some() && access.name.is_none() => {
             let Ok(report) = scope.read_here().await else { return Err(error) };
-            crate::cli::warn(&format!(
-                "{} gives no answer, so this machine's own logs are read.",
-                access.http.endpoint()
-            ));
+            crate::cli::warn(&tr!("address-gives-no-answer", address = access.http.endpoint()));
             return Ok(report.into_part());
         }
         Err(error) => return Err(error),
@@ -136,5 +139,5 @@ pub async fn only_run(
         }
     }
     super::warn(&found.problems);
-    found.runs.pop().ok_or_eyre("its log can't be read.")
+    found.runs.pop().ok_or_eyre(tr("its-log-cant-be-read"))
 }

@@ -19,19 +19,19 @@ use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::text::json_line;
-use crate::words::{Language, speaking, tr};
 use crate::domain::{Listing, Millis};
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::guards::rules::Rules;
 use crate::protocol::{Ask, Reply};
 use crate::report::{self, Kept, Report};
 use crate::store::logs::{self, Found, Problem, Progress, StoredRun};
+use crate::words::{language, set_default_language, tr};
 
 /// Less is read in the blink of an eye.
 const LONG_READ: u64 = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0}.\nName a session's log or folder, or the harness's export; with no path, $DSH_HOME/sessions is read.")]
+#[error("{}", tr!("why-name-session-log-or-folder", why = self.0))]
 struct NoLogs(String);
 
 /// What a report is to cover, on whichever machine.
@@ -41,16 +41,15 @@ struct Scope<'a> {
     since: Option<Millis>,
     zone: TimeZone,
     rules: Rules,
-    language: Language,
     sources: &'a Sources,
 }
 
 pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target], sources: &Sources) -> Result<()> {
+    args.part_language.into_iter().for_each(set_default_language);
     let zone = args.part.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
     let since = args.since.as_deref().map(|since| moment(since, &zone)).transpose()?;
     let config = super::lenient_settings(sources)?.config;
-    let language = if args.json || args.part.is_some() { Language::English } else { config.language() };
-    let scope = Scope { paths: &args.paths, session, since, zone, rules: config.rules(), language, sources };
+    let scope = Scope { paths: &args.paths, session, since, zone, rules: config.rules(), sources };
     if args.part.is_some() {
         return Ok(std::io::Write::write_all(&mut std::io::stdout(), &serde_json::to_vec(&scope.part_here().await?)?)?);
     }
@@ -65,11 +64,11 @@ pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target],
         bail!(refusal.clone());
     }
     warn(&report.problems);
-    super::print(&speaking(language, || match (args.json, args.markdown) {
+    super::print(&match (args.json, args.markdown) {
         (true, _) => json_line(&report::json(&report)),
         (_, true) => report::markdown(&report),
         _ => report::plain(&report, crossterm::terminal::size().map_or(100, |(columns, _)| columns.into())),
-    }))
+    })
 }
 
 pub async fn replay(path: Option<PathBuf>, session: Option<&str>, targets: &[Target], sources: &Sources) -> Result<()> {
@@ -89,18 +88,13 @@ async fn only_run_afar(
     sources: &Sources,
 ) -> Result<StoredRun> {
     if targets.len() > 1 && session.is_none() {
-        bail!(WrongCall(
-            "there are several machines.\nPick a run with --session; `dsh-watch report` lists them.".into()
-        ));
+        bail!(WrongCall(tr("there-are-several-machines").into()));
     }
     let mut outcomes =
         join_all(targets.iter().map(|target| afar::only_run(target, path.clone(), session, sources))).await;
     let ids = BTreeSet::from_iter(outcomes.iter().flatten().map(|run| &run.root().id));
     if ids.len() > 1 {
-        bail!(WrongCall(format!(
-            "that fits {} on these machines.\nGive more of the id, or --harness.",
-            tr!("n-runs", count = ids.len())
-        )));
+        bail!(WrongCall(tr!("that-fits-runs-on-these-machines", runs = tr!("n-runs", count = ids.len()))));
     }
     outcomes.sort_by_key(Result::is_err);
     outcomes.remove(0)
@@ -126,7 +120,7 @@ impl Scope<'_> {
         let (found, others) = find(self.paths.to_vec(), self.session, self.sources)?;
         // The daemon keeps the reports of the home's runs. Without it, each log is read.
         let mut daemon = if self.paths.is_empty() { Line::to_machine(self.sources.files()).await.ok() } else { None };
-        let mut kept = Kept::new(self.language);
+        let mut kept = Kept::new(language());
         let roots =
             Vec::from_iter(found.runs.iter().filter(|run| self.may_have_news(run)).map(|run| run.root().id.clone()));
         if let Some(line) = &mut daemon
@@ -161,10 +155,10 @@ impl Scope<'_> {
             report.add(&name, part.map_err(|error| error.to_string().replace('\n', " ")));
         }
         match self.session {
-            _ if !is_any_read => bail!(
-                "no machine could be read:{}",
-                String::from_iter(report.problems.iter().map(|problem| format!("\n{problem}")))
-            ),
+            _ if !is_any_read => bail!(tr!(
+                "no-machine-could-be-read-problems",
+                problems = String::from_iter(report.problems.iter().map(|problem| format!("\n{problem}")))
+            )),
             Some(wanted) if !has_runs && self.since.is_none() => {
                 warn(&report.problems);
                 bail!(Unresolved::Unknown(wanted.into()))
@@ -182,10 +176,12 @@ impl Scope<'_> {
         found.runs.retain(|run| self.may_have_news(run));
         let bytes = found.runs.iter().flat_map(|run| &run.0).map(|log| log.bytes).sum();
         let progress = if bytes > LONG_READ { Progress::new(bytes) } else { Progress::hidden() };
-        progress.set_style(ProgressStyle::with_template("Reading {bar:30} {percent}%, {eta} left")?);
-        let report = speaking(self.language, || {
-            Report::read(found, &self.rules, self.zone.clone(), self.since, &progress, kept)
-        });
+        progress.set_style(ProgressStyle::with_template(&tr!(
+            "reading-bar-eta-left",
+            bar = "{bar:30} {percent}%",
+            eta = "{eta}"
+        ))?);
+        let report = Report::read(found, &self.rules, self.zone.clone(), self.since, &progress, kept);
         progress.finish_and_clear();
         Ok(report)
     }
@@ -201,7 +197,7 @@ pub fn only_run(path: Option<PathBuf>, session: Option<&str>, sources: &Sources)
 }
 
 fn pick_one(runs: usize) -> WrongCall {
-    WrongCall(format!("that holds {}.\nPick one with --session; `dsh-watch report` lists them.", tr!("n-runs", count = runs)))
+    WrongCall(tr!("that-holds-runs", runs = tr!("n-runs", count = runs)))
 }
 
 /// It finds one run at least. Beside them stand those that `session` leaves out.
@@ -209,7 +205,7 @@ fn find(mut paths: Vec<PathBuf>, session: Option<&str>, sources: &Sources) -> Re
     if paths.is_empty() {
         let sessions = super::plugin::dsh_home(sources)?.join("sessions");
         if let Ok(false) = sessions.try_exists() {
-            bail!(NoLogs(format!("there are no runs yet, as {} doesn't exist", sessions.display())));
+            bail!(NoLogs(tr!("there-are-no-runs-yet", path = sessions.display())));
         }
         paths.push(sessions);
     }
@@ -217,7 +213,7 @@ fn find(mut paths: Vec<PathBuf>, session: Option<&str>, sources: &Sources) -> Re
     if found.runs.is_empty() {
         let last = found.problems.pop();
         warn(&found.problems);
-        let why = last.map_or_else(|| "no log was found".to_owned(), |problem| problem.to_string());
+        let why = last.map_or_else(|| tr("no-log-was-found").to_owned(), |problem| problem.to_string());
         bail!(NoLogs(why));
     }
     let mut others = Vec::new();
@@ -244,9 +240,5 @@ fn moment(text: &str, zone: &TimeZone) -> Result<Millis, WrongCall> {
     let back = || Some(now.checked_sub(text.to_lowercase().parse::<jiff::Span>().ok()?.abs()).ok()?.timestamp());
     let local = || zone.to_timestamp(text.parse().ok()?).ok();
     let moment = back().or_else(|| text.parse().ok()).or_else(local).map(jiff::Timestamp::as_millisecond);
-    moment.ok_or_else(|| {
-        WrongCall(format!(
-            "--since `{text}` is no time.\nGive a span like 12h or 2d, or a date like 2026-12-24 or 2026-12-24T22:00."
-        ))
-    })
+    moment.ok_or_else(|| WrongCall(tr!("since-text-is-no-time", text)))
 }

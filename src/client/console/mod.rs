@@ -161,9 +161,7 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
 
 fn require_terminal(instead: &str) -> Result<()> {
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
-        bail!(
-            "the console needs a terminal, and its input or output is not one.\nRun it in a terminal (over SSH: `ssh -t`), or run `dsh-watch {instead}`, which needs none."
-        );
+        bail!(tr!("console-needs-terminal", instead));
     }
     Ok(())
 }

@@ -163,7 +163,7 @@ impl HostStream {
                     }
                 }
                 // The socket knows the reason.
-                Err(error) if error == RpcError::Down => return Err(self.socket.closed().await),
+                Err(RpcError::Down) => return Err(self.socket.closed().await),
                 Err(error) => return Err(error),
             }
         }

@@ -101,7 +101,7 @@ pub(super) struct Stream {
 impl Stream {
     /// The JSON of the next item, its surrogates mended.
     pub async fn next(&mut self) -> Item {
-        self.items.recv().await.unwrap_or_else(|| Err(RpcError::Down))
+        self.items.recv().await.unwrap_or(Err(RpcError::Down))
     }
 }
 

@@ -60,15 +60,11 @@ impl Events {
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         let version = self.log.header.version;
-        let newer = (version > NEWEST_FORMAT).then(|| format!("format {version} is newer than this dsh-watch knows ({NEWEST_FORMAT}); it was read as far as it is understood"));
+        let newer = (version > NEWEST_FORMAT).then(|| tr!("format-version-is-newer", version, newest = NEWEST_FORMAT));
         let (count, places) = &self.damaged;
         let places = places.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         let damaged = (*count > 0).then(|| {
-            format!(
-                "{} skipped, at line {places}{}",
-                tr!("n-damaged-lines", count),
-                if *count > LOCATED { ", …" } else { "" }
-            )
+            tr!("lines-skipped-at-line-places-more", places, lines = tr!("n-damaged-lines", count), more = if *count > LOCATED { ", …" } else { "" })
         });
         let texts = newer.into_iter().chain(damaged).map(|text| (text, false)).chain(self.ending.clone());
         texts.map(|(text, refused)| Problem { file: self.log.name.clone(), text, refused })
@@ -104,8 +100,7 @@ impl Events {
             };
             match decoded.map_or_else(|line| line.numbered(self.next_seq, self.detail), Some) {
                 Some((Event { body: Body::Unknown(kind), .. }, _)) if kind == "session" => {
-                    let advice = "only what precedes it is counted. Give each log as a file of its own";
-                    self.ending = Some((format!("line {number} starts another log; {advice}"), false));
+                    self.ending = Some((tr!("line-number-starts-another-log", number), false));
                     return None;
                 }
                 Some((event, seqs)) => {
@@ -115,7 +110,7 @@ impl Events {
                     }
                 }
                 None if !has_end => {
-                    self.ending = Some((format!("its last line ({number}) is torn; all before it is counted"), false))
+                    self.ending = Some((tr!("its-last-line", number), false))
                 }
                 None => {
                     (self.next_seq, self.damaged.0) = (self.next_seq.saturating_add(1), self.damaged.0 + 1);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
+use crate::words::tr;
 use super::lines::{Fault, Lines, Progress, SIZE_LIMIT};
 use super::{Header, Log, Problem, StoredRun};
 use crate::domain::SessionId;
@@ -96,7 +97,7 @@ fn copy(source: &mut impl Read, limit: u64) -> io::Result<Arc<NamedTempFile>> {
     let mut copy = NamedTempFile::new()?;
     match io::copy(&mut source.take(limit), &mut copy)? < limit {
         true => Ok(Arc::new(copy)),
-        false => Err(io::Error::other(format!("it unpacks past the limit of {} MiB", limit >> 20))),
+        false => Err(io::Error::other(tr!("it-unpacks-past-limit-of-mib", limit = limit >> 20))),
     }
 }
 
@@ -118,7 +119,7 @@ impl Finder {
                 Err(error) => self.note(name(error.path().unwrap_or(folder)), Err(error.into())),
             }
         }
-        if seen > 0 { Ok(()) } else { Err(io::Error::other("that folder holds no .jsonl or .jsonl.zstd file")) }
+        if seen > 0 { Ok(()) } else { Err(io::Error::other(tr("that-folder-holds-no-jsonl"))) }
     }
 
     fn file(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
@@ -134,13 +135,13 @@ impl Finder {
         let mut lines = Lines::open(&path, 0, &Progress::hidden())?;
         let first = lines.next().map_err(|fault| match fault {
             Fault::Torn(_, why) => {
-                io::Error::other(format!("it is torn or damaged before its first line ends ({why})"))
+                io::Error::other(tr!("it-is-torn-or-damaged-before", why))
             }
             fault => io::Error::other(fault),
         });
-        let line = first?.ok_or_else(|| io::Error::other("it is empty"))?;
+        let line = first?.ok_or_else(|| io::Error::other(tr("it-is-empty")))?;
         let mut header =
-            Header::read(&line).map_err(|why| io::Error::other(format!("it is no dsh session log: {why}")))?;
+            Header::read(&line).map_err(|why| io::Error::other(tr!("it-is-no-dsh-session-log", why)))?;
         // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
         let is_another = |other: &Log| {
             let is_copy = other.header.created_at == header.created_at
@@ -189,6 +190,6 @@ impl Finder {
                 seen += 1;
             }
         }
-        if seen > 0 { Ok(()) } else { Err(io::Error::other("that archive holds no session log")) }
+        if seen > 0 { Ok(()) } else { Err(io::Error::other(tr("that-archive-holds-no-session-log"))) }
     }
 }

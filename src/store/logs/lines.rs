@@ -6,6 +6,8 @@ use std::path::Path;
 
 use indicatif::ProgressBar;
 
+use crate::words::tr;
+
 /// The largest event seen held a 5 MB file three times over.
 const LINE_LIMIT: u64 = 128 << 20;
 /// Ten times a log of a million events.
@@ -25,13 +27,13 @@ pub type Progress = ProgressBar;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
-    #[error("line {0} is longer than the limit of {limit} MiB", limit = LINE_LIMIT >> 20)]
+    #[error("{}", tr!("line-is-longer-than-limit-of-mib", line = _0, limit = LINE_LIMIT >> 20))]
     LongLine(u64),
-    #[error("line {0} nests deeper than the limit of {DEPTH_LIMIT}")]
+    #[error("{}", tr!("line-nests-deeper-than-limit-of", line = _0, limit = DEPTH_LIMIT))]
     DeepLine(u64),
-    #[error("it unpacks past the limit of {} GiB, or {RATIO_LIMIT} times its size", SIZE_LIMIT >> 30)]
+    #[error("{}", tr!("it-unpacks-past-limit-of-gib", limit = SIZE_LIMIT >> 30, ratio = RATIO_LIMIT))]
     TooLarge,
-    #[error("it is torn or damaged after line {0} ({1}); all before that is counted")]
+    #[error("{}", tr!("it-is-torn-or-damaged-after-line", line = _0, error = _1))]
     Torn(u64, io::Error),
 }
 

@@ -17,6 +17,7 @@ pub use self::events::Events;
 pub use self::find::{Found, find, of_session};
 pub use self::lines::Progress;
 pub use self::tools::offered_tools;
+use crate::words::tr;
 use super::journal::Journal;
 use crate::decode::{Detail, mend_surrogates};
 use crate::domain::event::Event;
@@ -24,7 +25,6 @@ use crate::domain::merge::ByTime;
 use crate::domain::{Millis, Seq, SessionId};
 use crate::guards::entry::Entry;
 
-const ONE_ARRAY: &str = "it is one JSON array, not an event on each line";
 
 /// A log's first line.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -45,17 +45,17 @@ pub struct Header {
 impl Header {
     /// An error tells what the first line is instead.
     fn read(line: &[u8]) -> Result<Self, String> {
-        let json = mend_surrogates(str::from_utf8(line).map_err(|_| "it is not UTF-8 text")?);
+        let json = mend_surrogates(str::from_utf8(line).map_err(|_| tr("it-is-not-utf-8-text"))?);
         let header: serde_json::Value = serde_json::from_str(&json).map_err(|_| match line {
-            _ if line.contains(&b'\r') => "its lines end with CR alone, not with LF",
-            [b'`', ..] => "its first line is a Markdown code fence",
-            [b'[', ..] => ONE_ARRAY,
-            _ => "its first line is not JSON",
+            _ if line.contains(&b'\r') => tr("its-lines-end-with-cr-alone"),
+            [b'`', ..] => tr("its-first-line-is-markdown-code-fence"),
+            [b'[', ..] => tr("it-is-one-json-array"),
+            _ => tr("its-first-line-is-not-json"),
         })?;
         match &header {
-            serde_json::Value::Array(_) => Err(ONE_ARRAY.into()),
-            _ if header["type"] != "session" => Err("its first line is not a session's header".into()),
-            _ => Self::deserialize(header).map_err(|error| format!("its header has a wrong value ({error})")),
+            serde_json::Value::Array(_) => Err(tr("it-is-one-json-array").into()),
+            _ if header["type"] != "session" => Err(tr("its-first-line-is-not-session-header").into()),
+            _ => Self::deserialize(header).map_err(|error| tr!("its-header-has-wrong-value-error", error)),
         }
     }
 
