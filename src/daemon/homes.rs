@@ -13,10 +13,12 @@ use crate::supervisor::messages::StoredLogs;
 pub fn scan(dsh_home: &Path) -> BTreeMap<SessionId, StoredLogs> {
     let describe = |run: StoredRun| {
         let written = run.0.iter().map(|log| log.modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()));
+        let written = Vec::from_iter(written.map(|since| since.map_or(Millis::MAX / 2, |it| it.as_millis() as Millis)));
         let logs = StoredLogs {
             sessions: run.0.iter().map(|log| log.header.id.clone()).collect(),
             cwd: run.root().cwd.clone().unwrap_or_default(),
-            modified: written.map(|since| since.map_or(Millis::MAX / 2, |it| it.as_millis() as Millis)).max().unwrap_or(0),
+            modified: written.iter().copied().max().unwrap_or(0),
+            root_modified: written.first().copied().unwrap_or(0),
             is_locked: run.is_loaded() == Some(true),
         };
         (run.root().id.clone(), logs)

@@ -51,6 +51,7 @@ pub struct Session {
     pub order: Order,
     /// When the newest event happened, by the clock as it stands now.
     pub heard_at: Millis,
+    ended_at: Millis,
 }
 
 /// What one event means for the gates, beyond what its body says.
@@ -82,6 +83,7 @@ impl Session {
             meter: Meter::default(),
             order: Order::default(),
             heard_at: 0,
+            ended_at: 0,
         }
     }
 
@@ -145,7 +147,7 @@ impl Session {
 
     /// When the last of its agents ended a turn.
     pub fn ended_at(&self) -> Millis {
-        self.agents().map(|agent| agent.ended_at).max().unwrap_or(0)
+        self.ended_at
     }
 
     /// The highest place in the run's order. An entry names it to say which events it comes after.
@@ -192,7 +194,12 @@ impl Session {
         let previous = self.agent(id).map_or(0, |agent| agent.logged_at);
         let place = self.order.place(event, previous);
         let is_root = *id == self.id;
-        let folded = Folded { place, ..self.agent_mut(id).fold(event, prices) };
+        let agent = self.agent_mut(id);
+        let (ended_before, folded) = (agent.ended_at, Folded { place, ..agent.fold(event, prices) });
+        if agent.ended_at != ended_before {
+            // Once the clock is set back, the later of two endings can have the lower time.
+            self.ended_at = if self.order.is_clock_behind() { event.time } else { self.ended_at.max(event.time) };
+        }
         if is_root {
             self.fold_tasks(event, &folded);
         }

@@ -55,6 +55,8 @@ pub struct StoredLogs {
     pub cwd: String,
     /// When the last of them was written, on this machine's clock.
     pub modified: Millis,
+    /// The same for the root's own log.
+    pub root_modified: Millis,
     /// Some harness has the run in memory.
     pub is_locked: bool,
 }

@@ -104,7 +104,9 @@ impl Supervisor {
     /// Whether a run of the harness works or waits, as far as was last seen.
     pub(super) fn is_busy(&self, id: HarnessId) -> bool {
         let now = self.now + self.harnesses.get(&id).map_or(0, |harness| harness.ahead);
-        self.runs_of(id).any(|(_, supervised)| is_open(&supervised.run.engine, now))
+        // The hold of a headless run was its end, also where a web harness lists that run.
+        let has_ended = |root: &SessionId, engine: &Engine| self.records.headless.contains_key(root) && engine.hold().is_some_and(|hold| !engine.still_waits(hold));
+        self.runs_of(id).any(|(root, Supervised { run, .. })| is_open(&run.engine, now) && !has_ended(root, &run.engine))
     }
 
     pub(super) fn apply_rules(&mut self, root: &SessionId) {

@@ -26,11 +26,15 @@ use crate::protocol::view::{Condition, RunState};
 pub(super) const FINISHED_KEPT: usize = 100;
 /// By then a run's end has been announced, and the harness has written its log.
 const REST: Millis = 5 * SECOND;
+/// Some file systems keep only every other second, so a log can be dated before its last event.
+const FILE_TIME_LAG: Millis = 2 * SECOND;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Summary {
     /// The logs were read up to this time on this machine's clock.
     pub made_at: Millis,
+    /// The time of the root's last event. If its log is dated earlier, that was written since the clock was set back.
+    logged_at: Millis,
     basis: String,
     /// For a run that no harness lists.
     pub listing: Listing,
@@ -75,7 +79,7 @@ impl Supervisor {
         let Some(Harness { sessions, stored: Some(stored), .. }) = self.harnesses.get(&id) else { return };
         for (root, summary) in &mut self.records.summaries {
             if sessions.has(root) || stored.contains_key(root) {
-                summary.is_checked = stored.get(root).is_some_and(|logs| logs.modified <= summary.made_at);
+                summary.is_checked = stored.get(root).is_some_and(|logs| logs.modified <= summary.made_at && logs.root_modified >= summary.logged_at - FILE_TIME_LAG);
             }
         }
     }
@@ -162,7 +166,8 @@ impl Supervisor {
             None => condition_of(&run.engine, false, self.now + ahead),
         };
         let listing = Listing { running: false, loaded: false, ..listing };
-        Summary { made_at, basis, listing, condition, states, is_checked: true }
+        let logged_at = run.engine.session().root.logged_at.max(listing.prompted_at) - ahead;
+        Summary { made_at, logged_at, basis, listing, condition, states, is_checked: true }
     }
 
     pub(super) fn keep_summary(&mut self, root: &SessionId, summary: Summary) {
@@ -192,7 +197,13 @@ impl Supervisor {
             let summary = self.summed_up(id, &run, listing, logs.modified);
             self.keep_summary(root, summary);
         }
-        if has_ended && is_headless {
+        if has_ended && is_headless && self.records.watched.contains_key(root) {
+            // It has ended between two daemons, so its wake-up is still owed.
+            let supervised = Supervised::new(run, id, Default::default(), self.now);
+            self.runs.insert(root.clone(), Supervised { has_journal: true, ..supervised });
+            self.restore_present(root);
+            self.wake_for_headless_end(root);
+            self.runs.remove(root);
             self.records.unwatch(root);
         }
     }

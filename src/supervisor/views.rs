@@ -9,6 +9,7 @@ use super::runs::is_open;
 use super::state::{condition_of, state_of};
 use crate::domain::link_error::RpcError;
 use crate::words::{language, tr};
+use crate::domain::result::ResultKind;
 use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};
@@ -41,6 +42,7 @@ impl Supervisor {
             let condition = match condition_of(&run.engine, listing.running, now) {
                 // A headless run's hold is its end, which shows once its harness has gone.
                 _ if harness.is_headless() => Condition::Running,
+                Condition::Held if is_headless && !listing.loaded => Condition::of_result(ResultKind::Stopped),
                 condition => condition,
             };
             let mut state = RunState { deferred: supervised.deferred.clone(), ..state_of(run, &listing, now) };
@@ -58,8 +60,8 @@ impl Supervisor {
         if is_elsewhere {
             listing.get_or_insert_with(|| Listing { id: root.clone(), ..Listing::default() }).running = true;
         }
-        let is_recent = |state: &RunState| state.alive_at > self.now + viewer.ahead - DAY;
         let (mut listing, language) = (listing?, language());
+        let is_recent = |state: &RunState| state.alive_at.max(listing.prompted_at) > self.now + viewer.ahead - DAY;
         let summary = summary.filter(|summary| is_named || listing.loaded || is_recent(summary.state(language)));
         if summary.is_none() && !is_elsewhere && !viewer.sessions.has(root) {
             return None;

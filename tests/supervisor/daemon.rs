@@ -15,7 +15,7 @@ use dsh_watch::supervisor::messages::{HarnessId, Input, Output, StoredLogs};
 use dsh_watch::supervisor::{LINGER, Machine, Supervisor};
 use fastrand::Rng;
 
-use crate::home::Home;
+use crate::home::{Agent, Home};
 use crate::night::World;
 use crate::settings::files;
 use crate::wire::Wire;
@@ -250,10 +250,10 @@ fn changes_anything(output: &Output) -> bool {
 
 fn scan(home: &Home) -> BTreeMap<SessionId, StoredLogs> {
     let describe = |root: SessionId| {
-        let last_writes = home.members(&root).filter_map(|agent| agent.log.last());
-        let modified = last_writes.map(|logged| logged.written).max().unwrap_or(0);
+        let modified = home.members(&root).map(Agent::written).max().unwrap_or(0);
         let sessions = home.members(&root).map(|agent| agent.listing.id.clone()).collect();
-        let logs = StoredLogs { sessions, cwd: String::new(), modified, is_locked: home.agent(&root).listing.loaded };
+        let (root_modified, is_locked) = (home.agent(&root).written(), home.agent(&root).listing.loaded);
+        let logs = StoredLogs { sessions, cwd: String::new(), modified, root_modified, is_locked };
         (root, logs)
     };
     home.roots().into_iter().map(describe).collect()

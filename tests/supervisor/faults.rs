@@ -104,7 +104,7 @@ impl Night {
         }
     }
 
-    fn uninstall_plugin(&mut self) {
+    pub fn uninstall_plugin(&mut self) {
         let now = self.now();
         self.is_plugin_installed = false;
         self.world.ledger.on_uninstall();

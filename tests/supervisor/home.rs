@@ -81,7 +81,12 @@ impl Agent {
         Extent { seqs: 0..end as _, created: self.created }
     }
 
-    pub fn is_asking_plugin(&self) -> bool {
+    /// The date of its log's file.
+    pub fn written(&self) -> Millis {
+        self.log.last().map_or(self.created, |last| last.written)
+    }
+
+pub fn is_asking_plugin(&self) -> bool {
         matches!(self.doing, Doing::AskingPlugin(_))
     }
 }
@@ -230,7 +235,7 @@ impl Home {
             Command::Cancel { agent, .. } if is_elsewhere(&agent.id) => {}
             Command::Withdraw { from, message_id } => drop(self.take(self.index(from), message_id)),
             // The harness ends whichever turn runs.
-            Command::Cancel { agent, .. } => self.cancel(self.index(&agent.id), None),
+            Command::Cancel { agent, .. } => self.cancel(self.index(&agent.id), "user", None),
             Command::Settle { request, .. } => return self.settle(request),
             other => panic!("the model has no {other:?}"),
         }
@@ -247,10 +252,10 @@ impl Home {
         Ok(())
     }
 
-    /// The inbox stays parked, unless the message `wake` is sent again.
-    pub fn cancel(&mut self, agent: usize, wake: Option<&str>) {
+    /// It is `by` a `hook` or a `user`. The inbox stays parked, unless the message `wake` is sent again.
+    pub fn cancel(&mut self, agent: usize, by: &'static str, wake: Option<&str>) {
         if self.agents[agent].doing != Doing::Nothing {
-            self.end_turn(agent, "aborted");
+            self.end_turn(agent, by);
         }
         if let Some(message) = wake.and_then(|id| self.take(agent, id)) {
             self.deliver(agent, message);
@@ -289,7 +294,7 @@ impl Home {
 
     /// The harness ends in good order.
     pub fn shut_down(&mut self, harness: usize) {
-        self.running_in(harness).into_iter().for_each(|agent| self.end_turn(agent, "aborted"));
+        self.running_in(harness).into_iter().for_each(|agent| self.end_turn(agent, "user"));
         self.unload_all(harness);
     }
 
@@ -459,13 +464,12 @@ impl Home {
         }
         self.close_request(agent);
         self.happenings.push(Happening::TurnEnded { agent, kind });
-        let error = (kind == "error")
-            .then(|| json!({"code": "SERVER", "message": format!("Service Unavailable for sk-{SECRET}")}));
-        self.emit(
-            agent,
-            "turn/end",
-            json!({"turn": self.agents[agent].turn, "reason": {"kind": kind, "error": error}}),
-        );
+        let reason = match kind {
+            "error" => json!({"kind": kind, "error": {"code": "SERVER", "message": format!("Service Unavailable for sk-{SECRET}")}}),
+            "hook" | "user" => json!({"kind": "aborted", "reason": {"kind": kind}}),
+            _ => json!({"kind": kind}),
+        };
+        self.emit(agent, "turn/end", json!({"turn": self.agents[agent].turn, "reason": reason}));
         self.set_running(agent, false);
     }
 

@@ -17,6 +17,7 @@ mod operator;
 mod phone;
 mod plugin;
 mod settings;
+mod summaries;
 mod wire;
 
 use std::collections::BTreeMap;

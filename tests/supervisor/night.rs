@@ -96,23 +96,39 @@ impl Night {
 
     /// The error names the invariant that was broken.
     pub fn play(&mut self) -> Result<(), String> {
+        self.play_until(STORM_ENDS)?;
+        self.daemon.iter_mut().for_each(|daemon| daemon.outputs_left = None);
         self.play_until(STORM_ENDS + CALM / 2)?;
         // A look in the morning starts a daemon where none is left, and that one owes what the last one did.
         self.open_client(Role::Command, 0);
         self.play_until(STORM_ENDS + CALM)
     }
 
-    pub fn play_until(&mut self, end: Millis) -> Result<(), String> {
+    fn play_until(&mut self, end: Millis) -> Result<(), String> {
         while self.now() < end {
             self.step();
             let World { home, plugins, clients, phone, ledger, .. } = &mut self.world;
             ledger.check(home, plugins, clients, phone, self.daemon.as_ref());
             ledger.breach.clone().map_or(Ok(()), Err)?;
             self.end_finished_commands();
-            self.world.home.clock.now = self.next_deadline().clamp(self.now() + 1, end);
-            self.world.ledger.now = self.now();
+            self.jump(end);
         }
         Ok(())
+    }
+
+    /// Lets up to this much time pass without the invariants, until `is_done`. Returns whether that came about.
+    pub fn wait(&mut self, longest: Millis, is_done: impl Fn(&Self) -> bool) -> bool {
+        let end = self.now() + longest;
+        while self.now() < end && !is_done(self) {
+            self.step();
+            self.jump(end);
+        }
+        is_done(self)
+    }
+
+    fn jump(&mut self, end: Millis) {
+        self.world.home.clock.now = self.next_deadline().clamp(self.now() + 1, end);
+        self.world.ledger.now = self.now();
     }
 
     pub fn add_harness(&mut self, harness: Harness) -> usize {

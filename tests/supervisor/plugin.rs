@@ -153,13 +153,13 @@ impl Plugin {
                 let Some(Ask { agent, .. }) = self.asks.remove(&ask_id(&id)) else { return };
                 match kind {
                     "go" => home.go(agent, take.as_deref(), drop.as_deref()),
-                    _ => home.cancel(agent, wake.as_deref()),
+                    _ => home.cancel(agent, "hook", wake.as_deref()),
                 }
             }
             Outgoing::Paused { id, queued: false } => {
                 self.asks.get_mut(&ask_id(&id)).into_iter().for_each(|ask| ask.is_paused = true)
             }
-            Outgoing::Cancel { agent, .. } => home.cancel(home.index(&agent), None),
+            Outgoing::Cancel { agent, .. } => home.cancel(home.index(&agent), "hook", None),
             Outgoing::Steer { agent, text } => {
                 ledger.on_notice(&agent, &text, true, home);
                 home.notice(home.index(&agent), &text);

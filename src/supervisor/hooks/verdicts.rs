@@ -57,7 +57,7 @@ impl Hooks {
             ("event", _) => {
                 let Some(event) = event else { return };
                 message.parent.iter().for_each(|parent| engine.introduce(agent, parent));
-                engine.observe(agent, &event, Phase::Live)
+                run.observe(agent, &event, Phase::Live)
             }
             ("stream", _) if message.is_thinking => engine.stream(agent, &Delta::Reasoning(message.text), now),
             ("stream", _) => engine.stream(agent, &Delta::Text(message.text), now),

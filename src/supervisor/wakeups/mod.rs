@@ -89,7 +89,7 @@ impl Supervisor {
             is_hold_told_by_another: self.is_daily_hold_told_by_another(root),
             now,
         };
-        let (is_headless, title) = (harness.is_headless(), super::state::title_of(engine.session(), &listing));
+        let (is_headless, title) = (harness.is_headless() || has_harness_ended, super::state::title_of(engine.session(), &listing));
         let may_have_ended = !is_headless && harness.knows_ending_of(root);
         let Some(Supervised { run, told, news_since, .. }) = self.runs.get_mut(root) else { return };
         *news_since = is_attended.then_some(given.news_since);
