@@ -4,8 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const CORE: [&str; 10] =
-    ["domain", "delivery", "decode", "session", "signals", "guards", "protocol", "engine", "transcript", "supervisor"];
+const CORE: [&str; 13] = ["words", "domain", "delivery", "decode", "session", "signals", "guards", "engine", "transcript", "follow", "protocol", "supervisor", "board"];
+/// Each module, and those that it may import besides `words` and `domain`. The rows go from the bottom up.
+const LAYERS: [(&str, &str); 26] = [
+    ("words", ""),
+    ("domain", ""),
+    ("sim", ""),
+    ("system", ""),
+    ("decode", ""),
+    ("delivery", ""),
+    ("session", ""),
+    ("signals", "session"),
+    ("guards", "session"),
+    ("engine", "session signals guards"),
+    ("transcript", "session guards engine"),
+    ("follow", "guards engine transcript"),
+    ("protocol", "decode delivery session guards engine follow"),
+    ("supervisor", "decode delivery session guards engine follow protocol"),
+    ("rpc", "decode protocol"),
+    ("store", "decode delivery guards"),
+    ("config", "guards protocol store"),
+    ("install", "store"),
+    ("report", "session guards engine store"),
+    ("harness", "system decode follow protocol rpc store"),
+    ("daemon", "system decode delivery guards follow protocol supervisor rpc store config install harness"),
+    ("board", "guards engine transcript follow protocol"),
+    ("app", "session guards engine transcript follow protocol board"),
+    ("panes", "session guards engine transcript follow protocol board app"),
+    ("client", "system decode session guards transcript follow protocol rpc store config harness daemon board app panes"),
+    ("cli", "sim system delivery session guards engine follow protocol rpc store config install report harness daemon board client"),
+];
 const OUTSIDE: [&str; 8] =
     ["tokio", "ratatui", "crossterm", "std::fs", "std::net", "std::time", "std::env", "Timestamp::now"];
 
@@ -29,34 +57,27 @@ fn module(name: &str) -> Vec<(PathBuf, String)> {
 }
 
 #[test]
+fn every_module_has_its_layer_above_all_that_it_may_import() {
+    let declared = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/lib.rs")).remove(0).1;
+    let declared = BTreeSet::from_iter(names_after(&declared, "mod "));
+    assert_eq!(declared, LAYERS.into_iter().map(|(name, _)| name).collect());
+    for (at, (name, allowed)) in LAYERS.into_iter().enumerate() {
+        assert!(allowed.split_whitespace().all(|used| LAYERS[..at].iter().any(|(lower, _)| *lower == used)), "{name}");
+    }
+}
+
+#[test]
 fn modules_import_only_downwards() {
-    for (name, allowed) in [
-        ("domain", ""),
-        ("sim", ""),
-        ("decode", "domain"),
-        ("delivery", "domain"),
-        ("session", "domain"),
-        ("signals", "domain session"),
-        ("guards", "domain session"),
-        ("protocol", "domain guards"),
-        ("engine", "domain session signals guards protocol"),
-        ("transcript", "domain session guards engine"),
-        ("supervisor", "domain delivery decode session guards protocol engine transcript"),
-        ("rpc", "domain decode protocol"),
-        ("store", "domain delivery decode guards protocol"),
-        ("report", "domain session guards protocol engine store"),
-        ("config", "domain guards protocol store"),
-        ("install", "store"),
-        ("app", "domain session guards protocol engine transcript supervisor"),
-        ("panes", "domain session guards engine transcript supervisor app"),
-        ("hosts", "domain delivery decode session guards protocol transcript supervisor rpc store config app panes"),
-        ("cli", "domain delivery session guards protocol engine supervisor rpc store config report install hosts sim"),
-    ] {
+    for (name, allowed) in LAYERS {
+        let shared = match name {
+            "words" | "sim" => "",
+            _ => "words domain",
+        };
         for (path, code) in module(name) {
             // A `crate::{…}` group would hide its members, so it fails as an import without a name.
             for (at, _) in code.match_indices("crate::").filter(|(at, _)| !ends_in_string(&code[..*at])) {
                 let used = code[at + 7..].split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                let is_allowed = used == name || allowed.split_whitespace().any(|module| module == used);
+                let is_allowed = used == name || [allowed, shared].join(" ").split_whitespace().any(|module| module == used);
                 assert!(is_allowed, "{} imports crate::{used}", path.display());
             }
         }
@@ -73,9 +94,20 @@ fn the_core_has_no_runtime_screen_file_socket_or_clock() {
 }
 
 #[test]
-fn of_the_hosts_only_the_console_knows_the_screen() {
-    for (path, code) in module("hosts").iter().filter(|(path, _)| !path.iter().any(|part| part == "console")) {
+fn of_the_clients_only_the_console_knows_the_screen() {
+    for (path, code) in module("client").iter().filter(|(path, _)| !path.iter().any(|part| part == "console")) {
         assert!(!code.contains("crate::app") && !code.contains("crate::panes"), "{}", path.display());
+    }
+}
+
+#[test]
+fn only_the_daemon_writes_the_database_and_the_journal() {
+    for (name, _) in LAYERS.into_iter().filter(|(name, _)| !["store", "daemon"].contains(name)) {
+        for (path, code) in module(name).iter().filter(|(path, _)| !path.iter().any(|part| part == "tests")) {
+            let code = code.split("#[cfg(test)]").next().unwrap();
+            let appends = code.contains("Journal") && code.contains(".append(&");
+            assert!(!code.contains("Database::open(") && !appends, "{}", path.display());
+        }
     }
 }
 

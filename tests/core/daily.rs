@@ -16,7 +16,7 @@ const QUARTER: Tokens = (0, 500_000);
 struct Harness {
     runs: Vec<Story>,
     ledger: Ledger,
-    /// The ledger's file.
+    /// Each record that the ledger has had saved.
     written: Vec<Record>,
     budget: Money,
 }
@@ -43,7 +43,7 @@ impl Harness {
 
     fn day(&mut self) -> Day {
         let now = self.now();
-        self.ledger.day(&|_| true, &policy(Settings::default()).prices, now)
+        self.ledger.day(0, &|_| true, &policy(Settings::default()).prices, now)
     }
 
     /// As a supervisor does. Returns which runs are held.
@@ -52,9 +52,10 @@ impl Harness {
             let (engine, root, now) = (self.runs[at].engine(), format!("run-{at}").as_str().into(), self.now());
             let (meter, milestones, prices) = (&engine.session().meter, engine.milestones(), &engine.policy().prices);
             let sighting = Sighting { root: &root, meter, milestones, prices, is_authority: true };
-            self.written.extend(self.ledger.note(&sighting, None, &|_| true, now));
+            self.ledger.note(&sighting, None, &|_| true, now);
             let day = self.day();
-            self.written.extend(self.ledger.raise(&day, self.budget, &|_| true, now));
+            self.ledger.raise(&day, self.budget, &|_| true, now);
+            self.written.extend(self.ledger.take_unsaved().into_iter().filter_map(|(_, record)| record.cloned()));
             let day = self.day();
             self.runs[at].watched.engine.set_day(day);
             self.runs[at].now = now;

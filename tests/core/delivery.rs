@@ -1,28 +1,30 @@
 //! What a channel is sent, and when.
 
+use std::collections::BTreeMap;
+
 use dsh_watch::delivery::Pulse;
 use dsh_watch::delivery::letter::Letter;
-use dsh_watch::delivery::outbox::{MOST_LETTERS, Rank, Record, Sender};
+use dsh_watch::delivery::outbox::{Job, MOST_LETTERS, Outbox};
 use dsh_watch::delivery::parcel::{Call, Parcel};
-use dsh_watch::delivery::station::Station;
 use dsh_watch::domain::notify::{Channel, Detail, Format, NotifySettings, Ntfy, Topic, Webhook};
 use dsh_watch::domain::secret::Secret;
-use dsh_watch::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What};
+use dsh_watch::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What, hashed};
 use dsh_watch::domain::{DAY, HOUR, MINUTE, Millis, SECOND};
-use dsh_watch::store::outboxes::OutboxFile;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 const START: Millis = 1_798_164_000_000;
 
+/// One channel, driven as the supervisor drives it.
 struct Office {
-    station: Station<OutboxFile>,
+    channel: Channel,
+    outbox: Outbox,
     settings: NotifySettings,
     pulse: Pulse,
     now: Millis,
     is_down: bool,
     posted: usize,
-    dir: TempDir,
+    /// By id, the letters as the database has them.
+    rows: BTreeMap<String, String>,
 }
 
 fn ntfy(server: &str) -> Channel {
@@ -48,14 +50,26 @@ fn matter(number: usize) -> Matter {
 
 impl Office {
     fn new(channel: Channel) -> Self {
-        Self::in_dir(TempDir::new().unwrap(), channel)
+        let pulse = Pulse { harness: "here".into(), machine: "box".into(), is_seen: true, ..Pulse::default() };
+        let (outbox, settings, rows) = Default::default();
+        Self { channel, outbox, settings, pulse, now: START, is_down: false, posted: 0, rows }
     }
 
-    fn in_dir(dir: TempDir, channel: Channel) -> Self {
-        let (shelf, me) = (OutboxFile::of(dir.path(), &channel), Sender { rank: Rank::Judge, pid: 1 });
-        let pulse = Pulse { harness: "here".into(), machine: "box".into(), is_seen: true, ..Pulse::default() };
-        let (station, settings) = (Station::new(channel, shelf, me), NotifySettings::default());
-        Self { station, settings, pulse, now: START, is_down: false, posted: 0, dir }
+    fn save(&mut self) {
+        for id in std::mem::take(&mut self.outbox.unsaved) {
+            match self.outbox.item(&id) {
+                Some(item) => self.rows.insert(id, json!(item).to_string()),
+                None => self.rows.remove(&id),
+            };
+        }
+    }
+
+    /// The next daemon has only what was saved.
+    fn restart(&mut self) {
+        self.save();
+        self.outbox = serde_json::from_value(json!(self.outbox)).unwrap();
+        self.outbox.items = self.rows.values().map(|row| serde_json::from_str(row).unwrap()).collect();
+        self.outbox.items.sort_by_key(|item| item.letter.posted);
     }
 
     /// An urgent one is an approval.
@@ -68,22 +82,34 @@ impl Office {
             machine: "box".into(),
             ..wakeup
         };
-        let mut announcement = Announcement::new(wakeup, Mark::Set(self.posted.to_string()), "Something waits");
+        let mut announcement = Announcement::new(wakeup, Mark::Once(self.posted.to_string()), "Something waits");
         (announcement.sheet.urgency, announcement.sheet.full) = (urgency, text.into());
         if urgency == Urgency::Urgent {
             announcement.sheet.matter = Some(matter(self.posted));
             announcement.sheet.buttons = vec![("Allow".into(), Deed::Allow), ("Deny".into(), Deed::Deny)];
         }
-        self.station.post(Letter::new(&announcement, self.settings.detail, self.now));
+        let mut letter = Letter::new(&announcement, self.settings.detail, self.now);
+        letter.buttons.iter_mut().for_each(|button| button.code = hashed(&format!("{} {}", self.posted, button.label)).repeat(2));
+        self.outbox.post(letter);
+        self.save();
+    }
+
+    /// Begins the next call, if one is due.
+    fn begin(&mut self) -> Option<(Job, Call)> {
+        let Self { channel, outbox, settings, pulse, now, .. } = self;
+        let beat = outbox.next_beat(channel, settings, pulse, *now);
+        let job = outbox.next_job(channel, beat, *now)?;
+        let Parcel::Call(call) = outbox.parcel(channel, &job, settings.detail, "box", *now)? else { panic!("no call") };
+        outbox.begin(&job, *now);
+        Some((job, call))
     }
 
     /// The calls that are made within this time.
     fn pass(&mut self, span: Millis) -> Vec<Call> {
         let (mut calls, end) = (Vec::new(), self.now + span);
         loop {
-            while let Some((attempt, Parcel::Call(call))) = self.station.take_job(&self.settings, &self.pulse, self.now)
-            {
-                self.station.finish(attempt, if self.is_down { Err("down".into()) } else { Ok(()) }, self.now);
+            while let Some((job, call)) = self.begin() {
+                self.outbox.finish(&job, if self.is_down { Err("down".into()) } else { Ok(()) }, self.now);
                 calls.push(call);
             }
             if self.now >= end {
@@ -106,14 +132,13 @@ fn a_failing_channel_is_tried_ever_less_often_and_then_gets_what_still_matters_o
         office.post(Urgency::Urgent, "settled meanwhile");
         office.post(Urgency::Urgent, "still waits");
         assert!((20..60).contains(&office.pass(HOUR).len()));
-        assert!(office.station.problem().unwrap().ends_with("failed: down"));
-        office.station.record(Record::Closed { matter: matter(1) });
-
-        // Another process takes over.
-        let mut office = Office { now: office.now, ..Office::in_dir(office.dir, office.station.channel) };
+        assert_eq!(office.outbox.failure.as_ref().unwrap().why, "down");
+        office.outbox.close(&matter(1));
+        office.restart();
+        office.is_down = false;
         let calls = office.pass(6 * MINUTE);
         assert!(calls.len() == 1 && calls[0].json.as_ref().unwrap().contains("still waits"), "{calls:?}");
-        assert_eq!(office.station.problem(), None);
+        assert_eq!(office.outbox.failure, None);
     }
 }
 
@@ -131,17 +156,14 @@ fn a_flood_is_one_summary_for_people_and_whole_for_programs() {
 }
 
 #[test]
-fn the_outbox_and_its_file_stay_bounded_and_a_hold_is_the_last_to_go() {
+fn the_outbox_and_its_rows_stay_bounded_and_a_hold_is_the_last_to_go() {
     let mut office = Office::new(webhook(Format::Json));
     office.post(Urgency::Urgent, "A hold");
     (0..3 * MOST_LETTERS).for_each(|_| office.post(Urgency::Quiet, "Done"));
-    let file = std::fs::read_dir(office.dir.path().join("outbox")).unwrap().next().unwrap().unwrap();
-    assert!(file.metadata().unwrap().len() < 1_500_000);
-    let office = Office::in_dir(office.dir, office.station.channel);
-    assert_eq!(
-        (office.station.outbox.items.len(), &*office.station.outbox.items[0].letter.text),
-        (MOST_LETTERS, "A hold")
-    );
+    assert!(office.rows.values().map(String::len).sum::<usize>() < 1_500_000);
+    office.restart();
+    assert_eq!(office.outbox.items.len(), MOST_LETTERS);
+    assert!(office.outbox.items.iter().any(|item| item.letter.text == "A hold"));
 }
 
 #[test]
@@ -330,17 +352,24 @@ fn each_chat_gets_text_that_fits_and_mentions_nobody_and_its_errors_are_heard() 
 }
 
 #[test]
-fn an_outbox_of_format_1_opens_whole() {
-    let office = Office::new(ntfy("http://own"));
-    std::fs::create_dir(office.dir.path().join("outbox")).unwrap();
-    std::fs::write(
-        office.dir.path().join("outbox/8fe4416759d6e6e6.jsonl"),
-        include_str!("../fixtures/outbox-v1.jsonl"),
-    )
-    .unwrap();
-    let mut office = Office { now: START + 2 * MINUTE, ..Office::in_dir(office.dir, office.station.channel) };
-    assert_eq!(office.station.outbox.items[0].tap.as_ref().unwrap().0, "reply");
-    let calls = office.pass(10 * MINUTE);
-    assert_eq!(Vec::from_iter(calls.iter().map(|call| call.method)), ["POST", "PUT", "DELETE"]);
-    assert_eq!(body(&calls[0])["actions"][0]["body"], office.station.outbox.items[1].letter.buttons[0].code);
+fn an_alarm_whose_call_was_never_answered_is_taken_up_by_the_next_daemon() {
+    let mut office = Office::new(ntfy("http://own"));
+    office.pulse.is_busy = true;
+    let first = body(&office.begin().unwrap().1);
+    office.restart();
+    office.now += SECOND;
+    assert_eq!(Vec::from_iter(office.pass(MINUTE).iter().map(body)), [first]);
+}
+
+#[test]
+fn news_and_the_alarm_go_on_under_a_daemon_that_starts_after_the_clock_was_set_back() {
+    let mut office = Office::new(ntfy("http://own"));
+    office.pulse.is_busy = true;
+    office.post(Urgency::Quiet, "Before");
+    assert_eq!(office.pass(0).len(), 2);
+    office.restart();
+    office.now -= HOUR;
+    office.post(Urgency::Quiet, "After");
+    let calls = Vec::from_iter(office.pass(0).iter().map(body));
+    assert_eq!((&calls[0]["message"], &calls[1]["delay"]), (&json!("After"), &json!("1800s")));
 }

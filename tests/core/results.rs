@@ -5,15 +5,15 @@ use dsh_watch::domain::result::ResultKind::{self, *};
 use dsh_watch::domain::{Listing, MINUTE, SessionId};
 use dsh_watch::engine::Engine;
 use dsh_watch::guards::entry::Target;
-use dsh_watch::supervisor::Supervisor;
-use dsh_watch::board::Board;
+
+
 use dsh_watch::protocol::order::Order;
-use dsh_watch::supervisor::ranking::ranked;
+
 use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::keys::type_in;
-use crate::screen::frame;
+use crate::screen::{board, frame, show};
 use crate::story::*;
 
 type Play = fn(&mut Story) -> &mut Story;
@@ -88,7 +88,7 @@ fn morning() -> App {
         ("Serve the preview", |s| job(s).finish(WARM)),
         ("迁移发票", |s| s.finish(WARM)),
     ];
-    let mut board = Board { address: "http://127.0.0.1:3080".into(), ..Board::default() };
+    let mut board = board();
     for (at, (title, play)) in runs.into_iter().enumerate() {
         let id = SessionId::from(format!("session-{:08x}", 0x1357_9bdf_u32.wrapping_mul(at as u32 + 1)).as_str());
         let mut story = Story::named(id.as_str(), |_| {});
@@ -102,12 +102,9 @@ fn morning() -> App {
             prompted_at: START,
             ..Listing::default()
         };
-        board.requests.extend(story.engine().waiting().iter().map(|waiting| waiting.request.clone()));
-        board.day.cost += story.engine().session().meter.total.cost;
-        board.listings.insert(id.clone(), listing);
-        board.runs.insert(id, story.watched);
+        show(&mut board, listing, story, START + MINUTE);
     }
-    let mut app = App::new(Supervisor::showing(board), TimeZone::UTC);
+    let mut app = App::new(board, TimeZone::UTC);
     app.follow_selection(START);
     app
 }
@@ -146,14 +143,13 @@ fn a_run_that_the_operator_stopped_stands_behind_those_that_need_a_person() {
         ("failed", |s| s.fail("AUTH")),
         ("working", |s| s.spend(WARM)),
     ];
-    let mut board = Board::default();
+    let mut board = board();
     for (id, play) in plays {
         let mut story = Story::named(id, |_| {});
         let running = play(&mut story).engine().session().is_running();
-        board.listings.insert(id.into(), Listing { id: id.into(), running, loaded: true, ..Listing::default() });
-        board.runs.insert(id.into(), story.watched);
+        show(&mut board, Listing { id: id.into(), running, loaded: true, ..Listing::default() }, story, START + MINUTE);
     }
-    let order = Vec::from_iter(ranked(&board, START + MINUTE).into_iter().map(|(_, listing)| listing.id.as_str()));
+    let order = Vec::from_iter(board.ranked(START + MINUTE).into_iter().map(|row| row.id().as_str()));
     assert_eq!(order, ["failed", "stopped", "working"]);
 }
 

@@ -4,8 +4,11 @@ use dsh_watch::domain::catalog::PluginRow;
 use dsh_watch::words::Language;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
-use dsh_watch::supervisor::Supervisor;
-use dsh_watch::board::Board;
+use dsh_watch::protocol::protection::{By, Protection, State};
+use dsh_watch::protocol::view::{Condition, HarnessView, Plugin, RunView};
+use dsh_watch::protocol::{Role, Watch};
+use dsh_watch::supervisor::state::{condition_of, state_of};
+use dsh_watch::board::{Board, Input};
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -17,19 +20,38 @@ use crate::story::*;
 
 const NOW: Millis = START + 2 * MINUTE;
 
+/// Shows the run as its daemon would at `now`, for a console that guards it over the wire and mirrors it.
+pub fn show(board: &mut Board, listing: Listing, story: Story, now: Millis) {
+    let (root, state) = (listing.id.clone(), state_of(&story.watched, &listing, now));
+    let condition = condition_of(story.engine(), listing.running, now);
+    board.view.day.cost += state.total.cost;
+    board.rows.insert(root.clone(), RunView { condition, state: Some(state), ..unread(listing) });
+    board.runs.insert(root, story.watched);
+}
+
+fn unread(listing: Listing) -> RunView {
+    let protection = Protection { state: State::Armed, by: Some(By::Console) };
+    RunView { listing, is_headless: false, condition: Condition::Idle, protection, state: None }
+}
+
+pub fn board() -> Board {
+    let mut board = Board::new(None, "http://127.0.0.1:3080".into(), Watch { role: Role::Console, ..Watch::default() });
+    board.handle(Input::Connected { is_far: false }, START);
+    let (is_linked, is_guarded, is_read, is_day_read) = (true, true, true, true);
+    board.view = HarnessView { plugin: Plugin::Absent, is_linked, is_guarded, is_read, is_day_read, ..HarnessView::default() };
+    board
+}
+
+fn listing(id: &str, title: String) -> Listing {
+    let (cwd, running) = ("/srv/billing".into(), id == ROOT);
+    Listing { id: id.into(), title, cwd, running, prompted_at: START, ..Listing::default() }
+}
+
 pub fn app(story: Story) -> App {
-    let mut board = Board { address: "http://127.0.0.1:3080".into(), ..Board::default() };
-    for (id, title) in [(ROOT, "Refactor billing".into()), ("session-9a1b2c3d", "迁移发票🎉".repeat(20))] {
-        let (cwd, running) = ("/srv/billing".into(), id == ROOT);
-        board.listings.insert(
-            id.into(),
-            Listing { id: id.into(), title, cwd, running, prompted_at: START, ..Listing::default() },
-        );
-    }
-    board.requests = story.engine().waiting().iter().map(|waiting| waiting.request.clone()).collect();
-    board.day.cost = story.engine().session().meter.total.cost;
-    board.runs.insert(ROOT.into(), story.watched);
-    let mut app = App::new(Supervisor::showing(board), TimeZone::UTC);
+    let (mut board, other) = (board(), listing("session-9a1b2c3d", "迁移发票🎉".repeat(20)));
+    board.rows.insert(other.id.clone(), unread(other));
+    show(&mut board, listing(ROOT, "Refactor billing".into()), story, NOW);
+    let mut app = App::new(board, TimeZone::UTC);
     app.open = Some(ROOT.into());
     app
 }
@@ -103,7 +125,9 @@ fn scenes() -> Vec<(&'static str, App)> {
     away.note_key(false, START - 9 * MINUTE);
     let mut later = busy();
     hold(&mut later);
-    away.board_mut().runs.insert(ROOT.into(), later.watched);
+    let day = away.board().view.day;
+    show(away.board_mut(), listing(ROOT, "Refactor billing".into()), later, NOW);
+    away.board_mut().view.day = day;
     vec![
         ("question", scene(Story::question, "")),
         ("hold", scene(hold, "")),

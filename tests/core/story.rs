@@ -16,7 +16,7 @@ use dsh_watch::engine::{Effects, Engine, Phase, Policy, Release, Resumer};
 use dsh_watch::guards::Finding;
 use dsh_watch::guards::Settings;
 use dsh_watch::guards::entry::{Action, Entry};
-use dsh_watch::protocol::protection::Enforcer;
+
 use dsh_watch::follow::run::{History, Run};
 use serde_json::{Value, json};
 
@@ -107,7 +107,6 @@ impl Story {
         let mut watched = Run::new(root.into(), policy(settings), true);
         watched.engine.set_enforcing(true);
         watched.engine.set_resumer(Resumer::Enforcer { stagger_pct: 0 });
-        watched.enforcer = Enforcer::ThisProcess;
         watched.history = History::Whole;
         let (log, commands, marks, places, wake_at) = Default::default();
         let (now, phase, model, agent) = (START, Phase::Live, "deepseek-flash", root.into());

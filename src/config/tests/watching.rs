@@ -1,6 +1,9 @@
 use super::*;
 use crate::config::Watcher;
+use crate::store::database::Database;
+use crate::store::earlier;
 
+const LAST_GOOD_1: &str = include_str!("../../../tests/fixtures/last-good-v1.json");
 const FIVE: &str = "guards.loopBlockAt = 5";
 const SIX: &str = "guards.loopBlockAt = 6";
 
@@ -72,11 +75,28 @@ fn the_last_good_settings_are_kept_in_format_1_without_the_rest_of_the_harnesss_
     let (sources, state_dir) = (home.sources(&["loopBlockAt=9"]), home.path("state"));
     assert_eq!(sources.last_good(&state_dir), None);
     let watcher = Watcher::new(sources.clone());
-    watcher.remember(&state_dir);
-    let kept = fs::read_to_string(sources.last_good_file(&state_dir)).unwrap();
-    assert_eq!(kept, include_str!("../../../tests/fixtures/last-good-v1.json").trim_end());
-
+    let row = watcher.last_good_row();
+    assert_eq!(row.value.as_deref(), Some(LAST_GOOD_1.trim_end()));
+    Database::open(&state_dir).unwrap().write([row]).unwrap();
     home.write(TOML, "[guards]\nloopBlokAt = 3");
     home.write(YAML, "discipline-guard: [");
     assert_eq!(sources.last_good(&state_dir), watcher.load().ok());
+}
+
+#[test]
+fn the_last_good_settings_of_the_release_before_the_daemon_count_before_and_after_they_are_taken_over() {
+    let home = Home::with(&[(TOML, "[guards]\nloopBlokAt = 3")]);
+    let (sources, state_dir) = (home.sources(&[]), home.path("state"));
+    // That release named the file by the hash of these paths.
+    let paths = sources.paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());
+    let name = format!("state/settings/{:016x}.json", xxhash_rust::xxh3::xxh3_64(&paths[..3].join(&0)));
+    fs::create_dir_all(state_dir.join("settings")).unwrap();
+    home.write(&name, LAST_GOOD_1);
+    let before = sources.last_good(&state_dir).unwrap();
+    assert_eq!((setting(&before, "planEnabled"), setting(&before, "costTurnBudget")), (true.into(), 123_000.into()));
+
+    Database::open(&state_dir).unwrap().write(earlier::read(&state_dir).rows).unwrap();
+    earlier::remove_files(&state_dir);
+    assert!(!home.path(&name).exists());
+    assert_eq!(sources.last_good(&state_dir), Some(before));
 }

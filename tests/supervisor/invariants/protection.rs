@@ -52,7 +52,7 @@ impl Ledger {
         if harness.has_plugin && !facts.is_disarmed && !is_wild {
             facts.resends.entry(Promisor::Plugin).or_default();
         }
-        if let Some(hold) = self.standing_hold(root).filter(|_| harness.has_plugin) {
+        if let Some(hold) = self.standing_hold(root).filter(|hold| harness.has_plugin && hold.made_at < self.now) {
             self.fail(3, format!("{root} takes a step under the plugin, though it is held by {:?}", hold.gate));
         }
     }

@@ -260,3 +260,6 @@ impl Disk {
         (entries, trouble)
     }
 }
+
+#[cfg(test)]
+mod tests;
