@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dsh_watch::delivery::Pulse;
+use dsh_watch::delivery::error::CallError;
 use dsh_watch::delivery::letter::Letter;
 use dsh_watch::delivery::outbox::{Job, MOST_LETTERS, Outbox};
 use dsh_watch::delivery::parcel::{Call, Parcel};
@@ -109,7 +110,7 @@ impl Office {
         let (mut calls, end) = (Vec::new(), self.now + span);
         loop {
             while let Some((job, call)) = self.begin() {
-                self.outbox.finish(&job, if self.is_down { Err("down".into()) } else { Ok(()) }, self.now);
+                self.outbox.finish(&job, if self.is_down { Err(CallError::other("down")) } else { Ok(()) }, self.now);
                 calls.push(call);
             }
             if self.now >= end {
@@ -132,7 +133,7 @@ fn a_failing_channel_is_tried_ever_less_often_and_then_gets_what_still_matters_o
         office.post(Urgency::Urgent, "settled meanwhile");
         office.post(Urgency::Urgent, "still waits");
         assert!((20..60).contains(&office.pass(HOUR).len()));
-        assert_eq!(office.outbox.failure.as_ref().unwrap().why, "down");
+        assert_eq!(office.outbox.failure.as_ref().unwrap().why, CallError::other("down"));
         office.outbox.close(&matter(1));
         office.restart();
         office.is_down = false;

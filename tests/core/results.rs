@@ -1,6 +1,6 @@
 //! How a run ended, and the first screen of the morning.
 
-use dsh_watch::app::{App, Intent};
+use dsh_watch::app::App;
 use dsh_watch::domain::result::ResultKind::{self, *};
 use dsh_watch::domain::{Listing, MINUTE, SessionId};
 use dsh_watch::engine::Engine;
@@ -163,7 +163,9 @@ fn keys_in_the_list_act_on_the_selected_run_once_it_has_been_seen() {
 
     let mut unseen = morning();
     type_in(&mut unseen, "j", now);
-    assert!(matches!(unseen.press(crossterm::event::KeyCode::Char('y').into(), now)[..], [Intent::Open(_)]));
+    let selected = unseen.focus().cloned();
+    assert!(unseen.open.is_none() && selected.is_some());
+    assert_eq!((type_in(&mut unseen, "y", now), unseen.open), (vec![], selected));
     let mut seen = morning();
     seen.cards.note_shown(Some("request".into()), Target::default(), START);
     assert!(matches!(type_in(&mut seen, "jy", now)[..], [Order::Settle { .. }]));
