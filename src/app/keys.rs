@@ -309,15 +309,16 @@ mod tests {
 
     #[test]
     fn the_manuals_tables_of_keys_are_this_table() {
+        use crate::words::tr;
         let rows = |page: &'static str| {
             let table = page.split("\n## Keys\n").nth(1).unwrap().lines().skip_while(|line| !line.starts_with("|---"));
             Vec::from_iter(table.skip(1).take_while(|line| line.starts_with('|')))
         };
         let whole = TABLE
-            .map(|(action, keys, _, help)| format!("| `{}` | `{}` | {help} |", file_name(action), keys.join("` `")));
+            .map(|(action, keys, _, help)| format!("| `{}` | `{}` | {} |", file_name(action), keys.join("` `"), tr(help)));
         assert_eq!(rows(include_str!("../../docs/looks.md")), whole);
 
-        let short = TABLE.map(|(action, _, _, help)| format!("| `{}` | {help} |", Keys::default().name(action)));
+        let short = TABLE.map(|(action, _, _, help)| format!("| `{}` | {} |", Keys::default().name(action), tr(help)));
         let chosen = rows(include_str!("../../docs/console.md"));
         assert!(!chosen.is_empty() && chosen.iter().all(|row| short.iter().any(|known| known == row)), "{chosen:#?}");
     }

@@ -5,7 +5,11 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use super::{Config, ConfigError, Layer, Sources, Watcher, setting_named};
+use super::error::ConfigError;
+use super::guard_keys::find as setting_named;
+use super::resolved::{Config, Layer};
+use super::sources::Sources;
+use super::watcher::Watcher;
 use crate::domain::record::Row;
 use crate::domain::setting::{Change, SettingsProblem};
 use crate::guards::Settings;

@@ -76,15 +76,15 @@ fn every_gate_action_keeps_its_row_when_the_run_has_forgotten_it() {
 
 #[test]
 fn the_summary_of_an_absence_says_when_it_could_not_count_all() {
-    for (time_outs, key_after, said) in [(4_096, 0, "; 4096 "), (5_000, 0, "; ≥2952 "), (5_000, 4_000, "; 1000 ")] {
-        let mut app = app(Story::new());
-        app.note_key(false, START + key_after);
+    for (time_outs, key_after, said) in [(100, 0, "; 100 "), (101, 0, "; ≥100 "), (5_000, 0, "; ≥100 "), (5_000, 4_950, "; 50 ")] {
+        let mut story = Story::new();
         let action =
             Action::Settled { ask: AskKind::Question, subject: "Go on?".into(), how: Settled::Expired, waited: 1 };
-        let watched = app.board_mut().runs.get_mut(&ROOT.into()).unwrap();
         for time in START + 1..=START + time_outs {
-            watched.keep(Entry::new(time, time, ROOT.into(), action.clone()));
+            story.watched.keep(Entry::new(time, time, ROOT.into(), action.clone()));
         }
+        let mut app = app(story);
+        app.note_key(false, START + key_after);
         let news = app.away.since_last_key.news(&app.fleet(), START);
         assert_eq!(news[0].1, format!("Refactor billing – running{said}requests timed out"));
     }

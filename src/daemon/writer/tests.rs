@@ -26,7 +26,7 @@ use crate::supervisor::{Machine, Supervisor};
 const NOW: Millis = 1_798_164_000_000 + 15 * MINUTE;
 const CHANNEL: &str = "ntfy http://own/out";
 /// The release before the daemon gave this name to the empty file that marked `HOLD` as announced on `CHANNEL`.
-const MARK_FILE: &str = "MARKHASH";
+const MARK_FILE: &str = "3778bb1f452410f2c3af2907807b0031";
 const HOLD: &str = "session-0737e2f5 Gate hold 1798164640000";
 const DATABASE_1: &str = include_str!("../../../tests/fixtures/database-v1.sql");
 
@@ -35,7 +35,7 @@ const EARLIER_FILES: [(&str, &str); 5] = [
     ("outbox/8fe4416759d6e6e6.jsonl", include_str!("../../../tests/fixtures/outbox-v1.jsonl")),
     ("settings/0123456789abcdef.json", include_str!("../../../tests/fixtures/last-good-v1.json")),
     ("rosters/4711.json", include_str!("../../../tests/fixtures/roster-v1.json")),
-    ("announced/MARKHASH", ""),
+    ("announced/3778bb1f452410f2c3af2907807b0031", ""),
 ];
 
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
