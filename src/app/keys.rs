@@ -309,7 +309,6 @@ mod tests {
 
     #[test]
     fn the_manuals_tables_of_keys_are_this_table() {
-        use crate::words::tr;
         let rows = |page: &'static str| {
             let table = page.split("\n## Keys\n").nth(1).unwrap().lines().skip_while(|line| !line.starts_with("|---"));
             Vec::from_iter(table.skip(1).take_while(|line| line.starts_with('|')))

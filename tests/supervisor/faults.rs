@@ -12,7 +12,7 @@ impl Night {
     pub fn strike(&mut self) {
         let (now, lasts) = (self.now(), self.rng.i64(200..20 * SECOND));
         let harness = self.rng.choice(self.web_harnesses()).unwrap();
-        match self.rng.u32(0..32) {
+        match self.rng.u32(0..37) {
             0..=1 => self.freeze_daemon(lasts),
             2..=8 => {
                 let outputs = self.rng.u32(0..12);
@@ -26,7 +26,7 @@ impl Night {
                 self.world.ledger.on_cut(harness);
             }
             13 => self.crash_harness(harness, lasts),
-            14 => self.crash_harness(harness, HEARTBEAT + 5 * SECOND),
+            14 | 32 => self.crash_harness(harness, HEARTBEAT + 5 * SECOND),
             15..=16 => {
                 self.world.disk.full_until = now + lasts;
                 self.world.ledger.on_full_disk(now + lasts);
@@ -43,15 +43,14 @@ impl Night {
             23..=24 => self.upgrade(),
             25 if self.is_plugin_installed => self.uninstall_plugin(),
             25 => self.install_plugin(),
-            26 if self.rng.bool() => {
+            26 => {
                 let by = if self.rng.bool() { 10 * SECOND + lasts } else { HOUR };
                 self.world.home.clock.behind += by;
                 self.world.ledger.on_clock_set_back(by);
             }
-            27..=28 => self.end_client(None),
+            27..=28 | 33..=35 => self.end_client(None),
             29 => self.end_client(Some(Ask::Leave)),
-            30..=31 => self.open_console_or_guard(),
-            _ => {}
+            _ => self.open_console_or_guard(),
         }
     }
 

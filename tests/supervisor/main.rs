@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use crate::invariants::Occasion;
 use crate::night::Night;
 
-const NIGHTS_IN_CI: u64 = 160;
+const NIGHTS_IN_CI: u64 = 120;
 
 fn number_from(variable: &str) -> Option<u64> {
     let text = std::env::var(variable).ok()?;

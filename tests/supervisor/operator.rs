@@ -42,7 +42,8 @@ impl Night {
                 self.world.home.create(harness, None);
             }
             3..5 if self.is_plugin_installed && headless < MOST_HEADLESS_RUNS => self.run_script(),
-            5 => drop(self.open_client(Role::Command, harness)),
+            5 => _ = self.open_client(Role::Command, harness),
+            6..10 if !self.is_plugin_installed && !self.world.clients.iter().any(Client::is_lasting) => self.open_console_or_guard(),
             _ => {}
         }
         let home = &self.world.home;

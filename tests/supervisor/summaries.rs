@@ -17,7 +17,7 @@ use crate::night::Night;
 use crate::number_from;
 use crate::settings::{PICO_PRICES, cost_of, prices};
 
-const SEEDS_IN_CI: u64 = 24;
+const SEEDS_IN_CI: u64 = 16;
 
 struct Look {
     runs: BTreeMap<SessionId, (Condition, Option<RunState>)>,

@@ -98,7 +98,7 @@ fn outputs_after(stored: Stored, server: &str, files: Files) -> Vec<Output> {
     let mut inputs = std::collections::VecDeque::from([
         Input::Settings(files.clone(), Setup { notify, ..Setup::default() }.into()),
         Input::Stored(stored),
-        Input::Opened(1, Opening::Machine { files }),
+        Input::Opened(1, Opening::Machine { files, language: Default::default() }),
         Input::Asked(1, Ask::Status),
         Input::Tick,
     ]);
