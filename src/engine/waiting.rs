@@ -147,7 +147,13 @@ impl Engine {
     }
 
     /// Shows the daemon's requests and countdowns, in an engine that only mirrors the run.
-    pub fn mirror_waiting(&mut self, waiting: Vec<Waiting>) {
+    pub fn mirror_waiting(&mut self, mut waiting: Vec<Waiting>) {
+        // The daemon sends a call without the changes that it asks for, which the mirror has from the log.
+        for call in waiting.iter_mut().filter_map(|waiting| waiting.call.as_mut()) {
+            if let Some(open) = self.session.agents().find_map(|agent| agent.open_call(&call.id)) {
+                call.changes.clone_from(&open.call.changes);
+            }
+        }
         self.present.waiting = waiting;
     }
 
