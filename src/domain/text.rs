@@ -36,12 +36,14 @@ fn is_active(c: char) -> bool {
         || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// An object of our JSON output as one line, with its format's version.
+/// An object of our JSON output as one line, with its format's version unless it has a `version` of its own.
 ///
 /// Its texts are inert even when printed raw. Their secrets are masked, as such lines end up in logs and other programs.
 pub fn json_line(object: &impl serde::Serialize) -> String {
     let mut value = serde_json::to_value(object).unwrap_or_default();
-    value["version"] = 1.into();
+    if value["version"].is_null() {
+        value["version"] = 1.into();
+    }
     make_safe(&mut value);
     format!("{value}\n")
 }
