@@ -23,6 +23,7 @@ use crate::domain::prices::Basis;
 use crate::domain::secret::masked;
 use crate::domain::text::{one_line, span};
 use crate::domain::{Millis, SECOND};
+use crate::follow::sessions::Sessions;
 use crate::harness::access::Access;
 
 use crate::config::LiveSettings;
@@ -239,7 +240,8 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     check_records(checks, board, sources);
     check_protection(checks, board);
     check_budget(checks, board);
-    check_prices(checks, board);
+    // The daemon's list is from when it connected, and no harness says that a session's model has changed since.
+    check_prices(checks, board, &access.listed().await.unwrap_or_default());
     match http.skew() {
         skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", tr("agrees-with-harness")),
         skew => {
@@ -334,7 +336,7 @@ fn check_budget(checks: &mut Checks, board: &Board) {
     }
 }
 
-fn check_prices(checks: &mut Checks, board: &Board) {
+fn check_prices(checks: &mut Checks, board: &Board, sessions: &Sessions) {
     let listings = || board.rows.values().map(|row| &row.listing);
     let newest = listings().max_by_key(|listing| listing.prompted_at);
     let loaded = || {
@@ -348,7 +350,7 @@ fn check_prices(checks: &mut Checks, board: &Board) {
     let routes: BTreeSet<_> = listings()
         .filter(|listing| listing.loaded)
         .chain(newest)
-        .filter_map(|listing| listing.route.as_ref())
+        .filter_map(|listing| sessions.get(&listing.id).unwrap_or(listing).route.as_ref())
         .chain(logged.filter(|route| !route.model.is_empty()))
         .collect();
     match (routes.is_empty(), board.rows.is_empty()) {
