@@ -1,15 +1,19 @@
 //! A client's side of its line to the daemon: the views, the orders on their way, and starting afresh after a loss.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{Board, Note, Output};
-use crate::words::tr;
+use crate::domain::wakeup::Mark;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::entry::Entry;
 use crate::protocol::order::{Order, Outcome};
 use crate::protocol::protection::State;
 use crate::protocol::view::{HarnessView, Outage, RunView};
 use crate::protocol::{Ask, Reply, Role, Watch};
+use crate::words::tr;
+
+/// More than the holds and requests that can stand at one time.
+const MARKS_KEPT: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct LineState {
@@ -27,6 +31,8 @@ pub(super) struct LineState {
     /// The time of the newest views, and the entries since. A new line repeats the entries from that time on.
     heard_at: Option<Millis>,
     entries_since_heard: Vec<(SessionId, Entry)>,
+    /// Those of the newest wake-ups. A new daemon announces again what still stands, and a terminal rings only once.
+    marks: VecDeque<Mark>,
 }
 
 /// An order that the daemon has neither taken nor refused.
@@ -42,6 +48,16 @@ struct Sent {
 impl LineState {
     pub fn new(watch: Watch) -> Self {
         Self { watch, ..Self::default() }
+    }
+
+    /// Notes the mark, and returns whether it had come before. A trouble may begin and end any number of times.
+    fn is_repeat(&mut self, mark: &Mark) -> bool {
+        let is_repeat = self.marks.contains(mark);
+        if !is_repeat && matches!(mark, Mark::Once(_)) {
+            self.marks.truncate(MARKS_KEPT - 1);
+            self.marks.push_front(mark.clone());
+        }
+        is_repeat
     }
 }
 
@@ -169,6 +185,7 @@ impl Board {
                 }
             }
             Reply::Outcome(id, outcome) => self.on_outcome(id, outcome),
+            Reply::Wakeup(ref announcement) if self.line.is_repeat(&announcement.mark) => {}
             Reply::Wakeup(ref announcement) => self.tell(announcement.wakeup.session.clone(), reply),
             Reply::Problem(ref root, _) | Reply::Failed(ref root, _) => self.tell(Some(root.clone()), reply),
             other => self.tell(None, other),
