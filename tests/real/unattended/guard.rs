@@ -152,11 +152,13 @@ fn an_overdue_question_shows_its_true_age_and_ends_once() {
     night.start();
     night.dsh.client().wait_request();
     std::thread::sleep(Duration::from_secs(3));
-    let mut screen = Some(night.attach(&["--set", "timeoutMs=1000"]));
-    let card = screen.as_ref().unwrap().wait_for("times out in 0:5");
+    let screen = night.attach(&["--set", "timeoutMs=1000"]);
+    let card = screen.wait_for("times out in 0:5");
     assert!(!["asked 0s", "asked 1s", "asked 2s"].iter().any(|young| card.contains(young)), "{card}");
     let guards = [night.guard(&["--set", "timeoutMs=1000"]), night.guard(&["--set", "timeoutMs=1000"])];
-    screen.take();
+    // The console has got the question a minute of grace, which the next daemon has nobody to give to.
+    drop(screen);
+    night.operator.daemon().kill();
     night.endings(1);
     linger();
     assert_eq!((guards.map(|guard| guard.lines("settled").len()), night.journal("settled").len()), ([1, 1], 1));

@@ -35,15 +35,15 @@ fn signals_and_ctrl_z_leave_the_terminal_usable() {
     }
 
     let screen = night.attach(&[]);
-    let guard = night.guard(&[]);
     screen.press("\x1a");
-    screen.wait_for("suspended and guards nothing");
-    assert_eq!((screen.in_alternate_screen(), screen.is_raw()), (false, false));
-    assert_eq!(guard.wait_for("watching", 2)["enforcer"], "guard");
+    screen.wait("the terminal to be given back", || !screen.in_alternate_screen() && !screen.is_raw());
+    linger();
+    assert_eq!(night.row(&night.session)["protection"]["level"], "enforced");
+    let _guard = night.guard(&[]);
     screen.signal(Signal::CONT);
-    screen.wait_for("ARMED (wire, by another)");
+    screen.wait_for("ARMED (wire)");
     assert!(screen.is_raw());
-    // It is not the enforcer now, so it quits without a question.
+    // The guard has the run guarded too, so the console quits without a question.
     screen.press("q");
     assert_eq!(screen.wait_exit(), 0);
 }
