@@ -40,20 +40,6 @@ impl Entry {
         Self { time, after, agent, action, target: None }
     }
 
-    /// Whether only an engine whose gates act makes it, which shows that the events up to it have been judged.
-    pub fn is_judgement(&self) -> bool {
-        match &self.action {
-            Action::Held { finding, .. } => finding.gate() != GateId::Operator,
-            action => matches!(
-                action,
-                Action::Noted { .. }
-                    | Action::Warned { .. }
-                    | Action::Denied { .. }
-                    | Action::Cut { .. }
-                    | Action::Recounted { .. }
-            ),
-        }
-    }
 }
 
 impl Entry {
