@@ -6,12 +6,14 @@ use dsh_watch::app::{App, Mode};
 use dsh_watch::board::Board;
 use dsh_watch::config::Config;
 use dsh_watch::decode::{self, Detail};
-use dsh_watch::domain::SessionId;
+use dsh_watch::domain::{Listing, SessionId};
 use dsh_watch::engine::Phase;
 use dsh_watch::follow::run::{History, Run};
 use dsh_watch::guards::entry::{Action, Entry};
 use dsh_watch::panes::{self, theme::Theme};
-use dsh_watch::supervisor::Supervisor;
+use dsh_watch::protocol::protection::{By, Protection, State};
+use dsh_watch::protocol::view::{Condition, RunView};
+use dsh_watch::supervisor::state::state_of;
 use dsh_watch::transcript::Class;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -66,8 +68,14 @@ impl Console {
         run.history = History::Whole;
         // As a console would fetch it again.
         run.transcript.as_mut().unwrap().restore(&root, &first);
-        let board = Board { rules: rules.into(), runs: [(root.clone(), run)].into(), ..Board::default() };
-        let mut app = App::new(Supervisor::showing(board), jiff::tz::TimeZone::UTC);
+        let listing = Listing { id: root.clone(), ..Listing::default() };
+        let (state, protection) =
+            (state_of(&run, &listing, latest), Protection { state: State::Armed, by: Some(By::Console) });
+        let row = RunView { listing, is_headless: false, condition: Condition::Idle, protection, state: Some(state) };
+        let mut board = Board::default();
+        (board.rules, board.rows, board.runs) =
+            (rules.into(), [(root.clone(), row)].into(), [(root.clone(), run)].into());
+        let mut app = App::new(board, jiff::tz::TimeZone::UTC);
         app.open = Some(root);
         Self { app, theme: Theme::built_in() }
     }

@@ -67,7 +67,7 @@ pub fn a_stop_while_the_model_is_at_work_brings_the_run_to_rest() {
         until("the request", || night.dsh.model.requests("main").len() == request);
         screen.wait_for(if request == 1 { "step 1" } else { "Begun" });
         assert_eq!(night.ask(&["stop"]).code, 0);
-        screen.wait_for("Operator: run stopped");
+        read_card(&screen, "Operator: run stopped");
         screen.wait_gone("so far");
         assert!(!screen.text().contains("The harness reports"));
         screen.press("r");

@@ -158,3 +158,14 @@ fn the_folder_is_a_bundle_that_the_harness_can_add() {
     night.start();
     assert_eq!((night.endings(1).len(), night.ran()), (1, 3));
 }
+
+#[test]
+fn the_patch_file_is_touched_again_for_a_harness_that_has_missed_it() {
+    let home = tempfile::tempdir().unwrap();
+    let (operator, patch) = (Operator::new().env("DSH_HOME", home.path()), home.path().join("cordis.patch.yml"));
+    assert_eq!(operator.run(&["plugin", "install"]).code, 0);
+    let written_at = || fs::metadata(&patch).unwrap().modified().unwrap();
+    let (text, first) = (fs::read(&patch).unwrap(), written_at());
+    until("the touch", || written_at() > first);
+    assert_eq!(fs::read(&patch).unwrap(), text);
+}

@@ -9,7 +9,7 @@ use crate::support::*;
 pub fn steers_reach_it_in_order() -> &'static str {
     let night = Night::with([subagent("kid"), say("Delegated")]);
     night.dsh.model.script("kid", [wait_for_go()]);
-    let screen = night.attach(&[]);
+    let mut screen = night.attach(&[]);
     night.start();
     screen.wait_for("Turn 1 completed");
     screen.wait_for("↳ kid: $ while");
@@ -30,9 +30,13 @@ pub fn steers_reach_it_in_order() -> &'static str {
         screen.press("d");
         screen.wait_gone("Withdrawn words");
         screen.escape();
+        // The daemon keeps the two that wait, so they outlive the console.
         screen.press("q");
-        screen.wait_for("it is never sent");
-        screen.escape();
+        screen.wait_for("Quit?");
+        screen.press("y");
+        assert_eq!(screen.wait_exit(), 0);
+        screen = night.attach(&[]);
+        screen.wait_for("when the turn ends");
     }
 
     std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
