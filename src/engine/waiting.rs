@@ -222,6 +222,7 @@ impl Engine {
         self.present.waiting.retain(|waiting| waiting.unconfirmed_until.is_none_or(|until| now < until));
         for at in 0..self.present.waiting.len() {
             self.present.waiting[at].date(&self.session);
+            self.present.waiting[at].timer.keep_behind(now);
             let waiting = &self.present.waiting[at];
             let expiry = self.deadline(waiting, now).filter(|_| self.present.enforcing && waiting.settling.is_none());
             match waiting.unconfirmed_until.or(expiry.map(|deadline| deadline.max(waiting.not_before))) {

@@ -36,7 +36,12 @@ impl Timer {
         self.shown = Some(now);
     }
 
-    pub fn follow_clock(&mut self, by: Millis) {
+    /// An entry can be dated ahead once the clock is set back, but nobody has seen a request in the future.
+    pub fn keep_behind(&mut self, now: Millis) {
+        self.shown = self.shown.map(|shown| shown.min(now));
+    }
+
+pub fn follow_clock(&mut self, by: Millis) {
         [&mut self.asked].into_iter().chain(&mut self.shown).chain(&mut self.last_key).for_each(|time| *time += by);
     }
 

@@ -90,6 +90,9 @@ impl Supervisor {
     fn start_feed(&mut self, id: HarnessId, root: &SessionId, listing: &Listing, start: Start) {
         let is_over_wire = |run: &&mut Supervised| run.harness == id && run.has_journal && run.hooks.is_none();
         let supervised = self.runs.get_mut(root).filter(is_over_wire);
+        // The plugin may have told of a sub-agent that the wire lists only now, and no event must count twice.
+        let is_told = |run: &Run| run.engine.session().agent(&listing.id).is_some_and(|agent| agent.logged_at > 0);
+        let start = if supervised.as_ref().is_some_and(|it| is_told(&it.run)) { Start::Tail } else { start };
         if let Some(request) = supervised.and_then(|it| it.run.open_feed(listing, start, &mut self.serials)) {
             self.request_read(root, request);
         }

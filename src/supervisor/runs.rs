@@ -166,8 +166,9 @@ impl Supervisor {
             let agent = run.engine.session().agent(&hold.agent);
             let has_gone_on = agent.is_some_and(|agent| agent.logged_at > hold.since && agent.is_requesting());
             let may_stay_paused = run.engine.is_paused() && !has_gone_on && harness.may_be_in_upgrade(self.now);
-            // Until its home is scanned, the day may lack the runs that have spent the budget.
-            may_stay_paused || (hold.finding.gate() == GateId::Daily && harness.stored.is_none())
+            // Until its home is scanned and its history read, the day may lack what holds the run, which would lapse.
+            let lacks_day = harness.stored.is_none() || (!supervised.is_read() && !run.engine.session().is_running());
+            may_stay_paused || (hold.finding.gate() == GateId::Daily && lacks_day)
         });
         let is_enforcing = (is_guarded || rests_under_plugin) && !must_wait && harness.knows_ending_of(root);
         // Only the whole history tells whether a budget is spent.

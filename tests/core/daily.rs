@@ -199,3 +199,22 @@ proptest! {
         prop_assert_eq!(harness.day().cost.total(), Money::from(0.25125).scaled(steps.len() as u64, 1));
     }
 }
+
+#[test]
+fn a_clock_that_is_set_back_neither_adds_to_an_amount_nor_takes_from_it() {
+    for is_set_back_first in [false, true] {
+        let mut harness = Harness::with_budget(1);
+        harness.spend_until_held();
+        harness.cancel_all();
+        let set_back = |harness: &mut Harness| {
+            harness.runs.iter_mut().for_each(|story| story.now -= HOUR);
+            harness.tick();
+        };
+        is_set_back_first.then(|| set_back(&mut harness));
+        harness.runs[0].act(|engine, now| release_with(engine, Some(Money::units(2)), now)).deliver();
+        assert_eq!(harness.tick(), [false; 3]);
+        (!is_set_back_first).then(|| set_back(&mut harness));
+        harness.runs[1..].iter_mut().for_each(|story| _ = story.begin_turn());
+        assert_eq!(harness.spend_until_held(), 8, "set back first: {is_set_back_first}");
+    }
+}

@@ -74,6 +74,7 @@ pub struct RunFacts {
     pub is_ending_owed: bool,
     /// Its root's turn has failed. It is to be planned for, or resumed, from this time on.
     pub resume_owed: Option<Millis>,
+    pub resume_delay: Millis,
     /// The turns after which the plugin was told to resume it.
     pub resumed_turns: BTreeSet<u32>,
     /// When a request of it timed out, if nobody has been told.
@@ -223,7 +224,7 @@ impl Ledger {
             facts.guarded_since = since(facts.guarded_since, is_guarded);
             facts.armed_since = since(facts.armed_since, is_guarded && !facts.is_disarmed && !is_wild);
             facts.is_prompt_seen |= is_steady && facts.prompt.is_some_and(|prompt| now - prompt.now >= CATCH_UP);
-            if is_steady && agent.listing.running && now - agent.turn_began >= IN_TRANSIT {
+            if is_steady && is_guarded && agent.listing.running && now - agent.turn_began >= IN_TRANSIT {
                 facts.watched_turn = agent.turn;
             }
             if has_console || (enforced_since.is_none() && clients.iter().any(|client| client.watch.role == Role::Console)) {
@@ -468,6 +469,7 @@ impl Ledger {
             Action::ResumePlanned(plan) => {
                 let due = plan.due + home.clock.behind;
                 self.run(root).resume_owed.iter_mut().for_each(|owed| *owed = due);
+ self.run(root).resume_delay = due - now;
             }
             Action::NotResumed { .. } => self.run(root).resume_owed = None,
             Action::Settled { how, waited, .. } => self.on_settled(root, *how, entry.time, *waited),

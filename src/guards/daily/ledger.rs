@@ -85,6 +85,9 @@ pub enum Passed {
     Allowed {
         amount: Money,
         before: Money,
+        /// The slot from which spending counts against it, where the clock has gone back behind that of the release.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<Millis>,
     },
     /// The hold is over, as when the budget was raised or switched off.
     Ended,
@@ -95,7 +98,7 @@ impl Passed {
         match self {
             Self::Warned { spent, budget } => Self::Warned { spent: convert(spent), budget: convert(budget) },
             Self::Held { budget } => Self::Held { budget: convert(budget) },
-            Self::Allowed { amount, before } => Self::Allowed { amount: convert(amount), before: convert(before) },
+            Self::Allowed { amount, before, from } => Self::Allowed { amount: convert(amount), before: convert(before), from },
             Self::Ended => Self::Ended,
         }
     }
@@ -245,7 +248,9 @@ impl Ledger {
         self.merge(news.clone());
         for Milestone { time, currency: own, passed } in &mut milestones {
             if let Passed::Allowed { before, .. } = passed {
-                let spent = self.spent(slot_of(*time)..=slot_of(*time), is_member, run.prices).total();
+                // What lies in the future was spent before the clock was set back.
+                let future = self.spent(slot_of(now.max(*time)) + 1..=Millis::MAX, is_member, run.prices);
+                let spent = self.spent(slot_of(*time)..=slot_of(*time), is_member, run.prices).total() + future.total();
                 *before = run.prices.exchange.convert(spent, currency, own.unwrap_or(currency));
             }
         }
@@ -258,6 +263,7 @@ impl Ledger {
             _ => {
                 let steady = now - self.lead(now);
                 self.forget_old(steady);
+                self.count_releases_from(slot_of(now), is_member, prices);
                 let day = self.sum(is_member, prices, steady);
                 self.summed.insert(harness, (slot_of(now), day));
                 day
@@ -288,7 +294,27 @@ impl Ledger {
         }
     }
 
-    fn forget_old(&mut self, now: Millis) {
+    /// Once the clock is set back, money goes into slots from before a release, and must still use its amount up.
+    fn count_releases_from(&mut self, slot: Millis, is_member: Membership, prices: &Prices) {
+        let start_of = |milestone: &Milestone| match milestone.passed {
+            Passed::Allowed { from, .. } => Some(from.unwrap_or(slot_of(milestone.time))).filter(|start| *start > slot),
+            _ => None,
+        };
+        let ahead = self.records.values().filter_map(|record| {
+            let (at, start) = record.milestones.iter().enumerate().find_map(|(at, it)| Some((at, start_of(it)?)))?;
+            is_member(record).then(|| (record.root.clone(), at, self.spent(slot..=start - 1, is_member, prices).total()))
+        });
+        for (root, at, spent) in Vec::from_iter(ahead) {
+            let Some(record) = self.records.get_mut(&root) else { continue };
+            if let Milestone { currency, passed: Passed::Allowed { before, from, .. }, .. } = &mut record.milestones[at] {
+                let spent = prices.exchange.convert(spent, prices.currency, currency.unwrap_or(record.currency));
+                (*before, *from) = (*before + spent, Some(slot));
+            }
+            self.unsaved.insert(root);
+        }
+    }
+
+fn forget_old(&mut self, now: Millis) {
         for record in self.records.values_mut() {
             record.slots.retain(|slot| slot.start() >= window(now));
             record.milestones.retain(|milestone| milestone.time > now - MILESTONES_KEPT);
@@ -330,8 +356,8 @@ impl Ledger {
                     day =
                         Day { held_at: Some(budget), since: time, allowed: Money::ZERO, allowed_under: budget, ..day };
                 }
-                Passed::Allowed { amount, before } if is_recent => {
-                    let allowed = (amount + before).minus(spent_from(slot_of(time)).total());
+                Passed::Allowed { amount, before, from } if is_recent => {
+                    let allowed = (amount + before).minus(spent_from(from.unwrap_or(slot_of(time))).total());
                     (day.held_at, day.since, day.allowed) = (None, time + 1, allowed);
                 }
                 Passed::Allowed { .. } | Passed::Ended => (day.held_at, day.since) = (None, time + 1),

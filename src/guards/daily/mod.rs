@@ -102,7 +102,7 @@ impl Gate for DailyBudget {
             let amount = allowance.in_currency_of(lifted.prices);
             self.day.iter_mut().for_each(|day| (day.held_at, day.allowed) = (None, amount));
             // Whatever the clocks say, it comes after the hold that it ends.
-            self.pass(lifted.time.max(since + 1), currency, Passed::Allowed { amount, before: Money::ZERO });
+            self.pass(lifted.time.max(since + 1), currency, Passed::Allowed { amount, before: Money::ZERO, from: None });
         } else if lifted.by == Lift::Lapsed {
             // A ledger that learns of the hold from this run must learn of its end too.
             self.pass(since + 1, currency, Passed::Ended);

@@ -90,7 +90,9 @@ impl Told {
             if run.is_settled() {
                 due.extend(self.new_task_ends(&run.engine, given));
             }
-            if may_have_ended && run.is_settled() && now - run.engine.session().heard_at >= REST {
+            // An event in the future is from before the clock was set back.
+            let has_rested = !(-REST..REST).contains(&(now - run.engine.session().heard_at));
+            if may_have_ended && run.is_settled() && has_rested {
                 due.extend(self.look_for_end(&run.engine, given));
             }
         }

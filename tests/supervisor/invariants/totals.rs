@@ -26,8 +26,9 @@ impl Ledger {
             let Some(state) = view.state.as_ref().filter(|state| state.is_whole && state.is_current) else { continue };
             let logged = || home.members(root).flat_map(|agent| &agent.log);
             let last_event = logged().map(|logged| logged.at).max().unwrap_or(0);
-            let is_seen = home.agent(root).harness == client.harness || self.steady_since(root, home).is_some();
-            if !is_seen || !self.is_overdue(self.well_since(root, home), last_event + IN_TRANSIT - CATCH_UP) {
+            let is_own = home.agent(root).harness == client.harness;
+            let able_since = if is_own { self.well_since(root, home) } else { self.steady_since(root, home) };
+            if !self.is_overdue(able_since, last_event + IN_TRANSIT - CATCH_UP) {
                 continue;
             }
             self.count(Occasion::TotalsCompared);
