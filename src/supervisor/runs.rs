@@ -104,9 +104,12 @@ impl Supervisor {
     /// Whether a run of the harness works or waits, as far as was last seen.
     pub(super) fn is_busy(&self, id: HarnessId) -> bool {
         let now = self.now + self.harnesses.get(&id).map_or(0, |harness| harness.ahead);
-        // The hold of a headless run was its end, also where a web harness lists that run.
-        let has_ended = |root: &SessionId, engine: &Engine| self.records.headless.contains_key(root) && engine.hold().is_some_and(|hold| !engine.still_waits(hold));
-        self.runs_of(id).any(|(root, Supervised { run, .. })| is_open(&run.engine, now) && !has_ended(root, &run.engine))
+        self.runs_of(id).any(|(root, it)| is_open(&it.run.engine, now) && !self.was_ended_by_hold(root, &it.run.engine))
+    }
+
+    /// The hold of a headless run was its end, also where a web harness lists that run.
+    pub(super) fn was_ended_by_hold(&self, root: &SessionId, engine: &Engine) -> bool {
+        self.records.headless.contains_key(root) && engine.hold().is_some_and(|hold| !engine.still_waits(hold))
     }
 
     pub(super) fn apply_rules(&mut self, root: &SessionId) {
@@ -127,7 +130,8 @@ impl Supervisor {
             return;
         };
         let (id, is_guarded) = (supervised.harness, self.wire_guard(root).is_some());
-        if let (Read::Feed { event: FeedEvent::NewerFormat, .. }, Some(harness)) = (&read, self.harnesses.get_mut(&id)) {
+        if let (Read::Feed { event: FeedEvent::NewerFormat, .. }, Some(harness)) = (&read, self.harnesses.get_mut(&id))
+        {
             harness.peer.is_unknown = true;
         }
         self.count_run(root);
@@ -222,10 +226,11 @@ impl Supervisor {
     /// Writes the run's new entries, tells the clients of them, and then sends its commands and the plugin's `answers`.
     pub(super) fn pass_on_effects(&mut self, root: &SessionId, answers: Vec<Outgoing>) {
         let Some(supervised) = self.runs.get_mut(root) else { return };
-        let (entries, commands) = (std::mem::take(&mut supervised.run.new_entries), std::mem::take(&mut supervised.run.commands));
+        let (entries, commands) =
+            (std::mem::take(&mut supervised.run.new_entries), std::mem::take(&mut supervised.run.commands));
         let id = supervised.harness;
         let has_entries = !entries.is_empty();
-let has_hold = entries.iter().any(|entry| matches!(entry.action, Action::Held { .. }));
+        let has_hold = entries.iter().any(|entry| matches!(entry.action, Action::Held { .. }));
         entries.into_iter().for_each(|entry| self.on_new_entry(id, root, entry));
         self.count_run(root);
         // No later daemon could tell that a wake-up is owed for a denial, or for a headless run that its verdict has ended.
@@ -256,7 +261,10 @@ let has_hold = entries.iter().any(|entry| matches!(entry.action, Action::Held { 
             Action::Lifted { gate: GateId::Daily, .. } => self.sweep_at = self.now,
             _ => {}
         }
-        self.tell_clients(|supervisor, harness| supervisor.shows(harness, root), || Reply::Entry(root.clone(), entry.clone()));
+        self.tell_clients(
+            |supervisor, harness| supervisor.shows(harness, root),
+            || Reply::Entry(root.clone(), entry.clone()),
+        );
         self.note_urgent_news(root);
     }
 
@@ -271,7 +279,8 @@ let has_hold = entries.iter().any(|entry| matches!(entry.action, Action::Held { 
         let Some((supervised, harness, now)) = self.run_in_memory(root) else { return };
         let engine = &supervised.run.engine;
         let has_crashed = engine.was_end_watched() && engine.result_kind(now) == Some(ResultKind::Crashed);
-        let is_at_work = is_open(engine, now) || (has_crashed && self.records.watched.contains_key(root));
+        let is_at_work = (is_open(engine, now) && !self.was_ended_by_hold(root, engine))
+            || (has_crashed && self.records.watched.contains_key(root));
         let is_over_wire = self.wire_guard(root).is_some();
         if is_at_work && (is_over_wire || harness.plugin == Plugin::Connected) && supervised.run.is_current() {
             let watched = Watched::new(engine.session().root.turn, is_over_wire.then_some(harness), self.now);

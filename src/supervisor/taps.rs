@@ -15,12 +15,12 @@ use crate::delivery::ntfy::Reply as Tap;
 use crate::domain::request::{Answer, Settlement};
 use crate::domain::secret::masked;
 use crate::domain::wakeup::{Deed, Mark, Matter, Urgency, What, hashed};
-use crate::words::{speaking, tr};
 use crate::domain::{DAY, Millis, SECOND, SessionId};
 use crate::guards::entry::Target;
 use crate::protocol::order::{Order, Outcome};
 use crate::protocol::view::{HarnessView, Plugin, RunView};
 use crate::protocol::{Files, Reply, Role};
+use crate::words::{speaking, tr};
 
 /// By then a new link has repeated every request that still waits.
 const REQUESTS_REPEATED: Millis = SECOND;
@@ -45,8 +45,17 @@ enum Via {
 }
 
 impl Supervisor {
-    pub(super) fn on_relayed(&mut self, client: ConnectionId, files: &Files, role: Role, name: Option<String>, reply: Reply) {
-        let Some(relay) = self.clients.get_mut(&client).map(|client| client.relay.get_or_insert_default()) else { return };
+    pub(super) fn on_relayed(
+        &mut self,
+        client: ConnectionId,
+        files: &Files,
+        role: Role,
+        name: Option<String>,
+        reply: Reply,
+    ) {
+        let Some(relay) = self.clients.get_mut(&client).map(|client| client.relay.get_or_insert_default()) else {
+            return;
+        };
         (relay.role, relay.name) = (role, name);
         match reply {
             Reply::Views { now, harness, runs, gone } => {
@@ -99,6 +108,7 @@ impl Supervisor {
         let is_certain = |harness: &&Harness| {
             matches!(harness.link, Link::Up { since } if self.now + harness.ahead - since >= REQUESTS_REPEATED)
                 && harness.sessions.has(root)
+                && harness.knows_ending_of(root)
                 && !matches!(harness.plugin, Plugin::Unknown | Plugin::Unreached { .. } | Plugin::Away(_))
         };
         let owner = self.run_in_memory(root).map(|(_, harness, _)| harness);
@@ -114,12 +124,16 @@ impl Supervisor {
     }
 
     pub(super) fn close_settled_matters(&mut self, is_meant: impl Fn(&SessionId) -> bool) {
-        let open = self.post.outboxes.iter().flat_map(|(channel, outbox)| outbox.items.iter().map(move |it| (channel, it)));
-        let open = open.filter(|(_, item)| item.is_open()).filter_map(|(channel, item)| Some((channel, item.letter.matter.as_ref()?)));
+        let open =
+            self.post.outboxes.iter().flat_map(|(channel, outbox)| outbox.items.iter().map(move |it| (channel, it)));
+        let open = open
+            .filter(|(_, item)| item.is_open())
+            .filter_map(|(channel, item)| Some((channel, item.letter.matter.as_ref()?)));
         let is_settled = |Matter { root, what }: &Matter| {
             is_meant(root) && self.certain_view(root).is_some_and(|(view, _)| stands(&view, what) == Some(false))
         };
-        let settled = Vec::from_iter(open.filter(|(_, it)| is_settled(it)).map(|(channel, it)| (channel.clone(), it.clone())));
+        let settled =
+            Vec::from_iter(open.filter(|(_, it)| is_settled(it)).map(|(channel, it)| (channel.clone(), it.clone())));
         for (channel, matter) in settled {
             self.post.close(&channel, &matter);
         }
@@ -135,7 +149,9 @@ impl Supervisor {
 
     /// False while it can't be told whether the button's matter stands.
     fn judge_tap(&mut self, channel: &str, tap: &Tap) -> bool {
-        let Some((item, button)) = self.post.outboxes.get(channel).and_then(|it| it.button(&tap.message)) else { return true };
+        let Some((item, button)) = self.post.outboxes.get(channel).and_then(|it| it.button(&tap.message)) else {
+            return true;
+        };
         let (letter, deed) = (item.letter.clone(), button.deed);
         match &item.tap {
             // A new subscription gets each tap again.
@@ -167,7 +183,9 @@ impl Supervisor {
             self.post.ordered.insert(id, (channel.into(), letter));
             let seen = view.state.map_or(0, |state| state.latest);
             match via {
-                Via::Harness(harness) => self.take_order(Ticket { issuer: Issuer::Tap, id }, harness, root, order, seen),
+                Via::Harness(harness) => {
+                    self.take_order(Ticket { issuer: Issuer::Tap, id }, harness, root, order, seen)
+                }
                 Via::Relay(client) => self.output(Output::ToClient(client, Reply::Order { id, root, order })),
             }
         }
@@ -197,11 +215,11 @@ impl Supervisor {
             return;
         }
         let language = self.post.lines.get(channel).map(|line| line.settings.language).unwrap_or_default();
-        let text = speaking(language, || {
-            tr("nothing-was-done-that-button")
-        });
-        let mut letter = Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
-        (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) = (hashed(&name), Urgency::Urgent, now, now + DAY);
+        let text = speaking(language, || tr("nothing-was-done-that-button"));
+        let mut letter =
+            Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
+        (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) =
+            (hashed(&name), Urgency::Urgent, now, now + DAY);
         self.post_letter(channel, letter);
     }
 }

@@ -4,7 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const CORE: [&str; 13] = ["words", "domain", "delivery", "decode", "session", "signals", "guards", "engine", "transcript", "follow", "protocol", "supervisor", "board"];
+const CORE: [&str; 13] = [
+    "words",
+    "domain",
+    "delivery",
+    "decode",
+    "session",
+    "signals",
+    "guards",
+    "engine",
+    "transcript",
+    "follow",
+    "protocol",
+    "supervisor",
+    "board",
+];
 /// Each module, and those that it may import besides `words` and `domain`. The rows go from the bottom up.
 const LAYERS: [(&str, &str); 26] = [
     ("words", ""),
@@ -31,8 +45,14 @@ const LAYERS: [(&str, &str); 26] = [
     ("board", "guards engine transcript follow protocol"),
     ("app", "session guards engine transcript follow protocol board"),
     ("panes", "session guards engine transcript follow protocol board app"),
-    ("client", "system decode session guards transcript follow protocol rpc store config harness daemon board app panes"),
-    ("cli", "sim system delivery session guards engine follow protocol rpc store config install report harness daemon board client"),
+    (
+        "client",
+        "system decode session guards transcript follow protocol rpc store config harness daemon board app panes",
+    ),
+    (
+        "cli",
+        "sim system delivery session guards engine follow protocol rpc store config install report harness daemon board client",
+    ),
 ];
 const OUTSIDE: [&str; 8] =
     ["tokio", "ratatui", "crossterm", "std::fs", "std::net", "std::time", "std::env", "Timestamp::now"];
@@ -77,7 +97,8 @@ fn modules_import_only_downwards() {
             // A `crate::{…}` group would hide its members, so it fails as an import without a name.
             for (at, _) in code.match_indices("crate::").filter(|(at, _)| !ends_in_string(&code[..*at])) {
                 let used = code[at + 7..].split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                let is_allowed = used == name || [allowed, shared].join(" ").split_whitespace().any(|module| module == used);
+                let is_allowed =
+                    used == name || [allowed, shared].join(" ").split_whitespace().any(|module| module == used);
                 assert!(is_allowed, "{} imports crate::{used}", path.display());
             }
         }

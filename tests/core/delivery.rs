@@ -90,7 +90,10 @@ impl Office {
             announcement.sheet.buttons = vec![("Allow".into(), Deed::Allow), ("Deny".into(), Deed::Deny)];
         }
         let mut letter = Letter::new(&announcement, self.settings.detail, self.now);
-        letter.buttons.iter_mut().for_each(|button| button.code = hashed(&format!("{} {}", self.posted, button.label)).repeat(2));
+        letter
+            .buttons
+            .iter_mut()
+            .for_each(|button| button.code = hashed(&format!("{} {}", self.posted, button.label)).repeat(2));
         self.outbox.post(letter);
         self.save();
     }

@@ -76,7 +76,9 @@ fn every_gate_action_keeps_its_row_when_the_run_has_forgotten_it() {
 
 #[test]
 fn the_summary_of_an_absence_says_when_it_could_not_count_all() {
-    for (time_outs, key_after, said) in [(100, 0, "; 100 "), (101, 0, "; ≥100 "), (5_000, 0, "; ≥100 "), (5_000, 4_950, "; 50 ")] {
+    for (time_outs, key_after, said) in
+        [(100, 0, "; 100 "), (101, 0, "; ≥100 "), (5_000, 0, "; ≥100 "), (5_000, 4_950, "; 50 ")]
+    {
         let mut story = Story::new();
         let action =
             Action::Settled { ask: AskKind::Question, subject: "Go on?".into(), how: Settled::Expired, waited: 1 };

@@ -6,7 +6,6 @@ use dsh_watch::domain::{Listing, MINUTE, SessionId};
 use dsh_watch::engine::Engine;
 use dsh_watch::guards::entry::Target;
 
-
 use dsh_watch::protocol::order::Order;
 
 use jiff::tz::TimeZone;

@@ -1,14 +1,14 @@
 use dsh_watch::app::{App, Mode};
+use dsh_watch::board::{Board, Input};
 use dsh_watch::config::Config;
 use dsh_watch::domain::catalog::PluginRow;
-use dsh_watch::words::Language;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::protocol::protection::{By, Protection, State};
 use dsh_watch::protocol::view::{Condition, HarnessView, Plugin, RunView};
 use dsh_watch::protocol::{Role, Watch};
 use dsh_watch::supervisor::state::{condition_of, state_of};
-use dsh_watch::board::{Board, Input};
+use dsh_watch::words::Language;
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -38,7 +38,8 @@ pub fn board() -> Board {
     let mut board = Board::new(None, "http://127.0.0.1:3080".into(), Watch { role: Role::Console, ..Watch::default() });
     board.handle(Input::Connected { is_far: false }, START);
     let (is_linked, is_guarded, is_read, is_day_read) = (true, true, true, true);
-    board.view = HarnessView { plugin: Plugin::Absent, is_linked, is_guarded, is_read, is_day_read, ..HarnessView::default() };
+    board.view =
+        HarnessView { plugin: Plugin::Absent, is_linked, is_guarded, is_read, is_day_read, ..HarnessView::default() };
     board
 }
 

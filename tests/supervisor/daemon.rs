@@ -236,7 +236,10 @@ impl Daemon {
         let (now, is_up) = (home.clock.now, home.clock.now >= phone.down_until);
         ledger.on_call(&job, parcel, is_up.then_some(&mut *phone));
         let takes = if !is_up && phone.hangs { parcel.time_limit() } else { self.rng.i64(1..150) };
-        self.answers.push((now + takes, Input::Called(channel, job, if is_up { Ok(()) } else { Err(CallError::other("down")) })));
+        self.answers.push((
+            now + takes,
+            Input::Called(channel, job, if is_up { Ok(()) } else { Err(CallError::other("down")) }),
+        ));
     }
 }
 

@@ -46,7 +46,8 @@ impl Disk {
             value: Some(value.clone()),
         };
         let ends_in_hold = |entries: &[Entry]| {
-            let last = entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
+            let last =
+                entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
             last.is_some_and(|entry| matches!(entry.action, Action::Held { .. }))
         };
         let held = self.journals.iter().filter(|(_, entries)| ends_in_hold(entries));

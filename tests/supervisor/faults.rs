@@ -22,7 +22,9 @@ impl Night {
             10..=12 => {
                 let (is_silent, cut) = (self.rng.u32(0..3) == 0, &mut self.world.home.harnesses[harness]);
                 (cut.cut_until, cut.is_cut_silent) = (cut.cut_until.max(now + lasts), is_silent);
-                self.world.ledger.tell(format!("FAULT: the link to harness {harness} is cut for {lasts} ms, silent: {is_silent}"));
+                self.world
+                    .ledger
+                    .tell(format!("FAULT: the link to harness {harness} is cut for {lasts} ms, silent: {is_silent}"));
                 self.world.ledger.on_cut(harness);
             }
             13 => self.crash_harness(harness, lasts),

@@ -28,7 +28,10 @@ pub struct Harness {
 impl Harness {
     pub fn web(port: usize) -> Self {
         let address = format!("http://127.0.0.1:{port}");
-        Self { location: Some(Location { url: Secret(address.clone()), address, ..Location::default() }), ..Self::default() }
+        Self {
+            location: Some(Location { url: Secret(address.clone()), address, ..Location::default() }),
+            ..Self::default()
+        }
     }
 
     pub fn is_headless(&self) -> bool {

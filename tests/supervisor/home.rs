@@ -86,7 +86,7 @@ impl Agent {
         self.log.last().map_or(self.created, |last| last.written)
     }
 
-pub fn is_asking_plugin(&self) -> bool {
+    pub fn is_asking_plugin(&self) -> bool {
         matches!(self.doing, Doing::AskingPlugin(_))
     }
 }
@@ -124,7 +124,17 @@ pub struct Home {
 impl Home {
     pub fn new(rng: Rng, clock: Clock) -> Self {
         let (harnesses, agents, waiting, happenings, taken_request_ids) = Default::default();
-        Self { harnesses, agents, waiting, happenings, provider_down_until: 0, clock, taken_request_ids, serial: 0, rng }
+        Self {
+            harnesses,
+            agents,
+            waiting,
+            happenings,
+            provider_down_until: 0,
+            clock,
+            taken_request_ids,
+            serial: 0,
+            rng,
+        }
     }
 
     pub fn index(&self, id: &SessionId) -> usize {
@@ -375,7 +385,8 @@ impl Home {
         self.happenings.push(Happening::StepBegan(agent));
         self.emit_in_step(agent, "step/start", json!({}));
         claimed.into_iter().for_each(|message| self.emit(agent, "user/message", message));
-        self.agents[agent].doing = Doing::Requesting { since: self.clock.now, until: self.clock.now + self.rng.i64(1_000..2_500) };
+        self.agents[agent].doing =
+            Doing::Requesting { since: self.clock.now, until: self.clock.now + self.rng.i64(1_000..2_500) };
     }
 
     fn reply(&mut self, agent: usize, requested_at: Millis) {
@@ -465,7 +476,9 @@ impl Home {
         self.close_request(agent);
         self.happenings.push(Happening::TurnEnded { agent, kind });
         let reason = match kind {
-            "error" => json!({"kind": kind, "error": {"code": "SERVER", "message": format!("Service Unavailable for sk-{SECRET}")}}),
+            "error" => {
+                json!({"kind": kind, "error": {"code": "SERVER", "message": format!("Service Unavailable for sk-{SECRET}")}})
+            }
             "hook" | "user" => json!({"kind": "aborted", "reason": {"kind": kind}}),
             _ => json!({"kind": kind}),
         };
@@ -491,7 +504,14 @@ impl Home {
         let last = log.last().filter(|_| data["reason"]["kind"] == "interrupted");
         let json = line(kind, log.len(), last.map_or(self.clock.wall(), |last| last.event.time), &data);
         self.happenings.push(Happening::Logged { agent, at: log.len() });
-        log.push(Logged { event: decode::event(&json, Detail::Lean).unwrap(), json, at: self.clock.now, written: self.clock.wall(), kind, tokens: [0; 3] });
+        log.push(Logged {
+            event: decode::event(&json, Detail::Lean).unwrap(),
+            json,
+            at: self.clock.now,
+            written: self.clock.wall(),
+            kind,
+            tokens: [0; 3],
+        });
     }
 
     fn message(&mut self, source: Value, text: &str) -> Value {

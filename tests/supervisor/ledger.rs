@@ -11,8 +11,8 @@ use dsh_watch::domain::wakeup::{Deed, What};
 use dsh_watch::domain::{Millis, SECOND, SessionId};
 use dsh_watch::guards::GateId;
 use dsh_watch::guards::entry::{Action, Entry, Target};
-use dsh_watch::protocol::order::Order;
 use dsh_watch::protocol::Role;
+use dsh_watch::protocol::order::Order;
 use dsh_watch::supervisor::messages::{Output, Setup};
 
 use crate::client::Client;
@@ -91,6 +91,8 @@ pub struct HarnessFacts {
     pub well_since: Option<Millis>,
     /// Until when an accident has done so.
     pub troubled_until: Millis,
+    /// A daemon was killed, and no later one has had reason to look at it. So none can tell if it has died too.
+    pub is_forgotten: bool,
     /// The cuts of its link that no wake-up has told of.
     pub untold_cuts: u32,
     /// The last word was that its link is lost.
@@ -203,20 +205,29 @@ impl Ledger {
             let is_well = working.is_some_and(is_linked) && is_reachable && is_plugin_well;
             let facts = self.harness(at);
             facts.well_since = since(facts.well_since, is_well);
-            if has_accident || !is_reachable {
+            facts.is_forgotten &=
+                plugin.connection.is_none() && daemon.is_none_or(|it| it.wires.values().all(|wire| wire.harness != at));
+            if has_accident || !is_reachable || facts.is_forgotten {
                 facts.troubled_until = facts.troubled_until.max(now);
             }
         }
         // What a client that has just ended said last may be unread.
         let mut present = clients.iter().filter(|client| !client.has_ended || !client.unread.is_empty());
         let is_wild = present.clone().any(|client| !client.watch.overrides.is_empty());
-        let has_console = present.any(|client| client.watch.role == Role::Console && now - client.connected_at < IN_TRANSIT);
+        let has_console =
+            present.any(|client| client.watch.role == Role::Console && now - client.connected_at < IN_TRANSIT);
         self.is_wild = is_wild;
         for root in home.roots() {
             let (agent, enforced_since) = (home.agent(&root), self.enforced_since(&root, home));
             let is_steady = self.is_overdue(self.steady_since(&root, home), 0);
-            let has_plugin = matches!(plugins[agent.harness].presence, Presence::Loaded | Presence::Unloaded { has_successor: true, .. });
-            let has_plugin = has_plugin || (self.run(&root).guarded_since.is_some() && !home.harnesses[agent.harness].is_up && home.harnesses[agent.harness].has_plugin);
+            let has_plugin = matches!(
+                plugins[agent.harness].presence,
+                Presence::Loaded | Presence::Unloaded { has_successor: true, .. }
+            );
+            let has_plugin = has_plugin
+                || (self.run(&root).guarded_since.is_some()
+                    && !home.harnesses[agent.harness].is_up
+                    && home.harnesses[agent.harness].has_plugin);
             let is_held = self.standing_hold(&root).is_some_and(|hold| hold.gate != GateId::Operator);
             let facts = self.run(&root);
             facts.is_kept &= home.is_running(&root) || is_held || facts.resume_owed.is_some();
@@ -227,7 +238,9 @@ impl Ledger {
             if is_steady && is_guarded && agent.listing.running && now - agent.turn_began >= IN_TRANSIT {
                 facts.watched_turn = agent.turn;
             }
-            if has_console || (enforced_since.is_none() && clients.iter().any(|client| client.watch.role == Role::Console)) {
+            if has_console
+                || (enforced_since.is_none() && clients.iter().any(|client| client.watch.role == Role::Console))
+            {
                 facts.shown_at = now;
             }
             if facts.is_disarmed || is_wild {
@@ -296,11 +309,23 @@ impl Ledger {
         self.count(Occasion::KilledBetweenOutputs);
     }
 
-    pub fn on_daemon_ended(&mut self, was_killed: bool, lost_entries: &[(SessionId, Entry)], lost_rows: &[Row], disk: &Disk) {
-        self.tell(format!("the daemon ends, killed: {was_killed}, with {} entries and {} rows unwritten", lost_entries.len(), lost_rows.len()));
+    pub fn on_daemon_ended(
+        &mut self,
+        was_killed: bool,
+        lost_entries: &[(SessionId, Entry)],
+        lost_rows: &[Row],
+        disk: &Disk,
+    ) {
+        self.tell(format!(
+            "the daemon ends, killed: {was_killed}, with {} entries and {} rows unwritten",
+            lost_entries.len(),
+            lost_rows.len()
+        ));
         self.is_daemon_dead = was_killed;
         self.daemon_well_since = None;
-        self.harnesses.values_mut().for_each(|facts| facts.well_since = None);
+        for facts in self.harnesses.values_mut() {
+            (facts.well_since, facts.is_forgotten) = (None, facts.is_forgotten || was_killed);
+        }
         self.doubt_last_deliveries();
         // The documented price of a full disk: what it refused lasts only as long as the daemon does.
         if !lost_rows.is_empty() || !lost_entries.is_empty() {
@@ -310,7 +335,8 @@ impl Ledger {
         }
         for (root, _) in lost_entries {
             self.let_end(root, Millis::MAX);
-            let switch = disk.journal(root).into_iter().rfind(|it| matches!(it.action, Action::Armed | Action::Disarmed));
+            let switch =
+                disk.journal(root).into_iter().rfind(|it| matches!(it.action, Action::Armed | Action::Disarmed));
             let facts = self.run(root);
             facts.is_disarmed = switch.is_some_and(|entry| entry.action == Action::Disarmed);
             facts.resends.clear();
@@ -351,7 +377,8 @@ impl Ledger {
     pub fn on_prompt(&mut self, root: &SessionId, is_runaway: bool, is_heard: bool, clock: Clock) {
         self.tell(format!("a person prompts {root}, runaway: {is_runaway}"));
         // Under the daily budget's hold, too, a prompt stays in the inbox.
-        let is_heard = is_heard && !self.holds.iter().any(|hold| hold.root == *root && hold.gate == GateId::Daily && !hold.has_ended);
+        let is_heard = is_heard
+            && !self.holds.iter().any(|hold| hold.root == *root && hold.gate == GateId::Daily && !hold.has_ended);
         let facts = self.run(root);
         (facts.prompt, facts.is_prompt_seen) = (Some(clock), false);
         facts.heard_prompts.extend(is_heard.then_some(clock.now));
@@ -417,14 +444,21 @@ impl Ledger {
             Happening::TurnEnded { agent, kind } => {
                 let (now, agent) = (self.now, &home.agents[agent]);
                 self.tell(format!("turn {} of {} ends: {kind}", agent.turn, agent.listing.id));
-                let (is_headless, is_held) = (home.harnesses[agent.harness].is_headless(), self.may_be_held(&agent.root));
+                let (is_headless, is_held) =
+                    (home.harnesses[agent.harness].is_headless(), self.may_be_held(&agent.root));
                 let facts = self.run(&agent.root);
-                if agent.listing.parent.is_none() && facts.watched_turn == agent.turn && !agent.listing.running && !is_held {
+                if agent.listing.parent.is_none()
+                    && facts.watched_turn == agent.turn
+                    && !agent.listing.running
+                    && !is_held
+                {
                     facts.is_ending_owed = kind == "completed";
                     facts.resume_owed = (matches!(kind, "error" | "interrupted") && !is_headless).then_some(now);
                 }
             }
-            Happening::Logged { agent, .. } if home.agents[agent].listing.parent.is_none() && home.agents[agent].listing.running => {
+            Happening::Logged { agent, .. }
+                if home.agents[agent].listing.parent.is_none() && home.agents[agent].listing.running =>
+            {
                 let facts = self.run(&home.agents[agent].root);
                 (facts.is_ending_owed, facts.resume_owed) = (false, None);
             }
@@ -469,7 +503,7 @@ impl Ledger {
             Action::ResumePlanned(plan) => {
                 let due = plan.due + home.clock.behind;
                 self.run(root).resume_owed.iter_mut().for_each(|owed| *owed = due);
- self.run(root).resume_delay = due - now;
+                self.run(root).resume_delay = due - now;
             }
             Action::NotResumed { .. } => self.run(root).resume_owed = None,
             Action::Settled { how, waited, .. } => self.on_settled(root, *how, entry.time, *waited),

@@ -145,7 +145,11 @@ impl Night {
         (harness.pid, harness.started, harness.is_up, harness.restarts_at) = (pid, started, true, None);
         harness.has_plugin = self.is_plugin_installed;
         self.world.plugins[at].presence = if self.is_plugin_installed { Presence::Loaded } else { Presence::Absent };
-        self.world.ledger.tell(format!("harness {at} starts, plugin: {}, headless: {}", harness.has_plugin, harness.is_headless()));
+        self.world.ledger.tell(format!(
+            "harness {at} starts, plugin: {}, headless: {}",
+            harness.has_plugin,
+            harness.is_headless()
+        ));
     }
 
     fn step(&mut self) {
@@ -204,7 +208,8 @@ impl Night {
     fn end_headless_harnesses(&mut self) {
         for at in 0..self.world.plugins.len() {
             let home = &self.world.home;
-            let works = || home.agents.iter().any(|it| it.harness == at && it.listing.parent.is_none() && it.listing.running);
+            let works =
+                || home.agents.iter().any(|it| it.harness == at && it.listing.parent.is_none() && it.listing.running);
             if home.harnesses[at].is_headless() && home.harnesses[at].is_up && !works() {
                 self.world.home.shut_down(at);
                 self.pass_on_happenings();

@@ -43,7 +43,9 @@ impl Night {
             }
             3..5 if self.is_plugin_installed && headless < MOST_HEADLESS_RUNS => self.run_script(),
             5 => _ = self.open_client(Role::Command, harness),
-            6..10 if !self.is_plugin_installed && !self.world.clients.iter().any(Client::is_lasting) => self.open_console_or_guard(),
+            6..10 if !self.is_plugin_installed && !self.world.clients.iter().any(Client::is_lasting) => {
+                self.open_console_or_guard()
+            }
             _ => {}
         }
         let home = &self.world.home;
@@ -52,7 +54,11 @@ impl Night {
             harness.is_up && !harness.is_headless()
         };
         let Some(root) = self.rng.choice(Vec::from_iter(home.roots().into_iter().filter(is_at_hand))) else { return };
-        if self.rng.bool() { self.prompt(&root) } else { self.look(root.clone()) }
+        if self.rng.bool() {
+            self.prompt(&root)
+        } else {
+            self.look(root.clone())
+        }
         if self.rng.u32(0..6) == 0 {
             self.tap();
         }
@@ -88,8 +94,8 @@ impl Night {
         let words = format!("  it names {:?}, follows {:?}, wild: {is_wild}", client.watch.session, client.followed);
         self.world.ledger.tell(words);
         if is_wild {
- self.world.ledger.on_wild_settings();
-}
+            self.world.ledger.on_wild_settings();
+        }
     }
 
     /// `status` ends when it has been told everything.
@@ -125,7 +131,9 @@ impl Night {
     pub fn press_keys(&mut self) {
         let (now, World { clients, ledger, .. }) = (self.now(), &mut self.world);
         for Intent { client, root, order, seen, .. } in self.intents.extract_if(.., |intent| intent.at <= now) {
-            let Some(client) = clients.iter_mut().find(|it| it.number == client && it.connection.is_some()) else { continue };
+            let Some(client) = clients.iter_mut().find(|it| it.number == client && it.connection.is_some()) else {
+                continue;
+            };
             // A tunnel may hold a decision up for long enough that the run has gone on to its next hold.
             let is_late = matches!(order, Order::Release(..)) && self.rng.u32(0..3) == 0;
             let delay = if is_late { self.rng.i64(0..20 * SECOND) } else { 0 };
@@ -137,7 +145,8 @@ impl Night {
     pub fn prompt(&mut self, root: &SessionId) {
         let World { home, plugins, ledger, .. } = &mut self.world;
         let agent = home.index(root);
-        let (plugin, has_plugin) = (&plugins[home.agents[agent].harness], home.harnesses[home.agents[agent].harness].has_plugin);
+        let (plugin, has_plugin) =
+            (&plugins[home.agents[agent].harness], home.harnesses[home.agents[agent].harness].has_plugin);
         if !home.agents[agent].listing.running || plugin.is_pausing(agent) {
             let is_runaway = self.rng.bool();
             ledger.on_prompt(root, is_runaway, !has_plugin || plugin.connection.is_some(), home.clock);
@@ -146,7 +155,8 @@ impl Night {
     }
 
     fn look(&mut self, root: SessionId) {
-        let consoles = self.world.clients.iter().filter(|client| client.is_lasting() && client.watch.role == Role::Console);
+        let consoles =
+            self.world.clients.iter().filter(|client| client.is_lasting() && client.watch.role == Role::Console);
         let Some(console) = self.rng.choice(Vec::from_iter(consoles)) else { return };
         let Some(state) = console.runs.get(&root).and_then(|view| view.state.as_ref()) else { return };
         let target = Target { hold: state.hold.as_ref().map(|hold| hold.since) };

@@ -26,7 +26,10 @@ pub enum Presence {
     Absent,
     Loaded,
     /// It was unloaded. At this time the next copy is loaded, or else what waits goes on.
-    Unloaded { until: Millis, has_successor: bool },
+    Unloaded {
+        until: Millis,
+        has_successor: bool,
+    },
 }
 
 #[derive(Default)]
@@ -54,7 +57,11 @@ impl Plugin {
     /// The answer of its route.
     pub fn state(&self) -> Option<PluginState> {
         let daemon = if self.connection.is_some() { DaemonState::Up } else { DaemonState::Away };
-        (self.presence == Presence::Loaded).then(|| PluginState { protocol: PROTOCOL, daemon, ..PluginState::default() })
+        (self.presence == Presence::Loaded).then(|| PluginState {
+            protocol: PROTOCOL,
+            daemon,
+            ..PluginState::default()
+        })
     }
 
     pub fn is_pausing(&self, agent: usize) -> bool {
@@ -186,7 +193,8 @@ impl Plugin {
             return;
         }
         let members = home.agents.iter().enumerate().filter(|(_, member)| member.root == *root);
-        let mut past = Vec::from_iter(members.flat_map(|(agent, member)| (0..member.log.len()).map(move |at| (agent, at))));
+        let mut past =
+            Vec::from_iter(members.flat_map(|(agent, member)| (0..member.log.len()).map(move |at| (agent, at))));
         past.sort_by_key(|(agent, at)| home.agents[*agent].log[*at].at);
         past.into_iter().for_each(|(agent, at)| self.tell_event("past", agent, at, home));
         let unguarded = self.guarded.insert(root.clone());
@@ -204,7 +212,8 @@ impl Plugin {
         let Some(connection) = self.connection else { return };
         self.told.insert(agent, at + 1);
         let agent = &home.agents[agent];
-        let (root, id, parent, event) = (&agent.root, &agent.listing.id, json!(agent.listing.parent), &agent.log[at].json);
+        let (root, id, parent, event) =
+            (&agent.root, &agent.listing.id, json!(agent.listing.parent), &agent.log[at].json);
         let line = format!(r#"{{"type":"{kind}","root":"{root}","agent":"{id}","parent":{parent},"event":{event}}}"#);
         self.unread.push(Input::PluginSaid(connection, line));
     }

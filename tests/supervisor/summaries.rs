@@ -29,12 +29,12 @@ struct Look {
 impl Night {
     /// After this night nothing works, and no plugin, client or daemon is left.
     fn left_in_the_morning(seed: u64) -> Self {
-    let mut night = Self::new(seed);
-    night.play().unwrap_or_else(|breach| panic!("NIGHT={seed}: {breach}"));
-    night.uninstall_plugin();
-    night.end_all_clients_and_daemon();
-    night.let_work_end();
-    night
+        let mut night = Self::new(seed);
+        night.play().unwrap_or_else(|breach| panic!("NIGHT={seed}: {breach}"));
+        night.uninstall_plugin();
+        night.end_all_clients_and_daemon();
+        night.let_work_end();
+        night
     }
     fn end_all_clients_and_daemon(&mut self) {
         let now = self.now();
@@ -63,7 +63,7 @@ impl Night {
         let runs = runs.into_iter().map(|(root, view)| (root, (view.condition, view.state))).collect();
         let read = self.daemon.iter().flat_map(|daemon| daemon.runs_read.clone()).collect();
         let day = self.world.clients[0].view.as_ref().unwrap().day;
- self.end_all_clients_and_daemon();
+        self.end_all_clients_and_daemon();
         Look { runs, read, day }
     }
 }
@@ -116,7 +116,8 @@ fn a_stored_summary_equals_a_fresh_read() {
 #[test]
 fn a_lost_database_is_rebuilt_from_journals_and_logs() {
     let holds = |look: &Look| {
-        let of_runs = look.runs.iter().filter_map(|(root, (_, state))| Some((root.clone(), state.as_ref()?.hold.clone()?)));
+        let of_runs =
+            look.runs.iter().filter_map(|(root, (_, state))| Some((root.clone(), state.as_ref()?.hold.clone()?)));
         Vec::from_iter(of_runs)
     };
     let rebuild = |seed| {
@@ -131,4 +132,3 @@ fn a_lost_database_is_rebuilt_from_journals_and_logs() {
     };
     assert!((0..8).into_par_iter().map(rebuild).sum::<usize>() > 0);
 }
-

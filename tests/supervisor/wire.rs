@@ -25,8 +25,12 @@ const RETRY_EVERY: Millis = SECOND / 2;
 enum Link {
     /// To the harness's process of this id.
     Up(u32),
-    Silent { noticed_at: Millis },
-    Down { retry_at: Millis },
+    Silent {
+        noticed_at: Millis,
+    },
+    Down {
+        retry_at: Millis,
+    },
 }
 
 struct Feed {
@@ -97,7 +101,15 @@ impl Wire {
         match request {
             ReadRequest::Feed { serial, listing, start } => {
                 let agent = home.index(&listing.id);
-                self.feeds.push(Feed { root, serial, agent, start, told: None, was_foreign: false, is_new_connection: true });
+                self.feeds.push(Feed {
+                    root,
+                    serial,
+                    agent,
+                    start,
+                    told: None,
+                    was_foreign: false,
+                    is_new_connection: true,
+                });
             }
             ReadRequest::History { serial, logs, replay } => {
                 let outcome = if self.is_up() { Ok(self.replayed(replay, &logs, home)) } else { Err(RpcError::Down) };
@@ -114,7 +126,10 @@ impl Wire {
 
     pub fn take_arrived(&mut self, now: Millis) -> impl Iterator<Item = Input> {
         let arrived = self.inbound.iter().take_while(|(at, _)| *at <= now).count();
-        self.inbound.drain(..arrived).chain(self.histories.extract_if(.., move |(at, _)| *at <= now)).map(|(_, input)| input)
+        self.inbound
+            .drain(..arrived)
+            .chain(self.histories.extract_if(.., move |(at, _)| *at <= now))
+            .map(|(_, input)| input)
     }
 
     /// Puts on the link what the harness has to say.
@@ -191,7 +206,9 @@ impl Feed {
         let agent = &home.agents[self.agent];
         let (is_foreign, is_new_connection) = (agent.harness != harness, std::mem::take(&mut self.is_new_connection));
         // A harness doesn't follow a log that another one writes.
-        if !is_new_connection && (is_foreign || (!self.was_foreign && self.told == Some((agent.log.len(), agent.cuts.len())))) {
+        if !is_new_connection
+            && (is_foreign || (!self.was_foreign && self.told == Some((agent.log.len(), agent.cuts.len()))))
+        {
             return Vec::new();
         }
         let foreign = is_foreign.then(|| home.events_seen_from(harness, self.agent));
@@ -202,7 +219,8 @@ impl Feed {
                 None => agent.log[from..to].iter().map(|logged| logged.event.clone()).collect(),
             }
         };
-        let live = |from, to, caught_up| FeedEvent::Live { extent: agent.extent(to), events: events(from, to), caught_up };
+        let live =
+            |from, to, caught_up| FeedEvent::Live { extent: agent.extent(to), events: events(from, to), caught_up };
         let was_foreign = std::mem::replace(&mut self.was_foreign, is_foreign);
         match self.told.replace((end, agent.cuts.len())) {
             None if self.start == Start::Tail => {

@@ -93,8 +93,12 @@ fn all_rows(state_dir: &Path) -> Vec<Row> {
 /// What a supervisor does that starts with these rows, where each call works, and is then asked for its status.
 fn outputs_after(stored: Stored, server: &str, files: Files) -> Vec<Output> {
     let [topic, replies] = ["out", "back"].map(|name| Topic::parse(&format!("{server}/{name}")));
-    let notify = NotifySettings { ntfy: Some(Ntfy { topic: topic.unwrap(), token: None, replies }), ..NotifySettings::default() };
-    let mut supervisor = Supervisor::new(Machine { name: "box".into(), new_code: Box::new(String::new), stagger_pct: 0 }, NOW);
+    let notify = NotifySettings {
+        ntfy: Some(Ntfy { topic: topic.unwrap(), token: None, replies }),
+        ..NotifySettings::default()
+    };
+    let mut supervisor =
+        Supervisor::new(Machine { name: "box".into(), new_code: Box::new(String::new), stagger_pct: 0 }, NOW);
     let mut inputs = std::collections::VecDeque::from([
         Input::Settings(files.clone(), Setup { notify, ..Setup::default() }.into()),
         Input::Stored(stored),
@@ -124,9 +128,15 @@ async fn the_files_of_the_release_before_the_daemon_are_taken_over_once_and_whol
 
     let rows = all_rows(dir.path());
     let count = |table| rows.iter().filter(|row| row.table == table).count();
-    assert_eq!([Table::Spending, Table::Letters, Table::Channels, Table::Watched, Table::Headless].map(count), [2, 2, 1, 1, 2]);
+    assert_eq!(
+        [Table::Spending, Table::Letters, Table::Channels, Table::Watched, Table::Headless].map(count),
+        [2, 2, 1, 1, 2]
+    );
     assert_eq!(day(&first.stored.rows, NOW), (6.5, Some(Money::units(5))));
-    assert_eq!([day(&rows, NOW), day(&rows, NOW + 2 * DAY)], [(6.5, Some(Money::units(5))), (0.0, Some(Money::units(5)))]);
+    assert_eq!(
+        [day(&rows, NOW), day(&rows, NOW + 2 * DAY)],
+        [(6.5, Some(Money::units(5))), (0.0, Some(Money::units(5)))]
+    );
     assert_eq!(mark_key(CHANNEL, HOLD), MARK_FILE);
     assert!(rows.iter().any(|row| row.table == Table::Announced && row.key == MARK_FILE));
     let settings: serde_json::Value = serde_json::from_str(EARLIER_FILES[2].1).unwrap();
@@ -155,7 +165,8 @@ async fn while_a_process_of_that_release_runs_it_keeps_its_files_and_what_it_owe
     let presence = File::create(dir.path().join("outbox/8fe4416759d6e6e6.judge")).unwrap();
     presence.lock().unwrap();
     let mut started = Started::in_folder(dir.path());
-    let letters = |rows: &[Row]| Vec::from_iter(rows.iter().filter(|row| row.table == Table::Letters).map(|row| row.key.clone()));
+    let letters =
+        |rows: &[Row]| Vec::from_iter(rows.iter().filter(|row| row.table == Table::Letters).map(|row| row.key.clone()));
     assert_eq!(letters(&started.stored.rows), ["8fe4416759d6e6e6 65cd25028f98f158"]);
     assert_eq!((day(&started.stored.rows, NOW).0, earlier::has_files(dir.path())), (6.5, true));
 
@@ -194,7 +205,10 @@ async fn a_database_of_version_1_opens_whole() {
         }
     }
     // The hold's letter that had failed, the wake-up that waited for its turn, and the harness of a guarded run.
-    assert_eq!((sent, links), (vec!["25194af2d5520434".to_owned(), "66f4459c653e4307".into()], vec!["http://127.0.0.1:3080".into()]));
+    assert_eq!(
+        (sent, links),
+        (vec!["25194af2d5520434".to_owned(), "66f4459c653e4307".into()], vec!["http://127.0.0.1:3080".into()])
+    );
     assert_eq!(problems, Some(Vec::new()));
 }
 
@@ -206,7 +220,10 @@ async fn a_damaged_database_is_set_aside_and_a_new_one_takes_its_place() {
         |path| File::options().write(true).open(path).unwrap().set_len(6_000).unwrap(),
         |path| rusqlite::Connection::open(path).unwrap().execute_batch("DROP TABLE letters").unwrap(),
     ];
-    let held = include_str!("../../../tests/fixtures/journal-v1.jsonl").lines().find(|line| line.contains("\"held\"")).unwrap();
+    let held = include_str!("../../../tests/fixtures/journal-v1.jsonl")
+        .lines()
+        .find(|line| line.contains("\"held\""))
+        .unwrap();
     for (case, damage) in damages.into_iter().enumerate() {
         let dir = folder_with(&[("journal/held.jsonl", held)]);
         let path = database::path(dir.path());

@@ -16,10 +16,10 @@ use crate::domain::record::Table;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::wakeup::{Announcement, Wakeup};
-use crate::words::speaking;
 use crate::guards::GateId;
 use crate::guards::entry::Entry;
 use crate::protocol::{Files, Reply};
+use crate::words::speaking;
 
 /// Where a wake-up is from.
 pub(super) struct Origin {
@@ -78,18 +78,25 @@ impl Supervisor {
     }
 
     fn wake(&mut self, root: &SessionId, has_harness_ended: bool) {
-        let Some((supervised, harness, now)) = self.run_in_memory(root).filter(|(it, ..)| it.has_journal) else { return };
+        let Some((supervised, harness, now)) = self.run_in_memory(root).filter(|(it, ..)| it.has_journal) else {
+            return;
+        };
         let is_attended = has_harness_ended || supervised.told.has_waiting() || self.is_run_attended(harness, root);
         let (engine, listing) = (&supervised.run.engine, harness.sessions.get(root).cloned().unwrap_or_default());
-        let (settings, files, origin) = (self.setup(harness).notify.clone(), harness.files.clone(), self.origin(harness));
+        let (settings, files, origin) =
+            (self.setup(harness).notify.clone(), harness.files.clone(), self.origin(harness));
+        // A run is no longer watched once its end has been announced.
+        let was_told =
+            self.was_ended_by_hold(root, engine) && !self.records.watched.contains_key(root) && !harness.is_headless();
         let given = Circumstances {
             settings: &settings,
             news_since: supervised.news_since.unwrap_or(now),
             is_loaded: !has_harness_ended && (listing.loaded || engine.session().is_running()),
-            is_hold_told_by_another: self.is_daily_hold_told_by_another(root),
+            is_hold_told_by_another: was_told || self.is_daily_hold_told_by_another(root),
             now,
         };
-        let (is_headless, title) = (harness.is_headless() || has_harness_ended, super::state::title_of(engine.session(), &listing));
+        let (is_headless, title) =
+            (harness.is_headless() || has_harness_ended, super::state::title_of(engine.session(), &listing));
         let may_have_ended = !is_headless && harness.knows_ending_of(root);
         let Some(Supervised { run, told, news_since, .. }) = self.runs.get_mut(root) else { return };
         *news_since = is_attended.then_some(given.news_since);
@@ -111,7 +118,8 @@ impl Supervisor {
         }
         let waiting = Vec::from_iter(told.put_off.values().map(|announcement| announcement.wakeup.id.clone()));
         if std::mem::replace(&mut told.saved, waiting) != told.saved {
-            let stored = WaitingWakeups { files: files.clone(), announcements: told.put_off.values().cloned().collect() };
+            let stored =
+                WaitingWakeups { files: files.clone(), announcements: told.put_off.values().cloned().collect() };
             match stored.announcements.is_empty() {
                 true => self.records.delete(Table::WaitingWakeups, root),
                 false => self.records.save(Table::WaitingWakeups, root, &stored),
@@ -126,7 +134,8 @@ impl Supervisor {
         let held_since = |root: &SessionId| {
             let (Supervised { run, .. }, harness, now) = self.run_in_memory(root)?;
             let hold = run.engine.hold().filter(|hold| hold.finding.gate() == GateId::Daily)?;
-            (is_open(&run.engine, now) && !self.records.headless.contains_key(root) && !harness.is_headless()).then_some((hold.since, harness, run))
+            (is_open(&run.engine, now) && !self.records.headless.contains_key(root) && !harness.is_headless())
+                .then_some((hold.since, harness, run))
         };
         let Some((since, harness, run)) = held_since(root) else { return false };
         let is_earlier = |other: &SessionId| {
@@ -139,13 +148,16 @@ impl Supervisor {
         let may_be_held = |other: &SessionId| self.records.may_be_held.contains(other);
         let may_be_read = harness.unread.iter().any(may_be_held) || self.runs_of(harness.id).any(is_unread);
         let may_be_another = self.arriving.keys().any(may_be_held) || (may_be_read && !harness.is_down());
-        may_be_another || !harness.day.is_over(run.engine.policy().settings.daily.budget) || self.runs.keys().any(is_earlier)
+        may_be_another
+            || !harness.day.is_over(run.engine.policy().settings.daily.budget)
+            || self.runs.keys().any(is_earlier)
     }
 
     pub(super) fn wake_for_troubles(&mut self) {
         for id in Vec::from_iter(self.harnesses.values().filter(|it| !it.is_headless()).map(|harness| harness.id)) {
             let harness = &self.harnesses[&id];
-            let (language, files, origin) = (self.setup(harness).notify.language, harness.files.clone(), self.origin(harness));
+            let (language, files, origin) =
+                (self.setup(harness).notify.language, harness.files.clone(), self.origin(harness));
             let view = speaking(language, || self.is_attended(harness).then(|| self.harness_view(harness, None)));
             let Some(harness) = self.harnesses.get_mut(&id) else { continue };
             let Some(view) = view else {

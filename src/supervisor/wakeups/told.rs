@@ -49,7 +49,7 @@ pub(super) struct Circumstances<'a> {
     pub news_since: Millis,
     /// A harness has the run in memory.
     pub is_loaded: bool,
-    /// Another run's notification stands for this one's hold, since the daily budget holds both.
+    /// Another notification stands for its hold: that of another run which the daily budget holds, or that of its end.
     pub is_hold_told_by_another: bool,
     pub now: Millis,
 }
@@ -96,7 +96,9 @@ impl Told {
                 due.extend(self.look_for_end(&run.engine, given));
             }
         }
-        for (kind, announcement) in self.put_off.extract_if(.., |kind, _| !self.last_sent.contains_key(kind)).collect::<Vec<_>>() {
+        for (kind, announcement) in
+            self.put_off.extract_if(.., |kind, _| !self.last_sent.contains_key(kind)).collect::<Vec<_>>()
+        {
             self.last_sent.insert(kind, now);
             due.push(announcement);
         }
@@ -181,7 +183,11 @@ impl Told {
     }
 
     /// Puts off the wake-up for the end of the run's last task. Returns an earlier one that can wait no longer.
-    fn look_for_end(&mut self, engine: &Engine, &Circumstances { news_since, is_loaded, now, .. }: &Circumstances) -> Option<Announcement> {
+    fn look_for_end(
+        &mut self,
+        engine: &Engine,
+        &Circumstances { news_since, is_loaded, now, .. }: &Circumstances,
+    ) -> Option<Announcement> {
         let ended = engine.session().ended_at();
         let plan = engine.planned_resume(now);
         if self.ending == Some((ended, plan.is_some())) {
@@ -201,8 +207,7 @@ impl Told {
         }
         // More of a trouble that was just announced would ring after the news that the run is over.
         self.put_off.retain(|kind, _| {
-            !matches!(kind, Kind::Gate | Kind::Warning | Kind::Stalled)
-                || !self.last_sent.contains_key(kind)
+            !matches!(kind, Kind::Gate | Kind::Warning | Kind::Stalled) || !self.last_sent.contains_key(kind)
         });
         let would_hide = !result.kind.needs_person() && engine.session().neglected_task().is_some();
         let announcement = wording::of_ending(engine, result, ended, now);

@@ -25,7 +25,8 @@ impl Ledger {
         let is_at_work = |root: &_| {
             let (agent, able_since) = (home.agent(root), self.steady_since(root, home));
             let is_meant = agent.harness == harness && agent.listing.running;
-            is_meant && self.is_overdue(able_since, self.server_troubled_until.max(agent.turn_began + IN_TRANSIT - CATCH_UP))
+            is_meant
+                && self.is_overdue(able_since, self.server_troubled_until.max(agent.turn_began + IN_TRANSIT - CATCH_UP))
         };
         if lasts > HEARTBEAT + 2 * SECOND && home.roots().iter().any(is_at_work) {
             self.harness(harness).must_ring_by = Some(self.now + HEARTBEAT + SECOND);
@@ -41,7 +42,8 @@ impl Ledger {
         let now = self.now;
         for (_, Alarm { harness: name, set_at, .. }) in phone.alarms.extract_if(.., |_, alarm| alarm.rings_at <= now) {
             self.tell(format!("the alarm of {name} rings"));
-            let is_named = |harness: &crate::harness::Harness| harness.is_at(&name) || name == format!("headless {}", harness.pid);
+            let is_named =
+                |harness: &crate::harness::Harness| harness.is_at(&name) || name == format!("headless {}", harness.pid);
             let at = home.harnesses.iter().position(is_named).unwrap();
             if self.harness(at).must_ring_by.take().is_some() {
                 self.count(Occasion::AlarmAfterCrash);

@@ -35,7 +35,9 @@ pub type Announced = (Place, Subject);
 impl Ledger {
     pub fn on_reply(&mut self, client: &Client, reply: &Reply) {
         match (reply, client.connection) {
-            (Reply::Wakeup(announcement), Some(connection)) => self.on_wakeup(Place::Terminal(connection), &announcement.wakeup),
+            (Reply::Wakeup(announcement), Some(connection)) => {
+                self.on_wakeup(Place::Terminal(connection), &announcement.wakeup)
+            }
             (Reply::Outcome(_, outcome), _) => {
                 self.tell(format!("client {} is told: {outcome:?}", client.number));
                 if *outcome == Outcome::Stale {
@@ -61,7 +63,9 @@ impl Ledger {
             }
             (Kind::Gate, _) => self.count(Occasion::HoldAnnounced),
             (Kind::Waiting, _) => self.count(Occasion::RequestAnnounced),
-            (Kind::Timeout, Some(root)) => (self.run(root).timeout_owed, self.run(root).timeout_told) = (None, wakeup.time),
+            (Kind::Timeout, Some(root)) => {
+                (self.run(root).timeout_owed, self.run(root).timeout_told) = (None, wakeup.time)
+            }
             (Kind::Ended | Kind::Failed, Some(root)) => self.on_ending(root, wakeup, home),
             (Kind::Link, _) => {
                 let harness = home.harnesses.iter().position(|harness| harness.is_at(&wakeup.harness)).unwrap();
@@ -108,7 +112,10 @@ impl Ledger {
     fn on_link_wakeup(&mut self, harness: usize, text: &str) {
         let may_repeat = self.records_lost_at > 0;
         let facts = self.harness(harness);
-        if text.starts_with("The link to the harness is back") && !std::mem::take(&mut facts.is_told_lost) && !may_repeat {
+        if text.starts_with("The link to the harness is back")
+            && !std::mem::take(&mut facts.is_told_lost)
+            && !may_repeat
+        {
             self.fail(2, format!("harness {harness} is said to be back without a loss"));
         } else if text.starts_with("The link to the harness is lost") {
             facts.is_told_lost = true;
@@ -137,13 +144,15 @@ impl Ledger {
             let prefix = if home.harnesses[agent.harness].is_headless() { "plugin-" } else { "" };
             let subject = Subject::Request { id: format!("{prefix}{}", waiting.request.id), is_reminder: false };
             // A request waits for its turn, but not past the half of its countdown.
-            let turn = if self.run_is_timed(&agent.root) { self.min_interval.min(TIMEOUT / 2) } else { self.min_interval };
+            let turn =
+                if self.run_is_timed(&agent.root) { self.min_interval.min(TIMEOUT / 2) } else { self.min_interval };
             owed.push((&agent.root, subject, self.steady_since(&agent.root, home), waiting.since, turn));
         }
         let mut missing = Vec::new();
         for (root, subject, able_since, since, turn) in owed {
             let was_there = |client: &&Client| client.covers(root, home) && client.connected_at + CATCH_UP < since;
-            let terminals = clients.iter().filter(was_there).filter_map(|client| client.connection).map(Place::Terminal);
+            let terminals =
+                clients.iter().filter(was_there).filter_map(|client| client.connection).map(Place::Terminal);
             if self.is_overdue(able_since.map(|since| since + turn), since + turn) {
                 let places = terminals.chain([Place::Channel]).map(|place| (place, subject.clone()));
                 missing.extend(places.filter(|announced| !self.announced.contains(announced)));
@@ -176,7 +185,8 @@ impl Ledger {
     fn check_returns_announced(&mut self, home: &Home, clients: &[Client]) {
         for (at, harness) in home.harnesses.iter().enumerate() {
             let attending = clients.iter().filter(|client| client.is_lasting() && client.harness == at);
-            let is_guarded = |root: &SessionId| home.agent(root).harness == at && self.is_overdue(self.steady_since(root, home), 0);
+            let is_guarded =
+                |root: &SessionId| home.agent(root).harness == at && self.is_overdue(self.steady_since(root, home), 0);
             let has_plugin = harness.has_plugin && home.roots().iter().any(is_guarded);
             let attended_since = attending.map(|client| client.connected_at).chain(has_plugin.then_some(0)).min();
             let facts = &self.harnesses[&at];

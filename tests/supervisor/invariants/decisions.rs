@@ -21,7 +21,9 @@ impl Ledger {
     pub fn on_hold(&mut self, root: &SessionId, entry: &Entry, gate: GateId, is_paused: bool, home: &Home) {
         let (now, is_clock_set_back) = (self.now, self.is_clock_set_back);
         match gate {
-            GateId::Operator if self.last_stop == 0 => self.fail(3, format!("{root} was stopped, which nobody decided")),
+            GateId::Operator if self.last_stop == 0 => {
+                self.fail(3, format!("{root} was stopped, which nobody decided"))
+            }
             GateId::Operator => {}
             GateId::Daily => self.check_day_was_spent(root, home),
             _ => self.check_work_was_unhealthy(root, entry.time + home.clock.behind),
@@ -41,7 +43,9 @@ impl Ledger {
         let is_named = facts.newest_target >= Some(entry.time);
         (facts.is_ending_owed, facts.resume_owed) = (false, None);
         let is_headless = home.harnesses[home.agent(root).harness].is_headless();
-        let may_end = is_named || if gate == GateId::Daily { now < self.day_release.1 } else { is_overtaken };
+        let is_about_to_warn = self.is_wild && gate != GateId::Operator;
+        let may_end =
+            is_named || is_about_to_warn || if gate == GateId::Daily { now < self.day_release.1 } else { is_overtaken };
         // An operator's stop takes the place of any hold.
         for earlier in self.holds.iter_mut().filter(|hold| hold.root == *root) {
             (earlier.may_end, earlier.has_ended) = (true, true);
@@ -52,9 +56,11 @@ impl Ledger {
 
     /// `time` is that of the event on which the hold was made, or later.
     fn check_work_was_unhealthy(&mut self, root: &SessionId, time: Millis) {
-        let is_time_certain = !self.is_clock_set_back;
+        let (is_time_certain, records_lost_at) = (!self.is_clock_set_back, self.records_lost_at);
         let facts = self.run(root);
-        let mut prompts = facts.heard_prompts.iter().rev().filter(|prompt| **prompt < time);
+        // A hold that was lost with its daemon is made again, for the work before the prompt that ended it.
+        let mut prompts =
+            facts.heard_prompts.iter().rev().filter(|prompt| (records_lost_at + 1..time).contains(*prompt));
         let spoken = if is_time_certain || facts.is_prompt_seen { prompts.next() } else { None };
         if facts.last_resend.is_none() || facts.last_resend < spoken.copied() {
             self.fail(3, format!("healthy work in {root} was held"));
@@ -81,13 +87,15 @@ impl Ledger {
 
     /// A client shows each hold that stands, and no pause that the run has gone past.
     pub(super) fn check_holds_shown(&mut self, home: &Home, clients: &[Client]) {
-        for (client, root) in clients.iter().flat_map(|client| home.roots().into_iter().map(move |root| (client, root))) {
+        for (client, root) in clients.iter().flat_map(|client| home.roots().into_iter().map(move |root| (client, root)))
+        {
             let able_since = self.steady_since(&root, home).map(|since| since.max(client.connected_at));
             if !client.covers(&root, home) || !self.is_overdue(able_since, 0) {
                 continue;
             }
             let (number, shown) = (client.number, client.runs.get(&root).and_then(|view| Some(view.hold()?.since)));
-            let standing = self.standing_hold(&root).filter(|hold| self.now - hold.made_at >= IN_TRANSIT && !hold.is_headless);
+            let standing =
+                self.standing_hold(&root).filter(|hold| self.now - hold.made_at >= IN_TRANSIT && !hold.is_headless);
             if let Some(hold) = standing.filter(|hold| shown != Some(hold.since)) {
                 self.fail(3, format!("client {number} doesn't show the hold of {root} since {}", hold.since - START));
             }
@@ -98,12 +106,20 @@ impl Ledger {
     pub(super) fn check_pauses_are_real(&mut self, client: &Client, home: &Home) {
         for (root, view) in client.runs.iter().filter(|(root, _)| home.agent(root).harness == client.harness) {
             let (agent, shown) = (home.agent(root), view.hold().map(|hold| hold.since));
-            let paused = self.holds.iter().rfind(|hold| hold.root == *root && Some(hold.since) == shown && hold.is_paused);
+            let paused =
+                self.holds.iter().rfind(|hold| hold.root == *root && Some(hold.since) == shown && hold.is_paused);
             let has_gone_on = |hold: &Hold| {
-                let later = agent.log.iter().filter(|logged| logged.at > hold.made_at + CATCH_UP && logged.tokens != [0; 3]);
-                later.count() > 2 && agent.listing.running && agent.turn_began <= hold.made_at && !agent.is_asking_plugin()
+                let later =
+                    agent.log.iter().filter(|logged| logged.at > hold.made_at + CATCH_UP && logged.tokens != [0; 3]);
+                later.count() > 2
+                    && agent.listing.running
+                    && agent.turn_began <= hold.made_at
+                    && !agent.is_asking_plugin()
             };
-            if paused.is_some_and(has_gone_on) && self.is_overdue(self.well_since(root, home), 0) && view.protection.by.is_none() {
+            if paused.is_some_and(has_gone_on)
+                && self.is_overdue(self.well_since(root, home), 0)
+                && view.protection.by.is_none()
+            {
                 self.fail(3, format!("client {} shows {root} as paused, which has long gone on", client.number));
             }
         }
@@ -121,14 +137,20 @@ impl Ledger {
                 if is_paused && agent.is_asking_plugin() && self.last_stop != self.now {
                     self.fail(3, format!("{} is cancelled, which the plugin keeps paused", agent.listing.id));
                 }
-// An operator's stop is meant for whichever turn runs.
-                let is_stop = |hold: &Hold| hold.root == agent.root && hold.gate == GateId::Operator && hold.made_at == self.now;
+                // An operator's stop is meant for whichever turn runs.
+                let is_stop =
+                    |hold: &Hold| hold.root == agent.root && hold.gate == GateId::Operator && hold.made_at == self.now;
                 let is_stopped = self.last_stop == self.now || self.holds.iter().any(is_stop);
-                if agent.listing.running && agent.turn != *turn && self.now - agent.turn_began > IN_TRANSIT && !is_stopped {
+                if agent.listing.running
+                    && agent.turn != *turn
+                    && self.now - agent.turn_began > IN_TRANSIT
+                    && !is_stopped
+                {
                     self.fail(3, format!("the cancel of turn {turn} of {} ends turn {}", agent.listing.id, agent.turn));
                 }
             }
-            Command::Settle { request, .. } if self.decided_requests.contains(request.trim_start_matches("plugin-")) => {}
+            Command::Settle { request, .. }
+                if self.decided_requests.contains(request.trim_start_matches("plugin-")) => {}
             Command::Settle { request, with: Settlement::Allow | Settlement::Answers(_) } => {
                 self.fail(3, format!("{request} is answered, which nobody decided"));
             }
@@ -139,7 +161,8 @@ impl Ledger {
 
     pub fn on_expiry(&mut self, id: &str, home: &Home) {
         self.count(Occasion::Expiry);
-        let is_early = home.waiting.iter().any(|waiting| waiting.request.id == id && self.now - waiting.since < TIMEOUT);
+        let is_early =
+            home.waiting.iter().any(|waiting| waiting.request.id == id && self.now - waiting.since < TIMEOUT);
         if is_early && !self.decided_requests.contains(id) {
             self.fail(3, format!("{id} expired before its time"));
         }
@@ -148,7 +171,8 @@ impl Ledger {
     pub(super) fn check_countdowns(&mut self, home: &Home) {
         for waiting in &home.waiting {
             let root = &home.agent(&waiting.request.agent).root;
-            let (able_since, due, shown_at) = (self.enforced_since(root, home), waiting.since + TIMEOUT, self.run(root).shown_at);
+            let (able_since, due, shown_at) =
+                (self.enforced_since(root, home), waiting.since + TIMEOUT, self.run(root).shown_at);
             let due = if shown_at + CATCH_UP >= due { shown_at + CATCH_UP + GRACE } else { due };
             // Where the clock went back since a request's call was logged, a new daemon can only count from its start.
             let anew = if self.is_clock_set_back { TIMEOUT } else { 0 };

@@ -38,7 +38,10 @@ impl Ledger {
             None => {
                 self.on_letter(&letter, home);
                 let (has_failed, is_delivered, answered_at, is_in_doubt) = Default::default();
-                self.letters.insert(id, Posted { letter, posted_at: self.now, has_failed, is_delivered, answered_at, is_in_doubt });
+                self.letters.insert(
+                    id,
+                    Posted { letter, posted_at: self.now, has_failed, is_delivered, answered_at, is_in_doubt },
+                );
             }
         }
     }
@@ -61,12 +64,16 @@ impl Ledger {
     }
 
     fn on_send(&mut self, id: &str, is_alone: bool, phone: Option<&mut Phone>) {
-        let Some(posted) = self.letters.get_mut(id) else { return self.fail(6, format!("{id} is sent before it is saved")) };
+        let Some(posted) = self.letters.get_mut(id) else {
+            return self.fail(6, format!("{id} is sent before it is saved"));
+        };
         let Some(phone) = phone else { return posted.has_failed = true };
         let is_doubled = std::mem::replace(&mut posted.is_delivered, true) && !std::mem::take(&mut posted.is_in_doubt);
         posted.answered_at = None;
         if let Some(matter) = posted.letter.matter.as_ref().filter(|_| is_alone) {
-            phone.buttons.extend(posted.letter.buttons.iter().map(|button| (matter.clone(), button.deed, button.code.clone())));
+            phone
+                .buttons
+                .extend(posted.letter.buttons.iter().map(|button| (matter.clone(), button.deed, button.code.clone())));
             phone.shown.insert(matter.clone());
         }
         if posted.has_failed {
@@ -100,21 +107,31 @@ impl Ledger {
     pub(super) fn check_phone(&mut self, home: &Home, phone: &Phone) {
         let sends_since = |since: Option<Millis>| since.map(|since| since.max(self.server_troubled_until) + CATCH_UP);
         let is_late = |posted: &&Posted| self.is_overdue(sends_since(self.daemon_well_since), posted.posted_at + PACE);
-        let mut undelivered = self.letters.values().filter(|posted| !posted.is_delivered && posted.letter.matter.is_none());
-        let mut breach = undelivered.find(is_late).map(|posted| format!("{} never reached the phone", posted.letter.id()));
+        let mut undelivered =
+            self.letters.values().filter(|posted| !posted.is_delivered && posted.letter.matter.is_none());
+        let mut breach =
+            undelivered.find(is_late).map(|posted| format!("{} never reached the phone", posted.letter.id()));
 
-        let is_shown = |hold: &Hold| phone.shown.contains(&Matter { root: hold.root.clone(), what: What::Hold(hold.since) });
+        let is_shown =
+            |hold: &Hold| phone.shown.contains(&Matter { root: hold.root.clone(), what: What::Hold(hold.since) });
         // One notification stands for all runs that the daily budget holds, and passes on when its own run is stopped.
         let daily = || self.holds.iter().filter(|hold| hold.gate == GateId::Daily && !hold.is_headless);
         let is_day_shown = daily().any(|hold| !hold.has_ended && is_shown(hold));
         let last_hold = self.holds.last().map_or(0, |hold| hold.made_at);
         let are_all_well = self.harnesses.values().map(|facts| facts.well_since).collect::<Option<Vec<_>>>();
-        for hold in self.holds.iter().filter(|hold| !hold.may_end && hold.gate != GateId::Operator && !hold.is_headless) {
+        for hold in self.holds.iter().filter(|hold| !hold.may_end && hold.gate != GateId::Operator && !hold.is_headless)
+        {
             let (is_there, since) = match hold.gate {
-                GateId::Daily => (is_day_shown, are_all_well.iter().flatten().copied().max().map(|all| all.max(last_hold))),
+                GateId::Daily => {
+                    (is_day_shown, are_all_well.iter().flatten().copied().max().map(|all| all.max(last_hold)))
+                }
                 _ => (is_shown(hold), Some(hold.made_at)),
             };
-            if !is_there && since.is_some_and(|since| self.is_overdue(sends_since(self.steady_since(&hold.root, home)), since + CATCH_UP)) {
+            if !is_there
+                && since.is_some_and(|since| {
+                    self.is_overdue(sends_since(self.steady_since(&hold.root, home)), since + CATCH_UP)
+                })
+            {
                 breach = Some(format!("{} is held by {:?}, and the phone has no notification", hold.root, hold.gate));
             }
         }
@@ -123,7 +140,10 @@ impl Ledger {
             let matter = Matter { root: agent.root.clone(), what: What::Request(waiting.request.id.clone()) };
             let able_since = sends_since(self.steady_since(&agent.root, home)).map(|since| since + self.min_interval);
             let takes_orders = !home.harnesses[agent.harness].is_headless();
-            if takes_orders && !phone.shown.contains(&matter) && self.is_overdue(able_since, waiting.since + self.min_interval + CATCH_UP) {
+            if takes_orders
+                && !phone.shown.contains(&matter)
+                && self.is_overdue(able_since, waiting.since + self.min_interval + CATCH_UP)
+            {
                 breach = Some(format!("{matter:?} waits, and the phone has no notification"));
             }
         }

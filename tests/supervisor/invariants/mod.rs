@@ -77,7 +77,14 @@ occasions! {
 }
 
 impl Ledger {
-    pub fn check(&mut self, home: &Home, plugins: &[Plugin], clients: &[Client], phone: &mut Phone, daemon: Option<&Daemon>) {
+    pub fn check(
+        &mut self,
+        home: &Home,
+        plugins: &[Plugin],
+        clients: &[Client],
+        phone: &mut Phone,
+        daemon: Option<&Daemon>,
+    ) {
         self.take_stock(home, plugins, clients, daemon);
         self.note_promises(home, clients);
         self.check_alarms(home, phone);

@@ -34,9 +34,12 @@ impl Ledger {
                 let view = client.runs.get(&root).filter(|view| view.protection.state == State::Armed);
                 // A harness can't tell what another one does with a run that both list.
                 let is_seen = client.harness == home.agent(&root).harness || self.steady_since(&root, home).is_some();
-                is_seen && client.is_lasting() && view.is_some_and(|view| view.state.as_ref().is_none_or(|state| state.is_whole))
+                is_seen
+                    && client.is_lasting()
+                    && view.is_some_and(|view| view.state.as_ref().is_none_or(|state| state.is_whole))
             };
-            let mut promisors = BTreeSet::from_iter(clients.iter().filter(says_armed).map(|it| Promisor::View(it.number)));
+            let mut promisors =
+                BTreeSet::from_iter(clients.iter().filter(says_armed).map(|it| Promisor::View(it.number)));
             promisors.extend(self.is_overdue(self.enforced_since(&root, home), 0).then_some(Promisor::Daemon));
             let facts = self.run(&root);
             let is_armed = facts.armed_since.is_some();
@@ -76,7 +79,9 @@ impl Ledger {
         for (by, count) in counts {
             match by {
                 Promisor::View(_) if count == RESENDS_ALLOWED => self.count(Occasion::LastResendUnderArmed),
-                Promisor::Plugin if count == RESENDS_ALLOWED && is_unwatched => self.count(Occasion::LastResendUnderPluginAlone),
+                Promisor::Plugin if count == RESENDS_ALLOWED && is_unwatched => {
+                    self.count(Occasion::LastResendUnderPluginAlone)
+                }
                 _ if count > allowed && (was_well || by == Promisor::Plugin) => {
                     self.fail(1, format!("{root} billed {count} resends in a row, against the promise of {by:?}"));
                 }
@@ -93,17 +98,30 @@ impl Ledger {
                 continue;
             }
             let are_all_well = self.harnesses.values().all(|facts| self.is_overdue(facts.well_since, 0));
-            if client.watch.role == Role::Command && are_all_well && !client.view.as_ref().is_some_and(|view| view.is_read) {
+            if client.watch.role == Role::Command
+                && are_all_well
+                && !client.view.as_ref().is_some_and(|view| view.is_read)
+            {
                 self.fail(1, format!("status {number} still waits for its runs to be read"));
             }
-            if client.followed.as_ref().is_some_and(|root| home.agent(root).harness == client.harness) && !client.has_entries {
+            if client.followed.as_ref().is_some_and(|root| home.agent(root).harness == client.harness)
+                && !client.has_entries
+            {
                 self.fail(1, format!("client {number} never got the entries of {:?}", client.followed));
             }
             for root in home.roots().iter().filter(|root| client.covers(root, home)) {
                 let last_event = home.members(root).filter_map(|agent| agent.log.first()).map(|first| first.at).max();
                 let state = client.runs.get(root).map(|view| &view.protection.state);
                 let is_sound = matches!(state, Some(State::Armed | State::WarnOnly | State::Disarmed));
-                if !is_sound && last_event.is_some_and(|at| self.is_overdue(self.steady_since(root, home), at.max(home.agent(root).turn_began))) {
+                // A run that a new client asks for is read again, which takes a moment.
+                let is_being_read =
+                    state == Some(&State::CatchingUp) && clients.iter().any(|it| self.now - it.connected_at < CATCH_UP);
+                if !is_sound
+                    && !is_being_read
+                    && last_event.is_some_and(|at| {
+                        self.is_overdue(self.steady_since(root, home), at.max(home.agent(root).turn_began))
+                    })
+                {
                     self.fail(1, format!("client {number} has not recovered: {root} is {state:?}"));
                 }
             }

@@ -37,7 +37,9 @@ impl Ledger {
             let (owed, delay) = (self.run(&root).resume_owed, self.run(&root).resume_delay);
             // Where the clock went back since a resume was planned, a new daemon can only count from its start.
             let anew = if self.is_clock_set_back { delay } else { 0 };
-            if owed.is_some_and(|due| self.is_overdue(self.well_since(&root, home).map(|since| since + anew + 2 * IN_TRANSIT), due)) {
+            if owed.is_some_and(|due| {
+                self.is_overdue(self.well_since(&root, home).map(|since| since + anew + 2 * IN_TRANSIT), due)
+            }) {
                 self.fail(5, format!("{root} has failed, and was never resumed"));
             }
         }

@@ -19,10 +19,13 @@ impl Ledger {
     pub fn on_status(&mut self, client: &Client, home: &Home) {
         self.tell(format!("status {} is answered", client.number));
         self.check_totals(client, home);
- self.check_pauses_are_real(client, home); }
+        self.check_pauses_are_real(client, home);
+    }
 
     pub(super) fn check_totals(&mut self, client: &Client, home: &Home) {
-        for (root, view) in client.runs.iter().filter(|_| !client.has_ended) {
+        // Until a harness's home is scanned, a summary that was made through another harness may be out of date.
+        let is_read = !client.has_ended && client.view.as_ref().is_some_and(|view| view.is_read);
+        for (root, view) in client.runs.iter().filter(|_| is_read) {
             let Some(state) = view.state.as_ref().filter(|state| state.is_whole && state.is_current) else { continue };
             let logged = || home.members(root).flat_map(|agent| &agent.log);
             let last_event = logged().map(|logged| logged.at).max().unwrap_or(0);
@@ -34,7 +37,10 @@ impl Ledger {
             self.count(Occasion::TotalsCompared);
             let tokens = [0, 1, 2].map(|kind| logged().map(|logged| logged.tokens[kind]).sum::<u64>());
             let usage = state.total.usage;
-            let (shown, summed) = (([usage.uncached, usage.cache_read, usage.output], state.total.cost.known.0), (tokens, cost_of(tokens)));
+            let (shown, summed) = (
+                ([usage.uncached, usage.cache_read, usage.output], state.total.cost.known.0),
+                (tokens, cost_of(tokens)),
+            );
             if shown != summed {
                 self.fail(4, format!("client {} has {shown:?} for {root}, and the logs {summed:?}", client.number));
             }
@@ -60,7 +66,8 @@ impl Ledger {
 
     pub fn check_daily_budget(&mut self, root: &SessionId, requested_at: Millis, home: &Home) {
         let able_since = self.day_known_since(home).zip(self.enforced_since(root, home)).map(|(all, own)| all.max(own));
-        let Some(limit) = self.day_limit.filter(|_| able_since.is_some_and(|since| requested_at >= since + CATCH_UP)) else {
+        let Some(limit) = self.day_limit.filter(|_| able_since.is_some_and(|since| requested_at >= since + CATCH_UP))
+        else {
             return;
         };
         let spent = logged_cost(home, requested_at - IN_TRANSIT);
