@@ -171,9 +171,6 @@ nothing-is-guarding-this-harness =
 works-unguarded =
     { $text }.
     Nothing stops it while it works. Run `dsh-watch setup`, or keep `dsh-watch guard` running.
-works-with-gates-off =
-    { $text }.
-    Nothing stops it while it works.
 settings-in-force-are-from-files = the settings in force are from { $files }
 daily-budget-is-spent =
     the daily budget is spent, { $cost }, so every run would be held.
@@ -339,3 +336,14 @@ it-is-not-yaml-list =
 it-has-only-one-of-dsh =
     it has only one of dsh-watch's two marks.
     Delete the `# dsh-watch:` line and the row beside it
+record-problem = RECORD PROBLEM
+daemon-runs-only-here =
+    `daemon run` stays in the foreground, so it can't be run on another machine from here.
+    Log in there, and run it without --ssh or --harness.
+only-left-runs-are-guarded =
+    only the runs of a console or a guard that has gone are guarded, until they rest. A new run would not be.
+    Run `dsh-watch setup`, or keep `dsh-watch guard` running.
+works-with-gates-off =
+    { $text }.
+    Nothing stops it while it works. Arm it with `!` in the console, or look at `preset` and `enabled`: in config.toml, and in the --set of any console or guard.
+stop-leaves-runs-unguarded = Runs that it guarded for a console or a guard that has gone are unguarded until then. `dsh-watch status` starts it again.

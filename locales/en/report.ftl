@@ -88,7 +88,7 @@ not-read = not read
 since-leaves-out-events-without-time = --since leaves out { $events } without a time
 logins-cant-be-used =
     cannot use { $path } ({ $error }).
-    Check its permissions, or set XDG_STATE_HOME to a folder that you can write.
+    Check the free space and its permissions, or set XDG_STATE_HOME to a folder that you can write.
 saved-logins-in-path-are-damaged =
     the saved logins in { $path } are damaged.
     Delete that file and run `dsh-watch login`.

@@ -155,9 +155,6 @@ nothing-is-guarding-this-harness =
 works-unguarded =
     { $text }。
     它工作时没有任何东西能拦停它。请运行 `dsh-watch setup`，或让 `dsh-watch guard` 保持运行。
-works-with-gates-off =
-    { $text }。
-    它工作时没有任何东西能拦停它。
 settings-in-force-are-from-files = 生效的设置来自 { $files }
 daily-budget-is-spent =
     每日预算已用完（{ $cost }），所有运行都会被拦停。
@@ -323,3 +320,14 @@ it-is-not-yaml-list =
 it-has-only-one-of-dsh =
     它只有 dsh-watch 两个标记中的一个。
     请删除 `# dsh-watch:` 那一行及其旁边的条目
+record-problem = 记录有问题
+daemon-runs-only-here =
+    `daemon run` 在前台运行，因此不能从这里在另一台机器上运行。
+    请登录那台机器，不带 --ssh 或 --harness 运行它。
+only-left-runs-are-guarded =
+    只有已离开的控制台或 guard 的运行仍受守护，直到它们停下。新的运行不会受到守护。
+    请运行 `dsh-watch setup`，或让 `dsh-watch guard` 保持运行。
+works-with-gates-off =
+    { $text }。
+    它工作时没有任何东西能停下它。请在控制台按 `!` 布防，或检查 `preset` 和 `enabled`：在 config.toml 中，以及任何控制台或 guard 的 --set 中。
+stop-leaves-runs-unguarded = 在那之前，它为已离开的控制台或 guard 守护的运行无人守护。`dsh-watch status` 会再次启动它。

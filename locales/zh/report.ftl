@@ -60,7 +60,7 @@ not-read = 未读取
 since-leaves-out-events-without-time = --since 略过了没有时间的 { $events }
 logins-cant-be-used =
     无法使用 { $path }（{ $error }）。
-    请检查它的权限，或把 XDG_STATE_HOME 设为你可写入的目录。
+    请检查剩余空间和它的权限，或把 XDG_STATE_HOME 设为你可写入的目录。
 saved-logins-in-path-are-damaged =
     { $path } 中保存的登录信息已损坏。
     请删除该文件，然后运行 `dsh-watch login`。

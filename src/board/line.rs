@@ -66,10 +66,10 @@ impl Board {
         &self.line.watch
     }
 
+    /// Even an unchanged watch is sent, since it has the daemon look at the settings files at once.
     pub fn set_watch(&mut self, watch: Watch) {
-        if std::mem::replace(&mut self.line.watch, watch.clone()) != watch {
-            self.ask(Ask::Watch(watch));
-        }
+        self.line.watch = watch.clone();
+        self.ask(Ask::Watch(watch));
     }
 
     /// Whether some rows are from before a loss of the line, or the new daemon is still reading.

@@ -1,5 +1,7 @@
 //! `dsh-watch daemon status | stop | run`, and the `daemon start` that the plugin runs.
 
+use std::path::Path;
+
 use color_eyre::eyre::{Result, bail};
 use serde_json::json;
 
@@ -10,7 +12,7 @@ use crate::config::Sources;
 use crate::daemon::launch::{self, Found};
 use crate::daemon::{self, Options};
 use crate::domain::text::json_line;
-use crate::protocol::{DaemonStatus, Greeting, HarnessStatus, Opening};
+use crate::protocol::{DaemonStatus, Files, Greeting, HarnessStatus, Opening};
 use crate::store;
 use crate::words::{language, tr};
 
@@ -32,8 +34,10 @@ pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
             }
             Found::Running(running) => {
                 let pid = running.greeting.pid;
+                let leaves_runs = guards_alone(&state_dir, files).await.unwrap_or(false);
                 running.stop().await?;
-                say(&tr!("stopped-daemon-process-pid-plugin-console", pid))
+                say(&tr!("stopped-daemon-process-pid-plugin-console", pid))?;
+                if leaves_runs { say(tr("stop-leaves-runs-unguarded")) } else { Ok(()) }
             }
         },
         DaemonAction::Status { json } => {
@@ -66,6 +70,15 @@ pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
             })))
         }
     }
+}
+
+/// Whether the daemon guards work for which no plugin, console or guard would start the next one.
+async fn guards_alone(state_dir: &Path, files: Files) -> Option<bool> {
+    let Found::Running(running) = launch::find(state_dir).await else { return None };
+    let mut line = Line::local(*running, &Opening::Machine { files, language: language() }).await?;
+    let status = line.status().await.ok()?;
+    let has_work = status.harnesses.iter().any(|harness| harness.guarded && !harness.plugin && harness.working_runs > 0);
+    Some(has_work && super::notify::lasting_role(&status).is_none())
 }
 
 fn words(greeting: &Greeting, status: &DaemonStatus) -> String {

@@ -143,8 +143,10 @@ async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStat
     let status = checks.or_fail("daemon", line.status().await)?;
     checks.pass("daemon", tr!("version-and-process", version = line.greeting.version, pid = line.greeting.pid));
     let own = launch::environment();
-    let differing =
-        Vec::from_iter(launch::ENVIRONMENT.into_iter().filter(|name| own.get(*name) != status.environment.get(*name)));
+    // The plugin spells out the folders that this shell has by default. Other settings files are a check of their own.
+    let is_default_here = |name: &str| ["DSH_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"].contains(&name) && !own.contains_key(name);
+    let differs = |name: &&str| own.get(*name) != status.environment.get(*name) && !is_default_here(name);
+    let differing = Vec::from_iter(launch::ENVIRONMENT.into_iter().filter(differs));
     if !differing.is_empty() {
         checks.warn("daemon", tr!("its-environment-differs-from-this-shell", names = differing.join(", ")));
     }
@@ -181,7 +183,8 @@ async fn check_channels(
     match notify::lasting_role(status) {
         _ if !is_needed => {}
         _ if !tried.iter().any(|trial| trial.takes_wakeups) => checks.warn("notify", tr("no-channel")),
-        None => checks.warn("notify", tr("no-sender")),
+        None if status.harnesses.iter().any(|harness| harness.guarded) => {}
+ None => checks.warn("notify", tr("no-sender")),
         Some(Role::Console) => checks.warn("notify", tr("once-console-is-closed")),
         Some(_) if config.notify.kinds.is_empty() => checks.warn("notify", tr("no-kinds-of-wake-up")),
         Some(_) => {}
@@ -290,7 +293,8 @@ fn check_protection(checks: &mut Checks, board: &Board) {
         checks.fail("gates", tr("plugin-daemon-cant-be-reached-from-here-so-its-holds"));
     }
     if !board.view.is_guarded {
-        checks.warn("gates", tr("nothing-is-guarding-this-harness"));
+        let guards_some = board.rows.values().any(|row| row.protection.by.is_some());
+        checks.warn("gates", if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") });
     }
     let mut groups: Vec<((&Protection, bool), Vec<String>)> = Vec::new();
     for row in board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle()) {

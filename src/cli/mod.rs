@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::args::{Args, DaemonAction, NotifyAction, Subcommand};
@@ -95,6 +95,9 @@ async fn run(args: Args) -> Result<()> {
     let sources = Sources::from_env(args.set.clone());
     if let Some(Subcommand::Daemon { action: action @ (DaemonAction::Run { .. } | DaemonAction::Start) }) = args.command
     {
+        if args.ssh.is_some() || args.harness.is_some() || args.here {
+            bail!(WrongCall(crate::words::tr("daemon-runs-only-here").into()));
+        }
         return daemon::run(action, &sources).await;
     }
     if args.command.as_ref().is_none_or(is_translated) {

@@ -21,7 +21,8 @@ pub async fn test(sources: &Sources) -> Result<()> {
         bail!(tr("no-channel"));
     }
     let mut line = Line::to_machine(sources.files()).await?;
-    let is_guarding = lasting_role(&line.status().await?).is_some();
+    let status = line.status().await?;
+    let is_guarding = lasting_role(&status).is_some() || status.harnesses.iter().any(|harness| harness.guarded);
     let tried = try_channels(&mut line, Purpose::Test, None).await?;
     tell(&tried)?;
     if !is_guarding {

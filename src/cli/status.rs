@@ -26,14 +26,15 @@ use crate::store;
 use crate::system::clock::now;
 use crate::words::{language, tr};
 
-/// After this long it says what it knows, and marks the rest as unknown or incomplete.
-const READING: Duration = Duration::from_millis(3_500);
+/// After this long it says what it knows, and marks the rest as unknown or incomplete. A frozen daemon has been
+/// replaced about half a second before.
+const READING: Duration = Duration::from_millis(4_100);
 /// After this long `status` gives up, whatever hangs, since a status bar calls it again and again.
-const LIMIT: Duration = Duration::from_millis(4_500);
+const LIMIT: Duration = Duration::from_millis(4_700);
 /// A person who calls `list` waits for a slow SSH login too.
 const SLOW_LOGIN: Duration = Duration::from_secs(25);
 /// A machine that is still being read at the end has this long to say what it knows.
-const LAST_WORD: Duration = Duration::from_millis(300);
+const LAST_WORD: Duration = Duration::from_millis(250);
 /// Of the runs that lack protection in one way.
 const NAMED_AT_MOST: usize = 3;
 
@@ -163,7 +164,7 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
     );
     parts.extend(unprotected(rows));
     parts.extend(
-        boards().any(|board| !board.view.store_problems.is_empty()).then(|| tr("journal-not-written").to_owned()),
+        boards().filter(|board| !board.view.store_problems.is_empty()).map(|board| board.view.is_journal_unwritten).max().map(|is_journal| if is_journal { tr("journal-not-written") } else { tr("record-problem") }.to_owned()),
     );
     parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| tr("wake-ups-failing").to_owned()));
     match named.and_then(|root| fleet.board_of(root).rows.get(root)?.cost_words()) {

@@ -77,12 +77,23 @@ impl Attachment {
             }
         }
         let own_file = self.settings.sources.config_file.as_ref();
-        board.has_other_files =
-            board.is_far() || own_file.is_some_and(|file| !board.view.settings_files.contains(file));
+        let has_other_files = board.is_far() || own_file.is_some_and(|file| !board.view.settings_files.contains(file));
+        if std::mem::replace(&mut board.has_other_files, has_other_files) != has_other_files {
+            self.renew_watch(board);
+        }
+    }
+
+    fn renew_watch(&self, board: &mut Board) {
+        let mut watch = watch_of(board.watch().role, board.watch().session.clone(), &self.settings);
+        // An edit that lay over the daemon's own file would outlast its undoing, should this client be suspended.
+        if !board.has_other_files {
+            watch.overrides = self.settings.flag_overrides();
+        }
+        board.set_watch(watch);
     }
 
     pub fn on_settings_changed(&self, board: &mut Board) {
-        board.set_watch(watch_of(board.watch().role, board.watch().session.clone(), &self.settings));
+        self.renew_watch(board);
         board.outputs.push(Output::Note(Note::SettingsChanged));
     }
 

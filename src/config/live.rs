@@ -140,10 +140,22 @@ impl LiveSettings {
     ///
     /// The rest must not count: merely looking from a laptop would change the settings in force.
     pub fn overrides(&self) -> Map<String, Value> {
-        let (before, mut asked) = (self.unflagged.values(), self.config.settings.values());
-        asked.retain(|key, value| {
-            self.touched.contains(key)
-                || before.get(key) != Some(value)
+        self.differences_from(&self.unflagged, &self.touched)
+    }
+
+    /// The flags alone, for a daemon that reads the same files and so sees each edit itself.
+    pub fn flag_overrides(&self) -> Map<String, Value> {
+        let files = Sources { flags: Vec::new(), ..self.sources.clone() };
+        match files.load() {
+            _ if self.sources.flags.is_empty() => Map::new(),
+            Ok(config) => self.differences_from(&config.settings, &BTreeSet::new()),
+            Err(_) => self.overrides(),
+        }
+    }
+
+    fn differences_from(&self, base: &Settings, touched: &BTreeSet<String>) -> Map<String, Value> {
+        let (before, mut asked) = (base.values(), self.config.settings.values());
+        asked.retain(|key, value| { touched.contains(key) || before.get(key) != Some(value)
                 || self.config.origins.get(key) == Some(&Layer::Flag)
         });
         asked

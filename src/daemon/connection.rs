@@ -72,13 +72,14 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
     if let Opening::Plugin { location: Some(location), .. } = &mut opening {
         location.address = Endpoint::parse(&location.url.0).ok()?.place();
     }
-    match &opening {
-        Opening::Stop => sink.send(Event::Stop),
-        Opening::Route { .. } => {}
-        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => {
-            settings.load(files.clone()).await;
-        }
+    let files = match &opening {
+        Opening::Stop | Opening::Route { .. } => None,
+        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => Some(files.clone()),
+    };
+    if matches!(opening, Opening::Stop) {
+        sink.send(Event::Stop);
     }
+    settings.load(files.clone()).await;
     if is_plugin {
         writer.import_earlier().await;
     }
@@ -99,6 +100,11 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
             Some(Ok(Ask::RemindHarnesses { patch_file, presence })) if is_local => {
                 crate::install::remind_harnesses(patch_file, presence);
                 continue;
+            }
+            // A console may have saved a setting just now.
+            Some(Ok(ask @ Ask::Watch(_))) => {
+                settings.load(files.clone()).await;
+                Err(Input::Asked(id, ask))
             }
             Some(Ok(ask)) => Err(Input::Asked(id, ask)),
             // A newer client may ask for more than this build knows.

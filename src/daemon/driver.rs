@@ -47,7 +47,7 @@ impl Driver {
         let (writer, stored) = Writer::start(state_dir.clone(), sink.clone());
         let settings = SettingsFiles::start(state_dir, writer.clone(), sink.clone());
         for files in files_named_in(&stored.rows).into_iter().chain([own_files]) {
-            settings.load(files).await;
+            settings.load(Some(files)).await;
         }
         sink.tell(Input::Stored(stored));
         let machine = Machine {

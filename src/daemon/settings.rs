@@ -53,7 +53,8 @@ impl SettingsFiles {
     }
 
     /// Returns when what these files say now is on its way to the supervisor.
-    pub async fn load(&self, files: Files) {
+    pub async fn load(&self, files: Option<Files>) {
+ let Some(files) = files else { return };
         let (done, is_done) = oneshot::channel();
         let _ = self.0.send((files, done));
         let _ = is_done.await;

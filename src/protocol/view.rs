@@ -53,6 +53,7 @@ pub struct HarnessView {
     pub settings_problem: Option<String>,
     /// The records that can't be read or written.
     pub store_problems: Vec<String>,
+    pub is_journal_unwritten: bool,
     /// The names of the channels that wake people, and why any of them fails.
     pub channels: Vec<String>,
     pub channel_problems: Vec<String>,

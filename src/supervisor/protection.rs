@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Map;
+
 use super::Supervisor;
 use super::harness::Harness;
 use super::runs::Supervised;
@@ -58,9 +60,12 @@ impl Supervisor {
                 }
                 None => client.harness == Some(harness.id) && watch.session.is_none(),
             };
-            applies.then_some(&watch.overrides)
+            // Without the plugin, a client's daily budget has all runs of the harness guarded.
+            let keeps_budget = client.harness == Some(harness.id) && !harness.plugin.guards();
+            let is_meant = |(key, _): &(String, _)| applies || (keeps_budget && key == BUDGET_KEY);
+            Some(Map::from_iter(watch.overrides.clone().into_iter().filter(is_meant))).filter(|meant| !meant.is_empty())
         });
-        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| Rules::clone(&rules).overridden(overrides).into())
+        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| Rules::clone(&rules).overridden(&overrides).into())
     }
 
     /// `harness` is the one that has the run, where that is in memory.
@@ -86,7 +91,7 @@ impl Supervisor {
             (Some(supervised), _) if supervised.run.engine.is_disarmed() => State::Disarmed,
             _ if by.is_none() => State::Unguarded,
             (_, Some(why)) if !is_hooked => State::Unreadable(why),
-            (Some(supervised), _) if !supervised.has_journal || !supervised.run.is_current() => State::CatchingUp,
+            (Some(supervised), _) if !supervised.run.is_current() || supervised.may_have_unseen_hold() => State::CatchingUp,
             (Some(supervised), _) => state_under(supervised.run.engine.policy(), harness),
             (None, _) => {
                 let folder = harness.sessions.get(root).map_or("", |listing| &listing.cwd);

@@ -74,6 +74,14 @@ impl Supervised {
         self.has_journal && (is_whole || self.run.history == History::Incomplete)
     }
 
+    /// Only the history tells whether the last hold in the journal still stands.
+    pub fn may_have_unseen_hold(&self) -> bool {
+        let last = self.run.entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
+        let was_held = last.is_some_and(|entry| matches!(entry.action, Action::Held { .. }));
+        let is_loading = matches!(self.run.history, History::Loading { .. });
+        !self.has_journal || (was_held && is_loading && self.run.engine.hold().is_none())
+    }
+
     /// Whether a message or a wake-up of it is still to be sent.
     pub fn has_errands(&self) -> bool {
         !self.deferred.is_empty() || self.told.has_waiting()

@@ -11,6 +11,7 @@ use crate::domain::link_error::RpcError;
 use crate::words::{language, tr};
 use crate::domain::result::ResultKind;
 use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
+use crate::domain::record::StoreProblem;
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};
 use crate::protocol::{ClientStatus, DaemonStatus, HarnessStatus, Role};
@@ -108,6 +109,7 @@ impl Supervisor {
             is_busy: self.is_busy(harness.id),
             settings_files: setup.paths.clone(),
             settings_problem: setup.problem.as_ref().map(ToString::to_string),
+            is_journal_unwritten: self.records.write_problems.iter().any(|it| matches!(it, StoreProblem::JournalNotWritten(_))),
             store_problems: self.records.problems().iter().map(ToString::to_string).collect(),
             channels: channels.iter().filter(|channel| channel.takes_wakeups()).map(|channel| channel.name()).collect(),
             channel_problems: self.post.problems(&channels),
