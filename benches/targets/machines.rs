@@ -78,8 +78,12 @@ fn measure_far() {
 
     // ssh runs this command as soon as it has logged in.
     let (server, stamp) = (Sshd::start(dsh.home()), there.home().join("logged-in"));
-    let marking = format!("PermitLocalCommand yes\nLocalCommand touch {}", stamp.display());
+    let marking = format!("LocalCommand touch {}", stamp.display());
     let laptop = Sshd::laptop(&[server.alias("far", slow_link(server.port), &marking)]);
+    // dsh-watch turns local commands off, and of two values ssh takes the first.
+    let wrapper = laptop.home().join("bin/ssh");
+    let script = std::fs::read_to_string(&wrapper).unwrap();
+    std::fs::write(wrapper, script.replace(" -F ", " -o PermitLocalCommand=yes -F ")).unwrap();
     let round = |_| {
         let screen = laptop.console(&["--ssh", "far", "--session", &session]);
         let since_shown = screen.time_of("The last words").elapsed();
