@@ -171,6 +171,7 @@ impl Supervisor {
             self.sweep_at = now + SWEEP_EVERY;
             self.sweep_harnesses();
             self.sweep_runs();
+            self.prune_records();
             self.reassure_plugins();
         }
         self.admit_unread(is_sweep);

@@ -63,6 +63,7 @@ pub(super) struct Records {
     pub unreadable_journals: BTreeMap<SessionId, StoreProblem>,
     pub write_problems: Vec<StoreProblem>,
     unreadable_tables: BTreeSet<Table>,
+    pruned_at: Millis,
     pub unsaved: Vec<Row>,
 }
 
@@ -146,6 +147,30 @@ impl Supervisor {
             }
         }
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.queue_unread(id));
+    }
+
+    /// Drops the old records that the next daemon would not load either, so that one can run for months.
+    pub(super) fn prune_records(&mut self) {
+        let now = self.now;
+        if (0..HOUR).contains(&(now - self.records.pruned_at)) {
+            return;
+        }
+        let is_needed = |root: &SessionId| {
+            let is_loaded = |harness: &Harness| harness.sessions.get(root).is_some_and(|listing| listing.loaded);
+            self.runs.contains_key(root) || self.is_wanted_by_client(root) || self.harnesses.values().any(is_loaded)
+        };
+        let is_old = |root: &SessionId, time: Millis| now - time >= KEPT_FOR && !is_needed(root);
+        let summaries = self.records.summaries.iter().filter(|(root, summary)| is_old(root, summary.made_at));
+        let summaries = Vec::from_iter(summaries.map(|(root, _)| root.clone()));
+        for root in &summaries {
+            self.forget_summary(root);
+            self.outdate_view(root);
+        }
+        let Records { headless, summaries, .. } = &mut self.records;
+        let is_over = |root: &SessionId| !self.runs.contains_key(root) && !summaries.contains_key(root);
+        let ended = Vec::from_iter(headless.extract_if(.., |root, run| now - run.began >= KEPT_FOR && is_over(root)));
+        ended.into_iter().for_each(|(root, _)| self.records.delete(Table::Headless, root));
+        self.records.pruned_at = now;
     }
 
     pub(super) fn save_records(&mut self) {

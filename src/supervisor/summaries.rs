@@ -39,8 +39,8 @@ pub(super) struct Summary {
     /// For a run that no harness lists.
     pub listing: Listing,
     pub condition: Condition,
-    /// In each of [`Language::ALL`].
-    states: [RunState; 2],
+    /// In each of [`Language::ALL`]. They are boxed, since a map's nodes are half empty.
+    states: Box<[RunState; 2]>,
     /// Since it was loaded from the store, its logs have been seen to be unchanged.
     #[serde(skip)]
     is_checked: bool,
@@ -160,7 +160,7 @@ impl Supervisor {
             let state = speaking(language, || state_of(run, &Listing { loaded: false, ..listing.clone() }, self.now + ahead));
             if has_died { speaking(language, || state.crashed()) } else { state }
         };
-        let states = Language::ALL.map(state);
+        let states = Box::new(Language::ALL.map(state));
         let condition = match &states[0].result {
             Some(result) => Condition::of_result(result.kind),
             None => condition_of(&run.engine, false, self.now + ahead),

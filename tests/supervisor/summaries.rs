@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dsh_watch::domain::record::Table;
-use dsh_watch::domain::{HOUR, MINUTE, SECOND, SessionId};
+use dsh_watch::domain::{DAY, HOUR, MINUTE, SECOND, SessionId};
 use dsh_watch::guards::daily::ledger::Day;
 use dsh_watch::protocol::view::{Condition, RunState};
 use dsh_watch::protocol::{Ask, Role};
@@ -131,4 +131,23 @@ fn a_lost_database_is_rebuilt_from_journals_and_logs() {
         holds(&after).len()
     };
     assert!((0..8).into_par_iter().map(rebuild).sum::<usize>() > 0);
+}
+
+#[test]
+fn a_daemon_that_runs_for_days_drops_the_summaries_of_old_runs() {
+    let dropped = |seed| {
+        let mut night = Night::left_in_the_morning(seed);
+        night.world.home.agents.iter_mut().for_each(|agent| agent.listing.loaded = false);
+        let summaries = |night: &Night| night.world.disk.rows.keys().filter(|key| key.0 == Table::Summaries).count();
+        night.open_client(Role::Command, 0);
+        night.wait(10 * SECOND, |_| false);
+        let before = summaries(&night);
+
+        night.world.home.clock.now += 3 * DAY;
+        night.wait(20 * SECOND, |_| false);
+
+        assert_eq!(summaries(&night), 0, "seed {seed}");
+        before
+    };
+    assert!((0..8).into_par_iter().map(dropped).sum::<usize>() > 0);
 }
