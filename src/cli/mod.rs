@@ -44,7 +44,7 @@ use crate::rpc::{Endpoint, NotAUrl};
 use crate::sim;
 use crate::store;
 use crate::system::{allocator, log, panics};
-use crate::words::{language, set_default_language};
+use crate::words::{language, set_default_language, tr};
 
 /// The call has to be made differently: exit 2.
 #[derive(Debug, thiserror::Error)]
@@ -96,7 +96,7 @@ async fn run(args: Args) -> Result<()> {
     if let Some(Subcommand::Daemon { action: action @ (DaemonAction::Run { .. } | DaemonAction::Start) }) = args.command
     {
         if args.ssh.is_some() || args.harness.is_some() || args.here {
-            bail!(WrongCall(crate::words::tr("daemon-runs-only-here").into()));
+            bail!(WrongCall(tr("daemon-runs-only-here").into()));
         }
         return daemon::run(action, &sources).await;
     }
