@@ -162,3 +162,27 @@ fn under_a_limit_on_memory_a_report_finishes_or_says_that_it_lacks_memory() {
         "{refused:?}"
     );
 }
+
+#[test]
+fn a_second_report_reads_no_log_that_is_unchanged() {
+    let mut night = Night::with(healthy(20).chain([say("All over")]));
+    night.start();
+    night.endings(1);
+    wait_stored(&night);
+    night.dsh.kill();
+    let first = report(&night, &[]);
+
+    // With its end spoiled and its size and date kept, the log can only give the same report by not being read.
+    let is_log = |file: &walkdir::DirEntry| file.file_name().to_string_lossy().contains(".jsonl");
+    let log = walkdir::WalkDir::new(night.dsh.home().join("sessions")).into_iter().flatten().find(is_log).unwrap();
+    let (mut bytes, written) = (std::fs::read(log.path()).unwrap(), log.metadata().unwrap().modified().unwrap());
+    let half = bytes.len() / 2;
+    bytes[half..].fill(0);
+    std::fs::write(log.path(), bytes).unwrap();
+    let date = |time| std::fs::File::options().write(true).open(log.path()).unwrap().set_modified(time).unwrap();
+    date(written);
+    assert_eq!(report(&night, &[]), first);
+
+    date(std::time::SystemTime::now());
+    assert_ne!(night.operator.run(&["report", "--json"]).stdout.parse::<Value>().ok(), Some(first));
+}

@@ -72,3 +72,17 @@ fn while_the_daily_budget_holds_any_run_the_phone_has_a_notification() {
     let next = until("another", || ntfy.messages("The daily budget holds").into_iter().find(|it| !ntfy.is_cleared(it)));
     assert_eq!(Ntfy::labels(&next), ["Release"]);
 }
+
+#[test]
+fn an_alarm_is_called_off_when_the_settings_no_longer_name_its_channel() {
+    let (ntfy, night) = (Ntfy::start(), Night::with([wait_for_go()]));
+    night.operator.write_config(&with_heartbeat(&ntfy));
+    night.start();
+    let _guard = night.guard(&[]);
+    until("the alarm to be set", || is_alarm_set(&ntfy));
+
+    night.operator.write_config("");
+
+    until("the alarm to be called off", || !is_alarm_set(&ntfy));
+    assert_eq!(ntfy.messages("is silent"), Vec::<Value>::new());
+}

@@ -37,3 +37,10 @@ fn a_slow_login_is_waited_for_by_all_but_status() {
     assert!(list.code == 0 && list.stdout.contains("waiting"), "{list:?}");
     assert_eq!((status.code, status.stdout.as_str()), (1, "dsh: disconnected\n"));
 }
+
+#[test]
+fn a_daemon_is_not_run_here_in_place_of_the_far_one() {
+    let operator = Operator::new();
+    assert_eq!(operator.run(&["--ssh", "box", "daemon", "run"]).code, 2);
+    assert_eq!(operator.run(&["daemon", "status"]).code, 1);
+}

@@ -9,6 +9,7 @@ mod lifecycle;
 mod quitting;
 mod records;
 mod restarts;
+mod settings;
 mod upgrade;
 
 use std::fs;

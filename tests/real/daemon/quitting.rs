@@ -13,6 +13,9 @@ fn at_work() -> (Night, Screen) {
 #[track_caller]
 fn assert_guarded_by_the_daemon_alone(night: &Night) {
     until("the daemon to take over", || night.row(&night.session)["protection"]["by"] == "daemon");
+    let doctor = night.ask(&["doctor"]);
+    assert!(doctor.code == 0 && doctor.stdout.contains("guarded, until they rest"), "{doctor:?}");
+    assert!(!doctor.stdout.contains("nobody would be woken"), "{doctor:?}");
     go(night);
     assert_eq!((night.endings(1), night.billed()), (vec!["aborted".to_owned()], 721_000));
     until("the wake-up", || woken_for(night, "gate").len() == 1);
