@@ -52,6 +52,8 @@ pub struct Session {
     /// When the newest event happened, by the clock as it stands now.
     pub heard_at: Millis,
     ended_at: Millis,
+    /// That ending is from before the root's newest turn.
+    is_ending_old: bool,
 }
 
 /// What one event means for the gates, beyond what its body says.
@@ -84,6 +86,7 @@ impl Session {
             order: Order::default(),
             heard_at: 0,
             ended_at: 0,
+            is_ending_old: false,
         }
     }
 
@@ -198,8 +201,10 @@ impl Session {
         let (ended_before, folded) = (agent.ended_at, Folded { place, ..agent.fold(event, prices) });
         if agent.ended_at != ended_before {
             // Once the clock is set back, the later of two endings can have the lower time.
-            self.ended_at = if self.order.is_clock_behind() { event.time } else { self.ended_at.max(event.time) };
+            let is_later = std::mem::take(&mut self.is_ending_old) || self.order.is_clock_behind();
+            self.ended_at = if is_later { event.time } else { self.ended_at.max(event.time) };
         }
+        self.is_ending_old |= is_root && event.body == Body::TurnStart;
         if is_root {
             self.fold_tasks(event, &folded);
         }

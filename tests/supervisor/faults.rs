@@ -56,6 +56,14 @@ impl Night {
         }
     }
 
+    /// News that waits for its turn is seldom hit by chance, and only the store can carry it to the next daemon.
+    pub fn strike_while_news_waits(&mut self) {
+        if let Some(daemon) = self.daemon.as_mut().filter(|_| self.world.ledger.is_news_put_off(&self.world.home)) {
+            daemon.is_killed = true;
+            self.world.ledger.count(Occasion::KilledWhileNewsWaited);
+        }
+    }
+
     pub fn web_harnesses(&self) -> Vec<usize> {
         (0..self.world.plugins.len()).filter(|at| !self.world.home.harnesses[*at].is_headless()).collect()
     }

@@ -72,6 +72,8 @@ pub struct RunFacts {
     pub resends: BTreeMap<Promisor, BTreeMap<usize, u32>>,
     /// Its root's turn has completed, and nobody has been told.
     pub is_ending_owed: bool,
+    /// Its end has been announced, and nobody has followed up on that.
+    pub is_ending_fresh: bool,
     /// Its root's turn has failed. It is to be planned for, or resumed, from this time on.
     pub resume_owed: Option<Millis>,
     pub resume_delay: Millis,
@@ -115,6 +117,8 @@ pub struct Ledger {
     /// By id, each wake-up that the daemon has put in the outbox.
     pub letters: BTreeMap<String, Posted>,
     pub announced: BTreeSet<Announced>,
+    /// By client and run, since when its view has said that it is being read.
+    pub catching_up: BTreeMap<(u32, SessionId), Millis>,
     pub daemon_well_since: Option<Millis>,
     /// The last daemon was killed, and no other runs yet.
     pub is_daemon_dead: bool,

@@ -1,6 +1,6 @@
 //! Whole nights in memory: the real supervisor among models of its harnesses, plugins, clients, disk and phone, under faults.
 //!
-//! A seed repeats a night exactly. `NIGHTS=4000 cargo test --test supervisor` plays more of them, and
+//! A seed repeats a night exactly. `NIGHTS=1000 cargo test --test supervisor` plays more of them, and
 //! `NIGHT=<seed> cargo test --test supervisor` plays one and prints what happened in it.
 
 mod client;

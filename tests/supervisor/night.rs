@@ -60,7 +60,7 @@ impl Night {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let daily_budget = Money(if rng.u32(0..3) == 0 { rng.u64(8..50) * CENT } else { 0 });
-        let setup = setup(daily_budget, if rng.u32(0..3) == 0 { 20 * SECOND } else { SECOND });
+        let setup = setup(daily_budget, if rng.bool() { 25 * SECOND } else { SECOND });
         let (plugins, clients, sent, disk, phone) = Default::default();
         let (home, ledger) = (Home::new(rng.fork(), Clock { now: START, behind: 0 }), Ledger::new(&setup));
         let mut night = Self {
@@ -160,6 +160,7 @@ impl Night {
         }
         if (self.next_deed..STORM_ENDS).contains(&now) {
             self.next_deed = now + self.rng.i64(300..5 * SECOND);
+            self.strike_while_news_waits();
             self.let_people_act();
         }
         for at in 0..self.world.plugins.len() {

@@ -54,7 +54,12 @@ impl Night {
             harness.is_up && !harness.is_headless()
         };
         let Some(root) = self.rng.choice(Vec::from_iter(home.roots().into_iter().filter(is_at_hand))) else { return };
-        if self.rng.bool() {
+        let (is_slow, facts) = (self.world.ledger.min_interval > SECOND, self.world.ledger.run(&root));
+        if is_slow && facts.is_ending_owed {
+            // Whoever waits for the wake-up leaves the run alone, so no later end can stand in for this one.
+        } else if is_slow && std::mem::take(&mut facts.is_ending_fresh) && !self.world.home.is_running(&root) {
+            self.prompt_with(&root, Work { is_runaway: false, steps: 1 });
+        } else if self.rng.bool() {
             self.prompt(&root)
         } else {
             self.look(root.clone())
@@ -142,15 +147,20 @@ impl Night {
         }
     }
 
-    pub fn prompt(&mut self, root: &SessionId) {
+    fn prompt(&mut self, root: &SessionId) {
+        let is_runaway = self.rng.bool();
+        let steps = if is_runaway { 16 } else { self.rng.u32(1..10) };
+        self.prompt_with(root, Work { is_runaway, steps });
+    }
+
+    fn prompt_with(&mut self, root: &SessionId, work: Work) {
         let World { home, plugins, ledger, .. } = &mut self.world;
         let agent = home.index(root);
         let (plugin, has_plugin) =
             (&plugins[home.agents[agent].harness], home.harnesses[home.agents[agent].harness].has_plugin);
         if !home.agents[agent].listing.running || plugin.is_pausing(agent) {
-            let is_runaway = self.rng.bool();
-            ledger.on_prompt(root, is_runaway, !has_plugin || plugin.connection.is_some(), home.clock);
-            home.prompt(agent, Work { is_runaway, steps: if is_runaway { 16 } else { self.rng.u32(1..10) } });
+            ledger.on_prompt(root, work.is_runaway, !has_plugin || plugin.connection.is_some(), home.clock);
+            home.prompt(agent, work);
         }
     }
 

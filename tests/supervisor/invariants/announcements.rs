@@ -91,7 +91,7 @@ impl Ledger {
 
     fn on_ending(&mut self, root: &SessionId, wakeup: &Wakeup, home: &Home) {
         self.count(Occasion::EndingAnnounced);
-        self.run(root).is_ending_owed = false;
+        (self.run(root).is_ending_owed, self.run(root).is_ending_fresh) = (false, true);
         let crashes = home.members(root).flat_map(|agent| &agent.log).filter(|it| it.json.contains("\"interrupted\""));
         if wakeup.text.starts_with("Crashed") && crashes.count() == 0 {
             self.fail(2, format!("{root} is said to have crashed, which it never did"));
@@ -167,6 +167,18 @@ impl Ledger {
 
     fn run_is_timed(&self, root: &SessionId) -> bool {
         self.runs.get(root).is_some_and(|facts| facts.armed_since.is_some_and(|since| self.now - since > TIMEOUT))
+    }
+
+    /// Whether the end of a run, or a time-out, would be announced by now if it did not wait for its turn.
+    pub fn is_news_put_off(&self, home: &Home) -> bool {
+        self.runs.iter().any(|(root, facts)| {
+            let last_event = home.members(root).filter_map(|agent| agent.log.last()).map(|last| last.at).max();
+            let ending = last_event.filter(|_| facts.is_ending_owed && !home.is_running(root)).map(|at| at + CATCH_UP);
+            ending
+                .into_iter()
+                .chain(facts.timeout_owed)
+                .any(|since| self.is_overdue(self.well_since(root, home), since))
+        })
     }
 
     /// News may wait for its turn, but no fault meanwhile may lose it.

@@ -72,6 +72,7 @@ occasions! {
     AlarmAfterCrash,
     AlarmWithdrawn,
     KilledBetweenOutputs,
+    KilledWhileNewsWaited,
     Upgrade,
     ClockSetBack,
 }

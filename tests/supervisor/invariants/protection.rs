@@ -95,6 +95,7 @@ impl Ledger {
         for client in clients.iter().filter(|client| !client.has_ended && client.connection.is_some()) {
             let (number, well_since) = (client.number, self.harness(client.harness).well_since);
             if !self.is_overdue(well_since, client.connected_at) {
+                self.catching_up.retain(|(of, _), _| *of != number);
                 continue;
             }
             let are_all_well = self.harnesses.values().all(|facts| self.is_overdue(facts.well_since, 0));
@@ -113,9 +114,11 @@ impl Ledger {
                 let last_event = home.members(root).filter_map(|agent| agent.log.first()).map(|first| first.at).max();
                 let state = client.runs.get(root).map(|view| &view.protection.state);
                 let is_sound = matches!(state, Some(State::Armed | State::WarnOnly | State::Disarmed));
-                // A run that a new client asks for is read again, which takes a moment.
-                let is_being_read =
-                    state == Some(&State::CatchingUp) && clients.iter().any(|it| self.now - it.connected_at < CATCH_UP);
+                // A run that a new client asks for, or that passes to another harness, is read again.
+                let (key, is_being_read) = ((number, root.clone()), state == Some(&State::CatchingUp));
+                let read_since = self.catching_up.remove(&key).unwrap_or(self.now);
+                self.catching_up.extend(is_being_read.then_some((key, read_since)));
+                let is_being_read = is_being_read && self.now - read_since < CATCH_UP;
                 if !is_sound
                     && !is_being_read
                     && last_event.is_some_and(|at| {
