@@ -113,7 +113,7 @@ impl Outbox {
             && self.items.iter().any(|item| item.letter.matter == letter.matter && item.is_closed);
         let is_of_no_use = |item: &mut Item| {
             let may_be_tapped = now - item.letter.posted < if item.is_open() { OPEN_KEPT } else { SETTLED_KEPT };
-            !(may_be_tapped && !item.letter.buttons.is_empty()) && now >= item.letter.expires
+            (!may_be_tapped || item.letter.buttons.is_empty()) && now >= item.letter.expires
         };
         let mut dropped: Vec<_> = self.items.extract_if(.., is_of_no_use).collect();
         if self.items.len() >= MOST_LETTERS {

@@ -9,12 +9,12 @@ use super::messages::{ConnectionId, HarnessId, Output};
 use super::orders::{Issuer, Ticket};
 use super::publishing::Published;
 use super::taps::Relay;
-use crate::words::{Language, speaking};
 use crate::domain::{Listing, SessionId};
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::guards::rules::Rules;
 use crate::protocol::view::Plugin;
 use crate::protocol::{Ask, Files, Location, Opening, Reply, Role, Watch};
+use crate::words::{Language, speaking};
 
 #[derive(Debug, Default)]
 pub(super) struct Client {
@@ -52,7 +52,8 @@ impl Supervisor {
                 return self.on_plugin_opened(connection, protocol, (pid, started), location, files);
             }
             Opening::Route { pid } => {
-                let is_its = |it: &&Harness| it.connection().is_some() && it.plugged.as_ref().is_some_and(|it| it.pid == pid);
+                let is_its =
+                    |it: &&Harness| it.connection().is_some() && it.plugged.as_ref().is_some_and(|it| it.pid == pid);
                 (self.harnesses.values().find(is_its).map(|harness| harness.id), None)
             }
             Opening::Harness { location: Some(location), only_plugged: true, .. } => {
@@ -133,7 +134,9 @@ impl Supervisor {
                 self.output(Output::ToClient(connection, Reply::Status(status.into())));
             }
             (Ask::Trial { purpose, button }, _, Some(files)) => self.begin_trial(connection, &files, purpose, button),
-            (Ask::Relay { role, name, reply }, _, Some(files)) => self.on_relayed(connection, &files, role, name, *reply),
+            (Ask::Relay { role, name, reply }, _, Some(files)) => {
+                self.on_relayed(connection, &files, role, name, *reply)
+            }
             _ => {}
         }
     }
@@ -144,7 +147,8 @@ impl Supervisor {
         (client.published.are_all_outdated, client.published.is_urgent) = (true, true);
         let Some(harness) = id.and_then(|id| self.harnesses.get(&id)) else { return };
         let shown = self.runs.iter().filter(|(root, _)| self.shows(harness, root));
-        let entries = shown.flat_map(|(root, supervised)| supervised.run.entries.iter().map(move |entry| (root, entry)));
+        let entries =
+            shown.flat_map(|(root, supervised)| supervised.run.entries.iter().map(move |entry| (root, entry)));
         let missed = entries.filter(|(_, entry)| watch.entries_since.is_some_and(|since| entry.time >= since));
         let missed = Vec::from_iter(missed.map(|(root, entry)| Reply::Entry(root.clone(), entry.clone())));
         let (id, now, is_over_wire) = (harness.id, self.now + harness.ahead, harness.plugin != Plugin::Connected);
@@ -192,7 +196,8 @@ impl Supervisor {
         let is_its = |root: &&SessionId| self.records.watched.get(*root).is_some_and(|it| it.over_wire.is_some());
         let of_harness = client.harness.and_then(|id| self.harnesses.get(&id));
         let given_up = self.records.watched.keys().filter(is_its).filter(|root| {
-            let was_covered = client.watch.as_ref().is_some_and(|it| it.session.is_none()) || client.guarded.contains(*root);
+            let was_covered =
+                client.watch.as_ref().is_some_and(|it| it.session.is_none()) || client.guarded.contains(*root);
             of_harness.is_some_and(|harness| {
                 // A harness that is down may never have listed its runs to this daemon.
                 let is_there = harness.sessions.has(root) || self.records.watched[*root].is_at(harness);
@@ -216,13 +221,14 @@ impl Supervisor {
         Vec::from_iter(wanted.cloned()).iter().for_each(|root| self.attach(id, root));
     }
 
-pub(super) fn watches_of(&self, harness: HarnessId) -> impl Iterator<Item = (ConnectionId, &Watch)> {
+    pub(super) fn watches_of(&self, harness: HarnessId) -> impl Iterator<Item = (ConnectionId, &Watch)> {
         let of_harness = self.clients.iter().filter(move |(_, client)| client.harness == Some(harness));
         of_harness.filter_map(|(id, client)| Some((*id, client.watch.as_ref()?)))
     }
 
     pub(super) fn is_wanted_by_client(&self, root: &SessionId) -> bool {
-        let wants = |client: &Client| client.followed.contains(root) || matches!(&client.named, Some(Ok(it)) if it == root);
+        let wants =
+            |client: &Client| client.followed.contains(root) || matches!(&client.named, Some(Ok(it)) if it == root);
         self.clients.values().any(wants) || self.pending.iter().any(|pending| pending.root == *root)
     }
 

@@ -40,7 +40,10 @@ impl Supervisor {
         if engine.policy().stance(GateId::Daily) != Stance::Off || engine.is_held_by(GateId::Daily) {
             self.count_day(supervised.harness);
         }
-        self.harnesses.get(&supervised.harness).into_iter().for_each(|harness| supervised.run.engine.set_day(harness.day));
+        self.harnesses
+            .get(&supervised.harness)
+            .into_iter()
+            .for_each(|harness| supervised.run.engine.set_day(harness.day));
         self.runs.insert(root.clone(), supervised);
     }
 
@@ -66,7 +69,8 @@ impl Supervisor {
     }
 
     pub(super) fn end_hold_of_raised_budget(&mut self, id: HarnessId) {
-        let Some(harness) = self.harnesses.get(&id).filter(|it| it.day.held_at.is_some() && self.is_attended(it)) else {
+        let Some(harness) = self.harnesses.get(&id).filter(|it| it.day.held_at.is_some() && self.is_attended(it))
+        else {
             return;
         };
         let budget = self.rules_for(harness, None).daily_budget();

@@ -112,7 +112,9 @@ impl Harness {
 
     /// Whether the plugin has been gone for longer than an upgrade takes.
     pub fn is_plugin_gone(&self, now: Millis) -> bool {
-        self.plugged.as_ref().is_some_and(|plugged| plugged.connection.is_none() && now - plugged.ended_at >= UPGRADE_GAP)
+        self.plugged
+            .as_ref()
+            .is_some_and(|plugged| plugged.connection.is_none() && now - plugged.ended_at >= UPGRADE_GAP)
     }
 
     /// Whether a plugin that is missing may only be between two of its copies.
@@ -135,7 +137,7 @@ impl Harness {
         self.sessions.get(root).is_some_and(|listing| listing.loaded)
     }
 
-pub fn shares_home_with(&self, other: &Self) -> bool {
+    pub fn shares_home_with(&self, other: &Self) -> bool {
         self.id == other.id || (self.home.is_some() && self.home == other.home)
     }
 }
@@ -196,7 +198,8 @@ impl Supervisor {
         };
         let has_duties = || {
             let is_watched_there = |root| self.records.watched.get(root).is_some_and(|watched| watched.is_at(harness));
-            self.runs_of(harness.id).any(|(root, supervised)| self.records.watched.contains_key(root) || supervised.has_errands())
+            self.runs_of(harness.id)
+                .any(|(root, supervised)| self.records.watched.contains_key(root) || supervised.has_errands())
                 || (!harness.is_linked() && self.records.watched.keys().any(is_watched_there))
         };
         harness.connection().is_some()

@@ -178,9 +178,13 @@ impl Supervisor {
                 }
                 if let (HostEvent::Unloaded(session), Some(harness)) = (&event, self.harnesses.get_mut(&id)) {
                     // The lock that the scan of its home found was its own.
-                    harness.stored.iter_mut().filter_map(|stored| stored.get_mut(session)).for_each(|logs| logs.is_locked = false);
+                    harness
+                        .stored
+                        .iter_mut()
+                        .filter_map(|stored| stored.get_mut(session))
+                        .for_each(|logs| logs.is_locked = false);
                 }
-let has_woken = listing.running || (listing.loaded && !matches!(event, HostEvent::Running(..)));
+                let has_woken = listing.running || (listing.loaded && !matches!(event, HostEvent::Running(..)));
                 if has_woken {
                     self.on_woken(id, &root);
                 }

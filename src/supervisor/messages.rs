@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::delivery::error::CallError;
 use crate::delivery::ntfy::Reply as Tap;
 use crate::delivery::outbox::Job;
 use crate::delivery::parcel::Parcel;
@@ -21,7 +22,6 @@ use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
 use crate::protocol::plugin::{Outgoing, PluginState};
 use crate::protocol::{Ask, Files, Location, Opening, Reply};
-use crate::delivery::error::CallError;
 
 /// Names a plugin's or a client's connection. The daemon's loop gives it out.
 pub type ConnectionId = u64;
@@ -111,7 +111,12 @@ pub enum Output {
     /// Whether to send [`Input::Probed`], at once and then every second.
     Probe(HarnessId, bool),
     /// A long history may come from the files in this home.
-    Read { harness: HarnessId, root: SessionId, request: ReadRequest, home: Option<PathBuf> },
+    Read {
+        harness: HarnessId,
+        root: SessionId,
+        request: ReadRequest,
+        home: Option<PathBuf>,
+    },
     /// Answer each with [`Input::Executed`]. Cancels go out at once; the others one after the other.
     Execute(HarnessId, SessionId, Vec<Command>),
     /// Answer with [`Input::Journal`], which has all that was appended before.
@@ -122,7 +127,12 @@ pub enum Output {
     /// Answer with [`Input::HomeScanned`].
     ScanHome(HarnessId, PathBuf),
     /// Pass the run's journal and these logs to the replay, and answer with [`Input::StoredRunRead`].
-    ReadStoredRun { harness: HarnessId, home: PathBuf, sessions: Vec<SessionId>, replay: Replay },
+    ReadStoredRun {
+        harness: HarnessId,
+        home: PathBuf,
+        sessions: Vec<SessionId>,
+        replay: Replay,
+    },
     /// Leave this URL and process id in the home, or take them away.
     Discovery(PathBuf, Option<(Secret, u32)>),
     /// Once all that was saved before is on the disk, make the call, and answer with [`Input::Called`].

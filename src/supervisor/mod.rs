@@ -203,7 +203,11 @@ impl Supervisor {
         // Where several sets of files name one channel, the last counts. That should be a guarded harness's, for its language.
         let attended = self.harnesses.values().filter(|harness| self.is_attended(harness));
         let of_harnesses = Vec::from_iter(attended.filter_map(|harness| self.settings.get(&harness.files)));
-        self.post.configure(self.settings.values().chain(of_harnesses).map(|setup| &setup.notify), &mut self.outputs, self.now);
+        self.post.configure(
+            self.settings.values().chain(of_harnesses).map(|setup| &setup.notify),
+            &mut self.outputs,
+            self.now,
+        );
         self.records.ledger.outdate();
         Vec::from_iter(self.runs.keys().cloned()).iter().for_each(|root| self.apply_rules(root));
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.on_harness_settings(id));

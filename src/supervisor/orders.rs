@@ -6,7 +6,6 @@ use super::receipts::{Effect, failure};
 use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
 use crate::domain::money::Money;
-use crate::words::{Language, speaking, tr};
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::{Effects, Engine, Hold, Release};
 use crate::follow::run::{History, Run};
@@ -15,6 +14,7 @@ use crate::guards::entry::{Action, Entry, Target};
 use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::protocol::view::Plugin;
 use crate::protocol::{Reply, Role};
+use crate::words::{Language, speaking, tr};
 
 /// An order that has no outcome by then is forgotten. Its client has given up before.
 const PATIENCE: Millis = 35 * SECOND;
@@ -49,7 +49,14 @@ pub(super) struct Pending {
 }
 
 impl Supervisor {
-    pub(super) fn take_order(&mut self, ticket: Ticket, harness: HarnessId, root: SessionId, order: Order, seen: Millis) {
+    pub(super) fn take_order(
+        &mut self,
+        ticket: Ticket,
+        harness: HarnessId,
+        root: SessionId,
+        order: Order,
+        seen: Millis,
+    ) {
         if !self.harnesses.get(&harness).is_some_and(|harness| self.shows(harness, &root)) {
             return self.tell_outcome(ticket, Outcome::Stale);
         }
@@ -77,9 +84,7 @@ impl Supervisor {
         let is_loading = matches!(supervised.run.history, History::Loading { .. }) || !supervised.run.is_current();
         let may_be_read_soon = is_loading && !harness.is_down();
         let refusal = speaking(self.language_of(ticket), || match (&order, &harness.plugin) {
-            _ if harness.is_headless() => Some(Outcome::failed(tr(
-                "that-run-is-in-headless-harness",
-            ))),
+            _ if harness.is_headless() => Some(Outcome::failed(tr("that-run-is-in-headless-harness"))),
             (Order::Say(Outgoing { lane: None, .. }), plugin) if *plugin != Plugin::Connected => {
                 Some(Outcome::failed(tr("injecting-needs-plugin-install")))
             }
@@ -87,9 +92,7 @@ impl Supervisor {
             (
                 Order::Release(..) | Order::Disarm(_) | Order::Arm | Order::Interrupt(_) | Order::DeclineResume(_),
                 Plugin::Unreached { .. } | Plugin::Away(_),
-            ) => Some(Outcome::failed(tr(
-                "nothing-was-done-plugin",
-            ))),
+            ) => Some(Outcome::failed(tr("nothing-was-done-plugin"))),
             (Order::Release(target, amount), _) => unfit_release(&supervised.run.engine, *target, *amount),
             _ => None,
         });
@@ -222,15 +225,19 @@ fn unfit_release(engine: &Engine, target: Target, amount: Option<Money>) -> Opti
     let cause = engine.hold().map_or_else(|| gate.name().to_owned(), |hold| hold.finding.words());
     Some(match amount {
         Some(_) => Outcome::Unfit(tr!("that-hold-is-not-about-money", cause)),
-        None => Outcome::failed(tr(
-            "daily-budget-holds-every-run",
-        )),
+        None => Outcome::failed(tr("daily-budget-holds-every-run")),
     })
 }
 
 /// Puts the order into force in the run's engine, and returns the commands that its outcome waits for.
 /// `None` where what it names is not there.
-fn carry_out(run: &mut Run, order: Order, seen: Millis, is_guarded: bool, now: Millis) -> Option<(Vec<Command>, Effect)> {
+fn carry_out(
+    run: &mut Run,
+    order: Order,
+    seen: Millis,
+    is_guarded: bool,
+    now: Millis,
+) -> Option<(Vec<Command>, Effect)> {
     let (is_current, engine) = (run.is_current(), &mut run.engine);
     let (root, hold) = (engine.session().id.clone(), engine.hold().cloned());
     let open = |id: &String| engine.waiting().iter().find(|it| it.request.id == *id && it.settling.is_none()).cloned();
@@ -272,7 +279,9 @@ fn carry_out(run: &mut Run, order: Order, seen: Millis, is_guarded: bool, now: M
         Order::DeclineResume(turn) if engine.planned_resume(now).is_some_and(|plan| plan.turn == turn) => {
             decision = Some(Entry::new(now, engine.session().latest(), root, Action::not_resumed(turn, None)));
         }
-        Order::Interrupt(since) if engine.session().work.alive_at <= since => decision = Some(engine.interruption(false, now)?),
+        Order::Interrupt(since) if engine.session().work.alive_at <= since => {
+            decision = Some(engine.interruption(false, now)?)
+        }
         Order::Disarm(target) if target == engine.target() => decision = Some(engine.decision(Action::Disarmed, now)),
         Order::Arm => decision = Some(engine.decision(Action::Armed, now)),
         Order::Stop => {

@@ -7,17 +7,17 @@ use super::harness::{Harness, Link, UPGRADE_GAP};
 use super::messages::{ConnectionId, Output};
 use super::records::Records;
 use crate::delivery::Pulse;
+use crate::delivery::error::CallError;
 use crate::delivery::letter::{Button, Letter, Purpose};
 use crate::delivery::ntfy::Reply as Tap;
 use crate::delivery::outbox::{Item, Job, Outbox};
 use crate::domain::notify::{Channel, NotifySettings, Ntfy};
 use crate::domain::record::{Row, Table, mark_key};
 use crate::domain::text::{capitalized, one_line};
-use crate::words::{Language, speaking, tr};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, hashed};
 use crate::domain::{DAY, MINUTE, Millis, SessionId};
 use crate::protocol::{ChannelTrial, Files, Reply, Role};
-use crate::delivery::error::CallError;
+use crate::words::{Language, speaking, tr};
 
 /// A hold that stands this long is announced again by the next daemon.
 const MARKS_KEPT: Millis = 14 * DAY;
@@ -65,8 +65,16 @@ fn id_of(channel: &Channel) -> String {
 }
 
 impl Post {
-    pub fn configure<'a>(&mut self, all: impl Iterator<Item = &'a NotifySettings>, outputs: &mut VecDeque<Output>, now: Millis) { let mut earlier = std::mem::take(&mut self.lines);
-        for (settings, channel) in all.flat_map(|settings| settings.channels().into_iter().map(move |it| (settings, it))) {
+    pub fn configure<'a>(
+        &mut self,
+        all: impl Iterator<Item = &'a NotifySettings>,
+        outputs: &mut VecDeque<Output>,
+        now: Millis,
+    ) {
+        let mut earlier = std::mem::take(&mut self.lines);
+        for (settings, channel) in
+            all.flat_map(|settings| settings.channels().into_iter().map(move |it| (settings, it)))
+        {
             let (id, settings) = (id_of(&channel), settings.clone());
             let known = earlier.remove(&id).or_else(|| self.lines.remove(&id));
             let (listening, deafness) = known.map(|line| (line.listening, line.deafness)).unwrap_or_default();
@@ -171,7 +179,7 @@ impl Post {
         self.has_news = true;
     }
 
-pub fn language_of_tap(&self, order: u64) -> Language {
+    pub fn language_of_tap(&self, order: u64) -> Language {
         let line = self.ordered.get(&order).and_then(|(channel, _)| self.lines.get(channel));
         line.map(|line| line.settings.language).unwrap_or_default()
     }
@@ -193,7 +201,8 @@ pub fn language_of_tap(&self, order: u64) -> Language {
     }
 
     pub fn undelivered(&self, now: Millis) -> usize {
-        let owed = |(id, line): (&String, &Line)| self.outboxes.get(id).map_or(0, |it| it.owed(&line.channel, now).count());
+        let owed =
+            |(id, line): (&String, &Line)| self.outboxes.get(id).map_or(0, |it| it.owed(&line.channel, now).count());
         self.lines.iter().map(owed).sum()
     }
 
@@ -232,7 +241,13 @@ impl Supervisor {
         self.post.has_news = true;
     }
 
-    pub(super) fn begin_trial(&mut self, client: ConnectionId, files: &Files, purpose: Purpose, button: Option<String>) {
+    pub(super) fn begin_trial(
+        &mut self,
+        client: ConnectionId,
+        files: &Files,
+        purpose: Purpose,
+        button: Option<String>,
+    ) {
         let settings = self.settings.get(files).map(|setup| setup.notify.clone()).unwrap_or_default();
         let name = (self.machine.new_code)();
         let mut letter = speaking(settings.language, || Letter::test(purpose, &name, &self.machine.name, self.now));
@@ -271,13 +286,17 @@ impl Supervisor {
             if self.is_stopping {
                 outbox.end_alarms(|_| true);
             }
-            let own = Vec::from_iter(pulses.iter().filter(|(channels, _)| channels.contains(id)).map(|(_, pulse)| pulse));
+            let own =
+                Vec::from_iter(pulses.iter().filter(|(channels, _)| channels.contains(id)).map(|(_, pulse)| pulse));
             loop {
-                let beats = Vec::from_iter(own.iter().filter_map(|it| Some((outbox.next_beat(channel, settings, it, now)?, *it))));
+                let beats = Vec::from_iter(
+                    own.iter().filter_map(|it| Some((outbox.next_beat(channel, settings, it, now)?, *it))),
+                );
                 let machine = beats.first().map_or(&self.machine.name, |(_, pulse)| &pulse.machine);
                 let chore = beats.first().map(|(beat, _)| beat.clone()).or_else(|| outbox.withdrawals(now).next());
                 let Some(job) = outbox.next_job(channel, chore, now) else { break };
-                let parcel = speaking(settings.language, || outbox.parcel(channel, &job, settings.detail, machine, now));
+                let parcel =
+                    speaking(settings.language, || outbox.parcel(channel, &job, settings.detail, machine, now));
                 let Some(parcel) = parcel else { break };
                 outbox.begin(&job, now);
                 calls.push(Output::Call(id.clone(), job, parcel));
@@ -297,10 +316,16 @@ impl Supervisor {
                 let pulse = Pulse { harness: name, machine: self.origin(harness).machine, is_busy, is_seen };
                 pulses.push((harness.files.clone(), pulse));
             }
-            let earlier = self.harnesses.get_mut(&id).and_then(|harness| std::mem::replace(&mut harness.alarm, alarm.clone()));
-            earlier.filter(|earlier| Some(earlier) != alarm.as_ref()).into_iter().for_each(|it| self.post.end_alarm(&it));
+            let earlier =
+                self.harnesses.get_mut(&id).and_then(|harness| std::mem::replace(&mut harness.alarm, alarm.clone()));
+            earlier
+                .filter(|earlier| Some(earlier) != alarm.as_ref())
+                .into_iter()
+                .for_each(|it| self.post.end_alarm(&it));
         }
-        let channels = |files: &Files| self.settings.get(files).iter().flat_map(|it| it.notify.channels()).map(|it| id_of(&it)).collect();
+        let channels = |files: &Files| {
+            self.settings.get(files).iter().flat_map(|it| it.notify.channels()).map(|it| id_of(&it)).collect()
+        };
         pulses.into_iter().filter(|_| !self.is_stopping).map(|(files, pulse)| (channels(&files), pulse)).collect()
     }
 
@@ -314,7 +339,8 @@ impl Supervisor {
         };
         let is_guarded_over_wire = self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some());
         // Once the runs of a console that has gone are at rest, nothing more is to be guarded.
-        let is_left_alone = harness.plugged.is_none() && self.watches_of(harness.id).all(|(_, it)| it.role == Role::Command);
+        let is_left_alone =
+            harness.plugged.is_none() && self.watches_of(harness.id).all(|(_, it)| it.role == Role::Command);
         let is_over = !is_busy && (harness.is_down() || (is_left_alone && self.has_read_runs(harness)));
         let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || is_over;
         // What became of the work of a harness that this daemon has never seen is unknown, so an earlier alarm stays set.
@@ -362,7 +388,8 @@ impl Supervisor {
                 self.outputs.push_back(Output::ToClient(trial.client, Reply::Tried(all)));
                 trial.is_told = true;
             }
-            let is_tapped = trial.is_told && outboxes.values().filter_map(|it| it.item(&trial.letter)).any(|it| it.tap.is_some());
+            let is_tapped =
+                trial.is_told && outboxes.values().filter_map(|it| it.item(&trial.letter)).any(|it| it.tap.is_some());
             self.outputs.extend(is_tapped.then_some(Output::ToClient(trial.client, Reply::Tapped)));
             !is_tapped
         });

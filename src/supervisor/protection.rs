@@ -52,10 +52,12 @@ impl Supervisor {
     /// Without a run, only the clients that have all runs guarded count.
     pub(super) fn rules_for(&self, harness: &Harness, root: Option<&SessionId>) -> Arc<Rules> {
         let overrides = self.clients.values().filter_map(|client| {
-            let watch = client.watch.as_ref().filter(|watch| watch.role != Role::Command && !watch.overrides.is_empty())?;
+            let watch =
+                client.watch.as_ref().filter(|watch| watch.role != Role::Command && !watch.overrides.is_empty())?;
             let applies = match root {
                 Some(root) => {
-                    let is_listed = self.harnesses.get(&client.harness?)?.sessions.has(root) || client.harness == Some(harness.id);
+                    let is_listed =
+                        self.harnesses.get(&client.harness?)?.sessions.has(root) || client.harness == Some(harness.id);
                     is_listed && !harness.is_headless() && (watch.session.is_none() || client.guarded.contains(root))
                 }
                 None => client.harness == Some(harness.id) && watch.session.is_none(),
@@ -65,7 +67,9 @@ impl Supervisor {
             let is_meant = |(key, _): &(String, _)| applies || (keeps_budget && key == BUDGET_KEY);
             Some(Map::from_iter(watch.overrides.clone().into_iter().filter(is_meant))).filter(|meant| !meant.is_empty())
         });
-        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| Rules::clone(&rules).overridden(&overrides).into())
+        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| {
+            Rules::clone(&rules).overridden(&overrides).into()
+        })
     }
 
     /// `harness` is the one that has the run, where that is in memory.
@@ -91,7 +95,9 @@ impl Supervisor {
             (Some(supervised), _) if supervised.run.engine.is_disarmed() => State::Disarmed,
             _ if by.is_none() => State::Unguarded,
             (_, Some(why)) if !is_hooked => State::Unreadable(why),
-            (Some(supervised), _) if !supervised.run.is_current() || supervised.may_have_unseen_hold() => State::CatchingUp,
+            (Some(supervised), _) if !supervised.run.is_current() || supervised.may_have_unseen_hold() => {
+                State::CatchingUp
+            }
             (Some(supervised), _) => state_under(supervised.run.engine.policy(), harness),
             (None, _) => {
                 let folder = harness.sessions.get(root).map_or("", |listing| &listing.cwd);

@@ -9,11 +9,11 @@ use super::Supervisor;
 use super::clients::Client;
 use super::messages::{ConnectionId, Output};
 use super::views::GREETING;
-use crate::words::speaking;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::rules::Rules;
 use crate::protocol::Reply;
 use crate::protocol::view::HarnessView;
+use crate::words::speaking;
 
 /// A busy run's figures are sent this often. What needs a person is sent at once.
 const PACE: Millis = 100;
@@ -94,7 +94,8 @@ impl Supervisor {
     fn news_for(&self, client: &Client, published: &mut Published) -> Vec<Reply> {
         let Some(harness) = client.harness.and_then(|id| self.harnesses.get(&id)) else { return Vec::new() };
         let mut replies = Vec::new();
-        let of_followed = client.followed.iter().filter_map(|root| Some((Some(root), self.runs.get(root)?.rules.clone())));
+        let of_followed =
+            client.followed.iter().filter_map(|root| Some((Some(root), self.runs.get(root)?.rules.clone())));
         for (root, rules) in [(None, self.general_rules(harness, client))].into_iter().chain(of_followed) {
             let known = published.rules.insert(root.cloned(), rules.clone());
             if known.is_none_or(|known| !Arc::ptr_eq(&known, &rules) && known != rules) {

@@ -118,7 +118,10 @@ impl Supervisor {
             let is_loaded = harness.sessions.get(root).is_some_and(|listing| listing.loaded);
             (is_loaded, harness.is_linked(), harness.connection().is_some(), harness.id == preferred)
         };
-        self.harnesses.values().filter(|harness| !harness.is_headless() && harness.sessions.has(root)).max_by_key(fitness)
+        self.harnesses
+            .values()
+            .filter(|harness| !harness.is_headless() && harness.sessions.has(root))
+            .max_by_key(fitness)
     }
 
     pub(super) fn move_to_best_harness(&mut self, root: &SessionId) {
@@ -195,7 +198,8 @@ impl Supervisor {
         let mut loaded = Vec::from_iter(harness.sessions.roots().filter(|root| root.loaded));
         loaded.sort_by_key(|root| Reverse(root.prompted_at));
         // Over the wire, the first events of a turn are judged only in a run that is followed already.
-        let guarded = loaded.iter().take(FINISHED_KEPT).filter(|root| self.guard_among_clients(harness, &root.id).is_some());
+        let guarded =
+            loaded.iter().take(FINISHED_KEPT).filter(|root| self.guard_among_clients(harness, &root.id).is_some());
         let guarded = guarded.filter(|_| !harness.plugin.guards() && harness.plugin != Plugin::Unknown);
         let urgent = Vec::from_iter(running.into_iter().chain(guarded.map(|root| &root.id)).cloned());
 
@@ -205,8 +209,7 @@ impl Supervisor {
             let active_at = recent.entry(&root.id).or_default();
             *active_at = root.prompted_at.max(*active_at);
         }
-        let may_be_open =
-            |root: &SessionId| records.may_be_held.contains(root) || records.watched.contains_key(root);
+        let may_be_open = |root: &SessionId| records.may_be_held.contains(root) || records.watched.contains_key(root);
         let is_wanted = |(root, active_at): &(&SessionId, i64)| {
             let is_loaded = harness.sessions.get(root).is_some_and(|listing| listing.loaded);
             is_loaded || may_be_open(root) || *active_at > self.now + harness.ahead - DAY

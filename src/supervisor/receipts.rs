@@ -6,23 +6,38 @@ use crate::domain::grant::Grant;
 use crate::domain::link_error::RpcError;
 use crate::domain::message::Purpose;
 use crate::domain::result::ResultKind;
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Hold, Waiting};
 use crate::guards::GateId;
 use crate::guards::entry::{Action, Target};
 use crate::protocol::order::Outcome;
+use crate::words::tr;
 
 /// What an order is waited on for, with what its receipt needs to know of the run as it was before.
 #[derive(Debug)]
 pub(super) enum Effect {
     None,
     /// `is_context`: the message starts no turn.
-    Said { hold: Option<Box<Hold>>, is_context: bool },
-    Released { gate: GateId, grant: Option<Grant>, target: Target },
-    Resumed { was: Option<ResultKind> },
-    Stopped { was_stopped: bool, jobs_end_by: Millis },
-    Settled { waiting: Box<Waiting>, since: Millis },
+    Said {
+        hold: Option<Box<Hold>>,
+        is_context: bool,
+    },
+    Released {
+        gate: GateId,
+        grant: Option<Grant>,
+        target: Target,
+    },
+    Resumed {
+        was: Option<ResultKind>,
+    },
+    Stopped {
+        was_stopped: bool,
+        jobs_end_by: Millis,
+    },
+    Settled {
+        waiting: Box<Waiting>,
+        since: Millis,
+    },
 }
 
 impl Supervisor {
@@ -67,11 +82,14 @@ impl Supervisor {
                 let open = call.and_then(|call| engine.session().agents().find_map(|agent| agent.open_call(&call.id)));
                 let mut newer = supervised.run.entries.iter().filter(|entry| entry.time >= *since);
                 let is_over = match waiting.request.is_plan_gate() {
-                    true => newer.any(|entry| matches!(entry.action, Action::PlanDecided { .. } | Action::Settled { .. })),
+                    true => {
+                        newer.any(|entry| matches!(entry.action, Action::PlanDecided { .. } | Action::Settled { .. }))
+                    }
                     false => open.is_none_or(|open| !open.call.asks_person() && open.approval_since.is_none()),
                 };
                 // Behind another machine's plugin, no entry tells of its card.
-                if !is_over && !(waiting.request.is_plan_gate() && supervised.hooks.is_none()) {
+                let is_untold = waiting.request.is_plan_gate() && supervised.hooks.is_none();
+                if !is_over && !is_untold {
                     return None;
                 }
                 sentences.push(waiting.subject());
@@ -123,4 +141,3 @@ pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
     };
     Some(Outcome::Failed { what: what.into(), cause: Some(error.to_string()) })
 }
-

@@ -112,7 +112,9 @@ impl Records {
         now: Millis,
     ) {
         match self.parse::<T>(row) {
-            Some(value) if now - time(&value) < KEPT_FOR => _ = known(self).entry(row.key.as_str().into()).or_insert(value),
+            Some(value) if now - time(&value) < KEPT_FOR => {
+                _ = known(self).entry(row.key.as_str().into()).or_insert(value)
+            }
             None if row.table != Table::Summaries => {}
             _ => self.delete(row.table, &row.key),
         }

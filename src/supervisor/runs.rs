@@ -76,7 +76,8 @@ impl Supervised {
 
     /// Only the history tells whether the last hold in the journal still stands.
     pub fn may_have_unseen_hold(&self) -> bool {
-        let last = self.run.entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
+        let last =
+            self.run.entries.iter().rfind(|entry| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
         let was_held = last.is_some_and(|entry| matches!(entry.action, Action::Held { .. }));
         let is_loading = matches!(self.run.history, History::Loading { .. });
         !self.has_journal || (was_held && is_loading && self.run.engine.hold().is_none())

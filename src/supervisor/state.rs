@@ -31,7 +31,11 @@ pub fn condition_of(engine: &Engine, is_listed_running: bool, now: Millis) -> Co
 }
 
 pub(super) fn title_of(session: &Session, listing: &Listing) -> String {
-    [&session.title, &listing.title].into_iter().find(|title| !title.is_empty()).cloned().unwrap_or_else(|| session.name())
+    [&session.title, &listing.title]
+        .into_iter()
+        .find(|title| !title.is_empty())
+        .cloned()
+        .unwrap_or_else(|| session.name())
 }
 
 pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
@@ -68,8 +72,8 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         releasable: engine.releasable(),
         resumable: engine.resumable(now),
         target: engine.target(),
- is_running: session.is_running(),
- has_work: session.is_running() || !engine.jobs_left().is_empty(),
+        is_running: session.is_running(),
+        has_work: session.is_running() || !engine.jobs_left().is_empty(),
         turn: session.root.turn,
         turns_ended: session.root.turn.saturating_sub(session.root.running.into()),
         total: meter.total,

@@ -14,13 +14,13 @@ use super::messages::HarnessId;
 use super::runs::{Supervised, is_open};
 use super::state::{condition_of, state_of};
 use crate::domain::record::Table;
-use crate::words::{Language, speaking};
 use crate::domain::wakeup::hashed;
 use crate::domain::{Listing, Millis, SECOND, SessionId};
 use crate::follow::run::{History, Replay, Run};
 use crate::guards::rules::Rules;
 use crate::protocol::plugin::Outgoing;
 use crate::protocol::view::{Condition, RunState};
+use crate::words::{Language, speaking};
 
 /// Of the finished runs that are guarded, this many stay in memory. The others are read again if they go on.
 pub(super) const FINISHED_KEPT: usize = 100;
@@ -79,7 +79,9 @@ impl Supervisor {
         let Some(Harness { sessions, stored: Some(stored), .. }) = self.harnesses.get(&id) else { return };
         for (root, summary) in &mut self.records.summaries {
             if sessions.has(root) || stored.contains_key(root) {
-                summary.is_checked = stored.get(root).is_some_and(|logs| logs.modified <= summary.made_at && logs.root_modified >= summary.logged_at - FILE_TIME_LAG);
+                summary.is_checked = stored.get(root).is_some_and(|logs| {
+                    logs.modified <= summary.made_at && logs.root_modified >= summary.logged_at - FILE_TIME_LAG
+                });
             }
         }
     }
@@ -157,7 +159,8 @@ impl Supervisor {
         // A headless harness leaves its turn open when it dies, and no web harness has closed that yet.
         let has_died = run.engine.session().is_running();
         let state = |language| {
-            let state = speaking(language, || state_of(run, &Listing { loaded: false, ..listing.clone() }, self.now + ahead));
+            let state =
+                speaking(language, || state_of(run, &Listing { loaded: false, ..listing.clone() }, self.now + ahead));
             if has_died { speaking(language, || state.crashed()) } else { state }
         };
         let states = Box::new(Language::ALL.map(state));

@@ -8,13 +8,13 @@ use super::harness::{Harness, Link};
 use super::runs::is_open;
 use super::state::{condition_of, state_of};
 use crate::domain::link_error::RpcError;
-use crate::words::{language, tr};
+use crate::domain::record::StoreProblem;
 use crate::domain::result::ResultKind;
 use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
-use crate::domain::record::StoreProblem;
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};
 use crate::protocol::{ClientStatus, DaemonStatus, HarnessStatus, Role};
+use crate::words::{language, tr};
 
 /// The harness repeats what waits right after its greeting, and marks no end to that.
 pub(super) const GREETING: Millis = 60;
@@ -73,7 +73,8 @@ impl Supervisor {
             None if listing.title.is_empty() => root.short(),
             None => listing.title,
         };
-        let condition = if listing.running { Condition::Running } else { summary.map_or(Condition::Idle, |it| it.condition) };
+        let condition =
+            if listing.running { Condition::Running } else { summary.map_or(Condition::Idle, |it| it.condition) };
         let protection = match is_elsewhere {
             true => Protection { state: State::CatchingUp, by: Some(By::Plugin) },
             false => self.protection(viewer, root, None),
@@ -109,7 +110,11 @@ impl Supervisor {
             is_busy: self.is_busy(harness.id),
             settings_files: setup.paths.clone(),
             settings_problem: setup.problem.as_ref().map(ToString::to_string),
-            is_journal_unwritten: self.records.write_problems.iter().any(|it| matches!(it, StoreProblem::JournalNotWritten(_))),
+            is_journal_unwritten: self
+                .records
+                .write_problems
+                .iter()
+                .any(|it| matches!(it, StoreProblem::JournalNotWritten(_))),
             store_problems: self.records.problems().iter().map(ToString::to_string).collect(),
             channels: channels.iter().filter(|channel| channel.takes_wakeups()).map(|channel| channel.name()).collect(),
             channel_problems: self.post.problems(&channels),
@@ -152,7 +157,10 @@ impl Supervisor {
             guarded: harness.connection().is_some()
                 || self.watches_of(harness.id).any(|(_, watch)| watch.role != Role::Command)
                 || self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some()),
-            working_runs: self.runs_of(harness.id).filter(|(_, it)| is_open(&it.run.engine, self.now + harness.ahead)).count(),
+            working_runs: self
+                .runs_of(harness.id)
+                .filter(|(_, it)| is_open(&it.run.engine, self.now + harness.ahead))
+                .count(),
         };
         let of_client = |client: &Client| ClientStatus {
             kind: client.role(),

@@ -3,8 +3,8 @@
 use dsh_watch::domain::command::Command;
 use dsh_watch::domain::{DAY, HOUR, MINUTE, Millis};
 use dsh_watch::engine::Engine;
-use dsh_watch::guards::Settings;
 use dsh_watch::follow::run::{Replay, Run};
+use dsh_watch::guards::Settings;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

@@ -3,8 +3,8 @@
 mod requests;
 mod verdicts;
 
-use self::verdicts::standing;
 pub(super) use self::verdicts::Hooks;
+use self::verdicts::standing;
 use super::Supervisor;
 use super::harness::{Harness, Link, Plugged};
 use super::messages::{ConnectionId, HarnessId, Output};
@@ -67,7 +67,8 @@ impl Supervisor {
         Vec::from_iter(earlier).into_iter().for_each(|earlier| self.on_plugin_closed(earlier));
         let has_moved = |harness: &&Harness| {
             // A harness that ran before the other one went is a second one, and not its successor on another port.
-            let is_earlier = matches!(harness.link, Link::Down { since, .. } if since - harness.ahead < started + IN_TRANSIT);
+            let is_earlier =
+                matches!(harness.link, Link::Down { since, .. } if since - harness.ahead < started + IN_TRANSIT);
             is_earlier && harness.connection().is_none() && harness.home.is_some() && harness.home == files.home_id()
         };
         let known = match &location {
@@ -162,7 +163,9 @@ impl Supervisor {
         }
         self.arriving.insert(root.clone(), Arriving { harness: id, replay: None, lines: Vec::new() });
         match self.runs.get(root) {
-            Some(supervised) if supervised.has_journal => self.on_journal_of_arriving(root, supervised.run.entries.clone()),
+            Some(supervised) if supervised.has_journal => {
+                self.on_journal_of_arriving(root, supervised.run.entries.clone())
+            }
             Some(_) => {}
             None => self.output(Output::ReadJournal(root.clone())),
         }
@@ -245,7 +248,9 @@ impl Supervisor {
     pub(super) fn settle_hooked(&mut self, root: &SessionId, mut answers: Vec<Outgoing>) {
         self.count_run(root);
         let Some(Supervised { run, hooks: Some(hooks), harness, due, .. }) = self.runs.get_mut(root) else { return };
-        let Some(harness) = self.harnesses.get(harness).filter(|harness| harness.connection().is_some()) else { return };
+        let Some(harness) = self.harnesses.get(harness).filter(|harness| harness.connection().is_some()) else {
+            return;
+        };
         let now = self.now + harness.ahead;
         hooks.time_requests(&mut run.engine, harness, now);
         *due = hooks.settle(run, now, &mut answers).map(|due| due - harness.ahead);

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::decode;
 use crate::domain::command::Command;
+use crate::domain::event::NEW_DIRECTIONS;
 use crate::domain::event::{Delta, Event};
 use crate::domain::money::Money;
 use crate::domain::request::Request;
@@ -14,7 +15,6 @@ use crate::follow::run::Run;
 use crate::guards::GateId;
 use crate::guards::entry::Lift;
 use crate::protocol::plugin::{CardRelease, Incoming, Outgoing, Standing, Verdict};
-use crate::domain::event::NEW_DIRECTIONS;
 
 /// A step, or with a route its request, that waits for a verdict.
 #[derive(Debug)]
@@ -50,7 +50,14 @@ impl Hooks {
     }
 
     /// `event` is the one in the message, decoded.
-    pub(super) fn handle(&mut self, run: &mut Run, message: Incoming, event: Option<Event>, now: Millis, out: &mut Vec<Outgoing>) {
+    pub(super) fn handle(
+        &mut self,
+        run: &mut Run,
+        message: Incoming,
+        event: Option<Event>,
+        now: Millis,
+        out: &mut Vec<Outgoing>,
+    ) {
         let (engine, agent) = (&mut run.engine, &message.agent);
         let request_id = message.id.as_str().unwrap_or_default();
         let effects = match (message.kind, message.hook) {
@@ -156,10 +163,7 @@ impl Hooks {
         let lifting = engine.lifting().filter(|_| ask.paused && engine.hold().is_none()).cloned();
         let message = lifting.as_ref().and_then(|lifting| lifting.message.clone()).filter(|_| is_root);
         if lifting.is_some_and(|lifting| lifting.by == Lift::Message) {
-            let verdict = Verdict {
-                wake: message,
-                ..Verdict::of("cancel", Some(NEW_DIRECTIONS.into()))
-            };
+            let verdict = Verdict { wake: message, ..Verdict::of("cancel", Some(NEW_DIRECTIONS.into())) };
             return out.push(Outgoing::Verdict { id: ask.id, verdict });
         }
         let (verdict, effects) = match &ask.route {

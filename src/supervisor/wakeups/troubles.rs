@@ -1,9 +1,9 @@
 //! Troubles of a harness as a whole. Each is announced when it has lasted, and again when it is over.
 
 use crate::domain::wakeup::{Announcement, Kind, Mark, Urgency, Wakeup};
-use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::protocol::view::{HarnessView, Plugin};
+use crate::words::tr;
 
 /// A trouble that is over sooner was no news.
 const LASTING: Millis = 5 * SECOND;
@@ -31,7 +31,7 @@ impl Troubles {
         states.for_each(|(_, since)| *since += by);
     }
 
-pub fn due(&mut self, view: &HarnessView, now: Millis) -> Vec<Announcement> {
+    pub fn due(&mut self, view: &HarnessView, now: Millis) -> Vec<Announcement> {
         let mark = |name| format!("{name} {}", view.address);
         let lost = view.outage.as_ref().map(|outage| tr!("link-to-harness-is-lost-why", why = outage.why));
         self.link.state = view.outage.as_ref().map(|outage| (true, outage.failing_since)).or(self.link.state);

@@ -6,13 +6,13 @@ use crate::domain::request::{Ask, Question};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::text::{capitalized, countdown, one_line, span};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What};
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
 use crate::guards::recovery::Plan;
 use crate::guards::{Finding, GateId, stuck};
 use crate::session::tasks::EndedTask;
+use crate::words::tr;
 
 /// As many as ntfy shows.
 const MOST_BUTTONS: usize = 3;
@@ -70,8 +70,7 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
             (text, tr!("gate-holds-run", gate = gate.name()))
         }
     };
-    let still =
-        if reminder > 0 { tr!("still-held-after-span", span = span(time - hold.since)) } else { String::new() };
+    let still = if reminder > 0 { tr!("still-held-after-span", span = span(time - hold.since)) } else { String::new() };
     if reminder > 0 {
         name += &format!(" reminder {reminder}");
     }
@@ -146,8 +145,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let (session, plan) = (engine.session(), engine.planned_resume(now));
     let is_failure = session.root.last_ending.as_ref().is_some_and(|ending| ending.is_failure());
     let kind = if is_failure || result.kind == ResultKind::Crashed { Kind::Failed } else { Kind::Ended };
-    let cost =
-        tr!("run-has-cost", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
+    let cost = tr!("run-has-cost", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
     let name = capitalized(result.kind.name()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
     // The run's title is that of its first task, so one of several that ran unattended is named.
     let is_one_of_several = session.unseen_tasks().next().is_some();
