@@ -43,7 +43,10 @@ impl Night {
     /// Waits until the plugin is connected to a daemon.
     pub fn daemon_pid(&self) -> Pid {
         until("a daemon", || {
-            Pid::from_raw(self.plugin_status().split("process ").nth(1)?.lines().next()?.parse().ok()?)
+            let status = Some(self.ask(&["plugin", "status", "--check"])).filter(|status| status.code == 0)?;
+            // In each language, the process id is the last number on the second line.
+            let mut words = status.stdout.lines().nth(1)?.rsplit(|character: char| !character.is_ascii_digit());
+            Pid::from_raw(words.find_map(|word| word.parse().ok())?)
         })
     }
 

@@ -12,9 +12,7 @@ use crate::support::*;
 
 /// Only the plugin runs. `notify` are more keys of `[notify]`.
 fn with_phone(night: Night, ntfy: &Ntfy, guards: &str, notify: &str) -> Night {
-    let night = night.with_plugin(&format!("{guards}\n[notify]\n{notify}\n{}", ntfy.table()));
-    until("the daemon to send", || night.ask(&["doctor"]).stdout.contains("can be reached by the daemon"));
-    night
+    night.with_plugin(&format!("{guards}\n[notify]\n{notify}\n{}", ntfy.table()))
 }
 
 fn asking(text: &str) -> Step {
