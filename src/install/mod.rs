@@ -14,8 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::patch::PatchError;
 pub use self::reminder::remind_harnesses;
 pub use self::running::PATIENCE;
-use crate::words::tr;
 use crate::store::{rewrite, write_private};
+use crate::words::tr;
 
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
