@@ -5,9 +5,9 @@ use super::{App, Page};
 use crate::domain::Millis;
 use crate::domain::request::{Ask, Settlement};
 use crate::domain::text::TEXT_LIMIT;
-use crate::words::tr;
 use crate::engine::Waiting;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 impl App {
     /// The order that settles a request. Every key and form gets it from here.
@@ -23,10 +23,7 @@ impl App {
         } else {
             self.show(Page::Request(request.to_owned()));
             let [page, allow] = [Action::PageDown, Action::Allow].map(|action| self.keys.name(action));
-            self.tell(
-                tr!("read-it-to-its-end-first", page, allow),
-                now,
-            );
+            self.tell(tr!("read-it-to-its-end-first", page, allow), now);
         }
         None
     }

@@ -6,9 +6,9 @@ use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::domain::money::Cost;
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::view::{Condition, Incident, RunState, RunView};
+use crate::words::tr;
 
 /// Past this many, those of runs that are no longer read go.
 const MOST_STANDINGS: usize = 2_000;

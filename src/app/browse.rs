@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::App;
 use super::keys::Action;
 use crate::domain::signal::{Signal, SignalSet};
-use crate::words::{speaking, tr};
 use crate::domain::{Millis, Seq, SessionId};
 use crate::transcript::{Block, Class, Row, Transcript};
+use crate::words::{speaking, tr};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {

@@ -10,10 +10,10 @@ use super::modes::Hint;
 use super::{App, Intent, Mode, Page};
 use crate::domain::Millis;
 use crate::domain::request::Ask;
-use crate::words::tr;
 use crate::engine::Waiting;
 use crate::guards::entry::Target;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 /// A key this soon after a card appeared was meant for something else.
 pub(super) const KEYS_IN_FLIGHT: Millis = 300;
@@ -140,9 +140,7 @@ impl App {
                     ),
                 }
             }
-            _ if !self.was_seen(&request.id, now) => {
-                self.tell(tr("that-key-came-as-request-appeared"), now)
-            }
+            _ if !self.was_seen(&request.id, now) => self.tell(tr("that-key-came-as-request-appeared"), now),
             (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("this-one-has-no-timer"), now),
             (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
             (_, Some(with)) => {
@@ -153,9 +151,7 @@ impl App {
             (_, None) if matches!(request.ask, Ask::Package { .. }) => {
                 self.tell(tr("only-harness-web-page-can-allow-this"), now)
             }
-            (_, None) => {
-                self.tell(tr!("this-is-question-key-answers-it", key = self.keys.name(Action::Answer)), now)
-            }
+            (_, None) => self.tell(tr!("this-is-question-key-answers-it", key = self.keys.name(Action::Answer)), now),
         }
         Vec::new()
     }

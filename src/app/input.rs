@@ -7,8 +7,8 @@ use super::keys::Action;
 use super::{App, Intent, Mode, pasted};
 use crate::domain::Millis;
 use crate::domain::text::TEXT_LIMIT;
-use crate::words::{speaking, tr};
 use crate::protocol::order::Order;
+use crate::words::{speaking, tr};
 
 impl App {
     /// Takes keys as the terminal gave them in one read. Most act only at the next [pause](Self::keys_paused).
@@ -126,10 +126,7 @@ impl App {
             }
         };
         if !fits {
-            self.complain(tr!(
-                "not-pasted-message-holds-limit-kib",
-                limit = TEXT_LIMIT / 1024
-            ));
+            self.complain(tr!("not-pasted-message-holds-limit-kib", limit = TEXT_LIMIT / 1024));
         }
         intents
     }

@@ -89,20 +89,10 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::ReadRequest, &["v"], phrase("view"), phrase("read-whole-request")),
     (Action::NextRequest, &["tab"], phrase("next"), phrase("show-next-waiting-request")),
     (Action::Release, &["r"], phrase("release"), phrase("release-turn-or-resume-run")),
-    (
-        Action::ReleaseAmount,
-        &["shift-r"],
-        phrase("allow-more"),
-        phrase("release-for-amount-of-money"),
-    ),
+    (Action::ReleaseAmount, &["shift-r"], phrase("allow-more"), phrase("release-for-amount-of-money")),
     (Action::MarkFree, &["shift-f"], phrase("mark-free"), phrase("price-held-run-route-at-0")),
     (Action::Stop, &["x"], phrase("stop"), phrase("stop-run-sub-agents-included")),
-    (
-        Action::Interrupt,
-        &["i"],
-        phrase("interrupt"),
-        phrase("interrupt-call-or-reply-that-hangs"),
-    ),
+    (Action::Interrupt, &["i"], phrase("interrupt"), phrase("interrupt-call-or-reply-that-hangs")),
     (Action::ToggleArmed, &["!"], phrase("disarm"), phrase("disarm-gates-for-this-run")),
     (Action::Down, &["j", "down"], phrase("down"), phrase("down-row")),
     (Action::Up, &["k", "up"], phrase("up"), phrase("up-row")),
@@ -110,12 +100,7 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::PageUp, &["pageup", "ctrl-b"], phrase("page-up"), phrase("up-page")),
     (Action::Top, &["g", "home"], phrase("top"), phrase("to-first-row")),
     (Action::Follow, &["shift-g", "end"], phrase("follow"), phrase("follow-tail")),
-    (
-        Action::PreviousSignal,
-        &["["],
-        phrase("signal"),
-        phrase("to-previous-loop"),
-    ),
+    (Action::PreviousSignal, &["["], phrase("signal"), phrase("to-previous-loop")),
     (Action::NextSignal, &["]"], phrase("next-signal"), phrase("to-next-loop")),
     (Action::Inspect, &["enter"], phrase("inspect"), phrase("open-row-or-session")),
     (Action::Search, &["/"], phrase("search"), phrase("search-whole-history-or-filter-sessions")),
@@ -124,20 +109,10 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::Filter, &["f"], phrase("filter"), phrase("show-only-one-kind-of-row")),
     (Action::NextAttention, &["w"], phrase("needs-you"), phrase("to-next-session-that-needs-person")),
     (Action::Away, &["shift-a"], phrase("while-away"), phrase("what-happened-while-you-were-away")),
-    (
-        Action::Result,
-        &["shift-d"],
-        phrase("details"),
-        phrase("run-result-last-words-todos-earlier"),
-    ),
+    (Action::Result, &["shift-d"], phrase("details"), phrase("run-result-last-words-todos-earlier")),
     (Action::Timeline, &["shift-t"], phrase("timeline"), phrase("turns-and-plot-of-cost-cache")),
     (Action::Manage, &["m"], phrase("manage"), phrase("queued-messages-sub-agents-goal")),
-    (
-        Action::Pause,
-        &["p"],
-        phrase("pause"),
-        phrase("in-manage-menu"),
-    ),
+    (Action::Pause, &["p"], phrase("pause"), phrase("in-manage-menu")),
     (Action::Model, &["shift-m"], phrase("model"), phrase("pick-model")),
     (Action::Plugins, &["shift-p"], phrase("plugins"), phrase("harness-plugins")),
     (Action::Copy, &["c"], phrase("copy"), phrase("copy-opened-row-text")),
@@ -313,8 +288,9 @@ mod tests {
             let table = page.split("\n## Keys\n").nth(1).unwrap().lines().skip_while(|line| !line.starts_with("|---"));
             Vec::from_iter(table.skip(1).take_while(|line| line.starts_with('|')))
         };
-        let whole = TABLE
-            .map(|(action, keys, _, help)| format!("| `{}` | `{}` | {} |", file_name(action), keys.join("` `"), tr(help)));
+        let whole = TABLE.map(|(action, keys, _, help)| {
+            format!("| `{}` | `{}` | {} |", file_name(action), keys.join("` `"), tr(help))
+        });
         assert_eq!(rows(include_str!("../../docs/looks.md")), whole);
 
         let short = TABLE.map(|(action, _, _, help)| format!("| `{}` | {} |", Keys::default().name(action), tr(help)));

@@ -32,12 +32,12 @@ use self::outbox::Outbox;
 use crate::domain::notify::NotifySettings;
 use crate::domain::text::one_line;
 use crate::domain::ui::UiSettings;
-use crate::words::{Language, speaking, tr};
 use crate::domain::wakeup::Wakeup;
 use crate::domain::workspace::Changes;
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::Waiting;
 use crate::guards::entry::Entry;
+use crate::words::{Language, speaking, tr};
 
 use crate::board::Board;
 use crate::board::fleet::Fleet;

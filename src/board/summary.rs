@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use super::Board;
 use crate::domain::result::RunResult;
-use crate::words::tr;
 use crate::domain::{MINUTE, Millis, SessionId, workspace};
 use crate::engine::Waiting;
 use crate::protocol::protection::{Protection, State};
 use crate::protocol::view::{Condition, Deferred, RunState, RunView};
+use crate::words::tr;
 
 /// An answer that is typed on a phone can be this late.
 const LATE_ANSWER: Millis = 2 * MINUTE;
@@ -85,12 +85,7 @@ impl Board {
     /// What is wrong with the harness, the plugin, the channels or the records without ending any run's protection.
     pub fn problems(&self) -> Vec<String> {
         let view = &self.view;
-        let unparsed = (view.unparsed > 0).then(|| {
-            tr!(
-                "messages-of-harness-that-could",
-                count = view.unparsed
-            )
-        });
+        let unparsed = (view.unparsed > 0).then(|| tr!("messages-of-harness-that-could", count = view.unparsed));
         let lacks = view.lacks.iter().map(|hook| hook.lack().to_owned());
         let others = lacks.chain(view.release_notice.clone()).chain(view.store_problems.clone()).chain(unparsed);
         self.failing_channels().into_iter().chain(others).collect()

@@ -77,7 +77,8 @@ async fn guards_alone(state_dir: &Path, files: Files) -> Option<bool> {
     let Found::Running(running) = launch::find(state_dir).await else { return None };
     let mut line = Line::local(*running, &Opening::Machine { files, language: language() }).await?;
     let status = line.status().await.ok()?;
-    let has_work = status.harnesses.iter().any(|harness| harness.guarded && !harness.plugin && harness.working_runs > 0);
+    let has_work =
+        status.harnesses.iter().any(|harness| harness.guarded && !harness.plugin && harness.working_runs > 0);
     Some(has_work && super::notify::lasting_role(&status).is_none())
 }
 

@@ -144,7 +144,8 @@ async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStat
     checks.pass("daemon", tr!("version-and-process", version = line.greeting.version, pid = line.greeting.pid));
     let own = launch::environment();
     // The plugin spells out the folders that this shell has by default. Other settings files are a check of their own.
-    let is_default_here = |name: &str| ["DSH_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"].contains(&name) && !own.contains_key(name);
+    let is_default_here =
+        |name: &str| ["DSH_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"].contains(&name) && !own.contains_key(name);
     let differs = |name: &&str| own.get(*name) != status.environment.get(*name) && !is_default_here(name);
     let differing = Vec::from_iter(launch::ENVIRONMENT.into_iter().filter(differs));
     if !differing.is_empty() {
@@ -184,7 +185,7 @@ async fn check_channels(
         _ if !is_needed => {}
         _ if !tried.iter().any(|trial| trial.takes_wakeups) => checks.warn("notify", tr("no-channel")),
         None if status.harnesses.iter().any(|harness| harness.guarded) => {}
- None => checks.warn("notify", tr("no-sender")),
+        None => checks.warn("notify", tr("no-sender")),
         Some(Role::Console) => checks.warn("notify", tr("once-console-is-closed")),
         Some(_) if config.notify.kinds.is_empty() => checks.warn("notify", tr("no-kinds-of-wake-up")),
         Some(_) => {}
@@ -294,7 +295,10 @@ fn check_protection(checks: &mut Checks, board: &Board) {
     }
     if !board.view.is_guarded {
         let guards_some = board.rows.values().any(|row| row.protection.by.is_some());
-        checks.warn("gates", if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") });
+        checks.warn(
+            "gates",
+            if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") },
+        );
     }
     let mut groups: Vec<((&Protection, bool), Vec<String>)> = Vec::new();
     for row in board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle()) {

@@ -164,7 +164,11 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
     );
     parts.extend(unprotected(rows));
     parts.extend(
-        boards().filter(|board| !board.view.store_problems.is_empty()).map(|board| board.view.is_journal_unwritten).max().map(|is_journal| if is_journal { tr("journal-not-written") } else { tr("record-problem") }.to_owned()),
+        boards()
+            .filter(|board| !board.view.store_problems.is_empty())
+            .map(|board| board.view.is_journal_unwritten)
+            .max()
+            .map(|is_journal| if is_journal { tr("journal-not-written") } else { tr("record-problem") }.to_owned()),
     );
     parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| tr("wake-ups-failing").to_owned()));
     match named.and_then(|root| fleet.board_of(root).rows.get(root)?.cost_words()) {

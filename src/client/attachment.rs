@@ -11,7 +11,6 @@ use super::visit::Visit;
 use crate::board::{Board, Input, Note, Output};
 use crate::config::LiveSettings;
 use crate::domain::link::LinkEvent;
-use crate::words::Language;
 use crate::harness::access::Access;
 use crate::harness::kept_link::KeptLink;
 use crate::harness::reader::Reader;
@@ -19,6 +18,7 @@ use crate::protocol::{Ask, Reply, Role, Watch};
 use crate::rpc::Link;
 use crate::system::clock::now;
 use crate::system::task::Task;
+use crate::words::Language;
 
 /// The board is handled this often at least. A settings file must hold still for this long before it is loaded.
 pub const TICK: Duration = Duration::from_millis(400);

@@ -10,10 +10,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
 use crate::daemon::launch::{self, Greeted};
-use crate::words::{language, tr};
 use crate::protocol::{Ask, DaemonStatus, Files, Greeting, Opening, Reply};
 use crate::rpc::{Http, RpcError, open_route};
 use crate::system::task::Task;
+use crate::words::{language, tr};
 
 /// A daemon speaks every second to a client that watches, and answers at once when it is asked.
 const SILENCE: Duration = Duration::from_secs(3);

@@ -8,9 +8,9 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout_at};
 
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::harness::access::Access;
+use crate::words::tr;
 
 /// Once the session is found, the other machines have this long to show that its id is ambiguous.
 const SECOND_OPINION: Duration = Duration::from_millis(300);

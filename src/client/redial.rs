@@ -9,10 +9,10 @@ use tokio::time::{interval, sleep};
 use super::dialer::Dialer;
 use super::line::Line;
 use crate::board::Input;
-use crate::words::tr;
 use crate::protocol::view::{HarnessView, Plugin};
 use crate::protocol::{Ask, Files, Reply};
 use crate::rpc::{Link, RpcError};
+use crate::words::tr;
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_secs(1);

@@ -9,11 +9,11 @@ use super::dialer::Dialer;
 use super::line::{Line, silent_daemon};
 use crate::board::{Board, Input, Note, Output};
 use crate::domain::SessionId;
-use crate::words::tr;
 use crate::protocol::order::{Order, Outcome};
 use crate::protocol::{Files, Opening, Watch};
 use crate::rpc::Link;
 use crate::system::clock::now;
+use crate::words::tr;
 
 /// A daemon that knew the harness before its restart has reconnected well within this time.
 const RELINKING: Duration = Duration::from_secs(3);
@@ -45,10 +45,7 @@ impl Visit {
             visit.wait(Instant::now() + RELINKING, is_listed).await?;
         }
         match visit.board.outage() {
-            Some(outage) => bail!(tr!(
-                "daemon-cant-reach-harness",
-                why = outage.why
-            )),
+            Some(outage) => bail!(tr!("daemon-cant-reach-harness", why = outage.why)),
             None if !is_listed(&visit.board) => Err(silent_daemon()),
             None => Ok(visit),
         }
@@ -69,11 +66,7 @@ impl Visit {
     pub async fn read(&mut self, end: Instant) -> Result<bool> {
         self.wait(end, |board| board.view.is_read || board.outage().is_some()).await?;
         match self.board.outage() {
-            Some(outage) => bail!(tr!(
-                "link-to-harness-was-lost",
-                why = outage.why,
-                advice = look_first()
-            )),
+            Some(outage) => bail!(tr!("link-to-harness-was-lost", why = outage.why, advice = look_first())),
             None => Ok(self.board.view.is_read),
         }
     }

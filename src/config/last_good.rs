@@ -52,7 +52,8 @@ impl Sources {
 
     /// Other files have a copy of their own.
     fn last_good_key(&self) -> String {
-        let paths = Self::of(self.files()).paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());
+        let paths =
+            Self::of(self.files()).paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());
         format!("{:016x}", xxh3_64(&paths[..3].join(&0)))
     }
 }

@@ -14,10 +14,10 @@ use super::projects;
 use super::resolved::{Config, Layer};
 use super::texts::Texts;
 use crate::domain::prices::Prices;
-use crate::words::Language;
 use crate::guards::Settings;
-use crate::guards::settings::Preset;
 use crate::guards::rules::Project;
+use crate::guards::settings::Preset;
+use crate::words::Language;
 
 /// More would bury the screen.
 const MAX_WARNINGS: usize = 10;

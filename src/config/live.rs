@@ -155,7 +155,9 @@ impl LiveSettings {
 
     fn differences_from(&self, base: &Settings, touched: &BTreeSet<String>) -> Map<String, Value> {
         let (before, mut asked) = (base.values(), self.config.settings.values());
-        asked.retain(|key, value| { touched.contains(key) || before.get(key) != Some(value)
+        asked.retain(|key, value| {
+            touched.contains(key)
+                || before.get(key) != Some(value)
                 || self.config.origins.get(key) == Some(&Layer::Flag)
         });
         asked

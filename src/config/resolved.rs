@@ -7,9 +7,9 @@ use crate::domain::notify::NotifySettings;
 use crate::domain::place::Target;
 use crate::domain::prices::Prices;
 use crate::domain::ui::UiSettings;
-use crate::words::Language;
 use crate::guards::Settings;
 use crate::guards::rules::{Project, Rules};
+use crate::words::Language;
 
 /// Where a value came from, lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +62,7 @@ impl Config {
     pub fn rules(&self) -> Rules {
         let origins = self.origins.iter().map(|(key, layer)| (key.clone(), layer.label().to_owned())).collect();
         let (prices, projects) = (self.prices.clone(), self.projects.clone());
-        Rules { settings: self.settings.values(), origins, prices, projects, ..Rules::default() }
+        Rules { settings: self.settings.values(), origins, prices, projects }
     }
 }
 

@@ -12,8 +12,8 @@ use super::error::ConfigError;
 use super::layers;
 use super::resolved::Config;
 use super::texts::{FileText, Texts};
-use crate::words::Language;
 use crate::protocol::Files;
+use crate::words::Language;
 
 /// The default reads no file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -12,13 +12,13 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Sink;
-use crate::supervisor::messages::Input;
+use crate::delivery::error::CallError;
 use crate::delivery::ntfy::{self, Reply};
 use crate::delivery::parcel::{Call, Parcel};
 use crate::domain::notify::Ntfy;
-use crate::system::clock::duration;
 use crate::rpc::{client_builder, root_cause};
-use crate::delivery::error::CallError;
+use crate::supervisor::messages::Input;
+use crate::system::clock::duration;
 
 /// Of an answer, of a command's standard error, and of one line of a subscription.
 const READ_LIMIT: usize = 16 * 1024;
@@ -35,8 +35,7 @@ impl Client {
     async fn send(&self, call: &Call) -> Result<Response, CallError> {
         let build = async || {
             let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
-            let built =
-                tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
+            let built = tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
             built.map_err(words)
         };
         let method = Method::from_bytes(call.method.as_bytes()).map_err(CallError::other)?;

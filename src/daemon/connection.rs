@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter,
+};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{Receiver, Sender, WeakSender, channel};
 
@@ -40,7 +42,11 @@ pub struct Services {
 }
 
 /// The connection ends when the sender that this gives is dropped.
-pub fn serve(id: ConnectionId, stream: impl AsyncRead + AsyncWrite + Send + 'static, services: Services) -> Sender<Message> {
+pub fn serve(
+    id: ConnectionId,
+    stream: impl AsyncRead + AsyncWrite + Send + 'static,
+    services: Services,
+) -> Sender<Message> {
     let ((input, output), (messages, queue)) = (tokio::io::split(stream), channel(BACKLOG));
     let replies = messages.downgrade();
     tokio::spawn(async move {
@@ -64,7 +70,12 @@ async fn next_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Opt
     line.ends_with('\n').then_some(line)
 }
 
-async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: &Services, replies: WeakSender<Message>) -> Option<()> {
+async fn read(
+    id: ConnectionId,
+    mut input: impl AsyncBufRead + Unpin,
+    services: &Services,
+    replies: WeakSender<Message>,
+) -> Option<()> {
     let Services { sink, settings, writer } = services;
     let line = tokio::time::timeout(OPENING_PATIENCE, next_line(&mut input, CLIENT_LINE_LIMIT)).await.ok()??;
     let mut opening: Opening = serde_json::from_str(&line).ok()?;
@@ -74,7 +85,9 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
     }
     let files = match &opening {
         Opening::Stop | Opening::Route { .. } => None,
-        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => Some(files.clone()),
+        Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => {
+            Some(files.clone())
+        }
     };
     if matches!(opening, Opening::Stop) {
         sink.send(Event::Stop);
@@ -112,7 +125,7 @@ async fn read(id: ConnectionId, mut input: impl AsyncBufRead + Unpin, services: 
         };
         match reply {
             Ok(reply) => replies.upgrade()?.send(Message::ToClient(reply)).await.ok()?,
-            Err(input) => sink.send(Event::Input(input, Some(permit))),
+            Err(input) => sink.send(Event::Input(input.into(), Some(permit))),
         }
     }
 }

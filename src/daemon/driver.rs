@@ -95,7 +95,7 @@ impl Driver {
         skews.into_iter().for_each(|skew| self.handle(skew));
         for event in batch {
             match event {
-                Event::Input(input, _permit) => self.handle(input),
+                Event::Input(input, _permit) => self.handle(*input),
                 Event::Stop => self.is_told_to_stop = true,
             }
         }
@@ -145,10 +145,14 @@ impl Driver {
             Output::Reconnect(id) => self.wire(id).into_iter().for_each(|wire| wire.reconnect()),
             Output::CloseLink(id) => _ = self.wires.remove(&id),
             Output::Probe(id, is_on) => self.wire(id).into_iter().for_each(|wire| wire.set_probing(is_on)),
-            Output::Read { harness, root, request, home } => _ = self.wire(harness).map(|it| it.read(root, request, home)),
+            Output::Read { harness, root, request, home } => {
+                _ = self.wire(harness).map(|it| it.read(root, request, home))
+            }
             Output::Execute(id, root, commands) => match self.wires.get(&id) {
                 Some((wire, _)) => wire.execute(root, commands),
-                None => commands.into_iter().for_each(|it| sink.tell(Input::Executed(root.clone(), it, Err(RpcError::Down)))),
+                None => commands
+                    .into_iter()
+                    .for_each(|it| sink.tell(Input::Executed(root.clone(), it, Err(RpcError::Down)))),
             },
             Output::ReadJournal(root) => writer.read_journal(root),
             Output::Append(root, entry) => writer.append(root, entry),

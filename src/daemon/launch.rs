@@ -17,16 +17,39 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::place::Place;
 use crate::domain::SECOND;
-use crate::words::tr;
 use crate::protocol::{Greeting, Opening, PROTOCOL};
+use crate::words::tr;
 
 /// All that the daemon, and so a notify command, gets of the environment of whoever starts it: what is needed to find
 /// files, programs and the network. It never gets a harness's keys.
 pub const ENVIRONMENT: [&str; 27] = [
-    "PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_MESSAGES", "TZ", "TMPDIR", "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DSH_HOME", "DSH_WATCH_LOG", "HTTP_PROXY", "HTTPS_PROXY",
-    "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR",
-    "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_ALL",
+    "LC_MESSAGES",
+    "TZ",
+    "TMPDIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DSH_HOME",
+    "DSH_WATCH_LOG",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
 ];
 
 /// A daemon whose loop has not run for this long is frozen.
@@ -39,7 +62,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 static BUILD: LazyLock<(PathBuf, Greeting)> = LazyLock::new(|| {
     let path = std::env::current_exe().unwrap_or_default();
     let built = std::fs::metadata(&path).map_or(0, |about| about.mtime() * SECOND + about.mtime_nsec() / 1_000_000);
-    let path = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from);
+    let path =
+        path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from);
     (path, Greeting { protocol: PROTOCOL, version: env!("CARGO_PKG_VERSION").into(), built, pid: std::process::id() })
 });
 
@@ -89,7 +113,8 @@ pub enum Found {
 pub async fn find(state_dir: &Path) -> Found {
     for place in Place::all(state_dir) {
         let Ok(stream) = UnixStream::connect(place.socket()).await else { continue };
-        let Some(owner) = stream.peer_cred().ok().filter(|owner| owner.uid() == rustix::process::getuid().as_raw()) else {
+        let Some(owner) = stream.peer_cred().ok().filter(|owner| owner.uid() == rustix::process::getuid().as_raw())
+        else {
             continue;
         };
         let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
@@ -116,15 +141,16 @@ pub async fn connect(state_dir: &Path) -> Result<Greeted> {
     let (end, mut may_replace, mut starting) = (Instant::now() + PATIENCE, true, None::<Starting>);
     loop {
         match find(state_dir).await {
-            Found::Running(daemon) if is_newer(own_greeting(), &daemon.greeting) && std::mem::take(&mut may_replace) => {
+            Found::Running(daemon)
+                if is_newer(own_greeting(), &daemon.greeting) && std::mem::take(&mut may_replace) =>
+            {
                 // It waits for the lock, so that no older client starts its own build in between.
                 starting = Some(Starting::spawn(Some(daemon.greeting.pid))?);
                 daemon.stop().await?;
             }
-            Found::Running(daemon) if daemon.greeting.protocol != PROTOCOL => bail!(tr!(
-                "daemon-is-dsh-watch-version",
-                version = daemon.greeting.version
-            )),
+            Found::Running(daemon) if daemon.greeting.protocol != PROTOCOL => {
+                bail!(tr!("daemon-is-dsh-watch-version", version = daemon.greeting.version))
+            }
             Found::Running(daemon) => return Ok(*daemon),
             Found::Frozen(pid) => kill(pid),
             Found::Nothing => {
@@ -152,12 +178,18 @@ impl Starting {
         let stderr = errors.as_ref().and_then(|file| file.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
         let mut command = Command::new(&BUILD.0);
         command.args(["daemon", "run", "--on-demand"]).args(successor_of.map(|pid| format!("--after={pid}")));
-        command.env_clear().envs(environment()).current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr);
+        command
+            .env_clear()
+            .envs(environment())
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(stderr);
         // SAFETY: `setsid` is one system call, and may be made between fork and exec.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let child = command.spawn().map_err(|error| {
-            eyre!(tr!("daemon-cant-be-started-from-path", path = BUILD.0.display(), error))
-        })?;
+        let child = command
+            .spawn()
+            .map_err(|error| eyre!(tr!("daemon-cant-be-started-from-path", path = BUILD.0.display(), error)))?;
         Ok(Self { child, errors })
     }
 

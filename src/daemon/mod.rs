@@ -28,12 +28,12 @@ use tokio::time::{Instant, sleep, timeout};
 use self::driver::Driver;
 use self::launch::Found;
 use self::place::Place;
-use crate::words::tr;
 use crate::protocol::Files;
 use crate::supervisor::LINGER;
 use crate::supervisor::messages::Input;
 use crate::system::clock::duration;
 use crate::system::signals::Endings;
+use crate::words::tr;
 
 /// How long a daemon that stops stays for the calls that are on their way.
 const LAST_CALLS: Duration = Duration::from_secs(2);
@@ -41,7 +41,7 @@ const SIGN_OF_LIFE_EVERY: Duration = Duration::from_millis(400);
 
 enum Event {
     /// A connection's line comes with the room that it takes up.
-    Input(Input, Option<OwnedSemaphorePermit>),
+    Input(Box<Input>, Option<OwnedSemaphorePermit>),
     Stop,
 }
 
@@ -58,11 +58,11 @@ impl Sink {
     }
 
     fn tell(&self, input: Input) {
-        self.send(Event::Input(input, None));
+        self.send(Event::Input(input.into(), None));
     }
 
     fn tell_of_wire(&self, input: Input) {
-        let _ = self.of_wires.send(Event::Input(input, None));
+        let _ = self.of_wires.send(Event::Input(input.into(), None));
     }
 }
 
@@ -117,16 +117,16 @@ pub async fn run(state_dir: PathBuf, own_files: Files, options: Options) -> Resu
 
 /// Takes the lock that makes this the only daemon. `None` where another one runs, and is to stay.
 async fn take_place(state_dir: &Path, options: &Options) -> Result<Option<(Place, File)>> {
-    let mut opened = Vec::from_iter(Place::all(state_dir).into_iter().map(|place| place.open_lock().map(|lock| (place, lock))));
+    let mut opened =
+        Vec::from_iter(Place::all(state_dir).into_iter().map(|place| place.open_lock().map(|lock| (place, lock))));
     let (place, lock) = opened.swap_remove(opened.iter().position(Result::is_ok).unwrap_or(0))?;
     while lock.try_lock().is_err() {
         match launch::find(state_dir).await {
             Found::Running(other) if options.after == Some(other.greeting.pid) => {}
             Found::Running(_) if options.is_on_demand => return Ok(None),
-            Found::Running(other) if other.is_newer() => bail!(tr!(
-                "newer-dsh-watch-is-daemon-already",
-                pid = other.greeting.pid
-            )),
+            Found::Running(other) if other.is_newer() => {
+                bail!(tr!("newer-dsh-watch-is-daemon-already", pid = other.greeting.pid))
+            }
             Found::Running(other) => other.stop().await?,
             Found::Frozen(pid) => launch::kill(pid),
             Found::Nothing => {}

@@ -34,7 +34,9 @@ impl SettingsFiles {
                         if let Some(settings) = known.get_mut(&files) {
                             settings.poll_at_once().then(|| tell(&files, settings));
                         // A bad file must not leave a harness unguarded, and only a flag could make this fail.
-                        } else if let Ok(settings) = LiveSettings::load_anyhow(&Sources::of(files.clone()), state_dir.clone()) {
+                        } else if let Ok(settings) =
+                            LiveSettings::load_anyhow(&Sources::of(files.clone()), state_dir.clone())
+                        {
                             tell(&files, &settings);
                             known.insert(files, settings);
                         }
@@ -54,7 +56,7 @@ impl SettingsFiles {
 
     /// Returns when what these files say now is on its way to the supervisor.
     pub async fn load(&self, files: Option<Files>) {
- let Some(files) = files else { return };
+        let Some(files) = files else { return };
         let (done, is_done) = oneshot::channel();
         let _ = self.0.send((files, done));
         let _ = is_done.await;

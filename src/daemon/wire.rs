@@ -20,7 +20,6 @@ use crate::rpc::{Endpoint, Http, Link, RpcError, plugin_state};
 use crate::supervisor::messages::{HarnessId, Input};
 use crate::system::task::Task;
 
-
 const PROBE_EVERY: Duration = Duration::from_secs(1);
 /// A proxy may swallow the question.
 const PROBE_PATIENCE: Duration = Duration::from_secs(3);
@@ -36,7 +35,6 @@ pub struct Wire {
     postponed: Vec<(SessionId, ReadRequest, Option<PathBuf>)>,
     probe: Option<Task>,
     sink: Sink,
-    
 }
 
 impl Wire {
@@ -113,4 +111,3 @@ impl Wire {
         });
     }
 }
-

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::{NestedData, ResultData, call};
 use super::content::{Content, MessageData};
 use super::text;
-use crate::domain::event::{Retry, Body, Compaction, Ending, Goal, JobBegan, Reply, Splice, Todo, WorkflowEvent};
+use crate::domain::event::{Body, Compaction, Ending, Goal, JobBegan, Reply, Retry, Splice, Todo, WorkflowEvent};
 use crate::domain::fault::Fault;
 use crate::domain::message::Lane;
 use crate::domain::signal::{Mark, Signal};

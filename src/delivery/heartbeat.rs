@@ -77,7 +77,13 @@ impl Outbox {
         ended.filter_map(|(harness, heart)| Some(Job::Withdraw(harness.clone(), heart.alarm.clone()?)))
     }
 
-    pub fn next_beat(&mut self, channel: &Channel, settings: &NotifySettings, pulse: &Pulse, now: Millis) -> Option<Job> {
+    pub fn next_beat(
+        &mut self,
+        channel: &Channel,
+        settings: &NotifySettings,
+        pulse: &Pulse,
+        now: Millis,
+    ) -> Option<Job> {
         self.hearts.get_mut(&pulse.harness).into_iter().for_each(|heart| heart.has_ended = false);
         if pulse.is_busy && keeps_alarm(channel, settings) {
             self.hearts.entry(pulse.harness.clone()).or_default().busy_at = now - now % BUSY_NOTED_EVERY;

@@ -8,8 +8,8 @@ use crate::domain::result::RunResult;
 use crate::domain::secret::{masked, masking_keeps_meaning};
 use crate::domain::text::safe;
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Sheet, Urgency, Wakeup};
-use crate::words::tr;
 use crate::domain::{DAY, MINUTE, Millis};
+use crate::words::tr;
 
 /// The most of a text that is kept for sending. A channel may take less.
 const TEXT_BYTES: usize = 2_500;

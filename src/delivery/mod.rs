@@ -3,8 +3,8 @@
 //! Each channel has an [`outbox::Outbox`]. It says which [`outbox::Job`] is next, and the daemon makes the call.
 
 mod chat;
-mod heartbeat;
 pub mod error;
+mod heartbeat;
 pub mod letter;
 pub mod ntfy;
 pub mod outbox;

@@ -63,10 +63,7 @@ pub(super) fn clear(server: &Ntfy, matter: &Matter) -> Call {
 }
 
 pub(super) fn schedule(server: &Ntfy, Alarm { id, delay }: &Alarm, machine: &str) -> Call {
-    let text = tr!(
-        "no-sign-of-life-for-up",
-        span = span(*delay)
-    );
+    let text = tr!("no-sign-of-life-for-up", span = span(*delay));
     let (title, delay) =
         (tr!("dsh-watch-on-machine-is-silent", machine), format!("{}s", (delay + SECOND - 1) / SECOND));
     let topic = &server.topic.name.0;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::CallError;
 use super::heartbeat::{Alarm, Heart};
 use super::letter::{Button, Letter, Purpose};
 use super::plan::Pace;
 use crate::domain::wakeup::{Matter, Urgency};
 use crate::domain::{DAY, Millis};
-use super::error::CallError;
 
 /// Past this many letters, those that matter least make room.
 pub const MOST_LETTERS: usize = 1_000;
@@ -141,9 +141,14 @@ impl Outbox {
         for heart in self.hearts.values_mut() {
             (heart.busy_at, heart.beat_at) = (heart.busy_at + by, heart.beat_at + by);
         }
-        self.failure.iter_mut().for_each(|failure| (failure.since, failure.last) = (failure.since + by, failure.last + by));
+        self.failure
+            .iter_mut()
+            .for_each(|failure| (failure.since, failure.last) = (failure.since + by, failure.last + by));
         self.pace.clock_was_set(by);
-        self.change(|_| true, |Item { letter, .. }| (letter.posted, letter.expires) = (letter.posted + by, letter.expires + by));
+        self.change(
+            |_| true,
+            |Item { letter, .. }| (letter.posted, letter.expires) = (letter.posted + by, letter.expires + by),
+        );
     }
 
     pub fn begin(&mut self, job: &Job, now: Millis) {

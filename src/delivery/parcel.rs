@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::error::CallError;
 use super::letter::{Letter, Purpose};
 use super::outbox::{Job, Outbox};
 use super::{chat, ntfy};
@@ -11,9 +12,8 @@ use crate::domain::notify::{Channel, Detail, Format, Webhook, web_url};
 use crate::domain::secret::Secret;
 use crate::domain::text::{json_line, one_line, span};
 use crate::domain::wakeup::{Urgency, Wakeup};
-use crate::words::tr;
 use crate::domain::{MINUTE, Millis, SECOND};
-use super::error::CallError;
+use crate::words::tr;
 
 const LINES_IN_SUMMARY: usize = 10;
 
@@ -86,8 +86,8 @@ impl Message {
     fn of(letters: &[&Letter], now: Millis) -> Self {
         let (first, urgency) = (letters[0], letters.iter().map(|letter| letter.urgency).max().unwrap_or_default());
         if letters.len() == 1 {
-            let late = (now - first.posted >= MINUTE)
-                .then(|| tr!("this-is-from-span-ago", span = span(now - first.posted)));
+            let late =
+                (now - first.posted >= MINUTE).then(|| tr!("this-is-from-span-ago", span = span(now - first.posted)));
             return Self { heading: first.heading(), text: first.text.clone() + &late.unwrap_or_default(), urgency };
         }
         let mut counts = BTreeMap::<_, usize>::new();
@@ -112,14 +112,7 @@ impl Message {
 
 impl Outbox {
     /// `None` for a job that this kind of channel never gets.
-    pub fn parcel(
-        &self,
-        channel: &Channel,
-        job: &Job,
-        detail: Detail,
-        machine: &str,
-        now: Millis,
-    ) -> Option<Parcel> {
+    pub fn parcel(&self, channel: &Channel, job: &Job, detail: Detail, machine: &str, now: Millis) -> Option<Parcel> {
         let call = match (job, channel) {
             (Job::Send(ids), _) => {
                 // The operator may have asked for less detail while these waited.

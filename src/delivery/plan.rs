@@ -54,7 +54,7 @@ impl Pace {
         (self.news, self.daily) = (self.news + by, self.daily + by);
     }
 
-pub fn count_news(&mut self, now: Millis) {
+    pub fn count_news(&mut self, now: Millis) {
         NEWS.take(&mut self.news, 1, now);
         DAILY.take(&mut self.daily, 1, now);
     }

@@ -29,12 +29,7 @@ impl Default for Abilities {
 
 impl Peer {
     pub fn notice(&self) -> Option<String> {
-        self.is_unknown.then(|| {
-            tr!(
-                "this-harness-is-newer-than-dsh",
-                name = self.name
-            )
-        })
+        self.is_unknown.then(|| tr!("this-harness-is-newer-than-dsh", name = self.name))
     }
 }
 

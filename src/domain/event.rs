@@ -8,8 +8,8 @@ use super::output;
 use super::signal::Mark;
 use super::text::{abridge, one_line};
 use super::usage::{Route, Usage};
-use crate::words::tr;
 use super::{Millis, Seq, SessionId};
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {

@@ -20,17 +20,10 @@ impl Hook {
     /// What it means that the harness doesn't call this one.
     pub fn lack(self) -> &'static str {
         match self {
-            Self::Step => {
-                tr("plugin-is-not-asked-before-steps")
-            }
-            Self::Request => {
-                tr("plugin-is-not-asked-before-requests")
-            }
-            Self::Call => tr(
-                "plugin-is-not-asked-before-calls",
-            ),
+            Self::Step => tr("plugin-is-not-asked-before-steps"),
+            Self::Request => tr("plugin-is-not-asked-before-requests"),
+            Self::Call => tr("plugin-is-not-asked-before-calls"),
             Self::Other => tr("plugin-lacks-hook"),
         }
     }
 }
-

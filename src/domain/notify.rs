@@ -4,9 +4,9 @@ use url::Url;
 
 use super::secret::{Secret, masked};
 use super::text::one_line;
-use crate::words::{Language, tr};
 use super::wakeup::Kind;
 use super::{MINUTE, Millis, SECOND};
+use crate::words::{Language, tr};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NotifySettings {

@@ -96,23 +96,10 @@ pub enum StoreProblem {
 impl fmt::Display for StoreProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
-            Self::JournalNotWritten(error) => tr!(
-                "journal-cant-be-written",
-                error
-            ),
-            Self::JournalNotRead(root, error) => tr!(
-                "journal-of-session-id-cant-be-read",
-                id = root.short(),
-                error
-            ),
-            Self::DatabaseNotWritten(error) => tr!(
-                "database-cant-be-written",
-                error
-            ),
-            Self::DatabaseDamaged(path) => tr!(
-                "database-was-damaged",
-                path = path.display()
-            ),
+            Self::JournalNotWritten(error) => tr!("journal-cant-be-written", error),
+            Self::JournalNotRead(root, error) => tr!("journal-of-session-id-cant-be-read", id = root.short(), error),
+            Self::DatabaseNotWritten(error) => tr!("database-cant-be-written", error),
+            Self::DatabaseDamaged(path) => tr!("database-was-damaged", path = path.display()),
             Self::RowNotRead(table) => {
                 tr!("record-in-database-table-cant-be-read", table = table.name())
             }

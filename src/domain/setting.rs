@@ -1,8 +1,8 @@
 //! A change to the config that the console or `setup` asks for.
 
-use crate::words::tr;
 use super::notify::{Detail, Ntfy};
 use super::usage::Route;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {

@@ -28,15 +28,8 @@ impl Usage {
 
     pub fn words(&self) -> String {
         let Self { uncached, cache_read, cache_write, output } = self;
-        let written =
-            if *cache_write > 0 { tr!("cache-write-written-to", cache_write) } else { String::new() };
-        tr!(
-            "tokens-uncached-cache-read-cached-output",
-            uncached,
-            cache_read,
-            output,
-            written
-        )
+        let written = if *cache_write > 0 { tr!("cache-write-written-to", cache_write) } else { String::new() };
+        tr!("tokens-uncached-cache-read-cached-output", uncached, cache_read, output, written)
     }
 
     /// The share of the context that came from the cache, rounded down.

@@ -6,8 +6,8 @@ use super::money::Money;
 use super::result::RunResult;
 use super::secret::masked;
 use super::text::one_line;
-use crate::words::{phrase, tr};
 use super::{Millis, SessionId};
+use crate::words::{phrase, tr};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

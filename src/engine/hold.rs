@@ -6,12 +6,12 @@ use crate::domain::event::Ending;
 use crate::domain::grant::Grant;
 use crate::domain::message::{Author, Lane, Message, Purpose, SIGNATURE};
 use crate::domain::money::Money;
-use crate::words::{Language, speaking, tr};
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::{Action, Entry, Lift, Target};
 use crate::guards::notices;
 use crate::guards::{Finding, GateId, Lifted};
 use crate::session::agent::Agent;
+use crate::words::{Language, speaking, tr};
 
 /// The run waits for a person. It never times out.
 #[derive(Clone, Debug, PartialEq)]
@@ -289,8 +289,7 @@ impl Engine {
             _ => Some(tr!("jobs-still-running-labels", jobs = count(left.len()), labels = left.join(", "))),
         };
         let detached = &self.session.work.detached;
-        let of_detached = (!detached.is_empty())
-            .then(|| tr!("it-cant-end-what-may", commands = detached.join(", ")));
+        let of_detached = (!detached.is_empty()).then(|| tr!("it-cant-end-what-may", commands = detached.join(", ")));
         of_jobs.into_iter().chain(of_detached).reduce(|jobs, detached| format!("{jobs}. {detached}"))
     }
 

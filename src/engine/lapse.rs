@@ -3,10 +3,10 @@
 use super::{Engine, Hold};
 use crate::domain::Millis;
 use crate::domain::command::Command;
+use crate::domain::hook::Hook;
 use crate::domain::message::{Lane, Purpose};
 use crate::guards::entry::{Action, Lift};
 use crate::guards::{GateId, notices};
-use crate::domain::hook::Hook;
 
 impl Engine {
     /// Whether the work that `hold` stopped still waits to go on, and was not cancelled or finished meanwhile.

@@ -29,13 +29,13 @@ use foldhash::{HashMap, HashSet};
 
 use crate::domain::catalog::Abilities;
 use crate::domain::command::Command;
+use crate::domain::hook::Hook;
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::cost_fuse::CostFuse;
 use crate::guards::entry::{Action, Entry, Lift};
 pub use crate::guards::settings::Policy;
 use crate::guards::{Gate, GateId, Gates, Stance, notices};
-use crate::domain::hook::Hook;
 use crate::session::Session;
 use crate::session::meter::Bill;
 use crate::signals::Tracer;

@@ -2,14 +2,14 @@
 
 use super::{Engine, Hold};
 use crate::domain::grant::{Allowance, Grant};
+use crate::domain::hook::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
 use crate::guards::{Finding, Gate, GateId, Underway};
-use crate::domain::hook::Hook;
+use crate::words::tr;
 
 impl Engine {
     pub fn set_day(&mut self, day: Day) {

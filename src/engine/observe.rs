@@ -2,12 +2,12 @@
 
 use super::{Effects, Engine, Phase};
 use crate::domain::event::{Body, Event};
+use crate::domain::hook::Hook;
 use crate::domain::message::{Author, Message};
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Action;
 use crate::guards::{Claimed, Finding, HumanMessage, Seen, Verdict, notices};
-use crate::domain::hook::Hook;
 use crate::session::Folded;
 
 impl Engine {

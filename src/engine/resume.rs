@@ -14,7 +14,7 @@ use crate::domain::text::one_line;
 use crate::domain::{MINUTE, Millis, SECOND};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::notices;
-use crate::guards::recovery::{Cause, Refusal, LONGEST_DELAY, LONGEST_NAMED_WAIT, MOST_UNATTENDED, Plan};
+use crate::guards::recovery::{Cause, LONGEST_DELAY, LONGEST_NAMED_WAIT, MOST_UNATTENDED, Plan, Refusal};
 use crate::guards::settings::Preset;
 use crate::session::task::LastReply;
 use crate::session::tasks::EndedTask;
@@ -294,7 +294,14 @@ impl Engine {
                 let provider_named = matches!(stumble, Stumble::FaultUntil(_));
                 let due = now + delay + (delay / 2).min(LONGEST_STAGGER) * Millis::from(stagger_pct) / 100;
                 let attempt = (self.recovery.failures_in_a_row + u32::from(provider_named)).max(1);
-                Action::ResumePlanned(Plan { turn, due, attempt, cause: one_line(&cause, 200), cause_kind, provider_named })
+                Action::ResumePlanned(Plan {
+                    turn,
+                    due,
+                    attempt,
+                    cause: one_line(&cause, 200),
+                    cause_kind,
+                    provider_named,
+                })
             }
             Err(why) => Action::not_resumed(turn, Some(why)),
         };
@@ -381,8 +388,7 @@ impl Engine {
         if most_in_a_row > 0 && u64::from(recovery.failures_in_a_row) > most_in_a_row {
             return Some(Refusal::NoProgress { tries: most_in_a_row });
         }
-        (recovery.failures > MOST_UNATTENDED)
-            .then_some(Refusal::TooManyResumes { resumes: MOST_UNATTENDED })
+        (recovery.failures > MOST_UNATTENDED).then_some(Refusal::TooManyResumes { resumes: MOST_UNATTENDED })
     }
 
     /// A budget bars it also where its gate only warns.

@@ -3,10 +3,10 @@
 use super::Engine;
 use crate::domain::Millis;
 use crate::domain::text::span;
-use crate::words::{english, tr};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::recovery::{Awaited, MOST_UNATTENDED};
 use crate::session::agent::Agent;
+use crate::words::{english, tr};
 
 impl Engine {
     /// For how long the run has been silent, once that is a stall.

@@ -5,10 +5,10 @@
 
 use super::Engine;
 use crate::domain::command::Command;
+use crate::domain::hook::Hook;
 use crate::domain::message::{Author, Lane, Purpose};
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::GateId;
-use crate::domain::hook::Hook;
 use crate::session::agent::Agent;
 
 /// A command that shows no result in this time is sent again.

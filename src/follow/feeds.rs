@@ -10,10 +10,10 @@ use super::{Read, ReadRequest, Serials};
 use crate::domain::command::Address;
 use crate::domain::event::Event;
 use crate::domain::link::{Extent, FeedEvent, Start};
-use crate::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Phase;
 use crate::transcript::Transcript;
+use crate::words::tr;
 
 /// The feed of one session's log.
 #[derive(Debug)]

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::feeds::Following;
 use super::streaming::Streaming;
 use crate::domain::command::{Address, Command};
-use crate::domain::link_error::RpcError;
 use crate::domain::event::{Body, Delta, Event};
 use crate::domain::link::Extent;
+use crate::domain::link_error::RpcError;
 use crate::domain::signal::SignalCounts;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policies};
@@ -189,7 +189,8 @@ impl Run {
         // Only a tail that reaches back to the hold shows whether a person has ended it. No words end the daily budget's.
         let hold = last(|action| matches!(action, Action::Held { .. } | Action::Lifted { .. }));
         let is_daily = |hold: &Entry| matches!(hold.action, Action::Held { finding: Finding::Daily(_), .. });
-        if let Some(hold) = hold.filter(|hold| self.tail_from.is_some_and(|from| from <= hold.after || is_daily(hold))) {
+        if let Some(hold) = hold.filter(|hold| self.tail_from.is_some_and(|from| from <= hold.after || is_daily(hold)))
+        {
             self.engine.hold_if_it_stands(hold);
         }
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::link::HostEvent;
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::domain::{Listing, SessionId};
+use crate::words::tr;
 
 /// Deeper than any harness nests sub-agents. It also ends a walk over parents that form a ring.
 const DEPTH_LIMIT: usize = 64;
@@ -19,7 +19,11 @@ pub struct Sessions(pub BTreeMap<SessionId, Listing>);
 pub enum Unresolved {
     Unknown(String),
     /// With the id and the title of each run that it matches, or of the first few.
-    Ambiguous { wanted: String, count: usize, examples: Vec<(SessionId, String)> },
+    Ambiguous {
+        wanted: String,
+        count: usize,
+        examples: Vec<(SessionId, String)>,
+    },
 }
 
 impl Unresolved {

@@ -12,8 +12,8 @@ use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
-use crate::words::{english, tr};
 use crate::domain::{MINUTE, Millis, SessionId};
+use crate::words::{english, tr};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -39,7 +39,6 @@ impl Entry {
     pub fn new(time: Millis, after: Millis, agent: SessionId, action: Action) -> Self {
         Self { time, after, agent, action, target: None }
     }
-
 }
 
 impl Entry {
@@ -257,12 +256,8 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Noted { finding } => write!(f, "{}: {finding}", finding.gate().name()),
-            Self::Warned { finding } => {
-                f.write_str(&tr!("gate-warned-finding", gate = finding.gate().name(), finding))
-            }
-            Self::Recounted { finding } => {
-                f.write_str(&tr!("over-budget-before-gates-looked", finding))
-            }
+            Self::Warned { finding } => f.write_str(&tr!("gate-warned-finding", gate = finding.gate().name(), finding)),
+            Self::Recounted { finding } => f.write_str(&tr!("over-budget-before-gates-looked", finding)),
             Self::Held { finding: Finding::Operator(_), .. } => f.write_str(tr("stopped-by-operator")),
             Self::Held { finding, paused } => f.write_str(&tr!(
                 "gate-verb-run-finding",
@@ -276,9 +271,7 @@ impl fmt::Display for Action {
             Self::Cut { finding } => {
                 f.write_str(&tr!("gate-cut-off-reply-finding", gate = finding.gate().name(), finding))
             }
-            Self::PlanDecided { call, allowed: true } => {
-                f.write_str(&tr!("plan-gate-approved-for-this-turn", call))
-            }
+            Self::PlanDecided { call, allowed: true } => f.write_str(&tr!("plan-gate-approved-for-this-turn", call)),
             Self::PlanDecided { call, allowed: false } => f.write_str(&tr!("plan-gate-denied-call", call)),
             Self::Lifted { gate, amount: Some(Allowance { money, currency }), .. } => {
                 let amount = money.show(*currency);
@@ -299,10 +292,7 @@ impl fmt::Display for Action {
             }
             Self::Lifted { by: Lift::Release, .. } => f.write_str(tr("released-run-goes-on")),
             Self::Lifted { by: Lift::Message, .. } => f.write_str(tr("person-spoke-fresh-guarded-turn-begins")),
-            Self::Lifted { gate, by: Lift::GateOff, .. } => f.write_str(&tr!(
-                "gate-is-off",
-                gate = gate.name()
-            )),
+            Self::Lifted { gate, by: Lift::GateOff, .. } => f.write_str(&tr!("gate-is-off", gate = gate.name())),
             Self::Disarmed => f.write_str(tr("disarmed-no-gate-or-timer-acts")),
             Self::Gap(Gap { millis, steps, calls, cost, estimate, lacks_usage, currency, unguarded }) => {
                 let (unpriced, unreported) = ((!estimate.is_zero()).into(), (*lacks_usage).into());

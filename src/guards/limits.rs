@@ -11,8 +11,8 @@ use crate::domain::Millis;
 use crate::domain::event::Body;
 use crate::domain::message::Author;
 use crate::domain::text::span;
-use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
+use crate::words::{phrase, tr};
 
 const WARN_PCT: u64 = 80;
 
@@ -32,11 +32,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match *self {
             Self::UnattendedTime { millis, limit } => {
-                tr!(
-                    "span-since-person-last-spoke",
-                    span = span(millis),
-                    limit = span(limit)
-                )
+                tr!("span-since-person-last-spoke", span = span(millis), limit = span(limit))
             }
             Self::UnattendedSteps { steps, limit } => {
                 tr!("steps-since-person-last-spoke", steps, limit)

@@ -4,8 +4,8 @@ use super::Finding;
 use crate::domain::Millis;
 use crate::domain::message::{APPROVAL_TIMED_OUT, QUESTION_TIMED_OUT, RUN_HAD_ENDED, SIGNATURE};
 use crate::domain::text::span;
-use crate::words::tr;
 use crate::session::workflows::Workflow;
+use crate::words::tr;
 
 pub fn warning(finding: &Finding) -> String {
     let advice = finding.gate().about().advice;

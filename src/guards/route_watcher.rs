@@ -12,9 +12,9 @@ use crate::domain::event::Body;
 use crate::domain::money::{Currency, Money};
 use crate::domain::text::tokens;
 use crate::domain::usage::Route;
-use crate::words::{phrase, tr};
 use crate::domain::{Millis, SessionId};
 use crate::session::agent::Agent;
+use crate::words::{phrase, tr};
 
 table! {
     "routeEnabled" enabled: bool = true, phrase("setting-routeEnabled");
@@ -35,13 +35,7 @@ impl fmt::Display for Finding {
             [from, to].map(|route| if from.provider == to.provider { route.model.clone() } else { route.to_string() });
         let cost = cost.map_or(tr("unknown-amount").to_owned(), |cost| cost.show(*currency));
         let context = tokens(*context);
-        f.write_str(&tr!(
-            "from-changed-to-resending",
-            from,
-            to,
-            context,
-            cost
-        ))
+        f.write_str(&tr!("from-changed-to-resending", from, to, context, cost))
     }
 }
 

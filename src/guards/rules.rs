@@ -111,4 +111,3 @@ impl Rules {
 fn settings(values: &Map<String, Value>) -> Settings {
     Settings::deserialize(values).unwrap_or_default()
 }
-

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::settings::table;
-use crate::words::phrase;
 use crate::domain::{MINUTE, Millis, SECOND};
+use crate::words::phrase;
 
 table! {
     "approvalTimeoutMs" approval_timeout_ms: Millis = 10 * MINUTE, phrase("setting-approvalTimeoutMs");
@@ -41,7 +41,7 @@ impl Timer {
         self.shown = self.shown.map(|shown| shown.min(now));
     }
 
-pub fn follow_clock(&mut self, by: Millis) {
+    pub fn follow_clock(&mut self, by: Millis) {
         [&mut self.asked].into_iter().chain(&mut self.shown).chain(&mut self.last_key).for_each(|time| *time += by);
     }
 

@@ -8,8 +8,8 @@ use super::framed::{FRAME_WIDTH, frame};
 use super::layout::{Lines, hanging, paint, take_top};
 use super::view::View;
 use crate::app::keys::Action;
-use crate::words::tr;
 use crate::protocol::view::Condition;
+use crate::words::tr;
 
 /// Takes its room from the top of `area`. Any key dismisses it, and acts as usual.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
@@ -21,10 +21,8 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
             let runs = tr!("n-runs", count = left);
             // The worst is shown even if only its start fits.
             lines.extend(own.into_iter().take(if shown == 0 { room - 1 } else { 0 }));
-            lines.push(Line::styled(
-                tr!("key-shows-runs-more", key = view.key(Action::Away), runs),
-                view.theme.warning,
-            ));
+            lines
+                .push(Line::styled(tr!("key-shows-runs-more", key = view.key(Action::Away), runs), view.theme.warning));
             break;
         }
         lines.extend(own);

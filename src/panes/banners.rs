@@ -5,10 +5,10 @@ use super::view::View;
 use crate::app::keys::Action;
 use crate::board::Board;
 use crate::domain::text::span;
-use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::History;
 use crate::protocol::view::Plugin;
+use crate::words::tr;
 
 /// The plugin connects to its daemon well within this time.
 const CONNECTING: Millis = 2 * SECOND;
@@ -30,8 +30,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         banners.push((text.replace('\n', " "), theme.danger_banner));
     }
     if app.run().is_some_and(|run| run.engine.is_disarmed()) {
-        let text =
-            tr!("disarmed-no-gate-or-timer-acts-on-this-run", key = view.key(Action::ToggleArmed));
+        let text = tr!("disarmed-no-gate-or-timer-acts-on-this-run", key = view.key(Action::ToggleArmed));
         banners.push((text, theme.danger_banner));
     }
     let mut problems = Vec::new();
@@ -51,11 +50,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     if let Some(run) = app.run() {
         if app.stream.filter.is_on() {
             banners.push((
-                tr!(
-                    "filter-hides-rows",
-                    change = view.key(Action::Filter),
-                    clear = view.key(Action::Back)
-                ),
+                tr!("filter-hides-rows", change = view.key(Action::Filter), clear = view.key(Action::Back)),
                 theme.warning,
             ));
         }
@@ -89,16 +84,11 @@ fn of_harness(view: View, board: &Board) -> Vec<String> {
     let plugin = match &board.view.plugin {
         Plugin::Gone => Some(tr("plugin-is-gone-gates").to_owned()),
         Plugin::Failed(why) => Some(tr!("plugin-has-no-daemon", why)),
-        Plugin::Away(why) => {
-            Some(tr!("daemon-is-away", why))
-        }
+        Plugin::Away(why) => Some(tr!("daemon-is-away", why)),
         Plugin::Unreached { since }
             if view.own_now + board.clock_ahead - since >= CONNECTING && board.outage().is_none() =>
         {
-            Some(
-                tr("plugin-daemon-cant-be-reached-from-here")
-                    .to_owned(),
-            )
+            Some(tr("plugin-daemon-cant-be-reached-from-here").to_owned())
         }
         _ => {
             let problem = board.view.settings_problem.as_ref().filter(|it| !view.app.preferences.problems.contains(it));

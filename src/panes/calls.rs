@@ -8,11 +8,11 @@ use super::layout::{Lines, cut, fit};
 use super::view::View;
 use crate::domain::event::{Body, Call, Outcome};
 use crate::domain::text::{safe, span};
-use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::Run;
 use crate::transcript::diff::Diff;
 use crate::transcript::{Row, Transcript};
+use crate::words::tr;
 
 const OUTPUT_LINES: usize = 3;
 const DIFF_LINES: usize = 8;

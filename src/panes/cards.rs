@@ -10,11 +10,11 @@ use crate::app::keys::Action;
 use crate::domain::event::Call;
 use crate::domain::request::{Ask, Question};
 use crate::domain::text::{capitalized, countdown, span};
-use crate::words::{Language, speaking, tr};
 use crate::domain::{MINUTE, Millis};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::follow::run::Run;
 use crate::transcript::diff::Diff;
+use crate::words::{Language, speaking, tr};
 
 /// What the run needs of a person, or how it ended. Lines that `height` could never hold may be missing.
 pub(super) fn of_run(view: View, run: &Run, width: u16, height: u16) -> Option<Card> {
@@ -59,8 +59,7 @@ pub(super) fn title(view: View, waiting: &Waiting) -> String {
 
 pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize) -> Span<'static> {
     let (now, theme) = (view.now, view.theme);
-    let age =
-        if width >= 70 { tr!("asked-span-ago", span = span(now - waiting.timer.asked)) } else { String::new() };
+    let age = if width >= 70 { tr!("asked-span-ago", span = span(now - waiting.timer.asked)) } else { String::new() };
     let left: Option<Millis> = engine.deadline(waiting, now).map(|deadline| (deadline - now).max(0));
     let text = match left {
         _ if waiting.settling.is_some() => tr("sending-text").to_owned(),
@@ -109,8 +108,7 @@ pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: 
         .concat(),
         (Ask::Package { name, purpose }, _) => {
             let note = tr("allowing-it-needs-harness-web-page");
-            [words(&tr!("run-package-name-purpose", name, purpose), theme.title), words(note, theme.text)]
-                .concat()
+            [words(&tr!("run-package-name-purpose", name, purpose), theme.title), words(note, theme.text)].concat()
         }
         (Ask::PlanReview { question, .. }, _) if markdown::hides_words(&question.detail) => {
             words(&question.detail, theme.text)
@@ -171,9 +169,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
         ways_on(view, &run.engine)
     };
     let mut lines: Lines = paragraph(&evidence, width, view.theme.title).collect();
-    lines.extend(
-        hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(line, width)))),
-    );
+    lines.extend(hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(line, width)))));
     lines.extend(paragraph(&ways, width, view.theme.text));
     for ended in run.engine.stopped_workflows(hold).into_iter().chain(run.engine.words_on_jobs()) {
         lines.extend(paragraph(&ended, width, view.theme.warning));
@@ -194,16 +190,13 @@ fn ways_on(view: View, engine: &Engine) -> String {
     let free = key(Action::MarkFree).filter(|_| engine.route_that_may_be_free().is_some());
     let free = free.map(|key| tr!("key-marks-route-free", key));
     if !engine.takes_release(None) {
-        let ways = tr!(
-            "it-holds-every-run",
-            key = key(Action::ReleaseAmount).unwrap_or_else(|| view.key(Action::Release))
-        );
+        let ways =
+            tr!("it-holds-every-run", key = key(Action::ReleaseAmount).unwrap_or_else(|| view.key(Action::Release)));
         return [ways].into_iter().chain(free).collect::<Vec<_>>().join(" ");
     }
     let limited = key(Action::ReleaseAmount).filter(|_| engine.offered_amount().is_some());
     let ways = [
-        key(Action::Release)
-            .map(|key| tr!("key-allows", key, allows = engine.release_words().unwrap_or_default())),
+        key(Action::Release).map(|key| tr!("key-allows", key, allows = engine.release_words().unwrap_or_default())),
         limited.map(|key| tr!("key-allows-amount", key)),
         free,
         key(Action::Steer).map(|key| tr!("key-gives-new-directions", key)),

@@ -33,8 +33,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
         Mode::Steer => {
             let blank = Editor::default();
             let Some(run) = view.app.focused_run() else { return };
-            let title =
-                if run.engine.session().root.running { tr("steer-running-turn") } else { tr("start-turn") };
+            let title = if run.engine.session().root.running { tr("steer-running-turn") } else { tr("start-turn") };
             edit(
                 view,
                 buffer,
@@ -64,11 +63,8 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
                 return;
             };
             let count = waiting.request.ask.questions().len();
-            let title = if count > 1 {
-                tr!("answer-at-of-count", at = form.at + 1, count)
-            } else {
-                tr("Answer").to_owned()
-            };
+            let title =
+                if count > 1 { tr!("answer-at-of-count", at = form.at + 1, count) } else { tr("Answer").to_owned() };
             let clock = cards::clock(view, &run.engine, waiting, width);
             drawn.card_shows_end = answer(view, buffer, area, form, &title, clock);
             drawn.card = Some(request.clone());

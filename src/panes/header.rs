@@ -14,10 +14,10 @@ use crate::domain::money::Money;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{span, tokens};
 use crate::domain::usage::percent;
-use crate::words::tr;
 use crate::follow::run::Run;
 use crate::protocol::protection::Level;
 use crate::protocol::view::Condition;
+use crate::words::tr;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
     let Some(run) = view.app.run() else { return all_sessions(view, width) };
@@ -29,8 +29,10 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
 fn all_sessions(view: View, width: usize) -> Lines {
     let (fleet, theme) = (view.app.fleet(), view.theme);
     let (boards, down) = (|| fleet.0.iter().copied(), fleet.down().count());
-    let title =
-        Span::styled(format!(" {}", tr!("n-sessions", count = boards().map(|board| board.rows.len()).sum::<usize>())), theme.title);
+    let title = Span::styled(
+        format!(" {}", tr!("n-sessions", count = boards().map(|board| board.rows.len()).sum::<usize>())),
+        theme.title,
+    );
     let (place, link) = match &fleet.0[..] {
         [only] => (fit(only.label(), width), link(view)),
         all if down == 0 => (tr!("n-machines", count = all.len()), link(view)),
@@ -78,9 +80,7 @@ fn link(view: View) -> Span<'static> {
     }
     match view.app.board().outage() {
         None => Span::styled(tr("live-text"), view.theme.good),
-        Some(outage) => {
-            Span::styled(tr!("disconnected-span", span = span(view.now - outage.since)), view.theme.danger)
-        }
+        Some(outage) => Span::styled(tr!("disconnected-span", span = span(view.now - outage.since)), view.theme.danger),
     }
 }
 

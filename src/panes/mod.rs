@@ -34,8 +34,8 @@ use self::theme::Theme;
 use self::view::View;
 use crate::app::{App, Mode};
 use crate::domain::Millis;
-use crate::words::speaking;
 use crate::follow::run::Run;
+use crate::words::speaking;
 
 const SIDE_PANE_FROM: u16 = 120;
 const SIDE_PANE_WIDTH: u16 = 36;

@@ -14,10 +14,10 @@ use crate::app::modes::run::replay_hints;
 use crate::app::scroll::Scroll;
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
-use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::Transcript;
 use crate::transcript::diff::Diff;
+use crate::words::tr;
 
 struct Text<'a> {
     view: View<'a>,
@@ -107,18 +107,9 @@ impl Text<'_> {
         }
         self.heading(tr("Signals"));
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
-        self.section(
-            tr("turn-budget"),
-            tr("it-counts-uncached-input"),
-        );
-        self.section(
-            tr("armed-wire"),
-            tr("gates-act-from-outside-harness"),
-        );
-        self.section(
-            tr("armed-plugin"),
-            tr("gates-act-inside-harness-with-or-without"),
-        );
+        self.section(tr("turn-budget"), tr("it-counts-uncached-input"));
+        self.section(tr("armed-wire"), tr("gates-act-from-outside-harness"));
+        self.section(tr("armed-plugin"), tr("gates-act-inside-harness-with-or-without"));
         tr("Help").into()
     }
 
@@ -144,12 +135,7 @@ impl Text<'_> {
             let cost = super::view::cost(run, step.cost());
             self.section(
                 tr("its-step"),
-                &tr!(
-                    "usage-cost-by-source",
-                    usage = step.usage().words(),
-                    cost,
-                    source = run.price_sources()
-                ),
+                &tr!("usage-cost-by-source", usage = step.usage().words(), cost, source = run.price_sources()),
             );
         }
         events.iter().for_each(|event| self.section(&tr!("event-seq-as-logged", seq = event.seq), &event.raw));

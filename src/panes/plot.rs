@@ -4,9 +4,9 @@ use ratatui::text::{Line, Span};
 
 use super::layout::{Lines, column, fit, level};
 use super::view::{View, money};
-use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::{Incident, Worst};
+use crate::words::tr;
 
 const LABEL_WIDTH: usize = 9;
 /// The cache's line, the marks' and the legend's.
@@ -49,10 +49,7 @@ pub(super) fn lines(view: View, run: &Run, width: usize, height: usize) -> Lines
         Incident::None => " ".into(),
     };
     lines.push(line(tr("gates"), columns.iter().map(mark).collect()));
-    let legend = tr!(
-        "steps-column-hold-or-denial-route",
-        steps = tr!("n-steps", count = per_column)
-    );
+    let legend = tr!("steps-column-hold-or-denial-route", steps = tr!("n-steps", count = per_column));
     lines.push(view.muted(fit(&legend, width)).into());
     lines
 }

@@ -9,11 +9,11 @@ use crate::app::keys::Action;
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
-use crate::words::tr;
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
+use crate::words::tr;
 
 /// For a stall, a planned resume or a result. A run that is simply done needs none.
 pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
@@ -38,11 +38,7 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
     }
     if let Some(plan) = engine.planned_resume(view.now) {
         let clock = tr!("try-attempt-in-left", attempt = plan.attempt, left = countdown(plan.due - view.now));
-        let ways = tr!(
-            "now-resumes-it-never",
-            now = key(Action::Release),
-            never = key(Action::Deny)
-        );
+        let ways = tr!("now-resumes-it-never", now = key(Action::Release), never = key(Action::Deny));
         return card(Condition::Resuming, Span::styled(clock, view.theme.warning), plan.cause_words(), vec![ways]);
     }
     let result = board.result(&engine.session().id)?;
@@ -62,8 +58,7 @@ fn changes_in_brief(view: View) -> Vec<String> {
     else {
         return Vec::new();
     };
-    let summary =
-        tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Result));
+    let summary = tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Result));
     let commits = Vec::from_iter(changes.commits.iter().rev().take(5).map(Commit::words)).join(" · ");
     let files = Vec::from_iter(changes.files.iter().take(10).map(ChangedFile::words)).join(" · ");
     [summary, commits, files].into_iter().filter(|line| !line.is_empty()).collect()

@@ -9,11 +9,11 @@ use crate::domain::event::{Body, Ending};
 use crate::domain::message::{Author, Message, Purpose};
 use crate::domain::signal::{Signal, SignalCounts};
 use crate::domain::text::span;
-use crate::words::tr;
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::Run;
 use crate::guards::entry::{Action, Entry, Settled};
 use crate::transcript::{RowKind, Transcript};
+use crate::words::tr;
 
 pub(super) fn glyph(view: View, signal: Signal) -> Span<'static> {
     let glyph = match signal {
@@ -66,9 +66,7 @@ pub(super) fn content(view: View, run: &Run, transcript: &Transcript, index: usi
                 Content::aside(view, tr("ctx"), tr!("compacted-summary", summary = compaction.summary))
             }
             Body::CompactionFailed(why) => Content::new(tr("ctx"), theme.danger, tr!("compaction-failed-why", why)),
-            Body::ModelSelected(route) => {
-                Content::new(tr("model"), theme.warning, tr!("route-from-next-step", route))
-            }
+            Body::ModelSelected(route) => Content::new(tr("model"), theme.warning, tr!("route-from-next-step", route)),
             Body::Goal(Some(goal)) => {
                 Content::new(tr("goal"), theme.agent, format!("{}: {}", goal.phase, goal.objective))
             }
@@ -142,7 +140,6 @@ fn turn_end(view: View, run: &Run, transcript: &Transcript, index: usize, ending
     Content {
         style,
         status,
-        ..Content::new(tr("end"), style, tr!("turn-ending", turn = turn.number, ending = ending.words()))
-            .wrapped()
+        ..Content::new(tr("end"), style, tr!("turn-ending", turn = turn.number, ending = ending.words())).wrapped()
     }
 }

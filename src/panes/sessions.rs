@@ -12,8 +12,8 @@ use super::view::View;
 use super::{cards, results, rows};
 use crate::app::Mode;
 use crate::domain::text::{capitalized, span};
-use crate::words::tr;
 use crate::domain::{Listing, MINUTE};
+use crate::words::tr;
 
 use crate::protocol::view::{Condition, RunState, RunView};
 
@@ -47,11 +47,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
         return;
     }
     if rows.is_empty() {
-        let note = if view.app.list.query.is_empty() {
-            tr("no-sessions-yet")
-        } else {
-            tr("no-session-matches")
-        };
+        let note = if view.app.list.query.is_empty() { tr("no-sessions-yet") } else { tr("no-session-matches") };
         return paint(buffer, area, paragraph(note, width, view.theme.muted));
     }
     let (selected, shape) = (view.app.list.position(&rows), shape(view, &rows, width, height));
@@ -127,10 +123,7 @@ fn shape(view: View, rows: &[Row], width: usize, height: usize) -> Shape {
 fn more(view: View, hidden: &[Row]) -> Line<'static> {
     match hidden.partition_point(|row| row.condition.needs_person()) {
         0 => view.muted(tr!("count-more", count = hidden.len())).into(),
-        needy => Line::styled(
-            tr!("count-more-of-which-needy-need", count = hidden.len(), needy),
-            view.theme.danger,
-        ),
+        needy => Line::styled(tr!("count-more-of-which-needy-need", count = hidden.len(), needy), view.theme.danger),
     }
 }
 
@@ -202,7 +195,9 @@ fn age(view: View, listing: &Listing) -> Span<'static> {
 fn pace(view: View, run: &RunState, width: usize) -> Vec<Span<'static>> {
     let mut spans = if width >= ROOMY { rows::chips(view, &run.signals) } else { Vec::new() };
     let rate = run.burn_rate;
-    spans.extend((rate.0 > 0 && width >= 56).then(|| view.muted(tr!("rate-per-hour-padded", rate = rate.show(run.currency)))));
+    spans.extend(
+        (rate.0 > 0 && width >= 56).then(|| view.muted(tr!("rate-per-hour-padded", rate = rate.show(run.currency)))),
+    );
     spans
 }
 

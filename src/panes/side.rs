@@ -11,10 +11,10 @@ use super::view::{View, money};
 use crate::domain::money::Money;
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
-use crate::words::tr;
 use crate::follow::run::Run;
 use crate::guards::{GateId, Stance};
 use crate::protocol::protection::Level;
+use crate::words::tr;
 
 const AGENTS_SHOWN: usize = 8;
 

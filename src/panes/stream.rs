@@ -18,10 +18,10 @@ use crate::domain::Millis;
 use crate::domain::message::{Author, Lane};
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::text::span;
-use crate::words::tr;
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Deferred;
 use crate::transcript::Transcript;
+use crate::words::tr;
 
 /// A longer text is cut in the stream and read in the inspector.
 const LINES_OF_A_ROW: usize = 20;
@@ -233,13 +233,14 @@ impl Stream<'_> {
         if let Some(turn) = turn.filter(|_| session.is_running()) {
             let mut status = rows::chips(view, &turn.signals);
             status.push(view.muted(span(view.now - turn.began)));
-            lines.extend(self.lay_out(
-                None,
-                Content { status, ..Content::aside(view, "", tr!("turn-so-far", turn = turn.number)) },
-            ));
+            lines.extend(
+                self.lay_out(
+                    None,
+                    Content { status, ..Content::aside(view, "", tr!("turn-so-far", turn = turn.number)) },
+                ),
+            );
         } else if self.transcript.rows.is_empty() && self.run.history == History::Whole {
-            let text =
-                tr!("nothing-has-happened-here-yet", key = view.key(Action::Steer));
+            let text = tr!("nothing-has-happened-here-yet", key = view.key(Action::Steer));
             lines.extend(self.lay_out(None, Content::aside(view, "", text).wrapped()));
         }
         lines

@@ -17,14 +17,14 @@ use serde_json::{Map, Value};
 
 use self::order::{Order, Outcome};
 use self::view::{HarnessView, RunView};
+use crate::delivery::error::CallError;
 use crate::delivery::letter::Purpose;
 use crate::domain::secret::Secret;
-use crate::words::Language;
 use crate::domain::wakeup::Announcement;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
-use crate::delivery::error::CallError;
+use crate::words::Language;
 
 /// Within one version, fields and messages may only be added. [`Greeting`] and [`Opening::Stop`] never change, since a
 /// newer build uses them to replace the daemon.
@@ -71,12 +71,24 @@ pub struct Location {
 #[serde(tag = "open", rename_all = "kebab-case")]
 pub enum Opening {
     /// The plugin in the harness with this process id. A headless harness has no location.
-    Plugin { protocol: u32, pid: u32, started: Millis, location: Option<Location>, files: Files },
+    Plugin {
+        protocol: u32,
+        pid: u32,
+        started: Millis,
+        location: Option<Location>,
+        files: Files,
+    },
     /// A client on the route of the plugin in this process. It can reach that harness and nothing else.
-    Route { pid: u32 },
+    Route {
+        pid: u32,
+    },
     /// A client of the harness at this place; without one, only of the headless runs of its home. With `only_plugged`
     /// the daemon answers [`Reply::NotHere`] unless that harness's plugin is connected.
-    Harness { location: Option<Location>, files: Files, only_plugged: bool },
+    Harness {
+        location: Option<Location>,
+        files: Files,
+        only_plugged: bool,
+    },
     /// A client of the daemon itself.
     Machine {
         files: Files,
@@ -121,21 +133,36 @@ pub enum Ask {
     /// Has the run guarded, whatever the watch names.
     Guard(SessionId),
     /// `seen` is the place of the run's newest event that the operator knew. [`Reply::Outcome`] names the `id`.
-    Order { id: u64, root: SessionId, order: Order, seen: Millis },
+    Order {
+        id: u64,
+        root: SessionId,
+        order: Order,
+        seen: Millis,
+    },
     /// The operator ends this client on purpose, and wants no more guarding for it.
     Leave,
     Status,
     /// Sends a test or a probe on each channel, with this button if the channel has buttons.
-    Trial { purpose: Purpose, button: Option<String> },
+    Trial {
+        purpose: Purpose,
+        button: Option<String>,
+    },
     /// What another machine's daemon has told this client, so that this machine's channels wake people too.
-    Relay { role: Role, name: Option<String>, reply: Box<Reply> },
+    Relay {
+        role: Role,
+        name: Option<String>,
+        reply: Box<Reply>,
+    },
     /// Asks once for [`Reply::Entries`], with no read of the run's logs.
     Journal(SessionId),
     /// Asks for the stored reports of these runs.
     Reports(Vec<SessionId>),
     KeepReport(SessionId, Value),
     /// The plugin is being installed: has the patch file touched until a harness leaves its mark in `presence`.
-    RemindHarnesses { patch_file: PathBuf, presence: PathBuf },
+    RemindHarnesses {
+        patch_file: PathBuf,
+        presence: PathBuf,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,7 +174,12 @@ pub enum Reply {
     /// The answer to [`Ask::Leave`].
     Left,
     /// The views that have changed, and the runs that are gone. It comes every second at least, with the harness's time.
-    Views { now: Millis, harness: Option<Box<HarnessView>>, runs: Vec<RunView>, gone: Vec<SessionId> },
+    Views {
+        now: Millis,
+        harness: Option<Box<HarnessView>>,
+        runs: Vec<RunView>,
+        gone: Vec<SessionId>,
+    },
     /// Those in force for a followed run, or without one for the harness as a whole.
     Rules(Option<SessionId>, Arc<Rules>),
     /// All of a followed run's entries so far.
@@ -165,7 +197,11 @@ pub enum Reply {
     /// The tap on a trial's button has come back.
     Tapped,
     /// To a client that relays: a tap asks for this order. Its outcome is to be relayed under the same id.
-    Order { id: u64, root: SessionId, order: Order },
+    Order {
+        id: u64,
+        root: SessionId,
+        order: Order,
+    },
     Reports(BTreeMap<SessionId, Value>),
 }
 

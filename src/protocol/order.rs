@@ -7,8 +7,8 @@ use crate::domain::command::Command;
 use crate::domain::message::Lane;
 use crate::domain::money::Money;
 use crate::domain::request::Settlement;
-use crate::words::tr;
 use crate::guards::entry::Target;
+use crate::words::tr;
 
 /// An order acts on the hold, the request or the turn that it names, or on nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

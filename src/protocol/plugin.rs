@@ -6,10 +6,10 @@ use serde_json::value::RawValue;
 
 use crate::decode::{self, Detail};
 use crate::domain::event::Event;
+use crate::domain::hook::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
-use crate::domain::hook::Hook;
 use crate::words::tr;
 
 /// Any message of the plugin. It is one struct so that an event's JSON is parsed only once.

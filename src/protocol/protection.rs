@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::plugin::Trouble;
 use super::view::Condition;
 use crate::domain::hook::Hook;
 use crate::words::tr;
-use super::plugin::Trouble;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

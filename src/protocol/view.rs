@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::plugin::Trouble;
 use super::protection::Protection;
 use crate::domain::command::Address;
 use crate::domain::hook::Hook;
@@ -13,7 +14,6 @@ use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::signal::SignalCounts;
 use crate::domain::text::countdown;
 use crate::domain::usage::Route;
-use crate::words::tr;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Waiting;
 use crate::follow::sessions::Unresolved;
@@ -22,7 +22,7 @@ use crate::guards::entry::Target;
 use crate::guards::recovery::Plan;
 use crate::guards::{Finding, GateId};
 use crate::session::meter::Spend;
-use super::plugin::Trouble;
+use crate::words::tr;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HarnessView {
@@ -72,7 +72,9 @@ pub enum Plugin {
     Gone,
     Connected,
     /// It is loaded, but not connected to this daemon: it is about to be, or it has the daemon of another machine.
-    Unreached { since: Millis },
+    Unreached {
+        since: Millis,
+    },
     /// It has lost its daemon, for this reason, and plays safe.
     Away(Trouble),
     /// It is loaded, but has never had a daemon.
@@ -288,4 +290,3 @@ impl Condition {
         self < Self::Resuming
     }
 }
-

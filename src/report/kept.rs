@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::run::RunReport;
-use crate::words::Language;
 use crate::domain::wakeup::hashed;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
 use crate::store::logs::StoredRun;
+use crate::words::Language;
 
 #[derive(Default)]
 pub struct Kept {

@@ -59,8 +59,10 @@ impl Report {
 
     pub fn add(&mut self, machine: &str, part: Result<Part, String>) {
         self.machines.insert(machine.into(), part.as_ref().err().cloned());
-        let unread =
-            |text| Part { runs: Vec::new(), problems: vec![Problem { file: tr("not-read").into(), text, refused: true }] };
+        let unread = |text| Part {
+            runs: Vec::new(),
+            problems: vec![Problem { file: tr("not-read").into(), text, refused: true }],
+        };
         let Part { runs, problems } = part.unwrap_or_else(unread);
         // Two names may lead to one harness.
         let known: BTreeSet<_> = self.runs.iter().map(|run| run.id.clone()).collect();

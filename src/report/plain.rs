@@ -24,8 +24,8 @@ pub fn plain(report: &Report, width: usize) -> String {
             + "\n"
     };
     let row = |Row { label, items, is_prose }: &Row| {
-        let more = (items.len() > ITEMS_SHOWN)
-            .then(|| tr!("and-count-more-markdown", count = items.len() - ITEMS_SHOWN));
+        let more =
+            (items.len() > ITEMS_SHOWN).then(|| tr!("and-count-more-markdown", count = items.len() - ITEMS_SHOWN));
         let items: Vec<_> = items.iter().take(ITEMS_SHOWN).map(|item| line(item, 400)).chain(more).collect();
         wrapped(
             &items.join(if *is_prose { "\n" } else { " · " }),
@@ -41,12 +41,7 @@ pub fn plain(report: &Report, width: usize) -> String {
         vec![format!("{title}\n{}", needy.iter().map(|run| wrapped(&line(run, 400), "  - ")).collect::<String>())];
     let shown = needy.len().max(LISTED);
     parts.extend(runs.iter().take(shown).map(|run| section(sections::of_run(report, run, runs.len() <= IN_FULL))));
-    parts.extend((runs.len() > shown).then(|| {
-        tr!(
-            "and-count-more",
-            count = runs.len() - shown
-        )
-    }));
+    parts.extend((runs.len() > shown).then(|| tr!("and-count-more", count = runs.len() - shown)));
     parts.push(section(sections::totals(report)));
     parts.join("\n")
 }

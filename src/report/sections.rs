@@ -11,10 +11,10 @@ use crate::domain::event::Todo;
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
 use crate::domain::text::{one_line, span, tokens};
-use crate::words::tr;
 use crate::domain::workspace::{ChangedFile, Commit, shared_words};
 use crate::guards::entry::Action;
 use crate::session::meter::Spend;
+use crate::words::tr;
 
 pub(super) struct Section {
     pub title: String,
@@ -136,12 +136,7 @@ pub(super) fn totals(report: &Report) -> Section {
     let total = report.total().cost.in_words(report.policy.prices.currency);
     let rows = [
         prose(tr("Cost"), [tr!("total-by-source", total, source = report.price_sources())]),
-        prose(
-            tr("Caveats"),
-            BTreeSet::from_iter(
-                report.runs.iter().flat_map(|run| run.caveats.iter().cloned()),
-            ),
-        ),
+        prose(tr("Caveats"), BTreeSet::from_iter(report.runs.iter().flat_map(|run| run.caveats.iter().cloned()))),
         prose(tr("Tokens"), [token_words(report.total())]),
         list(
             tr("by-day"),
@@ -151,8 +146,7 @@ pub(super) fn totals(report: &Report) -> Section {
         list(tr("by-project"), dearest_first(report, several(report.by_project()))),
         prose(
             tr("what-if-sentence"),
-            (!what_if.is_empty())
-                .then(|| tr!("these-settings-would-have-added-actions", actions = what_if.join(", "))),
+            (!what_if.is_empty()).then(|| tr!("these-settings-would-have-added-actions", actions = what_if.join(", "))),
         ),
     ];
     Section::new(tr("Totals").into(), rows)
@@ -160,9 +154,8 @@ pub(super) fn totals(report: &Report) -> Section {
 
 /// Without `in_full`, it has what a teammate wants to know, and not how the money was spent.
 pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section {
-    let failures = |(count, why): &(usize, String), failures| {
-        (*count > 0).then(|| tr!("failures-last-why", failures, why))
-    };
+    let failures =
+        |(count, why): &(usize, String), failures| (*count > 0).then(|| tr!("failures-last-why", failures, why));
     let trouble = [
         failures(&run.retries, tr!("n-retried-requests", count = run.retries.0)),
         failures(&run.failed_compactions, tr!("n-failed-compactions", count = run.failed_compactions.0)),
@@ -212,8 +205,7 @@ fn changes(run: &RunReport) -> [Row; 3] {
 }
 
 fn spending(report: &Report, run: &RunReport) -> [Row; 5] {
-    let mut work =
-        format!("{}, {}", tr!("n-turns", count = run.turns), tr!("n-calls", count = run.tool_calls));
+    let mut work = format!("{}, {}", tr!("n-turns", count = run.turns), tr!("n-calls", count = run.tool_calls));
     if let Some(began) = clock(report, run.began, "%m-%d %H:%M") {
         work += &tr!(
             "from-began-working-waiting-on-people",
@@ -240,11 +232,7 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
     let at = |time| clock(report, time, "%H:%M ").unwrap_or_default();
     let would = |would: &WhatIf| {
         let after = would.spent_after.map(|spent| {
-            tr!(
-                "after-it-run-spent-cost-tokens",
-                cost = cost(report, spent),
-                tokens = tokens(spent.usage.missed())
-            )
+            tr!("after-it-run-spent-cost-tokens", cost = cost(report, spent), tokens = tokens(spent.usage.missed()))
         });
         format!(
             "{}{}: {}{}",
@@ -280,12 +268,7 @@ fn dearest_first(report: &Report, spends: impl IntoIterator<Item = (String, Spen
     spends
         .into_iter()
         .map(|(name, spend)| {
-            tr!(
-                "name-cost-tokens-uncached",
-                name,
-                cost = cost(report, spend),
-                tokens = tokens(spend.usage.missed())
-            )
+            tr!("name-cost-tokens-uncached", name, cost = cost(report, spend), tokens = tokens(spend.usage.missed()))
         })
         .collect()
 }

@@ -6,12 +6,12 @@ use crate::domain::Millis;
 use crate::domain::event::Todo;
 use crate::domain::result::RunResult;
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::engine::Engine;
 use crate::guards::entry::{Action, Entry};
 use crate::guards::{Finding, GateId};
 use crate::session::Session;
 use crate::session::tasks::EndedTask;
+use crate::words::tr;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -10,12 +10,12 @@ use super::standing::{Circumstances, Standing};
 use crate::domain::event::{Body, Event};
 use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::domain::{MINUTE, Millis, Seq, SessionId};
 use crate::engine::{Engine, Policies};
 use crate::guards::entry::{Action, Entry};
 use crate::session::meter::{Bill, Spend};
 use crate::store::logs::StoredRun;
+use crate::words::tr;
 
 const DEAREST: usize = 3;
 /// Of each list in a run's report. The counts beside them stay exact.

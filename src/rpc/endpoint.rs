@@ -4,8 +4,8 @@ use std::fmt;
 
 use url::{Host, Position, Url};
 
-use crate::words::tr;
 use crate::domain::secret::Secret;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {

@@ -8,9 +8,9 @@ use tokio::process::Command;
 use tokio::sync::{mpsc, oneshot};
 
 use super::bridge::{self, GREETING, Stream, VERSION};
+use crate::domain::link_error::SshError;
 use crate::domain::place::SshHost;
 use crate::domain::text::one_line;
-use crate::domain::link_error::SshError;
 
 /// The user's login shell reads this, so it has nothing that one shell takes differently from another, and no text of
 /// the operator: the home comes on standard input. `plugin install` has left the launcher, which knows the binary's path.

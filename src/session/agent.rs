@@ -10,7 +10,7 @@ use super::estimate::Conversation;
 use super::inbox::Inbox;
 use super::meter::{Bill, Billed};
 use crate::domain::command::Address;
-use crate::domain::event::{Retry, Body, Call, Ending, Event, Outcome};
+use crate::domain::event::{Body, Call, Ending, Event, Outcome, Retry};
 use crate::domain::message::Message;
 use crate::domain::money::{Cost, Money};
 use crate::domain::prices::Prices;

@@ -22,41 +22,24 @@ impl Meter {
 }
 
 pub fn of_missing_usage(route: &Route) -> String {
-    tr!(
-        "route-reports-no-usage",
-        route = name(route)
-    )
+    tr!("route-reports-no-usage", route = name(route))
 }
 
 /// `None` where the route's price is known.
 pub fn of_price(route: &Route, prices: &Prices) -> Option<String> {
     let (why, table) = match prices.basis(route) {
         Basis::Unknown if route.model.is_empty() => {
-            return Some(tr!(
-                "some-calls-name-no-model",
-                stand_in = STAND_IN_MODEL
-            ));
+            return Some(tr!("some-calls-name-no-model", stand_in = STAND_IN_MODEL));
         }
         Basis::Unknown => (tr!("no-price-for-route", route = name(route)), one_line(&route.model, 200)),
         // Other providers of this model have a price, which must stay.
-        Basis::Subscription => (
-            tr!("route-is-listed-at-0", route = name(route)),
-            name(route),
-        ),
+        Basis::Subscription => (tr!("route-is-listed-at-0", route = name(route)), name(route)),
         Basis::NoReadPrice => {
-            return Some(tr!(
-                "no-price-is-listed-for-cache",
-                route = name(route)
-            ));
+            return Some(tr!("no-price-is-listed-for-cache", route = name(route)));
         }
         _ => return None,
     };
-    Some(tr!(
-        "why-its-cost-is-estimate",
-        why,
-        stand_in = STAND_IN_MODEL,
-        route = table
-    ))
+    Some(tr!("why-its-cost-is-estimate", why, stand_in = STAND_IN_MODEL, route = table))
 }
 
 fn name(route: &Route) -> String {

@@ -33,8 +33,8 @@ use crate::domain::event::{Body, Event, Goal};
 use crate::domain::message::Message;
 use crate::domain::money::Money;
 use crate::domain::prices::Prices;
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
+use crate::words::tr;
 
 /// A root session with all its sub-agents.
 #[derive(Clone, Debug)]

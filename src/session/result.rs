@@ -10,8 +10,8 @@ use crate::domain::message::{Lane, Message};
 use crate::domain::request::AskKind;
 use crate::domain::result::{FailedCheck, ResultKind, RunResult};
 use crate::domain::text::one_line;
-use crate::words::tr;
 use crate::domain::{Millis, SECOND};
+use crate::words::tr;
 
 /// A goal's next round begins well within this time.
 const BETWEEN_ROUNDS: Millis = 2 * SECOND;
@@ -142,9 +142,10 @@ impl Session {
             tr!("earlier-task-needs-person-kind", task, kind)
         }));
         notes.extend(
-            self.unseen_tasks().filter(|ended| ended.task.checks.failed().next().is_some()).last().map(|ended| {
-                tr!("check-failed-in-earlier-task", task = one_line(&ended.task.asked, 60))
-            }),
+            self.unseen_tasks()
+                .filter(|ended| ended.task.checks.failed().next().is_some())
+                .last()
+                .map(|ended| tr!("check-failed-in-earlier-task", task = one_line(&ended.task.asked, 60))),
         );
         // After a turn that failed, the harness starts none of them until the run is woken.
         let is_queued = |(lane, message): &(Lane, &Message)| *lane == Lane::NextTurn && message.is_human(true);

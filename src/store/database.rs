@@ -25,8 +25,10 @@ impl DatabaseError {
     pub fn is_damage(&self) -> bool {
         let Self::Sqlite(error) = self else { return false };
         // A missing table is reported as an error of the statement.
-        matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown))
-            || matches!(error, rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::SqlInputError { .. })
+        matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+        ) || matches!(error, rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::SqlInputError { .. })
     }
 }
 
@@ -99,7 +101,8 @@ impl Database {
     /// Keeps only the rows that were first written last.
     pub fn keep_newest(&self, table: Table, count: u32) -> Result<(), DatabaseError> {
         let name = table.name();
-        let delete = format!("DELETE FROM {name} WHERE rowid NOT IN (SELECT rowid FROM {name} ORDER BY rowid DESC LIMIT ?1)");
+        let delete =
+            format!("DELETE FROM {name} WHERE rowid NOT IN (SELECT rowid FROM {name} ORDER BY rowid DESC LIMIT ?1)");
         Ok(self.0.execute(&delete, [count]).map(drop)?)
     }
 }

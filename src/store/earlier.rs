@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::delivery::error::CallError;
 use crate::delivery::outbox::Outbox;
 use crate::domain::SECOND;
 use crate::domain::record::{Row, StoreProblem, Table};
 use crate::guards::daily::ledger::Ledger;
-use crate::delivery::error::CallError;
 
 const NAMES: [&str; 6] = ["spending.jsonl", "outbox", "announced", "rosters", "settings", "locks"];
 
@@ -109,7 +109,8 @@ impl Import {
                 "whole" => {
                     let items: Vec<Value> = typed(field("/outbox/items"))?;
                     outbox = typed(field("/outbox"))?;
-                    outbox.items = items.into_iter().map(|item| typed(without_senders(item))).collect::<Result<_, _>>()?;
+                    outbox.items =
+                        items.into_iter().map(|item| typed(without_senders(item))).collect::<Result<_, _>>()?;
                 }
                 _ => {}
             }
@@ -140,9 +141,15 @@ impl Import {
             headless: Vec<Value>,
         }
         let Roster { home, watched, headless } = serde_json::from_str(text)?;
-        watched.iter().for_each(|(root, turn)| self.add(Table::Watched, root, &json!({"turn": turn, "seen_at": written})));
+        watched
+            .iter()
+            .for_each(|(root, turn)| self.add(Table::Watched, root, &json!({"turn": turn, "seen_at": written})));
         for run in headless {
-            self.add(Table::Headless, run["id"].as_str().unwrap_or_default(), &json!({"home": home, "began": run["began"]}));
+            self.add(
+                Table::Headless,
+                run["id"].as_str().unwrap_or_default(),
+                &json!({"home": home, "began": run["began"]}),
+            );
         }
         Ok(())
     }

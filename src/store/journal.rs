@@ -37,7 +37,9 @@ fn parse(line: &[u8]) -> Option<Entry> {
 /// The runs whose last word on holds is a hold, or may be. Only a log can tell if a person has ended it since.
 pub fn may_be_held(state_dir: &Path) -> BTreeSet<SessionId> {
     let files = std::fs::read_dir(state_dir.join("journal")).into_iter().flatten().flatten();
-    let root = |name: &str| Some(SessionId::from(&*url::form_urlencoded::parse(name.strip_suffix(".jsonl")?.as_bytes()).next()?.0));
+    let root = |name: &str| {
+        Some(SessionId::from(&*url::form_urlencoded::parse(name.strip_suffix(".jsonl")?.as_bytes()).next()?.0))
+    };
     let roots = files.filter_map(|file| root(file.file_name().to_str()?));
     roots.filter(|root| Journal::of(state_dir, root).may_hold()).collect()
 }

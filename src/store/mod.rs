@@ -15,14 +15,13 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 pub use self::files::{create_private_dir, rewrite, write_private};
-use crate::words::tr;
 use crate::domain::SessionId;
+use crate::words::tr;
 
 /// `$XDG_STATE_HOME/dsh-watch`.
 pub fn state_dir() -> io::Result<PathBuf> {
     let home = etcetera::base_strategy::Xdg::new().ok().and_then(|xdg| xdg.state_dir());
-    home.map(|home| home.join("dsh-watch"))
-        .ok_or_else(|| io::Error::other(tr("there-is-no-home-folder")))
+    home.map(|home| home.join("dsh-watch")).ok_or_else(|| io::Error::other(tr("there-is-no-home-folder")))
 }
 
 /// Says of a session whether its log is in this home, and so whether its harness runs on this machine.

@@ -16,10 +16,10 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use crate::words::tr;
 use crate::domain::text::one_line;
 use crate::domain::workspace::{ChangedFile, Commit, FileChange, Workspace};
 use crate::domain::{Millis, SECOND};
+use crate::words::tr;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const OUTPUT_LIMIT: u64 = 16 << 20;
@@ -35,8 +35,8 @@ pub async fn read(folder: &Path, since: Millis) -> Option<Result<Workspace, Stri
     }
     let reading = async { Repository::open(folder).await?.changes(since).await };
     let outcome = tokio::time::timeout(TIME_LIMIT, reading).await;
-    let outcome =
-        outcome.unwrap_or_else(|_| Err(io::Error::other(tr!("git-took-over-seconds-s", seconds = TIME_LIMIT.as_secs()))));
+    let outcome = outcome
+        .unwrap_or_else(|_| Err(io::Error::other(tr!("git-took-over-seconds-s", seconds = TIME_LIMIT.as_secs()))));
     Some(outcome.map_err(|error| one_line(&error.to_string(), 200)))
 }
 
@@ -179,7 +179,9 @@ async fn output(command: &mut Command) -> io::Result<Vec<u8>> {
     let (read, ended) =
         tokio::join!(async move { stdout.read_to_end(&mut bytes).await.map(|_| bytes) }, child.wait_with_output());
     match (read?, ended?) {
-        (bytes, _) if bytes.len() as u64 == OUTPUT_LIMIT => Err(io::Error::other(tr("git-lists-over-16-mib-of-changes"))),
+        (bytes, _) if bytes.len() as u64 == OUTPUT_LIMIT => {
+            Err(io::Error::other(tr("git-lists-over-16-mib-of-changes")))
+        }
         (bytes, ended) if ended.status.success() => Ok(bytes),
         (_, ended) => {
             Err(io::Error::other(String::from_utf8_lossy(&ended.stderr).lines().next().unwrap_or(tr("git-failed"))))

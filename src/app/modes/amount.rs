@@ -6,9 +6,9 @@ use super::{Hint, Mode, fixed};
 use crate::app::editor::{Editor, is_escape, is_plain_enter};
 use crate::app::{App, Intent};
 use crate::domain::Millis;
-use crate::words::tr;
 use crate::guards::entry::Target;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 pub(super) fn hints() -> Vec<Hint> {
     fixed([("Enter", tr("release")), ("Esc", tr("cancel"))])

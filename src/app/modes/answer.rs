@@ -8,8 +8,8 @@ use crate::app::editor::is_escape;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::request::Settlement;
-use crate::words::tr;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 impl App {
     pub(super) fn answer_hints(&self, request: &str) -> Vec<Hint> {
@@ -31,9 +31,7 @@ impl App {
         let is_typing = matches!(pressed, Some(Pressed::Editing | Pressed::NothingChosen));
         let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });
         match pressed {
-            Some(Pressed::NothingChosen) => {
-                self.tell(tr("pick-option-or-type-answer-first"), now)
-            }
+            Some(Pressed::NothingChosen) => self.tell(tr("pick-option-or-type-answer-first"), now),
             Some(Pressed::Done(answers)) => {
                 if let Some(order) = self.settlement(&request, Settlement::Answers(answers), now) {
                     intents.extend(self.order(order));

@@ -8,8 +8,8 @@ use crate::app::{App, Intent};
 use crate::domain::Millis;
 use crate::domain::setting::Change;
 use crate::domain::usage::Route;
-use crate::words::tr;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Confirm {
@@ -36,23 +36,14 @@ impl Confirm {
     pub fn text(&self) -> String {
         let text = match self {
             Self::Free(route) => {
-                return tr!(
-                    "this-saves-price-of-0",
-                    route
-                );
+                return tr!("this-saves-price-of-0", route);
             }
             Self::Interrupt(_, what) => {
                 return tr!("run-has-not-stalled-yet", what);
             }
-            Self::Stop => tr(
-                "its-turn-sub-agents-and-background",
-            ),
-            Self::QuitBeforeDecision => tr(
-                "waiting-for-your-last-decision-to-arrive",
-            ),
-            Self::QuitWhileGuarding => tr(
-                "run-is-still-at-work",
-            ),
+            Self::Stop => tr("its-turn-sub-agents-and-background"),
+            Self::QuitBeforeDecision => tr("waiting-for-your-last-decision-to-arrive"),
+            Self::QuitWhileGuarding => tr("run-is-still-at-work"),
         };
         text.to_owned()
     }

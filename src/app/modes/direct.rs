@@ -4,8 +4,8 @@ use super::{Confirm, Hint, Mode, Page};
 use crate::app::keys::Action;
 use crate::app::{App, Intent};
 use crate::domain::Millis;
-use crate::words::tr;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 pub(super) const ACTIONS: [Action; 14] = {
     use Action::*;
@@ -55,11 +55,15 @@ impl App {
                 self.tell(tr("nothing-to-stop-run-is-done"), now)
             }
             (Action::Stop, _) => self.mode = Mode::Confirm(Confirm::Stop),
-            (Action::Interrupt, _) => match (engine.awaited().map(|what| what.to_string()), engine.session().work.alive_at) {
-                (Some(_), since) if engine.stalled_for(its_time).is_some() => self.decide(Order::Interrupt(since), now),
-                (Some(what), since) => self.mode = Mode::Confirm(Confirm::Interrupt(since, what)),
-                (None, _) => self.tell(tr("nothing-to-interrupt"), now),
-            },
+            (Action::Interrupt, _) => {
+                match (engine.awaited().map(|what| what.to_string()), engine.session().work.alive_at) {
+                    (Some(_), since) if engine.stalled_for(its_time).is_some() => {
+                        self.decide(Order::Interrupt(since), now)
+                    }
+                    (Some(what), since) => self.mode = Mode::Confirm(Confirm::Interrupt(since, what)),
+                    (None, _) => self.tell(tr("nothing-to-interrupt"), now),
+                }
+            }
             (Action::ToggleArmed, _) => {
                 return self.order(if engine.is_disarmed() { Order::Arm } else { Order::Disarm(hold) });
             }

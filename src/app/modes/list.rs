@@ -6,8 +6,8 @@ use crate::app::cards::KEYS_IN_FLIGHT;
 use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
 use crate::app::{App, Intent};
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
+use crate::words::tr;
 
 use crate::protocol::view::{Condition, RunView};
 

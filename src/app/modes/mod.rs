@@ -23,8 +23,8 @@ use super::keys::Action;
 use super::scroll::Scroll;
 use super::{App, Intent};
 use crate::domain::Millis;
-use crate::words::tr;
 use crate::guards::entry::Target;
+use crate::words::tr;
 
 /// What has the keyboard.
 #[derive(Debug, Default)]

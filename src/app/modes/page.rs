@@ -116,9 +116,7 @@ impl App {
         let is_blank = text.trim().is_empty();
         self.clipboard = (!is_blank).then(|| safe(&text).into_owned());
         match (is_whole, is_blank) {
-            (true, false) => {
-                self.tell(tr("sent-to-clipboard"), now)
-            }
+            (true, false) => self.tell(tr("sent-to-clipboard"), now),
             (true, true) => self.tell(tr("nothing-copied-row-has-no-text"), now),
             (false, false) => self.complain(tr("only-excerpts-were-copied")),
             (false, true) => self.complain(tr("nothing-copied-row-is-not-read")),

@@ -6,8 +6,8 @@ use super::{Hint, Mode, fixed};
 use crate::app::editor::{is_escape, is_plain_enter};
 use crate::app::{App, Intent};
 use crate::domain::message::Lane;
-use crate::words::tr;
 use crate::protocol::order::Order;
+use crate::words::tr;
 
 impl App {
     pub(super) fn steer_hints(&self) -> Vec<Hint> {

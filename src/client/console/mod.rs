@@ -34,13 +34,13 @@ use crate::app::{App, Intent, Preferences};
 use crate::board::fleet::Fleet;
 use crate::board::{Board, Input};
 use crate::config::{self, LiveSettings};
-use crate::words::{speaking, tr};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::panes::theme::Theme;
 use crate::protocol::view::RunView;
 use crate::protocol::{Reply, Role};
 use crate::system::clock::{duration, now};
 use crate::system::signals::Endings;
+use crate::words::{speaking, tr};
 
 /// How long a console that is told to end, or has lost its terminal, stays for a decision in flight.
 const LAST_DECISION_PATIENCE: Millis = 2 * SECOND;

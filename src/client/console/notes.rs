@@ -7,10 +7,10 @@ use crate::board::Note;
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::message::Purpose;
-use crate::words::{speaking, tr};
 use crate::protocol::Reply;
 use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::system::clock::now;
+use crate::words::{speaking, tr};
 
 /// A terminal that takes no output needs no more than the last few alerts.
 const ALERTS_KEPT: usize = 16;
@@ -58,9 +58,8 @@ fn on_outcome(app: &mut App, root: &SessionId, order: Order, outcome: Outcome) {
     match (&order, typed_in(&order), outcome.failure()) {
         (Order::Typing { .. }, ..) => {}
         (_, Some((id, text)), Some(failure)) => {
-            if app.outbox_of(root).failed(id, text) {
-                app.complain(failure);
-            }
+            let is_missing = app.outbox_of(root).failed(id, text);
+            is_missing.then(|| app.complain(failure));
         }
         (_, None, Some(failure)) => app.complain(failure),
         (_, Some((id, _)), None) if outcome == Outcome::Deferred => {

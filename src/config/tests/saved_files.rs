@@ -4,8 +4,8 @@ use crate::domain::money::Money;
 use crate::domain::notify::NotifySettings;
 use crate::domain::prices::Rates;
 use crate::domain::ui::UiSettings;
-use crate::words::Language;
 use crate::domain::wakeup::Kind;
+use crate::words::Language;
 
 #[test]
 fn format_1_loads_whole() {

@@ -114,7 +114,8 @@ impl Writer {
     pub async fn reports(&self, roots: Vec<SessionId>) -> BTreeMap<SessionId, serde_json::Value> {
         let read = |disk: &mut Disk| {
             let database = disk.database.as_ref()?;
-            let stored = |root: &SessionId| serde_json::from_str(&database.get(Table::Reports, root.as_str()).ok()??).ok();
+            let stored =
+                |root: &SessionId| serde_json::from_str(&database.get(Table::Reports, root.as_str()).ok()??).ok();
             Some(roots.into_iter().filter_map(|root| stored(&root).map(|report| (root, report))).collect())
         };
         self.answer(read).await.flatten().unwrap_or_default()
@@ -206,7 +207,8 @@ impl Disk {
         let Some(state_dir) = self.state_dir.clone().filter(|_| self.awaits_earlier) else { return Vec::new() };
         let earlier::Import { rows, problems, is_whole } = earlier::read(&state_dir);
         // What the daemon has written itself is newer. The supervisor merges the ledger's records, and saves them.
-        let is_new = |row: &&Row| self.database.as_ref().is_none_or(|it| matches!(it.get(row.table, &row.key), Ok(None)));
+        let is_new =
+            |row: &&Row| self.database.as_ref().is_none_or(|it| matches!(it.get(row.table, &row.key), Ok(None)));
         let (new, spending) = (Vec::from_iter(rows.iter().filter(is_new).cloned()), rows.iter());
         let news = Vec::from_iter(new.iter().chain(spending.filter(|row| row.table == Table::Spending)).cloned());
         self.save(new);
@@ -234,7 +236,8 @@ impl Disk {
 
     fn write_rows(&mut self) {
         let rows = std::mem::take(&mut self.unwritten_rows);
-        let typed = || rows.iter().map(|((table, key), value)| Row { table: *table, key: key.clone(), value: value.clone() });
+        let typed =
+            || rows.iter().map(|((table, key), value)| Row { table: *table, key: key.clone(), value: value.clone() });
         let is_due = !rows.is_empty() || self.database_error.is_some();
         if is_due && self.with_database(|database| database.write(typed())).is_none() {
             self.unwritten_rows = rows;
@@ -255,7 +258,8 @@ impl Disk {
 
     /// As it would be if the disk had taken everything.
     fn journal(&self, root: &SessionId) -> (Vec<Entry>, Option<String>) {
-        let (mut entries, trouble) = self.state_dir.as_ref().map(|dir| Journal::of(dir, root).read()).unwrap_or_default();
+        let (mut entries, trouble) =
+            self.state_dir.as_ref().map(|dir| Journal::of(dir, root).read()).unwrap_or_default();
         entries.extend(self.unwritten_entries.get(root).into_iter().flatten().cloned());
         (entries, trouble)
     }

@@ -63,7 +63,7 @@ impl Started {
     async fn inputs(&mut self) -> Vec<Input> {
         self.writer.answer(|_| ()).await;
         let inputs = std::iter::from_fn(|| self.events.try_recv().ok());
-        inputs.filter_map(|event| if let Event::Input(input, _) = event { Some(input) } else { None }).collect()
+        inputs.filter_map(|event| if let Event::Input(input, _) = event { Some(*input) } else { None }).collect()
     }
 
     async fn problems(&mut self) -> Vec<StoreProblem> {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::money::{Cost, Currency, Exchange, Money};
 use super::quantity::{Ambiguous, parse_money};
 use super::usage::{Route, Usage};
-use crate::words::tr;
 use super::{DAY, HOUR, Millis};
+use crate::words::tr;
 
 /// Peak hours in UTC, Monday to Friday.
 const PEAK_HOURS: [std::ops::Range<i64>; 2] = [1..4, 6..10];

@@ -34,8 +34,7 @@ impl fmt::Display for Finding {
             Self::Resend { uncached, hit_pct, count } => {
                 let uncached = tokens(uncached);
                 let times = if count > 1 { tr!("count-times-in-row", count) } else { String::new() };
-                tr!("context-was-billed-in-full", uncached, hit_pct)
-                    + &times
+                tr!("context-was-billed-in-full", uncached, hit_pct) + &times
             }
             Self::TurnBudget { spent, budget } => {
                 let (share, spent, budget) = (percent(spent, budget), tokens(spent), tokens(budget));
@@ -43,27 +42,19 @@ impl fmt::Display for Finding {
             }
             Self::LookAhead { spent, next, budget } => {
                 let [spent, next, budget] = [spent, next, budget].map(tokens);
-                tr!(
-                    "this-route-doesnt-cache",
-                    next,
-                    spent,
-                    budget
-                )
+                tr!("this-route-doesnt-cache", next, spent, budget)
             }
             Self::Unattended { spent, budget, currency, estimated } => {
                 let [spent, budget] = [spent, budget].map(|money| money.show(currency));
-                tr!("spent-since-person-last-spoke", spent, budget)
-                    + doubt(estimated)
+                tr!("spent-since-person-last-spoke", spent, budget) + doubt(estimated)
             }
             Self::Allowance { spent, allowed, currency, estimated } => {
                 let [spent, allowed] = [spent, allowed].map(|money| money.show(currency));
                 tr!("spent-since-release-that-allowed", spent, allowed) + doubt(estimated)
             }
-            Self::CacheUnreported { ref route, context_min } => tr!(
-                "route-reports-no-cache-hits",
-                route,
-                context = tokens(context_min)
-            ),
+            Self::CacheUnreported { ref route, context_min } => {
+                tr!("route-reports-no-cache-hits", route, context = tokens(context_min))
+            }
         })
     }
 }

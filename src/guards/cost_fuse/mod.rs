@@ -19,8 +19,8 @@ use crate::domain::message::Author;
 use crate::domain::money::{Currency, Money};
 use crate::domain::prices::Basis;
 use crate::domain::usage::percent;
-use crate::words::phrase;
 use crate::session::agent::Agent;
+use crate::words::phrase;
 
 const WARN_PCT: u64 = 80;
 

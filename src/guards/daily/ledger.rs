@@ -98,7 +98,9 @@ impl Passed {
         match self {
             Self::Warned { spent, budget } => Self::Warned { spent: convert(spent), budget: convert(budget) },
             Self::Held { budget } => Self::Held { budget: convert(budget) },
-            Self::Allowed { amount, before, from } => Self::Allowed { amount: convert(amount), before: convert(before), from },
+            Self::Allowed { amount, before, from } => {
+                Self::Allowed { amount: convert(amount), before: convert(before), from }
+            }
             Self::Ended => Self::Ended,
         }
     }
@@ -302,11 +304,13 @@ impl Ledger {
         };
         let ahead = self.records.values().filter_map(|record| {
             let (at, start) = record.milestones.iter().enumerate().find_map(|(at, it)| Some((at, start_of(it)?)))?;
-            is_member(record).then(|| (record.root.clone(), at, self.spent(slot..=start - 1, is_member, prices).total()))
+            is_member(record)
+                .then(|| (record.root.clone(), at, self.spent(slot..=start - 1, is_member, prices).total()))
         });
         for (root, at, spent) in Vec::from_iter(ahead) {
             let Some(record) = self.records.get_mut(&root) else { continue };
-            if let Milestone { currency, passed: Passed::Allowed { before, from, .. }, .. } = &mut record.milestones[at] {
+            if let Milestone { currency, passed: Passed::Allowed { before, from, .. }, .. } = &mut record.milestones[at]
+            {
                 let spent = prices.exchange.convert(spent, prices.currency, currency.unwrap_or(record.currency));
                 (*before, *from) = (*before + spent, Some(slot));
             }
@@ -314,7 +318,7 @@ impl Ledger {
         }
     }
 
-fn forget_old(&mut self, now: Millis) {
+    fn forget_old(&mut self, now: Millis) {
         for record in self.records.values_mut() {
             record.slots.retain(|slot| slot.start() >= window(now));
             record.milestones.retain(|milestone| milestone.time > now - MILESTONES_KEPT);

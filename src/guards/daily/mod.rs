@@ -14,8 +14,8 @@ use crate::domain::Millis;
 use crate::domain::grant::Grant;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::usage::percent;
-use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
+use crate::words::{phrase, tr};
 
 const WARN_PCT: u64 = 80;
 /// It covers the harness, so no project has one of its own.
@@ -102,7 +102,11 @@ impl Gate for DailyBudget {
             let amount = allowance.in_currency_of(lifted.prices);
             self.day.iter_mut().for_each(|day| (day.held_at, day.allowed) = (None, amount));
             // Whatever the clocks say, it comes after the hold that it ends.
-            self.pass(lifted.time.max(since + 1), currency, Passed::Allowed { amount, before: Money::ZERO, from: None });
+            self.pass(
+                lifted.time.max(since + 1),
+                currency,
+                Passed::Allowed { amount, before: Money::ZERO, from: None },
+            );
         } else if lifted.by == Lift::Lapsed {
             // A ledger that learns of the hold from this run must learn of its end too.
             self.pass(since + 1, currency, Passed::Ended);

@@ -15,8 +15,8 @@ use super::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Sta
 use crate::domain::SessionId;
 use crate::domain::event::{Body, Call};
 use crate::domain::message::Author;
-use crate::words::{phrase, tr};
 use crate::session::agent::Agent;
+use crate::words::{phrase, tr};
 
 /// The tools that only ask how something stands.
 const STATUS_TOOLS: [&str; 9] = [
@@ -92,12 +92,7 @@ impl fmt::Display for Finding {
                 tr!("count-calls-in-row-were-denied", count, call)
             }
             Self::Denials { call, count, between: Some(between) } => {
-                tr!(
-                    "count-calls-were-denied",
-                    count,
-                    between,
-                    call
-                )
+                tr!("count-calls-were-denied", count, between, call)
             }
             Self::IdlePolls { call, count } => {
                 tr!("polled-count-times-with-no-pause", count, call)

@@ -26,12 +26,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
             Self::NothingNew { count, of, call } => {
-                tr!(
-                    "count-of-last-calls-were-made-before",
-                    count,
-                    of,
-                    call
-                )
+                tr!("count-of-last-calls-were-made-before", count, of, call)
             }
             Self::SameError { count, error } => tr!("same-error-in-count-steps", count, error),
             Self::SameAnswer { count, answer } => {
@@ -44,11 +39,7 @@ impl fmt::Display for Finding {
                 tr!("it-did-same-work-again-before", count)
             }
             Self::Handovers { count, call } => {
-                tr!(
-                    "agents-handed-words-or-task",
-                    count,
-                    call
-                )
+                tr!("agents-handed-words-or-task", count, call)
             }
             Self::IdleRounds { rounds } => tr!("rounds-of-goal-in-row-made", rounds),
             Self::LoopingReply { bytes, passage } => {

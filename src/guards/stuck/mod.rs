@@ -27,9 +27,9 @@ use super::settings::{Policy, Preset, table};
 use super::{About, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Verdict};
 use crate::domain::event::{Body, Call};
 use crate::domain::message::Author;
-use crate::words::phrase;
 use crate::domain::{HOUR, Millis, SessionId};
 use crate::session::agent::Agent;
+use crate::words::phrase;
 
 /// No limit makes a rule look further back than this many calls.
 const WIDEST: u64 = 256;

@@ -20,8 +20,8 @@ use crate::domain::command::{Address, Command};
 use crate::domain::event::Event;
 use crate::domain::link_error::RpcError;
 use crate::domain::request::Settlement;
-use crate::domain::{Listing, Seq, SessionId};
 use crate::domain::text::one_line;
+use crate::domain::{Listing, Seq, SessionId};
 
 /// Far more than a person sends before the log shows the first.
 const PROMPTS_REMEMBERED: usize = 64;

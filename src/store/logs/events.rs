@@ -64,7 +64,12 @@ impl Events {
         let (count, places) = &self.damaged;
         let places = places.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         let damaged = (*count > 0).then(|| {
-            tr!("lines-skipped-at-line-places-more", places, lines = tr!("n-damaged-lines", count), more = if *count > LOCATED { ", …" } else { "" })
+            tr!(
+                "lines-skipped-at-line-places-more",
+                places,
+                lines = tr!("n-damaged-lines", count),
+                more = if *count > LOCATED { ", …" } else { "" }
+            )
         });
         let texts = newer.into_iter().chain(damaged).map(|text| (text, false)).chain(self.ending.clone());
         texts.map(|(text, refused)| Problem { file: self.log.name.clone(), text, refused })
@@ -109,9 +114,7 @@ impl Events {
                         return Some(event);
                     }
                 }
-                None if !has_end => {
-                    self.ending = Some((tr!("its-last-line", number), false))
-                }
+                None if !has_end => self.ending = Some((tr!("its-last-line", number), false)),
                 None => {
                     (self.next_seq, self.damaged.0) = (self.next_seq.saturating_add(1), self.damaged.0 + 1);
                     self.damaged.1.extend((self.damaged.1.len() < LOCATED).then_some(number));

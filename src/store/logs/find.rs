@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
-use crate::words::tr;
 use super::lines::{Fault, Lines, Progress, SIZE_LIMIT};
 use super::{Header, Log, Problem, StoredRun};
 use crate::domain::SessionId;
+use crate::words::tr;
 
 /// A log in an archive may be this many times its packed size.
 const PACKING_LIMIT: u64 = 500;
@@ -134,14 +134,11 @@ impl Finder {
     fn log(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
         let mut lines = Lines::open(&path, 0, &Progress::hidden())?;
         let first = lines.next().map_err(|fault| match fault {
-            Fault::Torn(_, why) => {
-                io::Error::other(tr!("it-is-torn-or-damaged-before", why))
-            }
+            Fault::Torn(_, why) => io::Error::other(tr!("it-is-torn-or-damaged-before", why)),
             fault => io::Error::other(fault),
         });
         let line = first?.ok_or_else(|| io::Error::other(tr("it-is-empty")))?;
-        let mut header =
-            Header::read(&line).map_err(|why| io::Error::other(tr!("it-is-no-dsh-session-log", why)))?;
+        let mut header = Header::read(&line).map_err(|why| io::Error::other(tr!("it-is-no-dsh-session-log", why)))?;
         // Logs that were made or scrubbed by hand can lack an id, or share one without being one session.
         let is_another = |other: &Log| {
             let is_copy = other.header.created_at == header.created_at

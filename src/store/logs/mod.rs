@@ -17,14 +17,13 @@ pub use self::events::Events;
 pub use self::find::{Found, find, of_session};
 pub use self::lines::Progress;
 pub use self::tools::offered_tools;
-use crate::words::tr;
 use super::journal::Journal;
 use crate::decode::{Detail, mend_surrogates};
 use crate::domain::event::Event;
 use crate::domain::merge::ByTime;
 use crate::domain::{Millis, Seq, SessionId};
 use crate::guards::entry::Entry;
-
+use crate::words::tr;
 
 /// A log's first line.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -11,10 +11,10 @@ use crate::app::modes::{Hint, fixed};
 use crate::app::{App, Intent, Mode};
 use crate::domain::command::Command;
 use crate::domain::message::{Lane, Purpose};
-use crate::words::tr;
 use crate::domain::{Millis, SessionId};
 use crate::protocol::order::Order;
 use crate::session::agent::Agent;
+use crate::words::tr;
 
 pub(in crate::app) fn edit_hints() -> Vec<Hint> {
     fixed([("Enter", tr("done")), ("Esc", tr("cancel"))])

@@ -12,9 +12,9 @@ use crate::domain::message::Lane;
 use crate::domain::signal::Signal;
 use crate::domain::text::{span, tokens};
 use crate::domain::usage::Route;
-use crate::words::tr;
 use crate::follow::run::Run;
 use crate::transcript::Class;
+use crate::words::tr;
 
 /// Until a frame has told how many lines there are.
 const TALLEST_PAGE: usize = 200;
@@ -76,8 +76,7 @@ impl App {
 
 fn models(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
     let (session, prices) = (run.engine.session(), &run.engine.policy().prices);
-    let mut items =
-        vec![Item::words(Tone::Warning, tr("this-also-changes-harness-default-model"))];
+    let mut items = vec![Item::words(Tone::Warning, tr("this-also-changes-harness-default-model"))];
     let routes: Vec<&Route> = match &menu.models {
         Some(Ok(routes)) if !routes.is_empty() => routes.iter().collect(),
         catalogue => {
@@ -161,9 +160,10 @@ fn manage(board: &Board, run: &Run) -> Vec<Item> {
             if lane == Lane::NextStep { tr("next-step") } else { tr("next-turn") },
         )
     });
-    let queued = queued.chain(board.deferred_in(&session.id).map(|deferred| {
-        Item::new(Target::Queued(deferred.request_id.clone()), &deferred.text, tr("when-turn-ends"))
-    }));
+    let queued =
+        queued.chain(board.deferred_in(&session.id).map(|deferred| {
+            Item::new(Target::Queued(deferred.request_id.clone()), &deferred.text, tr("when-turn-ends"))
+        }));
     let mut children: Vec<_> = session.children.values().collect();
     children.sort_by_key(|child| !child.running);
     let children = children.into_iter().map(|child| {

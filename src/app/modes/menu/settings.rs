@@ -9,9 +9,9 @@ use crate::app::{App, Intent};
 use crate::domain::money::Currency;
 use crate::domain::quantity::Unit;
 use crate::domain::setting::Change;
-use crate::words::tr;
 use crate::guards::Settings;
 use crate::guards::rules::Rules;
+use crate::words::tr;
 
 use crate::follow::run::Run;
 
@@ -83,13 +83,7 @@ impl App {
     fn whose_settings(&self, rules: &Rules) -> Item {
         let board = self.board();
         let (tone, text) = if self.fleet().is_several() {
-            (
-                Tone::Warning,
-                tr!(
-                    "these-are-settings-of-machine",
-                    machine = board.label()
-                ),
-            )
+            (Tone::Warning, tr!("these-are-settings-of-machine", machine = board.label()))
         } else if rules.has_overrides() {
             (Tone::Warning, passing_settings_notice().into())
         } else if board.has_other_files {
@@ -117,9 +111,7 @@ impl App {
 }
 
 fn passing_settings_notice() -> &'static str {
-    tr(
-        "value-from-console-ends",
-    )
+    tr("value-from-console-ends")
 }
 
 /// As `--set` takes it.
