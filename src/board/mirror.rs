@@ -22,8 +22,6 @@ use crate::protocol::Ask;
 use crate::protocol::view::{Condition, Outage, RunView};
 use crate::transcript::Transcript;
 
-/// So many of the runs at work are mirrored ahead of time, so that a key acts as soon as one is selected.
-const MIRRORED_AHEAD: usize = 16;
 /// An entry waits this long for the events before it. The plugin tells of some that never reach a log.
 const EVENTS_PATIENCE: Millis = SECOND;
 
@@ -44,15 +42,15 @@ impl Board {
         root.and_then(|root| self.mirror.rules.get(root)).unwrap_or(&self.rules)
     }
 
-    /// Mirrors the run that is open, with its transcript, the one in focus, and for a list the most urgent ones.
-    pub fn mirror(&mut self, open: Option<&SessionId>, focus: Option<&SessionId>, now: Millis) {
+    /// Mirrors the run that is open, with its transcript, the one in focus, and for a list the `ahead` most urgent ones.
+    pub fn mirror(&mut self, open: Option<&SessionId>, focus: Option<&SessionId>, ahead: usize, now: Millis) {
         let is_readable =
             |row: &&RunView| !row.is_headless_at_work() && (row.state.is_some() || Some(row.id()) == open);
         let is_active = |row: &&RunView| !row.condition.is_idle() || row.condition == Condition::Resuming;
         let lists_all = self.watch().session.is_none();
         let mut active = Vec::from_iter(self.rows.values().filter(|row| lists_all && is_active(row)));
         active.sort_by_key(|row| self.urgency(row, now));
-        let ahead = active.into_iter().take(MIRRORED_AHEAD);
+        let ahead = active.into_iter().take(ahead);
         let rows = focus.and_then(|root| self.rows.get(root)).into_iter().chain(ahead).filter(is_readable);
         let mut wanted = BTreeSet::from_iter(rows.map(|row| row.id().clone()));
         wanted.extend(open.filter(|root| self.runs.contains_key(*root)).cloned());

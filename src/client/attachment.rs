@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use color_eyre::Result;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
@@ -47,14 +48,17 @@ pub fn watch_of(role: Role, session: Option<String>, settings: &LiveSettings) ->
 }
 
 impl Attachment {
-    pub fn stay(Visit { board, line, .. }: Visit, dialer: Dialer, settings: LiveSettings) -> (Board, Self) {
+    /// Returns once the sessions are listed, and it is known which one the watch names.
+    pub async fn open(dialer: Dialer, watch: Watch, settings: LiveSettings) -> Result<(Board, Self)> {
         let ((sink, inputs), (asks, asked), access) = (unbounded_channel(), unbounded_channel(), dialer.access.clone());
-        let line = (asks, Task::spawn(keep_line(dialer, line, board.view.clone(), asked, sink.clone())));
+        // The link is made beside the line, since each takes round trips.
         let events = sink.clone();
         let open_link = || KeptLink::open(access.http.clone(), move |event| drop(events.send(Input::Link(event))));
-        let link = (board.watch().role == Role::Console).then(open_link);
+        let link = (watch.role == Role::Console).then(open_link);
+        let Visit { board, line, .. } = Visit::open(&dialer, watch).await?;
+        let line = (asks, Task::spawn(keep_line(dialer, line, board.view.clone(), asked, sink.clone())));
         let (reader, polled_at) = (Reader::default(), Instant::now());
-        (board, Self { settings, access, inputs, sink, line, relay: None, link, reader, polled_at })
+        Ok((board, Self { settings, access, inputs, sink, line, relay: None, link, reader, polled_at }))
     }
 
     pub fn link(&self) -> Option<&Link> {

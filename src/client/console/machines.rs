@@ -3,14 +3,13 @@
 use std::task::Poll;
 use std::time::Duration;
 
-use color_eyre::Result;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Message;
-use crate::board::{Board, Input};
+use crate::board::Input;
 use crate::client::attachment::{Attachment, BATCH, watch_of};
 use crate::client::dialer::Dialer;
-use crate::client::visit::Visit;
+
 use crate::config::{LiveSettings, Sources};
 use crate::domain::Millis;
 use crate::protocol::Role;
@@ -34,8 +33,7 @@ pub(super) async fn connect(
         let attempt = async {
             dialer.access.log_in_if_needed().await?;
             let settings = LiveSettings::load_anyhow(&sources, dialer.access.state_dir.clone())?;
-            let visit = Visit::open(&dialer, watch_of(Role::Console, session.clone(), &settings)).await?;
-            Result::<(Board, Attachment)>::Ok(Attachment::stay(visit, dialer.clone(), settings))
+            Attachment::open(dialer.clone(), watch_of(Role::Console, session.clone(), &settings), settings).await
         };
         let outcome = attempt.await.map(Box::new).map_err(|error| error.to_string());
         let is_over = outcome.is_ok();

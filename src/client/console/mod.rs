@@ -29,7 +29,7 @@ use self::machines::Machine;
 use self::screen::Screen;
 use super::attachment::{Attachment, TICK, watch_of};
 use super::dialer::Dialer;
-use super::visit::Visit;
+
 use crate::app::{App, Intent, Preferences};
 use crate::board::fleet::Fleet;
 use crate::board::{Board, Input};
@@ -44,6 +44,9 @@ use crate::words::{speaking, tr};
 
 /// How long a console that is told to end, or has lost its terminal, stays for a decision in flight.
 const LAST_DECISION_PATIENCE: Millis = 2 * SECOND;
+
+/// So many runs at work are mirrored ahead of time, on all machines together, so that a key acts as soon as one is selected.
+const MIRRORED_AHEAD: usize = 16;
 
 /// The time that the screen goes by.
 type Clock = Arc<dyn Fn() -> Millis + Send + Sync>;
@@ -114,12 +117,13 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
     if let Some(at) = first {
         // A console that can't open must not leave runs guarded as if it had been lost.
         let role = if terminal.is_ok() { Role::Console } else { Role::Command };
-        let visit = Visit::open(&machines[at], watch_of(role, session.clone(), &settings)).await?;
-        app.open = session.as_ref().map(|wanted| Fleet::of([&visit.board]).named(wanted)).transpose()?;
+        let (board, attachment) =
+            Attachment::open(machines[at].clone(), watch_of(role, session.clone(), &settings), settings).await?;
+        app.open = session.as_ref().map(|wanted| Fleet::of([&board]).named(wanted)).transpose()?;
         // The list is all that can show such a run.
-        app.list.id = app.open.take_if(|root| visit.board.rows.get(root).is_some_and(RunView::is_headless_at_work));
+        app.list.id = app.open.take_if(|root| board.rows.get(root).is_some_and(RunView::is_headless_at_work));
         app.list.is_chosen = app.list.id.is_some();
-        console.take_in(&mut app, at, Attachment::stay(visit, machines[at].clone(), settings));
+        console.take_in(&mut app, at, (board, attachment));
     }
     terminal?;
     for (at, dialer) in machines.into_iter().enumerate().filter(|(at, _)| first != Some(*at)) {
@@ -237,9 +241,9 @@ impl Console {
             app.follow_selection(now);
         }
         let [open, focus] = [app.open.as_ref(), app.focus()].map(|root| root.filter(|_| app.machine() == at).cloned());
-        let board = &mut app.boards[at];
+        let (ahead, board) = (MIRRORED_AHEAD / app.boards.len(), &mut app.boards[at]);
         let had_focus = focus.as_ref().is_none_or(|root| board.runs.contains_key(root));
-        board.mirror(open.as_ref(), focus.as_ref(), now);
+        board.mirror(open.as_ref(), focus.as_ref(), ahead, now);
         let has_new_focus = !had_focus && focus.is_some_and(|root| board.runs.contains_key(&root));
         let notes = attachment.carry_out(board);
         app.away.note_runs(board);

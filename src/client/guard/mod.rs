@@ -14,7 +14,7 @@ use self::lines::Lines;
 use self::metrics::Metrics;
 use super::attachment::{Attachment, BATCH, TICK, watch_of};
 use super::dialer::Dialer;
-use super::visit::Visit;
+
 use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::config::{LiveSettings, Sources};
@@ -91,9 +91,7 @@ impl Guard<'_> {
             let attempt = async {
                 access.log_in_if_needed().await?;
                 let dialer = Dialer::new(access.clone(), self.sources.files());
-                let visit =
-                    Visit::open(&dialer, watch_of(Role::Guard, self.options.session.clone(), &settings)).await?;
-                Result::<_>::Ok(Attachment::stay(visit, dialer, settings))
+                Attachment::open(dialer, watch_of(Role::Guard, self.options.session.clone(), &settings), settings).await
             };
             self.metrics.iter().for_each(|metrics| metrics.add_harness(&access.label()));
             let error = match attempt.await {
