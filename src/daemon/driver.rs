@@ -136,7 +136,7 @@ impl Driver {
             Output::ToPlugin(id, message) => self.send(id, Message::ToPlugin(message)),
             Output::ToClient(id, reply) => self.send(id, Message::ToClient(reply)),
             Output::OpenLink(id, location) => match self.wires.get(&id) {
-                Some((wire, _)) => wire.relocate(&location),
+                Some((wire, _)) => wire.renew_login(&location),
                 None => match Wire::open(id, &location, sink.clone()) {
                     Ok(wire) => _ = self.wires.insert(id, (wire, 0)),
                     Err(why) => sink.tell(Input::Link(id, LinkEvent::Down(why))),

@@ -52,8 +52,8 @@ impl Wire {
         Ok(Self { id, http, link, linked, reader: Reader::default(), postponed: Vec::new(), probe: None, sink })
     }
 
-    /// The harness has come back on another port, or someone has a newer login to it.
-    pub fn relocate(&self, location: &Location) {
+    /// A harness that was restarted has a new token, and a client may have a newer cookie.
+    pub fn renew_login(&self, location: &Location) {
         Endpoint::parse(&location.url.0).into_iter().for_each(|endpoint| self.http.move_to(endpoint));
         location.cookie.iter().for_each(|cookie| self.http.set_cookie(cookie.clone()));
     }

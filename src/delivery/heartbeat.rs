@@ -40,6 +40,9 @@ pub struct Heart {
     /// The last call about the alarm has not been seen to work, so the server may or may not have it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_in_doubt: bool,
+    /// When that call began, until its answer is seen. A daemon that dies meanwhile may have put the alarm off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unanswered_since: Option<Millis>,
 }
 
 impl Heart {
@@ -48,7 +51,12 @@ impl Heart {
         if self.alarm.as_ref().is_none_or(|known| known.id != alarm.id) {
             (self.alarm, self.beat_at) = (Some(alarm.clone()), now);
         }
-        self.is_in_doubt = true;
+        (self.is_in_doubt, self.unanswered_since) = (true, Some(now));
+    }
+
+    /// Its alarm, unless that has rung. One that has is left on the phone.
+    fn standing_alarm(&self, now: Millis) -> Option<&Alarm> {
+        self.alarm.as_ref().filter(|alarm| now - self.unanswered_since.unwrap_or(self.beat_at) < alarm.delay)
     }
 }
 
@@ -60,21 +68,21 @@ pub struct Alarm {
 }
 
 impl Outbox {
-    /// Whether an alarm of this harness is set and has not rung.
-    fn has_alarm(&self, harness: &str, now: Millis) -> bool {
-        let is_set = |heart: &Heart| heart.alarm.as_ref().is_some_and(|alarm| now - heart.beat_at < alarm.delay);
-        self.hearts.get(harness).is_some_and(is_set)
-    }
-
-    /// Ends the alarms of the harnesses that `is_meant` picks.
-    pub fn end_alarms(&mut self, is_meant: impl Fn(&str) -> bool) {
-        self.hearts.iter_mut().filter(|(harness, _)| is_meant(harness)).for_each(|(_, heart)| heart.has_ended = true);
+    /// Ends the alarms of the harnesses that `is_meant` picks. Returns whether there was one.
+    pub fn end_alarms(&mut self, is_meant: impl Fn(&str) -> bool) -> bool {
+        let mut has_ended_one = false;
+        for (_, heart) in self.hearts.iter_mut().filter(|(harness, _)| is_meant(harness)) {
+            has_ended_one |= !std::mem::replace(&mut heart.has_ended, true);
+        }
+        has_ended_one
     }
 
     /// The calls that take back the alarms which have ended.
     pub fn withdrawals(&self, now: Millis) -> impl Iterator<Item = Job> {
-        let ended = self.hearts.iter().filter(move |(harness, heart)| heart.has_ended && self.has_alarm(harness, now));
-        ended.filter_map(|(harness, heart)| Some(Job::Withdraw(harness.clone(), heart.alarm.clone()?)))
+        let ended = self.hearts.iter().filter(|(_, heart)| heart.has_ended);
+        ended.filter_map(move |(harness, heart)| {
+            Some(Job::Withdraw(harness.clone(), heart.standing_alarm(now)?.clone()))
+        })
     }
 
     pub fn next_beat(
@@ -95,8 +103,7 @@ impl Outbox {
             let is_due = pulse.is_seen && (heart.is_in_doubt || !is_fresh);
             return is_due.then(|| Job::Beat(harness.clone(), Alarm { id: String::new(), delay: 0 }));
         }
-        // One that has rung is left on the phone.
-        let alarm = heart.alarm.filter(|alarm| since_beat < alarm.delay);
+        let alarm = heart.standing_alarm(now).cloned();
         let is_at_rest = !pulse.is_busy && now - heart.busy_at >= REST;
         let may_withdraw = is_at_rest && self.pace.allows(channel, Urgency::Quiet, now);
         if !keeps_alarm(channel, settings) || may_withdraw {
@@ -104,7 +111,8 @@ impl Outbox {
         }
         let delay = match has_daily_limit(channel) {
             true => {
-                let others = self.hearts.keys().filter(|other| *other != harness && self.has_alarm(other, now)).count();
+                let standing = self.hearts.iter().filter(|(_, heart)| heart.standing_alarm(now).is_some());
+                let others = standing.filter(|(other, _)| *other != harness).count();
                 settings.heartbeat_ms.max(SHORTEST_WITH_DAILY_LIMIT * (1 + others as Millis))
             }
             false => settings.heartbeat_ms.max(SHORTEST),

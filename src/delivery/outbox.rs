@@ -140,6 +140,7 @@ impl Outbox {
     pub fn clock_was_set(&mut self, by: Millis) {
         for heart in self.hearts.values_mut() {
             (heart.busy_at, heart.beat_at) = (heart.busy_at + by, heart.beat_at + by);
+            heart.unanswered_since = heart.unanswered_since.map(|since| since + by);
         }
         self.failure
             .iter_mut()
@@ -162,6 +163,9 @@ impl Outbox {
 
     pub fn finish(&mut self, job: &Job, outcome: Result<(), CallError>, time: Millis) {
         self.under_way.retain(|other| other != job);
+        if let Job::Beat(harness, _) | Job::Withdraw(harness, _) = job {
+            self.hearts.get_mut(harness).into_iter().for_each(|heart| heart.unanswered_since = None);
+        }
         let is_single = matches!(job, Job::Send(ids) if ids.len() == 1);
         let (mut is_probe, mut is_news) = (false, false);
         self.change(

@@ -23,6 +23,8 @@ use crate::protocol::{Files, Location, Role};
 pub const LINGER: Millis = 30 * SECOND;
 /// A harness that died under its work is waited for this long, to resume its runs and to say that it is back.
 const AWAITED_FOR: Millis = HOUR;
+/// The end of a harness's process is noticed within this time.
+const NOTICED_WITHIN: Millis = SECOND;
 /// Some releases unload a plugin up to 3 s before they load its successor.
 pub const UPGRADE_GAP: Millis = 4 * SECOND;
 
@@ -59,6 +61,7 @@ pub(super) struct Harness {
     pub basis: String,
     /// The name of its alarm, while that is kept.
     pub alarm: Option<String>,
+    pub was_busy_at_last_sight: bool,
     pub troubles: Troubles,
     needed_at: Millis,
 }
@@ -75,6 +78,7 @@ pub(super) enum Link {
         since: Millis,
         failing_since: Millis,
         why: RpcError,
+        has_successor: bool,
     },
 }
 
@@ -104,6 +108,19 @@ impl Harness {
 
     pub fn is_down(&self) -> bool {
         matches!(self.link, Link::Down { .. })
+    }
+
+    pub fn is_seen(&self) -> bool {
+        self.connection().is_some() || self.is_linked()
+    }
+
+    /// Whether its alarm is to ring, also where another harness of its home takes up its runs.
+    pub fn is_lost_at_work(&self) -> bool {
+        self.was_busy_at_last_sight && self.is_down() && !self.is_seen() && !self.has_successor()
+    }
+
+    pub fn has_successor(&self) -> bool {
+        matches!(self.link, Link::Down { has_successor: true, .. })
     }
 
     pub fn address(&self) -> &str {
@@ -177,6 +194,16 @@ impl Supervisor {
         }
     }
 
+    /// A harness that started after another one of its home went is taken for that one, back on another port.
+    pub(super) fn succeed_lost_harnesses(&mut self, id: HarnessId, started: Millis) {
+        let Some(home) = self.harnesses.get(&id).filter(|it| !it.is_headless()).and_then(|it| it.home) else { return };
+        for other in self.harnesses.values_mut().filter(|other| other.home == Some(home) && !other.is_seen()) {
+            if let Link::Down { since, has_successor, .. } = &mut other.link {
+                *has_successor |= *since - other.ahead < started + NOTICED_WITHIN;
+            }
+        }
+    }
+
     pub(super) fn on_harness_settings(&mut self, id: HarnessId) {
         self.update_basis(id);
         self.send_standing_orders(id);
@@ -224,7 +251,7 @@ impl Supervisor {
     }
 
     fn remove_harness(&mut self, id: HarnessId) {
-        let is_busy = self.is_busy(id);
+        let is_busy = self.is_busy(id) || self.harnesses[&id].is_lost_at_work();
         Vec::from_iter(self.runs_of(id).map(|(root, _)| root.clone())).iter().for_each(|root| self.forget_run(root));
         // The alarm of one that died under its work is left to ring.
         if let Some(alarm) = self.harnesses.remove(&id).and_then(|harness| harness.alarm).filter(|_| !is_busy) {

@@ -105,10 +105,11 @@ impl Supervisor {
             return *known = why;
         }
         let since = since + harness.ahead;
-        harness.link = Link::Down { since, failing_since: since, why };
+        harness.link = Link::Down { since, failing_since: since, why, has_successor: false };
         for supervised in self.runs.values_mut().filter(|run| run.harness == id && run.hooks.is_none()) {
             supervised.run.on_link_down(since);
         }
+        self.note_last_sight(id);
         self.sweep_at = self.now;
         self.outdate_all_views();
     }

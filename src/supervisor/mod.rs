@@ -4,6 +4,7 @@
 //! The daemon passes each [`Input`] to [`Supervisor::handle`], carries out what [`Supervisor::poll_output`] gives, and
 //! sends [`Input::Tick`] after each batch and at [`Supervisor::deadline`].
 
+mod alarms;
 mod clients;
 mod day;
 mod deferred;

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::Supervisor;
-use super::harness::{Harness, Link, UPGRADE_GAP};
 use super::messages::{ConnectionId, Output};
 use super::records::Records;
-use crate::delivery::Pulse;
 use crate::delivery::error::CallError;
 use crate::delivery::letter::{Button, Letter, Purpose};
 use crate::delivery::ntfy::Reply as Tap;
@@ -15,14 +13,12 @@ use crate::domain::notify::{Channel, NotifySettings, Ntfy};
 use crate::domain::record::{Row, Table, mark_key};
 use crate::domain::text::{capitalized, one_line};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, hashed};
-use crate::domain::{DAY, MINUTE, Millis, SessionId};
+use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::{ChannelTrial, Files, Reply, Role};
 use crate::words::{Language, speaking, tr};
 
 /// A hold that stands this long is announced again by the next daemon.
 const MARKS_KEPT: Millis = 14 * DAY;
-/// A shorter headless run gets no heartbeat, since each costs two messages.
-const HEADLESS_FROM: Millis = MINUTE;
 
 /// A channel that some settings name.
 pub(super) struct Line {
@@ -170,8 +166,9 @@ impl Post {
     }
 
     pub fn end_alarm(&mut self, alarm: &str) {
-        self.outboxes.values_mut().for_each(|outbox| outbox.end_alarms(|name| name == alarm));
-        self.has_news = true;
+        for outbox in self.outboxes.values_mut() {
+            self.has_news |= outbox.end_alarms(|name| name == alarm);
+        }
     }
 
     pub fn clock_was_set(&mut self, by: Millis) {
@@ -286,8 +283,10 @@ impl Supervisor {
             if self.is_stopping {
                 outbox.end_alarms(|_| true);
             }
-            let own =
-                Vec::from_iter(pulses.iter().filter(|(channels, _)| channels.contains(id)).map(|(_, pulse)| pulse));
+            let has_channel = |files: &Files| {
+                self.settings.get(files).is_some_and(|setup| setup.notify.channels().iter().any(|it| id_of(it) == *id))
+            };
+            let own = Vec::from_iter(pulses.iter().filter(|(files, _)| has_channel(files)).map(|(_, pulse)| pulse));
             loop {
                 let beats = Vec::from_iter(
                     own.iter().filter_map(|it| Some((outbox.next_beat(channel, settings, it, now)?, *it))),
@@ -303,55 +302,6 @@ impl Supervisor {
             }
         }
         calls
-    }
-
-    /// For each harness that has a heartbeat: its channels and its pulse. The alarms of the others are ended.
-    fn pulses(&mut self) -> Vec<(Vec<String>, Pulse)> {
-        let mut pulses = self.relayed_pulses();
-        for id in Vec::from_iter(self.harnesses.keys().copied()) {
-            let (harness, is_busy) = (&self.harnesses[&id], self.is_busy(id));
-            let alarm = self.alarm_of(harness, is_busy);
-            if let Some(name) = alarm.clone() {
-                let is_seen = harness.connection().is_some() || harness.is_linked();
-                let pulse = Pulse { harness: name, machine: self.origin(harness).machine, is_busy, is_seen };
-                pulses.push((harness.files.clone(), pulse));
-            }
-            let earlier =
-                self.harnesses.get_mut(&id).and_then(|harness| std::mem::replace(&mut harness.alarm, alarm.clone()));
-            earlier
-                .filter(|earlier| Some(earlier) != alarm.as_ref())
-                .into_iter()
-                .for_each(|it| self.post.end_alarm(&it));
-        }
-        let channels = |files: &Files| {
-            self.settings.get(files).iter().flat_map(|it| it.notify.channels()).map(|it| id_of(&it)).collect()
-        };
-        pulses.into_iter().filter(|_| !self.is_stopping).map(|(files, pulse)| (channels(&files), pulse)).collect()
-    }
-
-    /// The name of the harness's alarm. It has none once its guarding has ended on purpose, or it has gone at rest.
-    fn alarm_of(&self, harness: &Harness, is_busy: bool) -> Option<String> {
-        let unloaded = harness.plugged.as_ref().filter(|it| it.said_bye && harness.is_plugin_gone(self.now));
-        // A harness that is quit unloads its plugin first. One that goes long after has only lost the plugin.
-        let was_quit = match (unloaded, &harness.link) {
-            (Some(plugged), Link::Down { since, .. }) => since - harness.ahead < plugged.ended_at + UPGRADE_GAP,
-            _ => false,
-        };
-        let is_guarded_over_wire = self.runs_of(harness.id).any(|(root, _)| self.wire_guard(root).is_some());
-        // Once the runs of a console that has gone are at rest, nothing more is to be guarded.
-        let is_left_alone =
-            harness.plugged.is_none() && self.watches_of(harness.id).all(|(_, it)| it.role == Role::Command);
-        let is_over = !is_busy && (harness.is_down() || (is_left_alone && self.has_read_runs(harness)));
-        let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || is_over;
-        // What became of the work of a harness that this daemon has never seen is unknown, so an earlier alarm stays set.
-        let is_unseen = harness.plugged.is_none() && !harness.is_linked() && harness.sessions.0.is_empty();
-        match &harness.plugged {
-            _ if has_ended || is_unseen || !self.is_attended(harness) => None,
-            Some(plugged) if harness.is_headless() => {
-                (self.now - plugged.started >= HEADLESS_FROM).then(|| format!("headless {}", plugged.pid))
-            }
-            _ => Some(harness.address().into()),
-        }
     }
 
     /// A tap is listened for only while something could act on it, so a mere look opens no connection to the server.

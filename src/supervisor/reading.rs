@@ -135,6 +135,7 @@ impl Supervisor {
     /// Goes on with a run that was followed in another way until now.
     pub(super) fn follow_over_wire(&mut self, root: &SessionId, id: HarnessId) {
         self.request_read(root, ReadRequest::Stop);
+        self.close_requests_left_behind(root, id);
         let (Some(supervised), Some(harness)) = (self.runs.get_mut(root), self.harnesses.get(&id)) else { return };
         (supervised.harness, supervised.hooks, supervised.read_from) = (id, None, self.now);
         supervised.run.engine.set_position(crate::engine::Position::Wire);
@@ -147,6 +148,16 @@ impl Supervisor {
         self.open_feeds(root, Start::Tail);
         self.apply_rules(root);
         self.restore_present(root);
+    }
+
+    /// A request lives in the process that made it. One that went along to harness `id` would time out a later one there.
+    pub(super) fn close_requests_left_behind(&mut self, root: &SessionId, id: HarnessId) {
+        let moving = self.runs.get_mut(root).filter(|supervised| supervised.harness != id);
+        let Some((Supervised { run, .. }, harness)) = moving.zip(self.harnesses.get(&id)) else { return };
+        let waiting = run.engine.waiting().iter().map(|waiting| waiting.request.id.clone());
+        for left in Vec::from_iter(waiting.filter(|id| harness.requests.iter().all(|request| request.id != *id))) {
+            run.engine.request_closed(&left);
+        }
     }
 
     /// The harness has loaded the run, or one of its agents has begun to work.

@@ -85,7 +85,7 @@ impl Supervisor {
     pub(super) fn harness_view(&self, harness: &Harness, client: Option<&Client>) -> HarnessView {
         let setup = self.setup(harness);
         let outage = match &harness.link {
-            Link::Down { since, failing_since, why } => {
+            Link::Down { since, failing_since, why, .. } => {
                 let needs_operator = matches!(why, RpcError::NotLoggedIn { .. } | RpcError::UntrustedHost { .. });
                 let why = if needs_operator { why.to_string() } else { why.brief() };
                 Some(Outage { since: *since, failing_since: *failing_since, why })
@@ -152,7 +152,7 @@ impl Supervisor {
         let of_harness = |harness: &Harness| HarnessStatus {
             address: harness.location.as_ref().map(|location| location.address.clone()),
             home: harness.files.dsh_home.clone().filter(|_| harness.home.is_some()),
-            up: harness.is_linked() || harness.connection().is_some(),
+            up: harness.is_seen(),
             plugin: harness.connection().is_some(),
             guarded: harness.connection().is_some()
                 || self.watches_of(harness.id).any(|(_, watch)| watch.role != Role::Command)

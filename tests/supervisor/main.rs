@@ -20,14 +20,16 @@ mod settings;
 mod summaries;
 mod wire;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use crate::invariants::Occasion;
 use crate::night::Night;
 
-const NIGHTS_IN_CI: u64 = 120;
+const NIGHTS_IN_CI: u64 = 500;
+/// Later seeds whose nights have shown a fault.
+const TELLING_NIGHTS: &[u64] = &[539, 585, 600, 724, 865, 958, 962];
 
 fn number_from(variable: &str) -> Option<u64> {
     let text = std::env::var(variable).ok()?;
@@ -43,11 +45,12 @@ fn every_night_keeps_the_invariants() {
         return outcome.unwrap();
     }
     let nights = number_from("NIGHTS").unwrap_or(NIGHTS_IN_CI);
+    let seeds = BTreeSet::from_iter((0..nights).chain(TELLING_NIGHTS.iter().copied()));
     let play = |seed| {
         let mut night = Night::new(seed);
         (night.play().err().map(|breach| format!("NIGHT={seed}: {breach}")), night.world.ledger.occasions)
     };
-    let (breaches, occasions): (Vec<_>, Vec<_>) = (0..nights).into_par_iter().map(play).unzip();
+    let (breaches, occasions): (Vec<_>, Vec<_>) = seeds.into_par_iter().map(play).unzip();
     let breaches: Vec<_> = breaches.into_iter().flatten().collect();
     let first = &breaches[..breaches.len().min(60)];
     assert!(breaches.is_empty(), "{} of {nights} nights failed:\n{}", breaches.len(), first.join("\n"));

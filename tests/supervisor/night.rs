@@ -150,6 +150,9 @@ impl Night {
             harness.has_plugin,
             harness.is_headless()
         ));
+        if harness.has_plugin && !harness.is_headless() {
+            self.world.ledger.on_possible_successor(&self.world.home);
+        }
     }
 
     fn step(&mut self) {

@@ -65,14 +65,8 @@ impl Supervisor {
         let is_same_process = |harness: &&Harness| harness.plugged.as_ref().is_some_and(|plugged| plugged.pid == pid);
         let earlier = self.harnesses.values().filter(is_same_process).filter_map(Harness::connection);
         Vec::from_iter(earlier).into_iter().for_each(|earlier| self.on_plugin_closed(earlier));
-        let has_moved = |harness: &&Harness| {
-            // A harness that ran before the other one went is a second one, and not its successor on another port.
-            let is_earlier =
-                matches!(harness.link, Link::Down { since, .. } if since - harness.ahead < started + IN_TRANSIT);
-            is_earlier && harness.connection().is_none() && harness.home.is_some() && harness.home == files.home_id()
-        };
         let known = match &location {
-            Some(location) => self.harness_at(&location.address).or_else(|| self.harnesses.values().find(has_moved)),
+            Some(location) => self.harness_at(&location.address),
             None => self.harnesses.values().filter(is_same_process).find(|harness| harness.is_headless()),
         };
         let id = known.map(|harness| harness.id).unwrap_or_else(|| self.add_harness(location.clone(), files.clone()));
@@ -81,11 +75,16 @@ impl Supervisor {
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         harness.plugged = Some(Plugged { connection: Some(connection), pid, started, ended_at: 0, said_bye: false });
         (harness.plugin, harness.files) = (Plugin::Connected, files);
+        // The plugin of a harness that has restarted is here before the link, whose time to connect begins only now.
+        if let Link::Down { failing_since, has_successor, .. } = &mut harness.link {
+            (*failing_since, *has_successor) = (self.now + harness.ahead, false);
+        }
         if std::mem::replace(&mut harness.home, harness.files.home_id()) != harness.home {
             self.scan_home(id);
         }
         self.output(Output::Probe(id, false));
         self.apply_settings();
+        self.succeed_lost_harnesses(id, started);
         self.update_discovery();
         self.tell_plugin(id, Outgoing::Hello { version: env!("CARGO_PKG_VERSION"), ignores: &IGNORED });
     }
@@ -98,6 +97,7 @@ impl Supervisor {
         harness.plugged.iter_mut().for_each(|plugged| (plugged.connection, plugged.ended_at) = (None, self.now));
         harness.plugin = Plugin::Unreached { since: self.now + harness.ahead };
         let (id, is_headless) = (harness.id, harness.is_headless());
+        self.note_last_sight(id);
         let hooked = self.runs_of(id).filter(|(_, supervised)| supervised.hooks.is_some());
         let hooked = Vec::from_iter(hooked.map(|(root, _)| root.clone()));
         self.arriving.retain(|_, arriving| arriving.harness != id);
@@ -187,6 +187,7 @@ impl Supervisor {
             return;
         };
         self.request_read(root, ReadRequest::Stop);
+        self.close_requests_left_behind(root, id);
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         let now = self.now + harness.ahead;
         let listing = harness.sessions.0.entry(root.clone()).or_insert_with(|| {

@@ -160,11 +160,16 @@ impl Supervisor {
                 (self.setup(harness).notify.language, harness.files.clone(), self.origin(harness));
             let view = speaking(language, || self.is_attended(harness).then(|| self.harness_view(harness, None)));
             let Some(harness) = self.harnesses.get_mut(&id) else { continue };
-            let Some(view) = view else {
-                harness.troubles = Troubles::default();
-                continue;
-            };
-            for mut announcement in speaking(language, || harness.troubles.due(&view, self.now + harness.ahead)) {
+            let now = self.now + harness.ahead;
+            let due = speaking(language, || match view {
+                Some(view) => harness.troubles.due(&view, now),
+                // Its runs and its clients have moved on, so nobody waits for this address any more.
+                None => {
+                    let back = std::mem::take(&mut harness.troubles).link_is_back(harness.address(), now);
+                    Vec::from_iter(back.filter(|_| harness.has_successor()))
+                }
+            });
+            for mut announcement in due {
                 origin.mark(&mut announcement.wakeup);
                 self.announce(&files, announcement, |_, harness| harness.id == id);
             }

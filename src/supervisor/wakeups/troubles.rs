@@ -31,6 +31,12 @@ impl Troubles {
         states.for_each(|(_, since)| *since += by);
     }
 
+    /// Takes back the word that the link is lost, if that was given.
+    pub fn link_is_back(self, address: &str, now: Millis) -> Option<Announcement> {
+        let back = || announcement(tr("link-to-harness-is-back"), Mark::End(format!("link {address}")), true, now);
+        (self.link.told == Some(true)).then(back)
+    }
+
     pub fn due(&mut self, view: &HarnessView, now: Millis) -> Vec<Announcement> {
         let mark = |name| format!("{name} {}", view.address);
         let lost = view.outage.as_ref().map(|outage| tr!("link-to-harness-is-lost-why", why = outage.why));
@@ -70,14 +76,18 @@ impl Trouble {
             return None;
         }
         let is_for_terminal = self.told.replace(is_failing).is_some() || is_failing;
-        let (text, mark, urgency) = match &failure {
-            Some(text) => (text.as_str(), Mark::Begin(mark), Urgency::Trouble),
-            None => (recovery, Mark::End(mark), Urgency::Quiet),
-        };
-        // The cause, after the colon, may quote the harness.
-        let brief = text.split([':', '：']).next().unwrap_or(text);
-        let mut announcement = Announcement::new(Wakeup::new(Kind::Link, now, None, text), mark, brief);
-        announcement.sheet.urgency = urgency;
-        Some(Announcement { is_for_terminal, ..announcement })
+        Some(match &failure {
+            Some(text) => announcement(text, Mark::Begin(mark), is_for_terminal, now),
+            None => announcement(recovery, Mark::End(mark), is_for_terminal, now),
+        })
     }
+}
+
+fn announcement(text: &str, mark: Mark, is_for_terminal: bool, now: Millis) -> Announcement {
+    let urgency = if matches!(mark, Mark::End(_)) { Urgency::Quiet } else { Urgency::Trouble };
+    // The cause, after the colon, may quote the harness.
+    let brief = text.split([':', '：']).next().unwrap_or(text);
+    let mut announcement = Announcement::new(Wakeup::new(Kind::Link, now, None, text), mark, brief);
+    announcement.sheet.urgency = urgency;
+    Announcement { is_for_terminal, ..announcement }
 }

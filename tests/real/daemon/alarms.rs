@@ -58,6 +58,23 @@ fn a_second_harness_neither_hides_the_first_nor_silences_its_alarm() {
 }
 
 #[test]
+fn a_harness_that_comes_back_on_another_port_is_said_to_be_back_and_rings_no_alarm() {
+    let ntfy = Ntfy::start();
+    let config = format!("[notify]\nheartbeatMs = \"5m\"\n{}", ntfy.table());
+    let mut night = Night::on(Harness::start(), [wait_for_go()]).with_plugin(&config);
+    night.start();
+    until("the alarm to be set", || is_alarm_set(&ntfy));
+    night.dsh.kill();
+    ntfy.wait_for("The link to the harness is lost");
+    assert!(is_alarm_set(&ntfy));
+
+    night.dsh.restart_on_another_port();
+
+    ntfy.wait_for("The link to the harness is back");
+    until("the alarm to be called off", || !is_alarm_set(&ntfy));
+}
+
+#[test]
 fn while_the_daily_budget_holds_any_run_the_phone_has_a_notification() {
     let ntfy = Ntfy::start();
     let night = Night::plugged(&format!("{}\n{}", daily_budget(2), ntfy.table()), dollars(5));

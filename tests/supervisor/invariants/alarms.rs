@@ -33,6 +33,12 @@ impl Ledger {
         }
     }
 
+    /// Nothing tells a harness that starts after another has died from that one on a new port.
+    pub fn on_possible_successor(&mut self, home: &Home) {
+        let lost = self.harnesses.iter_mut().filter(|(at, _)| !home.harnesses[**at].is_up);
+        lost.for_each(|(_, facts)| facts.must_ring_by = None);
+    }
+
     /// Whoever ends the guarding on purpose is there, and needs no alarm.
     pub fn on_deliberate_end(&mut self) {
         self.harnesses.values_mut().for_each(|facts| facts.must_ring_by = None);

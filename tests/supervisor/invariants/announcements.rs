@@ -95,9 +95,6 @@ impl Ledger {
         let crashes = home.members(root).flat_map(|agent| &agent.log).filter(|it| it.json.contains("\"interrupted\""));
         if wakeup.text.starts_with("Crashed") && crashes.count() == 0 {
             self.fail(2, format!("{root} is said to have crashed, which it never did"));
-        } else if wakeup.text.starts_with("Crashed") {
-            // Another harness of the home has shown the crash, so the alarm has nothing to add.
-            self.harness(home.agent(root).harness).must_ring_by = None;
         }
     }
 
