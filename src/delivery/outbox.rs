@@ -97,7 +97,10 @@ impl Outbox {
     }
 
     /// Takes up a stored state. What this outbox has learned itself is newer, and stays.
-    pub fn merge(&mut self, stored: Self) {
+    pub fn merge(&mut self, mut stored: Self, now: Millis) {
+        // The stored times are too late if the clock was set back between two daemons.
+        stored.pace.shorten_to_longest_wait(now);
+        stored.hearts.values_mut().for_each(|heart| heart.is_in_doubt = true);
         if self.attempts_made == 0 {
             (self.attempts_made, self.failure, self.pace) = (stored.attempts_made, stored.failure, stored.pace);
         }

@@ -54,6 +54,10 @@ impl Pace {
         (self.news, self.daily) = (self.news + by, self.daily + by);
     }
 
+    pub fn shorten_to_longest_wait(&mut self, now: Millis) {
+        self.news = self.news.min(now + NEWS.size * NEWS.refill);
+    }
+
     pub fn count_news(&mut self, now: Millis) {
         NEWS.take(&mut self.news, 1, now);
         DAILY.take(&mut self.daily, 1, now);

@@ -123,6 +123,13 @@ impl Harness {
         matches!(self.link, Link::Down { has_successor: true, .. })
     }
 
+    pub fn machine_clock_was_set(&mut self, by: Millis) {
+        (self.plugin_changed_at, self.needed_at) = (self.plugin_changed_at + by, self.needed_at + by);
+        if let Some(plugged) = &mut self.plugged {
+            (plugged.started, plugged.ended_at) = (plugged.started + by, plugged.ended_at + by);
+        }
+    }
+
     pub fn address(&self) -> &str {
         self.location.as_ref().map_or("headless", |location| &location.address)
     }

@@ -53,9 +53,7 @@ impl Supervisor {
         (self.now, self.drowsy_until, self.sweep_at) = (self.now + by, self.drowsy_until + by, now);
         self.records.ledger.clock_was_set(by, now);
         self.post.clock_was_set(by);
-        for plugged in self.harnesses.values_mut().filter_map(|harness| harness.plugged.as_mut()) {
-            (plugged.started, plugged.ended_at) = (plugged.started + by, plugged.ended_at + by);
-        }
+        self.harnesses.values_mut().for_each(|harness| harness.machine_clock_was_set(by));
         self.pending.iter_mut().flat_map(|pending| &mut pending.expires).for_each(|expires| *expires += by);
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.move_times(id, by));
     }

@@ -99,7 +99,7 @@ impl Post {
             },
             Table::Channels => {
                 let outbox = self.outboxes.entry(channel).or_default();
-                records.parse(row).into_iter().for_each(|stored| outbox.merge(stored));
+                records.parse(row).into_iter().for_each(|stored| outbox.merge(stored, now));
             }
             _ => {
                 let (outbox, item) = (self.outboxes.entry(channel).or_default(), records.parse::<Item>(row));

@@ -30,6 +30,8 @@ pub const IN_TRANSIT: Millis = SECOND;
 pub const CATCH_UP: Millis = 4 * SECOND;
 /// By then a call has ended or is given up, and the pause after it is over.
 const CALL_LAPSES: Millis = 18 * SECOND;
+/// After this long between two turns, the cost fuse takes the cache for cold.
+const FUSES_REST: Millis = 5 * SECOND;
 /// No order or tap is on its way for longer.
 const LONGEST_ORDER: Millis = 45 * SECOND;
 
@@ -477,6 +479,11 @@ impl Ledger {
             // What a release allows is counted from its arrival.
             self.run(root).resends.values_mut().for_each(BTreeMap::clear);
             self.allow_more_for_the_day();
+        }
+        // By the fuse's rule, a lone miss before a rest is no part of a row, and a hold that lapses can be such a rest.
+        let has_rested = self.run(root).last_resend.is_some_and(|last| self.now - last >= FUSES_REST);
+        if has_rested && matches!(command, Command::Prompt { request_id, .. } if request_id.contains(":lapse-")) {
+            self.run(root).resends.values_mut().for_each(|counts| counts.retain(|_, count| *count > 1));
         }
     }
 

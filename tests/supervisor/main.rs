@@ -29,7 +29,7 @@ use crate::night::Night;
 
 const NIGHTS_IN_CI: u64 = 500;
 /// Later seeds whose nights have shown a fault.
-const TELLING_NIGHTS: &[u64] = &[539, 585, 600, 724, 865, 958, 962];
+const TELLING_NIGHTS: &[u64] = &[539, 585, 600, 724, 865, 958, 962, 1001, 1083, 1162, 1702, 1848];
 
 fn number_from(variable: &str) -> Option<u64> {
     let text = std::env::var(variable).ok()?;
