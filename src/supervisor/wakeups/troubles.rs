@@ -33,12 +33,12 @@ impl Troubles {
 
     /// Takes back the word that the link is lost, if that was given.
     pub fn link_is_back(self, address: &str, now: Millis) -> Option<Announcement> {
-        let back = || announcement(tr("link-to-harness-is-back"), Mark::End(format!("link {address}")), true, now);
+        let back = || announcement(tr("link-to-harness-is-back"), Mark::End(mark_name("link", address)), true, now);
         (self.link.told == Some(true)).then(back)
     }
 
     pub fn due(&mut self, view: &HarnessView, now: Millis) -> Vec<Announcement> {
-        let mark = |name| format!("{name} {}", view.address);
+        let mark = |trouble| mark_name(trouble, &view.address);
         let lost = view.outage.as_ref().map(|outage| tr!("link-to-harness-is-lost-why", why = outage.why));
         self.link.state = view.outage.as_ref().map(|outage| (true, outage.failing_since)).or(self.link.state);
         let mut due = Vec::from_iter(self.link.update(mark("link"), lost, tr("link-to-harness-is-back"), now));
@@ -81,6 +81,10 @@ impl Trouble {
             None => announcement(recovery, Mark::End(mark), is_for_terminal, now),
         })
     }
+}
+
+fn mark_name(trouble: &str, address: &str) -> String {
+    format!("{trouble} {address}")
 }
 
 fn announcement(text: &str, mark: Mark, is_for_terminal: bool, now: Millis) -> Announcement {
