@@ -1,5 +1,7 @@
 // Finds the harness's URL, token and all. The daemon logs in with it, and takes a harness without one for headless.
 
+import { warn } from "./warn.js";
+
 /** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Context} from "./types.js" */
 
@@ -33,5 +35,23 @@ function urlOf(web) {
   const bound = server.getOrigin?.() ?? `${server.protocol ?? "http:"}//127.0.0.1:${server.port}`;
   // A wildcard is no address to connect to.
   const origin = bound.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:");
-  return web.get("connection").authenticatedUrl?.(origin) ?? origin;
+  return web.get("connection").authenticatedUrl?.(origin) ?? entryWithToken(web, server, origin) ?? origin;
+}
+
+/**
+ * Where a plugin of the harness owns the token, it adds its URL to a list. Other plugins may add links of their own.
+ * @param {Context} web
+ * @param {object} server
+ * @param {string} origin
+ */
+function entryWithToken(web, server, origin) {
+  /** @type {{url?: string}[]} */
+  const entries = [];
+  try {
+    web.emit(server, "webserver/entry-url", origin, entries);
+  } catch (error) {
+    warn(`a plugin failed to give its address: ${error}`);
+  }
+  const urls = entries.map((entry) => URL.parse(entry?.url ?? ""));
+  return urls.find((url) => url?.origin === URL.parse(origin)?.origin && url?.searchParams.has("token"))?.href;
 }

@@ -12,6 +12,11 @@ const LOOPBACK = /^(localhost|\[::1\]|127(\.\d+){3})$/;
  */
 export function rejection(web, request) {
   const connection = web.get("connection");
+  if (connection.admit) {
+    const { rejection: status, peer } = connection.admit(request);
+    // A guest may see a few sessions, and the route directs them all.
+    return status ?? ((peer?.principal?.kind ?? "owner") === "owner" ? undefined : 403);
+  }
   if (connection.requestRejection) return connection.requestRejection(request);
   // This harness has no login, so any web page in the user's browser could release a hold.
   const { host = "", origin } = request.headers;

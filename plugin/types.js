@@ -33,6 +33,7 @@
  * @property {(event: string, listener: (...args: any[]) => any, options?: object) => () => void} on
  * @property {(start: () => () => void) => void} effect
  * @property {(services: string[], start: (ctx: Context) => void) => {dispose: () => void}} inject
+ * @property {(...args: any[]) => void} emit
  * @property {(...args: any[]) => any} waterfall
  *
  * @typedef {object} Config
