@@ -22,6 +22,9 @@ proxy-before-at-asks-for-password =
 at-does-not-answer-like-dsh-harness =
     { $at } does not answer like a dsh harness ({ $what }).
     Check the address and port that `dsh web` printed. If they are right, upgrade dsh-watch: it knows the wires of dsh 0.1.0, 0.1.5 and 0.2.
+harness-has-no-method =
+    the harness has no such method ({ $method }).
+    Upgrade dsh-watch: this release of dsh may have renamed it. Until then, use the harness's web page for this.
 harness-takes-no-steer =
     the harness takes no steer for that agent now.
     Add --queue to have the message wait for the next turn.

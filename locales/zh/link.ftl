@@ -22,6 +22,9 @@ proxy-before-at-asks-for-password =
 at-does-not-answer-like-dsh-harness =
     { $at } 的响应不像 dsh harness（{ $what }）。
     请核对 `dsh web` 打印的地址和端口。若无误，请升级 dsh-watch：它支持 dsh 0.1.0、0.1.5 和 0.2 的协议。
+harness-has-no-method =
+    harness 没有这个方法（{ $method }）。
+    请升级 dsh-watch：这个版本的 dsh 可能给它改了名。在此之前，请在 harness 的网页上完成此操作。
 harness-takes-no-steer =
     harness 现在不接受对该代理的插话。
     加上 --queue 可让消息等到下一轮。

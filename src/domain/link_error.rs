@@ -26,6 +26,9 @@ pub enum RpcError {
     ProxyLogin { at: String },
     #[error("{}", tr!("at-does-not-answer-like-dsh-harness", at, what))]
     Foreign { at: String, what: Oddity },
+    /// Where the method has had several names, `method` lists all that were tried.
+    #[error("{}", tr!("harness-has-no-method", method))]
+    NoSuchMethod { method: String },
     #[error("{}", tr("harness-takes-no-steer"))]
     SteerRefused,
     #[error("{}", tr!("harness-refused-message-code", message, code))]

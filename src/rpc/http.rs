@@ -144,7 +144,11 @@ impl Http {
     }
 
     pub(super) async fn post(&self, path: &str, body: &Value) -> Result<String, RpcError> {
-        self.text(self.send(self.with_cookie(self.posting(path, body))).await?).await
+        let response = self.send(self.with_cookie(self.posting(path, body))).await?;
+        match response.status() {
+            StatusCode::NOT_FOUND => Err(RpcError::NoSuchMethod { method: path.trim_start_matches("api/").into() }),
+            _ => self.text(response).await,
+        }
     }
 
     /// `None` where the harness serves no JSON at that path.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::SessionId;
 use crate::domain::command::{Address, Command};
 use crate::domain::request::Settlement;
 use crate::rpc::call::Call;
@@ -28,16 +29,23 @@ pub(super) fn encode(command: &Command, client_id: &str) -> Option<Call<'static>
         Command::Cancel { agent: Address { id, parent: None }, .. } => {
             requesting("session/cancel", json!({"sessionId": id}))
         }
-        Command::Cancel { agent: Address { id, parent: Some(parent) }, .. } => Call::new(
-            "subagents/interruptByParent",
-            json!({"childSessionId": id, "parentSessionId": parent, "mode": "continuable"}),
-        ),
         Command::KillJob { owner, job } => requesting("job/kill", json!({"sessionId": owner, "jobId": job})),
         Command::Settle { request, with } => {
             Call::new("$events/result", json!({"clientId": client_id, "eventId": request, "outcome": outcome(with)}))
         }
         other => requesting("session/updateQueue", queue_update(other)?),
     })
+}
+
+/// The ways to stop a sub-agent, the older first. A harness has one of them.
+pub(super) fn interruptions(child: &SessionId, parent: &SessionId) -> [Call<'static>; 2] {
+    [
+        Call::new(
+            "subagents/interruptByParent",
+            json!({"childSessionId": child, "parentSessionId": parent, "mode": "continuable"}),
+        ),
+        Call::new("subagents/interruptByUser", json!({"childSessionId": child})),
+    ]
 }
 
 fn outcome(settlement: &Settlement) -> Value {

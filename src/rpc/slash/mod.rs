@@ -35,6 +35,8 @@ pub(super) struct Wire {
     release: Release,
     /// 0.1.5 wants a sub-agent's mode in its address. These turned out not to be continuable.
     one_shot: Mutex<HashSet<SessionId>>,
+    /// The method that has stopped a sub-agent on this connection.
+    interrupts_by: Mutex<Option<&'static str>>,
 }
 
 pub(super) struct HostStream {
@@ -50,7 +52,8 @@ impl Wire {
         let mut stream = mux.open("$events", json!({}));
         let ready: Value = serde_json::from_str(&stream.next().await?).unwrap_or_default();
         let client_id = ready["clientId"].as_str().ok_or_else(|| http.foreign(Oddity::NoGreeting))?.to_owned();
-        Ok((Self { http, mux, client_id, release, one_shot: Mutex::default() }, HostStream { stream, socket }))
+        let (one_shot, interrupts_by) = Default::default();
+        Ok((Self { http, mux, client_id, release, one_shot, interrupts_by }, HostStream { stream, socket }))
     }
 
     pub async fn list(&self) -> Result<Vec<Listing>, RpcError> {
@@ -124,7 +127,24 @@ impl Wire {
     }
 
     pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
-        commands::encode(command, &self.client_id).ok_or(RpcError::NoSuchCommand)?.perform(&self.http).await
+        match command {
+            Command::Cancel { agent: Address { id, parent: Some(parent) }, .. } => self.interrupt(id, parent).await,
+            _ => commands::encode(command, &self.client_id).ok_or(RpcError::NoSuchCommand)?.perform(&self.http).await,
+        }
+    }
+
+    async fn interrupt(&self, child: &SessionId, parent: &SessionId) -> Result<(), RpcError> {
+        let (mut calls, known) = (commands::interruptions(child, parent), *self.interrupts_by.lock());
+        let names = calls.each_ref().map(|call| call.method);
+        calls.sort_by_key(|call| Some(call.method) != known);
+        for call in calls {
+            let method = call.method;
+            match call.perform(&self.http).await {
+                Err(RpcError::NoSuchMethod { .. }) => {}
+                outcome => return outcome.inspect(|()| *self.interrupts_by.lock() = Some(method)),
+            }
+        }
+        Err(RpcError::NoSuchMethod { method: names.join(", ") })
     }
 
     async fn addressing<T, Reply>(&self, address: &Address, ask: impl Fn(Value) -> Reply) -> Result<T, RpcError>
