@@ -94,7 +94,7 @@ pub struct Listing {
     pub id: SessionId,
     /// Set for a sub-agent only.
     pub parent: Option<SessionId>,
-    /// Set for a user's fork, whose log opens with a copy of this one's.
+    /// A user's fork opens with a copy of this one's log. Not every harness names it.
     pub forked_from: Option<SessionId>,
     pub title: String,
     pub cwd: String,

@@ -160,6 +160,13 @@ impl Run {
         self.expected.pop_front()
     }
 
+    fn recall_before(&mut self, place: Millis) {
+        while let Some(entry) = self.take_entry_before(place) {
+            self.engine.apply(&entry);
+            self.keep(entry);
+        }
+    }
+
     pub fn adopt_entries_before(&mut self, place: Millis, now: Millis) {
         while let Some(entry) = self.take_entry_before(place) {
             drop(self.engine.adopt(&entry, now));
@@ -268,8 +275,21 @@ impl Replay {
     }
 
     pub fn event(&mut self, agent: &SessionId, event: &Event) {
-        self.recall_before(self.0.engine.session().place_of(agent, event));
+        let session = self.0.engine.session();
+        if event.body == Body::InheritedEnd && *agent == session.id && session.root.logged_at > 0 {
+            return self.drop_inheritance();
+        }
+        let place = session.place_of(agent, event);
+        self.0.recall_before(place);
         drop(self.0.observe(agent, event, Phase::History));
+    }
+
+    /// The run turns out to be a fork, so its events until here are a copy of another's, and were billed there.
+    fn drop_inheritance(&mut self) {
+        let Run { engine, entries, expected, transcript, .. } = &mut *self.0;
+        let fresh = Run::new(engine.session().id.clone(), engine.policies().unmoved(), transcript.is_some());
+        let entries = entries.drain(..).chain(expected.drain(..)).collect();
+        *self = Self::new(fresh, entries);
     }
 
     /// Without their texts, rows come faster. A text is then fetched when its row is in view.
@@ -282,14 +302,7 @@ impl Replay {
     }
 
     pub fn finish(mut self) -> Run {
-        self.recall_before(Millis::MAX);
+        self.0.recall_before(Millis::MAX);
         Run { history: History::Whole, ..*self.0 }
-    }
-
-    fn recall_before(&mut self, place: Millis) {
-        while let Some(entry) = self.0.take_entry_before(place) {
-            self.0.engine.apply(&entry);
-            self.0.keep(entry);
-        }
     }
 }

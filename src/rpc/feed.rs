@@ -173,10 +173,12 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
 
     /// A fork's log opens with its parent's events, which were billed there.
     async fn first_own(&self, connection: &Connection, snapshot: &Snapshot) -> Result<Seq, RpcError> {
-        match self.forked_from.as_ref().or(self.address.parent.as_ref().filter(|_| snapshot.is_seeded)) {
-            Some(source) => connection.wire.first_own(&self.address, source, snapshot).await,
-            None => Ok(0),
+        if !snapshot.is_seeded && self.forked_from.is_none() {
+            // A cold session's header can't be had. Where its marker lies before the tail, the replay meets it.
+            return Ok(snapshot.page.after_inheritance().unwrap_or(0));
         }
+        let source = self.forked_from.as_ref().or(self.address.parent.as_ref());
+        connection.wire.first_own(&self.address, source, snapshot).await
     }
 
     fn jump_to(&mut self, snapshot: &Snapshot) -> Extent {

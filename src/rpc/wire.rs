@@ -94,11 +94,17 @@ impl Wire {
         }
     }
 
-    /// Where the events that a log inherited from `source`'s end.
-    pub async fn first_own(&self, address: &Address, source: &SessionId, end: &Snapshot) -> Result<Seq, RpcError> {
-        match &self.dialect {
-            Dialect::Slash(wire) => wire.first_own(address, &end.page).await,
-            Dialect::Dotted(wire) => wire.first_own(&address.id, source, end.end).await,
+    /// Where the events that a log inherited end. Only the dotted wire needs their `source`, and it always names one.
+    pub async fn first_own(
+        &self,
+        address: &Address,
+        source: Option<&SessionId>,
+        end: &Snapshot,
+    ) -> Result<Seq, RpcError> {
+        match (&self.dialect, source) {
+            (Dialect::Slash(wire), _) => wire.first_own(address, &end.page).await,
+            (Dialect::Dotted(wire), Some(source)) => wire.first_own(&address.id, source, end.end).await,
+            (Dialect::Dotted(_), None) => Ok(0),
         }
     }
 

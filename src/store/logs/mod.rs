@@ -60,7 +60,8 @@ impl Header {
 
     /// A user's fork names a parent too, but is a run of its own.
     pub fn parent(&self) -> Option<&SessionId> {
-        self.parent_session.as_ref().filter(|_| self.origin.as_deref() == Some("subagent") || self.delegation_depth > 0)
+        let is_child = self.origin.as_ref().map_or(self.delegation_depth > 0, |origin| origin == "subagent");
+        self.parent_session.as_ref().filter(|_| is_child)
     }
 }
 
