@@ -46,6 +46,7 @@
  * @typedef {object} Standing What the daemon says in advance, for the times when it can't be asked.
  * @property {boolean} waits An armed fuse fails closed.
  * @property {string[]} confirms Globs of the tools that the plan gate asks about.
+ * @property {string[] | null} [confirmsAllBut] If given, it also asks about every tool that is not among these.
  * @property {boolean} asksRoutes
  *
  * @typedef {object} Verdict

@@ -162,8 +162,10 @@ export class Verdicts {
   #withoutDaemon({ root, question, ticks, paused }, why) {
     const standing = this.standing(root);
     if (question.hook === "call") {
-      const isGated = standing?.confirms.some((glob) => matches(glob, question.tool ?? "")) && !question.nested;
-      return isGated ? { kind: "confirm" } : GO;
+      const { tool = "", nested } = question;
+      const isUnknown = standing?.confirmsAllBut?.includes(tool) === false;
+      const isGated = isUnknown || standing?.confirms.some((glob) => matches(glob, tool));
+      return isGated && !nested ? { kind: "confirm" } : GO;
     }
     const waits = paused || (question.hook === "step" && standing?.waits);
     if (!waits || this.#waived.has(root)) return GO;

@@ -1,12 +1,11 @@
 //! Enforcement from inside the harness: verdicts before a step, a request and a call.
 
-use std::collections::BTreeSet;
-
 use super::{Effects, Engine};
 use crate::domain::event::Call;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Action;
+use crate::guards::plan_gate::GatedTools;
 use crate::guards::{CallObjection, GateId, notices};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,9 +88,9 @@ impl Engine {
         self.hold.is_some() || GateId::GATES.iter().any(|gate| gate.about().fails_closed && self.may_stop_any(*gate))
     }
 
-    pub fn confirmed_tools(&self) -> Vec<String> {
+    pub fn confirmed_tools(&self) -> GatedTools {
         let armed = self.policies.all().filter(|policy| policy.settings.all.enabled && !self.disarmed);
-        Vec::from_iter(BTreeSet::from_iter(armed.flat_map(|policy| policy.settings.plan.gated_tools())))
+        GatedTools::of(armed.map(|policy| &policy.settings.plan))
     }
 
     pub fn holds_routes(&self) -> bool {

@@ -15,35 +15,50 @@ use crate::words::phrase;
 /// Code can make any call, and its deadline runs on while it waits, so the gate comes before the code itself.
 const CODE_TOOL: &str = "run_code";
 
-/// Every tool of the known releases that can write a file, run a program or load code. `docs/gates.md` has the others.
-const CHANGING_TOOLS: [&str; 13] = [
-    "write",
-    "edit",
-    "bash",
-    "pwsh",
-    CODE_TOOL,
-    "str_replace_editor",
-    "workflow",
-    "mcp__*",
-    "terminal_*",
-    "create_worktree",
-    "plugin_manager",
-    "cordis_define",
-    "cordis_run",
-];
+/// The entry of `planTools` that stands for every tool which is not known to be harmless.
+const AUTO: &str = "auto";
+
+/// They change nothing, or only lead to calls that are asked about. `docs/gates.md` gives the reasons. Each is a whole
+/// name, since a later tool of the same family may write.
+pub const HARMLESS_TOOLS: &str = "ask_user_question cordis_inspect_list cordis_inspect_query cordis_inspect_self \
+    cordis_stop cordis_undefine create_goal document_convert document_recalculate document_render exit_plan_mode \
+    get_goal glob grep interrupt_agent job_kill job_list job_output list_agents list_mcp_resource_templates \
+    list_mcp_resources list_subagent_models load_workspace_dependencies lsp office_convert office_recalculate \
+    office_render plugin_market present ralph read read_image read_mcp_resource report schedule_create \
+    schedule_delete schedule_list schedule_update send_message session_event_read session_event_search \
+    session_event_trace session_search session_trace skill spawn_teammate structured_output subagent subagent_fork \
+    team_task_create team_task_get team_task_list team_task_update todo_write update_goal wait_agent web_fetch \
+    web_search working_directory";
 
 table! {
     "planEnabled" enabled: bool = false, phrase("setting-planEnabled");
-    "planTools" tools: Vec<String> = words(&CHANGING_TOOLS), phrase("setting-planTools");
+    "planTools" tools: Vec<String> = words(&[AUTO]), phrase("setting-planTools");
 }
 
-impl Settings {
-    /// Globs of the tools that need the approval.
-    pub fn gated_tools(&self) -> Vec<String> {
-        if !self.enabled || self.tools.is_empty() {
-            return Vec::new();
-        }
-        self.tools.iter().cloned().chain([CODE_TOOL.to_owned()]).collect()
+/// The tools that need the approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct GatedTools {
+    /// Globs.
+    #[serde(rename = "confirms")]
+    globs: Vec<String>,
+    /// If set, so does every tool that is not among these.
+    #[serde(rename = "confirmsAllBut")]
+    all_but: Option<Vec<&'static str>>,
+}
+
+impl GatedTools {
+    /// Those that need it under any of these settings.
+    pub fn of<'a>(all: impl IntoIterator<Item = &'a Settings>) -> Self {
+        let entries = all.into_iter().filter(|settings| settings.enabled).flat_map(|settings| &settings.tools);
+        let (auto, mut globs): (Vec<_>, Vec<_>) = entries.cloned().partition(|entry| entry.eq_ignore_ascii_case(AUTO));
+        globs.extend((!globs.is_empty()).then(|| CODE_TOOL.to_owned()));
+        globs.sort();
+        globs.dedup();
+        Self { globs, all_but: (!auto.is_empty()).then(|| HARMLESS_TOOLS.split(' ').collect()) }
+    }
+
+    pub fn has(&self, tool: &str) -> bool {
+        names_tool(&self.globs, tool) || self.all_but.as_ref().is_some_and(|harmless| !harmless.contains(&tool))
     }
 }
 
@@ -92,7 +107,7 @@ impl Gate for PlanGate {
     }
 
     fn before_call(&self, _: &SessionId, call: &Call, policy: &Policy) -> Option<CallObjection> {
-        if self.is_approved || !names_tool(&policy.settings.plan.gated_tools(), &call.tool) {
+        if self.is_approved || !GatedTools::of([&policy.settings.plan]).has(&call.tool) {
             return None;
         }
         let cannot_wait = "this turn is not approved yet, and code can't wait for that. Make the call again.";

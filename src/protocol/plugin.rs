@@ -10,6 +10,7 @@ use crate::domain::hook::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
+use crate::guards::plan_gate::GatedTools;
 use crate::words::tr;
 
 /// Any message of the plugin. It is one struct so that an event's JSON is parsed only once.
@@ -88,7 +89,8 @@ pub struct CardRelease {
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
     pub waits: bool,
-    pub confirms: Vec<String>,
+    #[serde(flatten)]
+    pub confirms: GatedTools,
     pub asks_routes: bool,
 }
 
