@@ -8,7 +8,7 @@ import { warn } from "./warn.js";
 /** @import {LateGate} from "./late-gate.js" */
 /** @import {Runs} from "./runs.js" */
 /** @import {Verdicts} from "./verdicts.js" */
-/** @import {Agent, Context, Message, Session, Verdict} from "./types.js" */
+/** @import {Agent, Context, Message, Route, Session, Verdict} from "./types.js" */
 
 const FIRST = { prepend: true };
 
@@ -21,10 +21,10 @@ const FIRST = { prepend: true };
 export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged) {
   /**
    * It waits before `next`, since automatic compaction runs in there and costs money too.
-   * @param {{agent: Agent, step: number, messages: Message[], signal: AbortSignal}} payload
+   * @param {{agent: Agent, step: number, messages: Message[], signal: AbortSignal, modelSelection?: Route}} payload
    * @param {() => Promise<any>} next
    */
-  async function beforeStep({ agent, step, messages, signal }, next) {
+  async function beforeStep({ agent, step, messages, signal, modelSelection }, next) {
     hooks.called(agent.session, "step");
     const owed = lateGate.stepBegins(agent);
     const verdict = await verdicts.ask(agent, { hook: "step" }, signal);
@@ -33,6 +33,11 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
     const queued = messages.find((message) => message.id === verdict.requeue);
     if (queued) agent.inbox.prepend("next-turn", queued);
     if (step === 1 && messages.length > 0 && !messages.some(isKept)) return { kind: "enter", messages: [] };
+    // A harness that has fixed the step's route by now may not ask before the request.
+    if (modelSelection) {
+      hooks.called(agent.session, "request");
+      if (await endsAtRoute(agent, modelSelection, signal, messages.filter(isKept))) return { kind: "reject" };
+    }
     const decision = await next();
     if (decision.kind !== "enter") return decision;
     const taken = takeFromInbox(agent, verdict.take);
@@ -43,18 +48,27 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
 
   /**
    * @param {{agent: Agent, signal: AbortSignal}} payload
-   * @param {() => Promise<{provider: string, model: string}>} next
+   * @param {() => Promise<Route>} next
    */
   async function beforeRequest({ agent, signal }, next) {
     hooks.called(agent.session, "request");
     const config = await next();
     const claimed = unlogged.get(agent.session) ?? [];
     unlogged.delete(agent.session);
-    if (verdicts.standing(runs.rootOf(agent.session))?.asksRoutes) {
-      const route = { provider: config.provider, model: config.model };
-      endsTurn(agent, await verdicts.ask(agent, { hook: "request", route }, signal), signal, claimed);
-    }
+    await endsAtRoute(agent, config, signal, claimed);
     return config;
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {Route} route
+   * @param {AbortSignal} signal
+   * @param {Message[]} claimed
+   */
+  async function endsAtRoute(agent, { provider, model }, signal, claimed) {
+    if (!verdicts.standing(runs.rootOf(agent.session))?.asksRoutes) return false;
+    const verdict = await verdicts.ask(agent, { hook: "request", route: { provider, model } }, signal);
+    return endsTurn(agent, verdict, signal, claimed);
   }
 
   /**

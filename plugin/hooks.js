@@ -51,10 +51,9 @@ export class Hooks {
     this.#due.set(session, due);
     if (type === "turn/start" || type === "step/end") {
       due.clear();
-      due.add("step");
+      due.add("step").add("request");
     } else if (type === "step/start") {
       if (due.delete("step")) this.#missed("step");
-      due.add("request");
     } else if (type === "assistant/message") {
       if (due.delete("request")) this.#missed("request");
     } else if (type === "tool/call") {
