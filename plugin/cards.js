@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 
-import { personsWords } from "./messages.js";
+import { deliver, personsWords } from "./messages.js";
 
 /** @import {DaemonLink} from "./daemon-link.js" */
 /** @import {Agent, Context, Verdict} from "./types.js" */
@@ -178,12 +178,9 @@ export class Cards {
     const put = async () => {
       if (withdraw.signal.aborted) return;
       const answer = (await this.#ask(root, { questions: [question], signal: withdraw.signal }))?.answers?.[0];
+      const agent = answer?.custom && this.#ctx.get("agents").get(root);
       if (Object.hasOwn(choices, answer?.selected?.[0])) choices[answer.selected[0]]();
-      else if (answer?.custom)
-        this.#ctx
-          .get("agents")
-          .get(root)
-          ?.steer(personsWords(String(answer.custom)));
+      else if (agent) deliver(agent, "steer", personsWords(String(answer.custom)));
       setTimeout(put, RAISE_AGAIN_MS).unref();
     };
     void put();

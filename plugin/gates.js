@@ -1,6 +1,6 @@
 // The three places where the harness waits for a verdict: before a step, before its request, before a call.
 
-import { notice, takeFromInbox } from "./messages.js";
+import { deliver, notice, takeFromInbox } from "./messages.js";
 import { warn } from "./warn.js";
 
 /** @import {Cards} from "./cards.js" */
@@ -106,15 +106,24 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
  */
 export function endsTurn(agent, verdict, signal, claimed) {
   if (verdict.kind !== "cancel" && !signal.aborted) return false;
-  try {
-    claimed.toReversed().forEach((message) => agent.inbox.prepend("next-step", message));
-  } catch (error) {
-    warn(`a claimed message could not be put back: ${error}`);
-  }
+  putBack(agent, claimed);
   if (verdict.kind === "cancel") {
     agent.cancel({ kind: "hook", reason: verdict.reason }, { keepInbox: true });
     // A cancel parks the inbox; only a message that is sent after it wakes the agent.
-    takeFromInbox(agent, verdict.wake).forEach((message) => agent.followup(message));
+    const refused = takeFromInbox(agent, verdict.wake).filter((message) => !deliver(agent, "followup", message));
+    putBack(agent, refused);
   }
   return true;
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Message[]} messages
+ */
+function putBack(agent, messages) {
+  try {
+    messages.toReversed().forEach((message) => agent.inbox.prepend("next-step", message));
+  } catch (error) {
+    warn(`a claimed message could not be put back: ${error}`);
+  }
 }

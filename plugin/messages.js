@@ -2,6 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 
+import { warn } from "./warn.js";
+
 /** @import {Agent, Message} from "./types.js" */
 
 /**
@@ -31,6 +33,24 @@ export function personsWords(text) {
     content: [{ type: "text", text }],
     source: { kind: "user", rpcId: `dsh-watch:say:${id}` },
   };
+}
+
+/**
+ * An agent that shuts down is still listed, and refuses new messages.
+ * @param {Agent} agent
+ * @param {"followup" | "steer" | "inject"} way
+ * @param {Message} message
+ * @returns {boolean} Whether the agent took it.
+ */
+export function deliver(agent, way, message) {
+  try {
+    agent[way](message);
+    return true;
+  } catch (error) {
+    const isClosed = /** @type {{code?: string} | undefined} */ (error)?.code === "AGENT_CLOSED";
+    if (!isClosed) warn(`the agent ${agent.id} refused a message: ${error}`);
+    return false;
+  }
 }
 
 /**

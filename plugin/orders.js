@@ -1,6 +1,6 @@
 // Carries out what the daemon orders outside a hook.
 
-import { notice } from "./messages.js";
+import { deliver, notice } from "./messages.js";
 import { warn } from "./warn.js";
 
 /** @import {DaemonLink} from "./daemon-link.js" */
@@ -22,9 +22,9 @@ export function obey(ctx, daemon) {
     });
   on("cancel", (agent, { reason, then }) => {
     agent.cancel({ kind: "hook", reason }, { keepInbox: true });
-    if (then) agent.followup(notice(agent, then));
+    if (then) deliver(agent, "followup", notice(agent, then));
   });
-  on("steer", (agent, { text }) => agent.steer(notice(agent, text)));
+  on("steer", (agent, { text }) => deliver(agent, "steer", notice(agent, text)));
   on("remove", (agent, { message }) => agent.inbox.remove(message));
   on("kill-job", (agent, { job }) => {
     try {
@@ -36,7 +36,7 @@ export function obey(ctx, daemon) {
   on("resume-goal", (agent, { id, revision }) => ctx.get("goals")?.resume(agent, { id, revision }));
   daemon.on("inject", ({ agent: agentId, id, text }) => {
     const agent = ctx.get("agents").get(agentId);
-    agent?.inject(notice(agent, text, id));
-    daemon.sendNow({ type: "injected", id, agent: agentId, allowed: Boolean(agent) });
+    const allowed = Boolean(agent) && deliver(agent, "inject", notice(agent, text, id));
+    daemon.sendNow({ type: "injected", id, agent: agentId, allowed });
   });
 }
