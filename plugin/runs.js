@@ -15,6 +15,7 @@ import { warn } from "./warn.js";
 
 /** A minute. A busy harness takes seconds to read a past, so one that takes this long is stuck. */
 const READING_TICKS = 120;
+const MOVES = ["working-directory/change", "workspace-root/change"];
 
 export class Runs {
   /**
@@ -123,7 +124,7 @@ export class Runs {
     if (root !== session.id && !this.#heard.has(session)) {
       this.#heard.add(session);
       // A sub-agent is sent to its folder while it is set up, which the harness logs and tells no listener.
-      const move = session.snapshotEvents?.().findLast(({ type }) => type === "working-directory/change");
+      const move = session.snapshotEvents?.().findLast(({ type }) => MOVES.includes(type));
       if (move) this.#onEvent(session, { ...move, time: event.time });
     }
     if (event.type === "turn/start" && root === session.id) this.#turns.set(root, event.data.turn);

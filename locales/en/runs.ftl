@@ -59,6 +59,7 @@ deleted = deleted
 added = added
 changed = changed
 not-committed = {" "}(not committed)
+workspace-has-moved-to-folder = The workspace has moved to { $folder }, and only that was looked at
 workspace-is-shared-with-runs = The workspace is shared with { $runs }, so some of this may be theirs
 n-background-jobs =
     { $count ->

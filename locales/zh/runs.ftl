@@ -51,6 +51,7 @@ deleted = 删除
 added = 新增
 changed = 修改
 not-committed = （未提交）
+workspace-has-moved-to-folder = 工作区已移到 { $folder }，只查看了那里
 workspace-is-shared-with-runs = 工作区与 { $runs } 共用，部分改动可能来自它们
 n-background-jobs = { $count } 个后台任务
 jobs-ended-labels = { $jobs }已结束：{ $labels }

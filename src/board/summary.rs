@@ -57,6 +57,12 @@ impl Board {
         self.rows.get(root).map_or("", |row| &row.listing.cwd)
     }
 
+    /// Where its files change. Only a run that is mirrored shows that this has moved.
+    pub fn workspace(&self, root: &SessionId) -> &str {
+        let moved = self.runs.get(root).and_then(|run| run.engine.session().root.workspace.as_deref());
+        moved.unwrap_or_else(|| self.folder(root))
+    }
+
     pub fn protection(&self, root: &SessionId) -> Protection {
         self.rows.get(root).map_or(Protection { state: State::Unseen, by: None }, |row| row.protection.clone())
     }
@@ -107,7 +113,7 @@ impl Board {
 
     /// The short ids of the other runs that have worked in this run's folder since it `began`.
     pub fn workspace_sharers(&self, root: &SessionId, began: Millis) -> Vec<String> {
-        let shares = |row: &&RunView| row.id() != root && workspace::is_shared(&row.listing.cwd, self.folder(root));
+        let shares = |row: &&RunView| row.id() != root && workspace::is_shared(self.workspace(row.id()), self.workspace(root));
         let was_active = |row: &&RunView| row.listing.running || row.last_active() >= began;
         self.rows.values().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
     }

@@ -152,7 +152,8 @@ fn rare(kind: &str) -> Option<fn(&Value, Seq) -> Option<Body>> {
             Some(data["error"].as_str().map_or(Body::Bookkeeping, |error| Body::CompactionFailed(clipped(error))))
         },
         "approval/asked" => |data, _| Some(Body::ApprovalAsked { call_id: text(&data["callId"]) }),
-        "working-directory/change" => |data, _| Some(Body::Moved(text(&data["cwd"]))),
+        "working-directory/change" => |data, _| Some(Body::Moved { to: text(&data["cwd"]), with_workspace: false }),
+        "workspace-root/change" => |data, _| Some(Body::Moved { to: text(&data["cwd"]), with_workspace: true }),
         "command/run" => |_, _| Some(Body::SlashCommand),
         "approval/decided" => |_, _| Some(Body::ApprovalDecided),
         "request/context" => |data, _| {

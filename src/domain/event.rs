@@ -137,7 +137,11 @@ pub enum Body {
         began: Option<JobBegan>,
     },
     /// The agent works in this folder from now on.
-    Moved(String),
+    Moved {
+        to: String,
+        /// The folder in which it may write has moved along.
+        with_workspace: bool,
+    },
     /// A person has run one of the harness's slash commands.
     SlashCommand,
     /// The harness has loaded the session anew. No job outlives that, and a goal is disarmed.
@@ -161,7 +165,7 @@ impl Body {
 
     /// Whether it is in the log for the harness's own sake, or ours, and shows no activity of the run.
     pub fn is_bookkeeping(&self) -> bool {
-        matches!(self, Self::Bookkeeping | Self::Reloaded | Self::Moved(_) | Self::SlashCommand)
+        matches!(self, Self::Bookkeeping | Self::Reloaded | Self::Moved { .. } | Self::SlashCommand)
     }
 
     /// No model request of this agent that began earlier is still open.

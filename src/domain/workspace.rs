@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Millis;
+use super::text::one_line;
 use crate::words::tr;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,6 +106,10 @@ impl ChangedFile {
 pub fn is_shared(one: &str, other: &str) -> bool {
     let (one, other) = (std::path::Path::new(one), std::path::Path::new(other));
     one.is_absolute() && other.is_absolute() && (one.starts_with(other) || other.starts_with(one))
+}
+
+pub fn moved_words(folder: &str) -> String {
+    tr!("workspace-has-moved-to-folder", folder = one_line(folder, 200))
 }
 
 /// `others` are the short ids of the runs that have worked there since this one began.

@@ -32,8 +32,8 @@ impl Engine {
         }
         self.trace(agent, event);
         let folded = self.session.fold(agent, event, &self.policies.of(agent).prices);
-        if let Body::Moved(folder) = &event.body {
-            self.policies.on_move(agent, folder);
+        if let Body::Moved { to, .. } = &event.body {
+            self.policies.on_move(agent, to);
         }
         let live = phase == Phase::Live && self.present.enforcing;
         let is_root = *agent == self.session.id;

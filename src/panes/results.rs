@@ -9,7 +9,7 @@ use crate::app::keys::Action;
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
-use crate::domain::workspace::{ChangedFile, Commit, shared_words};
+use crate::domain::workspace::{ChangedFile, Commit, moved_words, shared_words};
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
@@ -109,7 +109,9 @@ pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
         Some(Ok(changes)) => {
             let sharers = board.workspace_sharers(&session.id, session.work.first_began.unwrap_or(0));
             let items = changes.commits.iter().map(Commit::words).chain(changes.files.iter().map(ChangedFile::words));
-            lines(&mut [changes.summary()].into_iter().chain(shared_words(&sharers)).chain(items))
+            let moved = Some(board.workspace(&session.id)).filter(|now| *now != board.folder(&session.id));
+            let notes = shared_words(&sharers).into_iter().chain(moved.map(moved_words));
+            lines(&mut [changes.summary()].into_iter().chain(notes).chain(items))
         }
     };
     sections.push((tr("changed-since-run-began").into(), changed));

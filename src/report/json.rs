@@ -53,6 +53,7 @@ fn session(report: &Report, run: &RunReport) -> Value {
         "harness": run.harness,
         "title": run.title,
         "cwd": run.project,
+        "workspace": run.workspace(),
         "outcome": run.outcome,
         "result": run.standing.result,
         "tasks": run.standing.tasks,

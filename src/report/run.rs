@@ -31,6 +31,8 @@ pub(super) struct RunReport {
     pub id: SessionId,
     pub title: String,
     pub project: String,
+    /// Where its files change now, if it has left `project`.
+    pub moved_to: Option<String>,
     pub outcome: String,
     /// What people asked first, and last.
     pub asked: Vec<String>,
@@ -74,7 +76,11 @@ impl RunReport {
         self.changes.as_ref().and_then(|read| read.as_ref().ok()).map_or(&[], |changes| &changes.files)
     }
 
+    pub fn workspace(&self) -> &str {
+        self.moved_to.as_ref().unwrap_or(&self.project)
+    }
+
     pub fn absolute(&self, path: &str) -> String {
-        std::path::Path::new(&self.project).join(path).display().to_string()
+        std::path::Path::new(self.workspace()).join(path).display().to_string()
     }
 }

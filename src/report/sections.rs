@@ -11,7 +11,7 @@ use crate::domain::event::Todo;
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
 use crate::domain::text::{one_line, span, tokens};
-use crate::domain::workspace::{ChangedFile, Commit, shared_words};
+use crate::domain::workspace::{ChangedFile, Commit, moved_words, shared_words};
 use crate::guards::entry::Action;
 use crate::session::meter::Spend;
 use crate::words::tr;
@@ -198,7 +198,7 @@ fn changes(run: &RunReport) -> [Row; 3] {
     let known_to_git: BTreeSet<_> = run.git_files().iter().map(|file| run.absolute(&file.path)).collect();
     let others = run.files.iter().filter(|path| !known_to_git.contains(&run.absolute(path))).cloned();
     [
-        prose(tr("Changed"), summary),
+        prose(tr("Changed"), summary.into_iter().chain(run.moved_to.as_deref().map(moved_words))),
         prose(tr("Commits"), commits.iter().map(Commit::words)),
         list(tr("Files"), run.git_files().iter().map(ChangedFile::words).chain(others)),
     ]

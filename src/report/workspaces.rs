@@ -21,14 +21,14 @@ impl Report {
             unreported.iter().filter_map(|run| Some((run.root().cwd.clone()?, run.root().id.short(), written(run)?)));
         let mut workers = BTreeMap::<String, Vec<(String, Millis)>>::new();
         for (folder, id, ended) in
-            self.runs.iter().map(|run| (run.project.clone(), run.id.short(), run.ended)).chain(unreported)
+            self.runs.iter().map(|run| (run.workspace().to_owned(), run.id.short(), run.ended)).chain(unreported)
         {
             workers.entry(folder).or_default().push((id, ended));
         }
         let mut by_folder = BTreeMap::<String, Vec<_>>::new();
         for run in &mut self.runs {
             if let Some(began) = run.first_began {
-                by_folder.entry(run.project.clone()).or_default().push((began, run));
+                by_folder.entry(run.workspace().to_owned()).or_default().push((began, run));
             }
         }
         for (folder, runs) in by_folder {

@@ -58,6 +58,8 @@ pub struct Agent {
     pub last_step: Option<Money>,
     /// Where it has moved to, from the folder in which its run began.
     pub folder: Option<String>,
+    /// Where its files change, if that has moved too.
+    pub workspace: Option<String>,
     /// The harness's last word on a request that it is retrying.
     pub retry: Option<Retry>,
     /// How many compactions in a row have failed, and why the last did.
@@ -92,6 +94,7 @@ impl Agent {
             cost: Cost::default(),
             last_step: None,
             folder: None,
+            workspace: None,
             retry: None,
             failed_compactions: None,
             authors: Authors::default(),
@@ -159,7 +162,12 @@ impl Agent {
         self.fold_messages(&event.body, &mut folded);
         self.retry.take_if(|_| event.body.ends_request());
         match &event.body {
-            Body::Moved(folder) => self.folder = Some(folder.clone()).filter(|folder| !folder.is_empty()),
+            Body::Moved { to, with_workspace } => {
+                self.folder = Some(to.clone()).filter(|folder| !folder.is_empty());
+                if *with_workspace {
+                    self.workspace.clone_from(&self.folder);
+                }
+            }
             Body::Retry(retry) => {
                 self.retry = Some(Retry { failure: retry.failure.as_ref().map(|why| one_line(why, 150)), ..*retry })
             }

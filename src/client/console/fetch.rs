@@ -134,7 +134,7 @@ impl Fetcher {
         };
         let Some((began, home)) = session.work.first_began.zip(dsh_home).filter(|_| is_due) else { return };
         let (root, as_of, home) = (session.id.clone(), session.work.alive_at, home.to_owned());
-        let (folder, messages) = (PathBuf::from(app.board().folder(&root)), self.messages.clone());
+        let (folder, messages) = (PathBuf::from(app.board().workspace(&root)), self.messages.clone());
         let changes = app.workspace.take().filter(|look| look.root == root).and_then(|look| look.changes);
         app.workspace = Some(WorkspaceLook { root: root.clone(), as_of, changes });
         let tunnel = tunnel.cloned();
