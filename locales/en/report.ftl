@@ -100,6 +100,7 @@ lines-skipped-at-line-places-more = { $lines } skipped, at line { $places }{ $mo
 line-number-starts-another-log = line { $number } starts another log; only what precedes it is counted. Give each log as a file of its own
 its-last-line = its last line ({ $number }) is torn; all before it is counted
 it-unpacks-past-limit-of-mib = it unpacks past the limit of { $limit } MiB
+it-is-sqlite-store = it is an SQLite store, whose logs only the harness can read; log files beside it may lack their ends. Start the harness, and give no path
 that-folder-holds-no-jsonl = that folder holds no .jsonl or .jsonl.zstd file
 it-is-torn-or-damaged-before = it is torn or damaged before its first line ends ({ $why })
 it-is-empty = it is empty

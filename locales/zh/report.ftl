@@ -72,6 +72,7 @@ lines-skipped-at-line-places-more = 已跳过 { $lines }，行号 { $places }{ $
 line-number-starts-another-log = 第 { $number } 行是另一份日志的开头；只计入它之前的内容。请把每份日志作为单独的文件给出
 its-last-line = 最后一行（{ $number }）残缺；之前的内容均已计入
 it-unpacks-past-limit-of-mib = 解压后超过了 { $limit } MiB 的上限
+it-is-sqlite-store = 这是 SQLite 存储，其中的日志只有 harness 能读取；旁边的日志文件可能缺少结尾。请启动 harness，并且不要指定路径
 that-folder-holds-no-jsonl = 该目录中没有 .jsonl 或 .jsonl.zstd 文件
 it-is-torn-or-damaged-before = 第一行还没结束就已残缺或损坏（{ $why }）
 it-is-empty = 它是空的

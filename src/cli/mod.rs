@@ -152,8 +152,9 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Man) => Ok(std::io::stdout().write_all(&manuals::man_page()?)?),
         Some(Subcommand::Bridge) => {
             let (home, sources) = (plugin::dsh_home(&sources)?, sources.clone());
-            bridge::run(home, sources.files(), Arc::new(move |path, session| report::only_run(path, session, &sources)))
-                .await
+            let (files, runtime) = (sources.files(), tokio::runtime::Handle::current());
+            let find_run = move |path, session: Option<&str>| runtime.block_on(report::only_run(path, session, &sources));
+            bridge::run(home, files, Arc::new(find_run)).await
         }
         Some(Subcommand::Login) => login::run(&one, &sources).await,
         Some(_) if matches!(one.place, Place::Ssh { .. }) => targets::run_there(&one, &sources).await,

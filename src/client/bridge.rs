@@ -24,7 +24,7 @@ const ASK_LIMIT: u64 = 1 << 20;
 /// Less than the other end waits before it takes the link for dead.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Gives the one stored run that a path or a session means.
+/// Gives the one stored run that a path or a session means. It may block.
 pub type FindRun = dyn Fn(Option<PathBuf>, Option<&str>) -> Result<StoredRun> + Send + Sync;
 
 /// Returns when its input ends.

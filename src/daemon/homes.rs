@@ -1,7 +1,7 @@
 //! Reads the logs in a harness's home, off the loop that decides.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use crate::domain::{Millis, SessionId};
@@ -23,7 +23,9 @@ pub fn scan(dsh_home: &Path) -> BTreeMap<SessionId, StoredLogs> {
         };
         (run.root().id.clone(), logs)
     };
-    let sessions = Some(dsh_home.join("sessions")).filter(|folder| folder.is_dir());
+    // Files beside a database end where it took them over, so they can't vouch for a summary.
+    let has_current_files = |folder: &PathBuf| folder.is_dir() && logs::database_in(folder).is_none();
+    let sessions = Some(dsh_home.join("sessions")).filter(has_current_files);
     logs::find(sessions.as_slice()).runs.into_iter().map(describe).collect()
 }
 

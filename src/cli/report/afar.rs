@@ -1,4 +1,4 @@
-//! Logs on another machine. Over SSH the work is done there; over a URL the harness exports them.
+//! Logs that are no files here. Over SSH the work is done there; over a URL the harness exports them.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::client::line::Line;
 use crate::config::Sources;
 use crate::domain::Listing;
 use crate::domain::place::Target;
-use crate::follow::sessions::Unresolved;
+use crate::follow::sessions::{Sessions, Unresolved};
 use crate::harness::access::Access;
 use crate::protocol::{self, Reply};
 use crate::report::{Kept, Part};
@@ -64,21 +64,36 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         Ok(sessions) => sessions,
         // A URL that stands in the environment for good must not keep anyone from reading their own stopped harness.
         Err(error) if std::env::var_os("DSH_WATCH_URL").is_some() && access.name.is_none() => {
-            let Ok(report) = scope.read_here().await else { return Err(error) };
+            let Ok(report) = scope.read_here(None).await else { return Err(error) };
             crate::cli::warn(&tr!("address-gives-no-answer", address = access.http.endpoint()));
             return Ok(report.into_part());
         }
         Err(error) => return Err(error),
     };
     if access.local_home(sessions.0.keys().take(20)).is_some() {
-        return Ok(scope.read_here().await?.into_part());
+        return Ok(scope.read_here(Some(access)).await?.into_part());
     }
-    let roots = match scope.session.map(|wanted| sessions.resolve(wanted)) {
-        Some(Err(Unresolved::Unknown(_))) => Vec::new(),
-        Some(root) => Vec::from_iter(sessions.get(&root?)),
-        None => sessions.roots().collect(),
+    let roots = match chosen(&sessions, scope.session) {
+        Err(Unresolved::Unknown(_)) => Vec::new(),
+        roots => roots?,
     };
     Ok(scope.read(exported(access, &roots).await?, &mut Kept::default())?.into_part())
+}
+
+/// Where this machine's harness keeps its logs in a database, it exports them. `None` where it doesn't, or is down.
+pub async fn from_database(given: Option<&Access>, session: Option<&str>, sources: &Sources) -> Option<Result<Found>> {
+    logs::database_in(&sources.dsh_home.as_ref()?.join("sessions"))?;
+    let access = given.cloned().or_else(|| access(&Target::default(), sources).ok())?;
+    let sessions = access.listed().await.ok()?;
+    Some(match chosen(&sessions, session) {
+        Ok(roots) => exported(&access, &roots).await,
+        Err(unresolved) => Err(unresolved.into()),
+    })
+}
+
+fn chosen<'a>(sessions: &'a Sessions, session: Option<&str>) -> Result<Vec<&'a Listing>, Unresolved> {
+    let root = session.map(|wanted| sessions.resolve(wanted)).transpose()?;
+    Ok(sessions.roots().filter(|other| root.as_ref().is_none_or(|root| other.id == *root)).collect())
 }
 
 async fn exported(access: &Access, roots: &[&Listing]) -> Result<Found> {
@@ -129,9 +144,7 @@ pub async fn only_run(
         }
         None => {
             let sessions = access.listed().await?;
-            let root = session.map(|wanted| sessions.resolve(wanted)).transpose()?;
-            let roots =
-                Vec::from_iter(sessions.roots().filter(|other| root.as_ref().is_none_or(|root| other.id == *root)));
+            let roots = chosen(&sessions, session)?;
             if roots.len() != 1 {
                 bail!(super::pick_one(roots.len()));
             }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::{OptionExt, Result, bail};
 use futures_util::future::join_all;
 use indicatif::ProgressStyle;
 use jiff::tz::TimeZone;
@@ -22,6 +22,7 @@ use crate::domain::text::json_line;
 use crate::domain::{Listing, Millis};
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::guards::rules::Rules;
+use crate::harness::access::Access;
 use crate::protocol::{Ask, Reply};
 use crate::report::{self, Kept, Report};
 use crate::store::logs::{self, Found, Problem, Progress, StoredRun};
@@ -54,7 +55,7 @@ pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target],
         return Ok(std::io::Write::write_all(&mut std::io::stdout(), &serde_json::to_vec(&scope.part_here().await?)?)?);
     }
     let report = match targets {
-        _ if is_here(targets, !args.paths.is_empty(), sources) => scope.read_here().await?,
+        _ if is_here(targets, !args.paths.is_empty(), sources) => scope.read_here(None).await?,
         _ => scope.read_afar(targets).await?,
     };
     if let Some(refusal) = report.problems.iter().find(|problem| problem.refused)
@@ -74,7 +75,7 @@ pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target],
 pub async fn replay(path: Option<PathBuf>, session: Option<&str>, targets: &[Target], sources: &Sources) -> Result<()> {
     let settings = LiveSettings::load(sources)?;
     let run = match is_here(targets, path.is_some(), sources) {
-        true => only_run(path, session, sources)?,
+        true => only_run(path, session, sources).await?,
         false => only_run_afar(targets, path, session, sources).await?,
     };
     replay::run(run, settings).await
@@ -116,7 +117,15 @@ fn is_here(targets: &[Target], has_paths: bool, sources: &Sources) -> bool {
 }
 
 impl Scope<'_> {
-    async fn read_here(&self) -> Result<Report> {
+    /// `access` leads to this machine's harness, where the user has named that.
+    async fn read_here(&self, access: Option<&Access>) -> Result<Report> {
+        if self.paths.is_empty()
+            && let Some(found) = afar::from_database(access, self.session, self.sources).await
+        {
+            let mut report = self.read(found?, &mut Kept::default())?;
+            report.look_at_workspaces(Vec::new()).await;
+            return Ok(report);
+        }
         let (found, others) = find(self.paths.to_vec(), self.session, self.sources)?;
         // The daemon keeps the reports of the home's runs. Without it, each log is read.
         let mut daemon = if self.paths.is_empty() { Line::to_machine(self.sources.files()).await.ok() } else { None };
@@ -139,7 +148,7 @@ impl Scope<'_> {
 
     /// Among other machines, one that has no logs yet or lacks the session only adds nothing.
     async fn part_here(&self) -> Result<report::Part> {
-        match self.read_here().await {
+        match self.read_here(None).await {
             Err(error) if error.is::<NoLogs>() && self.paths.is_empty() => Ok(report::Part::default()),
             Err(error) if matches!(error.downcast_ref(), Some(Unresolved::Unknown(_))) => Ok(report::Part::default()),
             outcome => outcome.map(Report::into_part),
@@ -187,13 +196,15 @@ impl Scope<'_> {
     }
 }
 
-pub fn only_run(path: Option<PathBuf>, session: Option<&str>, sources: &Sources) -> Result<StoredRun> {
-    let (Found { mut runs, problems }, _) = find(path.into_iter().collect(), session, sources)?;
+pub async fn only_run(path: Option<PathBuf>, session: Option<&str>, sources: &Sources) -> Result<StoredRun> {
+    let exported = if path.is_none() { afar::from_database(None, session, sources).await } else { None };
+    let Found { mut runs, problems } =
+        exported.unwrap_or_else(|| Ok(find(path.into_iter().collect(), session, sources)?.0))?;
     if runs.len() > 1 {
         bail!(pick_one(runs.len()));
     }
     warn(&problems);
-    Ok(runs.remove(0))
+    runs.pop().ok_or_eyre(tr("its-log-cant-be-read"))
 }
 
 fn pick_one(runs: usize) -> WrongCall {

@@ -16,6 +16,7 @@ use crate::words::tr;
 /// A log in an archive may be this many times its packed size.
 const PACKING_LIMIT: u64 = 500;
 const DEPTH_LIMIT: usize = 64;
+const DATABASE: &str = ".segments/sessions.sqlite";
 
 #[derive(Debug, Default)]
 pub struct Found {
@@ -80,6 +81,11 @@ pub fn of_session(dsh_home: &Path, id: &SessionId) -> Option<Log> {
     finder.logs.remove(id)
 }
 
+/// The harness's optional SQLite store of the logs in this folder. Its schema changes, so only the harness reads it.
+pub fn database_in(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(DATABASE)).filter(|file| file.is_file())
+}
+
 fn name(path: &Path) -> String {
     path.display().to_string()
 }
@@ -107,10 +113,11 @@ impl Finder {
     }
 
     fn folder(&mut self, folder: &Path) -> io::Result<()> {
+        let is_log = |path: &Path| is_log_name(&path.to_string_lossy()) || path.ends_with(DATABASE);
         let mut seen = 0;
         for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
             match entry {
-                Ok(entry) if is_log_name(&entry.file_name().to_string_lossy()) && entry.path().is_file() => {
+                Ok(entry) if is_log(entry.path()) && entry.path().is_file() => {
                     let outcome = self.file(name(entry.path()), entry.path().to_owned(), None);
                     self.note(name(entry.path()), outcome);
                     seen += 1;
@@ -124,11 +131,12 @@ impl Finder {
 
     fn file(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {
         let (file, mut start) = (File::open(&path)?, Vec::new());
-        (&file).take(4).read_to_end(&mut start)?;
-        if start == b"PK\x03\x04" {
-            return self.archive(&name, file);
+        (&file).take(6).read_to_end(&mut start)?;
+        match &start[..] {
+            [b'P', b'K', 3, 4, ..] => self.archive(&name, file),
+            start if start == b"SQLite" || path.ends_with(DATABASE) => Err(io::Error::other(tr("it-is-sqlite-store"))),
+            _ => self.log(name, path, copy),
         }
-        self.log(name, path, copy)
     }
 
     fn log(&mut self, name: String, path: PathBuf, copy: Option<Arc<NamedTempFile>>) -> io::Result<()> {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 pub use self::events::Events;
-pub use self::find::{Found, find, of_session};
+pub use self::find::{Found, database_in, find, of_session};
 pub use self::lines::Progress;
 pub use self::tools::offered_tools;
 use super::journal::Journal;
