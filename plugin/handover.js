@@ -1,6 +1,7 @@
 // What a copy of the plugin that stops leaves to the next one. The two can be of different versions, so fields are
 // only ever added.
 
+/** @import {Bill} from "./auxiliary.js" */
 /** @import {Agent, Message, Question, Session, Standing, Verdict} from "./types.js" */
 
 /**
@@ -16,6 +17,7 @@
  * @property {Map<string, Standing>} standing By root; the empty key is for all other runs.
  * @property {Set<string>} guarded Runs in which nothing has happened unguarded.
  * @property {WeakMap<Session, Message[]>} unlogged What each coming request carries and its log doesn't hold yet.
+ * @property {Map<string, Bill>} bills The requests that no log has, until a daemon confirms them.
  */
 
 const LEFT = Symbol.for("dsh-watch.handover");
@@ -47,5 +49,5 @@ export function takeHandover(isSuccessor) {
   const standing = new Map();
   // A copy that leaves nothing may have held any run, so steps wait until the new daemon has spoken.
   if (isSuccessor) standing.set("", { waits: true, confirms: [], asksRoutes: false });
-  return { asks: [], standing, guarded: new Set(), unlogged: new WeakMap(), ...left };
+  return { asks: [], standing, guarded: new Set(), unlogged: new WeakMap(), bills: new Map(), ...left };
 }

@@ -1,6 +1,7 @@
 // A relay between the harness and the daemon of dsh-watch, which makes every decision and knows every threshold.
 
 import { reportAddress } from "./address.js";
+import { Auxiliary } from "./auxiliary.js";
 import { Cards } from "./cards.js";
 import { DaemonLink } from "./daemon-link.js";
 import { forgetFinishedRuns } from "./forgetting.js";
@@ -67,7 +68,7 @@ export function apply(ctx, config) {
  * @returns {() => void} Undoes it all, and leaves what waits to the next copy.
  */
 function engage(ctx, config, isSuccessor) {
-  const { asks, standing, guarded, unlogged } = takeHandover(isSuccessor);
+  const { asks, standing, guarded, unlogged, bills } = takeHandover(isSuccessor);
   const daemon = new DaemonLink(config);
   const hooks = new Hooks(ctx, daemon);
   const runs = new Runs(ctx, daemon, guarded);
@@ -89,6 +90,7 @@ function engage(ctx, config, isSuccessor) {
     ...cards.register(),
     ...lateGate.register(),
     relayStreams(ctx, daemon, runs),
+    ...new Auxiliary(ctx, daemon, runs, bills).register(),
     ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged),
   ];
   obey(ctx, daemon);
@@ -97,7 +99,7 @@ function engage(ctx, config, isSuccessor) {
 
   return () => {
     disposers.forEach((dispose) => dispose());
-    leaveHandover({ asks: verdicts.close(), standing, guarded, unlogged });
+    leaveHandover({ asks: verdicts.close(), standing, guarded, unlogged, bills });
     [cards, route, daemon].forEach((part) => part.close());
     web.dispose();
   };

@@ -306,6 +306,11 @@ impl UsageData {
     }
 }
 
+/// `None` unless it reports some tokens.
+pub fn usage(value: &Value) -> Option<Usage> {
+    UsageData::deserialize(value).ok()?.reported()
+}
+
 #[derive(Deserialize)]
 struct ReplyData<'a> {
     #[serde(borrow, default)]

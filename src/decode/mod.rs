@@ -9,6 +9,7 @@ mod results;
 mod surrogates;
 mod unparsed;
 
+pub use body::usage;
 pub use call::{apply_view, call};
 pub use event::{Detail, event, stored_event};
 pub use request::{questions, request};

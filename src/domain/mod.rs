@@ -1,5 +1,6 @@
 //! The words that every other module shares. Nothing here does I/O or reads a clock.
 
+pub mod auxiliary;
 pub mod catalog;
 pub mod command;
 pub mod event;

@@ -285,6 +285,7 @@ impl Engine {
                 self.begin_cut(entry, format!("{what} hung"), notices::interruption(what, *silent_for));
             }
             Action::Lifted { gate, by, .. } => self.lift(*gate, *by, entry.action.grant(), entry.time),
+            Action::Billed(_) => self.count_bills_of(entry),
             Action::Disarmed => self.disarmed = true,
             Action::Armed => {
                 self.disarmed = false;

@@ -1,6 +1,7 @@
 //! The engine's part in the limits on money: the harness's daily budget, and how much a release allows.
 
-use super::{Engine, Hold};
+use super::{Effects, Engine, Hold};
+use crate::domain::auxiliary::Auxiliary;
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::hook::Hook;
 use crate::domain::money::Money;
@@ -8,12 +9,34 @@ use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
+use crate::guards::entry::{Action, Entry};
 use crate::guards::{Finding, Gate, GateId, Underway};
+use crate::session::meter::Bill;
 use crate::words::tr;
 
 impl Engine {
     pub fn set_day(&mut self, day: Day) {
         self.gates.daily.day = Some(day);
+    }
+
+    /// The plugin has seen a request that no log has.
+    pub fn bill_auxiliary(&mut self, agent: &SessionId, request: Auxiliary, time: Millis) -> Effects {
+        self.record(agent, time, Action::Billed(Box::new(request)));
+        self.take_effects()
+    }
+
+    /// Nothing for an entry that is a gate's or the operator's.
+    pub fn bills_of(&self, entry: &Entry) -> Vec<Bill> {
+        let prices = &self.policy_of(&entry.agent).prices;
+        entry.auxiliary().map(|requests| Bill::auxiliary(requests, entry.time, prices)).unwrap_or_default()
+    }
+
+    /// Such requests count against money alone. They have prompts of their own, and say nothing of an agent's cache.
+    pub(super) fn count_bills_of(&mut self, entry: &Entry) {
+        for bill in self.bills_of(entry) {
+            self.session.add_bill(&entry.agent, &bill);
+            self.gates.cost.count_money(bill.cost);
+        }
     }
 
     pub fn milestones(&self) -> &[Milestone] {

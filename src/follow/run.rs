@@ -72,9 +72,11 @@ impl Run {
         }
     }
 
-    /// A run on screen that began in `folder`, and whose stored log is about to be played.
-    pub fn stored(root: SessionId, rules: &Rules, folder: &str) -> Self {
-        Self { history: History::Whole, ..Self::new(root, Policies::new(rules, folder), true) }
+    /// A run on screen that began in `folder`, and whose stored log is about to be played. The gates act anew, so of its
+    /// `journal` only the money counts.
+    pub fn stored(root: SessionId, rules: &Rules, folder: &str, journal: &[Entry]) -> Self {
+        let expected = journal.iter().filter(|entry| entry.auxiliary().is_some()).cloned().collect();
+        Self { history: History::Whole, expected, ..Self::new(root, Policies::new(rules, folder), true) }
     }
 
     /// The caller passes the effects to [`Self::absorb`].
@@ -85,6 +87,7 @@ impl Run {
 
     /// Takes an event of a stored log, with what the gates would have done.
     pub fn reenact(&mut self, agent: &SessionId, event: &Event) {
+        self.recall_before(self.engine.session().place_of(agent, event));
         let effects = self.engine.reenact(agent, event);
         self.show(agent, event, Phase::History, effects).entries.into_iter().for_each(|entry| self.keep(entry));
     }
@@ -123,7 +126,11 @@ impl Run {
 
     /// Keeps an entry that this run's engine has applied.
     pub fn keep(&mut self, entry: Entry) {
-        self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
+        match &mut self.transcript {
+            Some(transcript) if entry.auxiliary().is_some() => transcript.add_to_turn(&self.engine.bills_of(&entry)),
+            Some(transcript) => transcript.add_entry(&entry),
+            None => {}
+        }
         Incident::of(&entry.action).count_in(&mut self.signals);
         self.following.rebuild.iter_mut().for_each(|rebuild| rebuild.entries.push(entry.clone()));
         self.forgotten_until = make_room(&mut self.entries).or(self.forgotten_until);
@@ -160,7 +167,7 @@ impl Run {
         self.expected.pop_front()
     }
 
-    fn recall_before(&mut self, place: Millis) {
+    pub fn recall_before(&mut self, place: Millis) {
         while let Some(entry) = self.take_entry_before(place) {
             self.engine.apply(&entry);
             self.keep(entry);

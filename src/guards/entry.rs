@@ -1,4 +1,4 @@
-//! A gate's action or an operator's decision.
+//! A gate's action, an operator's decision, or a request that only the plugin has seen.
 //!
 //! These are in no session log. A run's state is its events plus its entries, so replaying both rebuilds it.
 
@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::recovery::{Awaited, Plan, Refusal};
 use super::{Finding, GateId};
+use crate::domain::auxiliary::Auxiliary;
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
 use crate::domain::{MINUTE, Millis, SessionId};
+use crate::session::meter::slot_of;
 use crate::words::{english, tr};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,10 @@ pub struct Target {
 impl Entry {
     pub fn new(time: Millis, after: Millis, agent: SessionId, action: Action) -> Self {
         Self { time, after, agent, action, target: None }
+    }
+
+    pub fn auxiliary(&self) -> Option<&Auxiliary> {
+        if let Action::Billed(requests) = &self.action { Some(requests) } else { None }
     }
 }
 
@@ -106,28 +112,40 @@ impl Action {
 const SAME_MOMENT: Millis = 10 * MINUTE;
 /// About what a journal holds.
 const KEPT_IN_MEMORY: usize = 4_096;
+/// A week of one agent's requests. They must leave room for new entries.
+const SUMS_KEPT: usize = 1_024;
 
-/// Where, among the older half of a run's entries, those stand that may still be in force; ascending.
-pub fn in_force<'a>(older: impl Iterator<Item = Option<&'a Action>>) -> impl Iterator<Item = usize> {
-    let mut last = [None; 4];
-    for (at, action) in older.enumerate() {
-        match action {
-            Some(Action::Armed | Action::Disarmed) => last[0] = Some(at),
-            Some(Action::Held { .. }) => last[1] = Some(at),
-            Some(Action::Lifted { .. }) => last[2] = Some(at),
-            Some(Action::Recounted { .. }) => last[3] = Some(at),
+/// What is left of the older half of a run's entries: those that may still be in force, and sums of the requests.
+pub fn condensed(older: &[Entry]) -> Vec<Entry> {
+    let (mut last, mut sums) = ([None; 4], Vec::<(usize, Entry)>::new());
+    for (at, entry) in older.iter().enumerate() {
+        match &entry.action {
+            Action::Armed | Action::Disarmed => last[0] = Some(at),
+            Action::Held { .. } => last[1] = Some(at),
+            Action::Lifted { .. } => last[2] = Some(at),
+            Action::Recounted { .. } => last[3] = Some(at),
+            Action::Billed(more) => {
+                // Within one slot, so that each sum keeps its price and its place in the day.
+                let of_slot = sums.iter_mut().rev().take_while(|(_, sum)| slot_of(sum.time) == slot_of(entry.time));
+                let is_added = of_slot.filter(|(_, sum)| sum.agent == entry.agent).any(|(_, sum)| match &mut sum.action {
+                    Action::Billed(sum) => sum.absorb(more),
+                    _ => false,
+                });
+                sums.extend((!is_added).then(|| (at, entry.clone())));
+            }
             _ => {}
         }
     }
-    last.sort_unstable();
-    last.into_iter().flatten()
+    let mut kept = sums.split_off(sums.len().saturating_sub(SUMS_KEPT));
+    kept.extend(last.into_iter().flatten().map(|at| (at, older[at].clone())));
+    kept.sort_by_key(|(at, _)| *at);
+    kept.into_iter().map(|(_, entry)| entry).collect()
 }
 
-/// Past the limit it drops the older half, except what is in force. Returns the time up to which some were dropped.
+/// Past the limit it condenses the older half. Returns the time up to which some were dropped.
 pub fn make_room(entries: &mut Vec<Entry>) -> Option<Millis> {
     let half = Some(entries.len() / 2).filter(|_| entries.len() >= KEPT_IN_MEMORY)?;
-    let (older, until) = (&entries[..half], entries[half - 1].time);
-    let kept: Vec<_> = in_force(older.iter().map(|entry| Some(&entry.action))).map(|at| older[at].clone()).collect();
+    let (kept, until) = (condensed(&entries[..half]), entries[half - 1].time);
     entries.splice(..half, kept);
     Some(until)
 }
@@ -184,6 +202,8 @@ pub enum Action {
         waited: Millis,
     },
     Gap(Gap),
+    /// No gate has acted: this is money that the run's logs lack.
+    Billed(Box<Auxiliary>),
     ResumePlanned(Plan),
     /// The run was told to go on after the root's `turn`. The operator's resume has no `attempt`.
     Resumed {
@@ -312,6 +332,7 @@ impl fmt::Display for Action {
                     )),
                 }
             }
+            Self::Billed(requests) => f.write_str(&requests.usage.words()),
             Self::Armed => f.write_str(tr("armed-again")),
             Self::ResumePlanned(plan) => {
                 let (attempt, cause) = (plan.attempt, plan.cause_words());

@@ -29,6 +29,7 @@ const FILES: &[(&str, &str)] = embedded![
     "index.js",
     "address.js",
     "admission.js",
+    "auxiliary.js",
     "cards.js",
     "daemon-link.js",
     "forgetting.js",

@@ -99,7 +99,7 @@ fn gate(view: View, entry: &Entry) -> Content {
         Action::Warned { .. } | Action::Recounted { .. } => ("!", tr("gate"), theme.warning),
         Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", tr("gate"), theme.good),
         Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", tr("timer"), theme.warning),
-        Action::Noted { .. } => ("·", tr("gate"), theme.muted),
+        Action::Noted { .. } | Action::Billed(_) => ("·", tr("gate"), theme.muted),
         Action::Gap(_) => ("✕", tr("link"), theme.warning),
         Action::Settled { .. } => ("▸", tr("you"), theme.good),
     };

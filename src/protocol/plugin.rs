@@ -135,6 +135,10 @@ pub enum Outgoing {
     Finished {
         root: SessionId,
     },
+    /// The request that no log has is in the run's journal.
+    Billed {
+        id: Value,
+    },
     Expire {
         id: String,
         words: String,

@@ -41,6 +41,8 @@ pub(super) struct Tally {
     marks: VecDeque<(Seq, Signal)>,
     /// The times in which the plugin kept the run waiting for a person. In the log they look like work.
     waits: VecDeque<Range<Millis>>,
+    /// The journal's requests that no log has, until their place among the events.
+    auxiliary: VecDeque<Entry>,
 }
 
 impl Tally {
@@ -53,10 +55,12 @@ impl Tally {
     ) -> Self {
         let (id, project) = (run.root().id.clone(), run.root().cwd.clone().unwrap_or_default());
         let (engine, waits) = (Engine::new(id.clone(), policies), waits(&journal));
+        let (auxiliary, journal): (Vec<_>, _) = journal.into_iter().partition(|entry| entry.auxiliary().is_some());
         let report = RunReport { id, project, journal, ..RunReport::default() };
         Self {
             engine,
             waits,
+            auxiliary: auxiliary.into(),
             zone,
             since,
             report,
@@ -71,6 +75,7 @@ impl Tally {
 
     pub fn add(&mut self, agent: &SessionId, event: &Event) {
         let counts = self.since.is_none_or(|since| event.time >= since);
+        self.bill_auxiliary_before(self.engine.session().place_of(agent, event));
         let mut waited = 0;
         while self.waits.front().is_some_and(|wait| wait.end <= event.time)
             && let Some(wait) = self.waits.pop_front()
@@ -156,6 +161,17 @@ impl Tally {
         }
     }
 
+    fn bill_auxiliary_before(&mut self, place: Millis) {
+        while self.auxiliary.front().is_some_and(|entry| entry.after < place)
+            && let Some(entry) = self.auxiliary.pop_front()
+        {
+            self.engine.apply(&entry);
+            if self.since.is_none_or(|since| entry.time >= since) {
+                self.engine.bills_of(&entry).iter().for_each(|bill| self.bill(&entry.agent, bill));
+            }
+        }
+    }
+
     fn bill(&mut self, agent: &SessionId, bill: &Bill) {
         let turn = self.engine.session().root.turn;
         if self.turn.0 != turn {
@@ -212,6 +228,7 @@ impl Tally {
     /// `None` where nothing of the run falls into the time asked for, and nothing of it is still open.
     /// `is_loaded` says whether a harness has the run in memory, where that is known.
     pub fn finish(mut self, is_loaded: Option<bool>) -> Option<RunReport> {
+        self.bill_auxiliary_before(Millis::MAX);
         self.close_turn(0);
         self.waits.iter().for_each(|wait| self.engine.wait_ended(wait.end));
         self.engine.end_reenactment();

@@ -3,7 +3,7 @@
 use super::meter::{Meter, Spend};
 use crate::domain::prices::{Basis, Prices, STAND_IN_MODEL};
 use crate::domain::text::one_line;
-use crate::domain::usage::{Route, Usage};
+use crate::domain::usage::Route;
 use crate::words::tr;
 
 impl Meter {
@@ -14,10 +14,15 @@ impl Meter {
         self.routes_without_usage().map(of_missing_usage).chain(of_prices).collect()
     }
 
-    /// The routes that have replied, and never with usage. One reply that was cut off says nothing of its route.
+    /// The routes that have replied, and never with usage. One reply that was cut off says nothing of its route,
+    /// and the usage of a title nothing of the steps.
     pub fn routes_without_usage(&self) -> impl Iterator<Item = &Route> {
-        let lacks_usage = |spend: &Spend| spend.cost.unreported > 0 && spend.usage == Usage::default();
-        self.by_route.iter().filter(move |(_, spend)| self.steps > 0 && lacks_usage(spend)).map(|(route, _)| route)
+        let lacks_usage = |(route, spend): &(&Route, &Spend)| {
+            self.steps > 0
+                && spend.cost.unreported > 0
+                && spend.usage == self.auxiliary.get(*route).copied().unwrap_or_default()
+        };
+        self.by_route.iter().filter(lacks_usage).map(|(route, _)| route)
     }
 }
 

@@ -9,6 +9,12 @@ const PREAMBLE_TOKENS: u64 = 8_000;
 /// A cache that served this much of the last request is taken to hold all of it for the next.
 const WORKING_CACHE_PCT: u64 = 50;
 
+/// A request that stands by itself, from the bytes that it sent and brought.
+pub fn of_sizes(sent: u64, streamed: u64) -> Usage {
+    let [uncached, output] = [sent, streamed].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN));
+    Usage { uncached, output, ..Usage::default() }
+}
+
 /// The size of one agent's conversation.
 #[derive(Clone, Debug)]
 pub(super) struct Conversation {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::iter::Sum;
 use std::ops::AddAssign;
 
+use crate::domain::auxiliary::Auxiliary;
 use crate::domain::money::{Cost, Money};
 use crate::domain::prices::{Basis, Prices};
 use crate::domain::usage::{Route, Usage};
@@ -23,6 +24,8 @@ pub enum Billed {
     /// A request that brought no whole reply.
     Attempt,
     Compaction,
+    /// A request that no log has.
+    Auxiliary,
 }
 
 /// One model call's usage and price.
@@ -40,6 +43,11 @@ pub struct Bill {
 }
 
 impl Bill {
+    pub fn auxiliary(requests: &Auxiliary, time: Millis, prices: &Prices) -> Vec<Self> {
+        let bill = if requests.estimated { Self::estimated } else { Self::reported };
+        requests.each().map(|usage| bill(Billed::Auxiliary, &requests.route, usage, time, prices)).collect()
+    }
+
     pub(super) fn reported(kind: Billed, route: &Route, usage: Usage, time: Millis, prices: &Prices) -> Self {
         let (basis, cost) = prices.cost(route, usage, (time > 0).then_some(time));
         Self { kind, time, route: route.clone(), usage, is_estimated: false, cost, is_free: basis == Basis::Free }
@@ -100,6 +108,8 @@ pub fn slot_of(time: Millis) -> Millis {
 pub struct Meter {
     pub total: Spend,
     pub by_route: BTreeMap<Route, Spend>,
+    /// The reported tokens among those that no log has.
+    pub(super) auxiliary: BTreeMap<Route, Usage>,
     pub steps: u64,
     pub tool_calls: u64,
     /// What the newest step of any agent cost.
@@ -115,6 +125,9 @@ impl Meter {
     pub(super) fn add(&mut self, bill: &Bill) {
         self.total.add(bill);
         self.by_route.entry(bill.route.clone()).or_default().add(bill);
+        if bill.kind == Billed::Auxiliary && !bill.is_estimated {
+            *self.auxiliary.entry(bill.route.clone()).or_default() += bill.usage;
+        }
         if bill.kind == Billed::Step {
             self.steps += 1;
             self.last_step = bill.cost.total();

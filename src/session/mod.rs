@@ -8,7 +8,7 @@ mod call_text;
 pub mod caveats;
 mod checks;
 mod consent;
-mod estimate;
+pub mod estimate;
 pub mod inbox;
 pub mod meter;
 pub mod order;
@@ -189,6 +189,15 @@ impl Session {
         self.meter.convert(convert);
         for agent in self.children.values_mut().chain([&mut self.root]) {
             (agent.cost, agent.last_step) = (agent.cost.converted(convert), agent.last_step.map(convert));
+        }
+    }
+
+    /// Counts a request that no event reports.
+    pub fn add_bill(&mut self, id: &SessionId, bill: &Bill) {
+        self.meter.add(bill);
+        // An agent whose log is not known must not come into being by its bill.
+        if self.agent(id).is_some() {
+            self.agent_mut(id).cost += bill.cost;
         }
     }
 

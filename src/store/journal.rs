@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::SessionId;
-use crate::guards::entry::{Action, Entry, in_force};
+use crate::guards::entry::{Action, Entry, condensed};
 
 const VERSION: u32 = 1;
-/// Some 4,000 entries. Past it the older half goes, except what is still in force.
+/// Some 4,000 entries. Past it the older half is condensed.
 const FILE_LIMIT: u64 = 1 << 20;
 /// Past it the journals that were written longest ago go.
 const FOLDER_LIMIT: u64 = 64 << 20;
+/// What the least file takes on disk. Most journals hold only the request for their run's title.
+const BLOCK: u64 = 4 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Line<T> {
@@ -32,6 +34,10 @@ pub struct Journal {
 /// `None` for a line that is torn, or that only a newer release understands.
 fn parse(line: &[u8]) -> Option<Entry> {
     serde_json::from_slice::<Line<Entry>>(line).ok().filter(|line| line.version == VERSION).map(|line| line.entry)
+}
+
+fn line_of(entry: &Entry) -> io::Result<String> {
+    Ok(serde_json::to_string(&Line { version: VERSION, entry })? + "\n")
 }
 
 /// The runs whose last word on holds is a hold, or may be. Only a log can tell if a person has ended it since.
@@ -84,8 +90,7 @@ impl Journal {
             file.read_exact_at(&mut last, length - 1)?;
         }
         let after_torn_line = if last == [b'\n'] { "" } else { "\n" };
-        let line = serde_json::to_string(&Line { version: VERSION, entry })?;
-        file.write_all(format!("{after_torn_line}{line}\n").as_bytes())?;
+        file.write_all(format!("{after_torn_line}{}", line_of(entry)?).as_bytes())?;
         match length {
             0 => prune(folder),
             // The entry is written, and the next one tries this again.
@@ -99,10 +104,9 @@ impl Journal {
         let bytes = self.bytes()?;
         let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
         let (older, newer) = lines.split_at(lines.len() / 2);
-        let parsed = Vec::from_iter(older.iter().map(|line| parse(line)));
-        let in_force = in_force(parsed.iter().map(|entry| Some(&entry.as_ref()?.action)));
-        let kept: Vec<_> = in_force.map(|at| older[at]).chain(newer.iter().copied()).collect();
-        super::write_private(&self.path, &kept.concat())
+        let older = condensed(&Vec::from_iter(older.iter().filter_map(|line| parse(line))));
+        let kept = older.iter().map(line_of).collect::<io::Result<String>>()?;
+        super::write_private(&self.path, &[kept.as_bytes(), &newer.concat()].concat())
     }
 }
 
@@ -114,7 +118,7 @@ fn prune(folder: &Path) {
     files.sort_unstable_by_key(|(written, ..)| std::cmp::Reverse(*written));
     let mut total = 0;
     for (_, length, path) in files {
-        total += length;
+        total += length.max(BLOCK);
         if total > FOLDER_LIMIT {
             let _ = std::fs::remove_file(path);
         }

@@ -21,6 +21,7 @@ use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::engine::Effects;
 use crate::guards::entry::Entry;
 use crate::session::Session;
+use crate::session::meter::Bill;
 
 /// How far a mark is looked for from the end, and how many may wait for their event.
 const NEARBY: usize = 32;
@@ -62,9 +63,7 @@ impl Transcript {
     pub fn add_event(&mut self, id: &SessionId, event: &Event, effects: &Effects, session: &Session) {
         let agent = self.agent_index(id);
         self.follow_turn(session, event, *id == session.id);
-        if let Some((bill, turn)) = effects.bill.as_ref().zip(self.turns.last_mut()) {
-            turn.cost += bill.cost;
-        }
+        self.add_to_turn(effects.bill.as_slice());
         if let Some(bill) = effects.bill.as_ref().filter(|bill| !bill.is_estimated) {
             let step = Step::new(self.rows.len(), agent, bill.usage, bill.cost);
             self.outline.add(&step);
@@ -99,6 +98,12 @@ impl Transcript {
         let due: Vec<_> = self.early_marks.extract_if(.., is_due).collect();
         self.early_marks.truncate(NEARBY);
         due.into_iter().for_each(|(agent, mark)| self.mark(agent, mark));
+    }
+
+    pub fn add_to_turn(&mut self, bills: &[Bill]) {
+        if let Some(turn) = self.turns.last_mut() {
+            turn.cost += bills.iter().map(|bill| bill.cost).sum();
+        }
     }
 
     /// Takes back texts that had left memory.

@@ -58,7 +58,8 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
     super::require_terminal("report")?;
     let (root, rules) = (run.root().id.clone(), Arc::new(settings.config.rules()));
     let folder = run.root().cwd.clone().unwrap_or_default();
-    let shown = Run::stored(root.clone(), &rules, &folder);
+    let journal = run.journal();
+    let shown = Run::stored(root.clone(), &rules, &folder, &journal);
     let (listing, protection) = (
         Listing { id: root.clone(), cwd: folder, ..Listing::default() },
         Protection { state: State::Unseen, by: None },
@@ -68,7 +69,7 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
     (board.rules, board.rows, board.runs) = (rules, [(root.clone(), row)].into(), [(root.clone(), shown)].into());
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.open = Some(root.clone());
-    app.journal = run.journal();
+    app.journal = journal;
     app.playback = Some(Playback { is_playing: true, speed: 4, is_over: false });
     let theme = super::apply_preferences(&mut app, &settings);
 
@@ -171,6 +172,7 @@ impl Player {
             });
         }
         if self.next.is_none() && !std::mem::replace(&mut playback.is_over, true) {
+            run.recall_before(Millis::MAX);
             let problems: Vec<_> = self.events.problems().map(|problem| problem.to_string()).collect();
             if !problems.is_empty() {
                 (run.history, run.history_error) = (History::Incomplete, Some(RpcError::Other(problems.join("; "))));

@@ -141,7 +141,7 @@ impl Lines {
     fn tell_note(&mut self, note: Note, board: &Board, settings: &LiveSettings, now: Millis) {
         let reloaded = json!({"action": "settings-reloaded"});
         match note {
-            Note::Told(Reply::Entry(root, entry)) => {
+            Note::Told(Reply::Entry(root, entry)) if entry.auxiliary().is_none() => {
                 let mut line = json!(entry);
 
                 (line["session"], line["own"]) = (json!(root), (!board.view.plugin.guards()).into());

@@ -16,7 +16,7 @@ use super::{About, Claimed, Gate, GateId, HumanMessage, Lifted, Seen, Stance, Un
 use crate::domain::Millis;
 use crate::domain::event::{Body, Ending};
 use crate::domain::message::Author;
-use crate::domain::money::{Currency, Money};
+use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::prices::Basis;
 use crate::domain::usage::percent;
 use crate::session::agent::Agent;
@@ -125,8 +125,7 @@ impl Gate for CostFuse {
         let (settings, currency) = (&policy.settings.cost, policy.prices.currency);
         let counted = self.caches.count(&agent.address.id, bill, settings);
         self.turn.spent = self.turn.spent.saturating_add(counted.tokens);
-        self.unattended.spent = self.unattended.spent.saturating_add(bill.cost.total().0);
-        self.estimated |= !bill.cost.is_complete();
+        self.count_money(bill.cost);
         // A run that is about to be held needs no warning.
         if agent.continuing && settings.hard_stop && self.objection(agent, settings, currency).is_some() {
             return Vec::new();
@@ -225,6 +224,11 @@ impl Gate for CostFuse {
 }
 
 impl CostFuse {
+    pub fn count_money(&mut self, cost: Cost) {
+        self.unattended.spent = self.unattended.spent.saturating_add(cost.total().0);
+        self.estimated |= !cost.is_complete();
+    }
+
     /// Whether no token rule applies now.
     pub fn is_waived(&self) -> bool {
         self.waived_turn.is_some() || self.allowance.is_some()

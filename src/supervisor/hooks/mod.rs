@@ -1,5 +1,6 @@
 //! The plugin's connection. It tells each run's past and then its events, and asks before each step and call.
 
+mod auxiliary;
 mod requests;
 mod verdicts;
 

@@ -89,6 +89,7 @@ impl Hooks {
                     queued: false,
                 });
             }
+            ("bill", _) => return out.push(super::auxiliary::bill(run, message)),
             ("withdraw", _) => return self.asks.retain(|ask| ask.id != message.id),
             ("confirmed", _) => engine.confirmed(agent, &message.call_id, message.allowed, now),
             ("request", _) => return self.requests.push(decode::request(request_id, agent.clone(), &message.request)),
