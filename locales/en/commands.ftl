@@ -205,7 +205,7 @@ installed-plugin-in-place = Installed the plugin in { $place }. A running harnes
 plugin-was-not-installed-in-place = The plugin was not installed in { $place }.
 removed-plugin-from-place = Removed the plugin from { $place }. A running harness unloads it within seconds, and turns that it held go on unless a console or a guard stops them.
 harness-gives-no-answer = the harness gives no answer
-start-dsh-web = Start `dsh web`, or mend what `loaded` says.
+start-dsh-web = Start `dsh web` (or `npx @deepseek-ai/dsh web`), or mend what `loaded` says.
 run-plugin-install = Run `dsh-watch plugin install`. If you just did, give the harness a few seconds.
 unknown-why = unknown: { $why }
 installed-loaded =
@@ -254,7 +254,7 @@ there-is-no-daily-budget = There is no daily budget.
 daily-budget-is-amount = The daily budget is { $amount }.
 nothing-is-guarding-yet =
     nothing is guarding yet.
-    Start the harness with `dsh web`, and run `dsh-watch setup` again.
+    Start the harness with `dsh web` (or `npx @deepseek-ai/dsh web`), and run `dsh-watch setup` again.
 runs-are-guarded =
     the runs are guarded, but wake-ups are not known to work.
     Mend that, and run `dsh-watch setup` again.
@@ -296,7 +296,7 @@ path-holds-no-token =
     It must have the server's access token, and nothing else.
 plugin-is-installed-in-place = The plugin is installed in { $place }. Waiting for the harness to load it…
 harness-at-address-has-loaded-it = The harness at { $address } has loaded it.
-no-harness-has-loaded = No harness has loaded it. Is `dsh web` running, with the same DSH_HOME?
+no-harness-has-loaded = No harness has loaded it. Is `dsh web` (or `npx @deepseek-ai/dsh web`) running, with the same DSH_HOME?
 nobody-will-be-woken = Nobody will be woken: no channel is set. Run this again with --server to change that.
 topic-stays-same = The topic stays the same. It is shown only in a terminal.
 wake-ups-have-no-buttons = Wake-ups have no buttons. For those, add `replies` to [notify.ntfy].

@@ -2,7 +2,7 @@
 
 no-harness-answers =
     no harness answers at { $at } ({ $cause }).
-    Start `dsh web`, or pass the URL that it printed with --url.
+    Start `dsh web` (or `npx @deepseek-ai/dsh web`), or pass the URL that it printed with --url.
 it-stays-silent = it stays silent
 secure-connection-to-at-failed =
     the secure connection to { $at } failed ({ $cause }).

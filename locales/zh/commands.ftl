@@ -189,7 +189,7 @@ installed-plugin-in-place = 已在 { $place } 安装插件。运行中的 harnes
 plugin-was-not-installed-in-place = { $place } 中没有安装插件。
 removed-plugin-from-place = 已从 { $place } 移除插件。运行中的 harness 会在几秒内卸载它；它拦停的轮次将继续，除非有控制台或 guard 停止它们。
 harness-gives-no-answer = harness 没有回应
-start-dsh-web = 请启动 `dsh web`，或解决“加载”一行所说的问题。
+start-dsh-web = 请启动 `dsh web`（或 `npx @deepseek-ai/dsh web`），或解决“加载”一行所说的问题。
 run-plugin-install = 请运行 `dsh-watch plugin install`。如果刚运行过，请等 harness 几秒钟。
 unknown-why = 未知：{ $why }
 installed-loaded =
@@ -238,7 +238,7 @@ there-is-no-daily-budget = 没有每日预算。
 daily-budget-is-amount = 每日预算为 { $amount }。
 nothing-is-guarding-yet =
     还没有任何东西在守护。
-    请用 `dsh web` 启动 harness，然后再次运行 `dsh-watch setup`。
+    请用 `dsh web`（或 `npx @deepseek-ai/dsh web`）启动 harness，然后再次运行 `dsh-watch setup`。
 runs-are-guarded =
     运行已受守护，但还不能确定唤醒通知可用。
     请解决后再次运行 `dsh-watch setup`。
@@ -280,7 +280,7 @@ path-holds-no-token =
     它必须只包含服务器的访问令牌。
 plugin-is-installed-in-place = 插件已安装在 { $place }。正在等待 harness 加载…
 harness-at-address-has-loaded-it = { $address } 的 harness 已加载它。
-no-harness-has-loaded = 没有 harness 加载它。`dsh web` 是否在运行，并使用同一个 DSH_HOME？
+no-harness-has-loaded = 没有 harness 加载它。`dsh web`（或 `npx @deepseek-ai/dsh web`）是否在运行，并使用同一个 DSH_HOME？
 nobody-will-be-woken = 不会唤醒任何人：没有设置通知渠道。要更改，请带上 --server 再运行一次。
 topic-stays-same = 主题保持不变。它只在终端中显示。
 wake-ups-have-no-buttons = 唤醒通知没有按钮。如需按钮，请在 [notify.ntfy] 中添加 `replies`。

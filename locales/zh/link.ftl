@@ -2,7 +2,7 @@
 
 no-harness-answers =
     { $at } 没有 harness 响应（{ $cause }）。
-    请启动 `dsh web`，或用 --url 传入它打印的 URL。
+    请启动 `dsh web`（或 `npx @deepseek-ai/dsh web`），或用 --url 传入它打印的 URL。
 it-stays-silent = 它一直没有回应
 secure-connection-to-at-failed =
     与 { $at } 的安全连接失败（{ $cause }）。

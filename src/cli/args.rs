@@ -44,7 +44,7 @@ pub struct Args {
 pub enum Subcommand {
     /// Install the plugin, set a daily budget, and connect your phone
     ///
-    /// Start `dsh web` first. It asks for whatever no flag gives, and can be run again.
+    /// Start `dsh web` (or `npx @deepseek-ai/dsh web`) first. It asks for whatever no flag gives, and can be run again.
     Setup(SetupArgs),
     /// Play a short night on a built-in simulated harness. Needs nothing installed
     Demo,

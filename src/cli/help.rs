@@ -8,7 +8,7 @@ use super::args::Args;
 
 const FIRST_STEPS: &str = "First steps:
   dsh-watch demo     look around, with nothing else installed
-  dsh web            start the harness
+  dsh web            start the harness; without dsh: npx @deepseek-ai/dsh web
   dsh-watch setup    in another terminal: guard its runs, and connect your phone
   dsh-watch          watch them
 

@@ -103,7 +103,7 @@ fn harness_url(dsh_home: &Path) -> Result<String> {
             )
         }
         None => bail!(
-            "no harness is running with the plugin.\nStart `dsh web` there, and leave `discovery` on in its config."
+            "no harness is running with the plugin.\nStart `dsh web` (or `npx @deepseek-ai/dsh web`) there, and leave `discovery` on in its config."
         ),
     }
 }
