@@ -70,9 +70,9 @@ export class Auxiliary {
   #payerOf({ sessionId, purpose }) {
     const agents = this.#ctx.get("agents");
     if (purpose === "compaction" || !agents) return undefined;
-    if (!sessionId) return agents.currentInitiator?.();
-    const agent = agents.get(sessionId);
-    return agent && (purpose || this.#answered.has(agent.session)) ? agent : undefined;
+    const agent = sessionId && agents.get(sessionId);
+    if (!agent) return agents.currentInitiator?.();
+    return purpose || this.#answered.has(agent.session) ? agent : undefined;
   }
 
   /**

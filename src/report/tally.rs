@@ -75,7 +75,9 @@ impl Tally {
 
     pub fn add(&mut self, agent: &SessionId, event: &Event) {
         let counts = self.since.is_none_or(|since| event.time >= since);
-        self.bill_auxiliary_before(self.engine.session().place_of(agent, event));
+        if !self.auxiliary.is_empty() {
+            self.bill_auxiliary_before(self.engine.session().place_of(agent, event));
+        }
         let mut waited = 0;
         while self.waits.front().is_some_and(|wait| wait.end <= event.time)
             && let Some(wait) = self.waits.pop_front()

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod architecture;
+mod auxiliary;
 mod clocks;
 mod cost_fuse;
 mod daily;

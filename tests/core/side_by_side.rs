@@ -62,18 +62,20 @@ fn a_projects_settings_follow_each_agent_into_its_folder_and_out_of_it() {
     let settings = json!({"costEnabled": false}).as_object().unwrap().clone();
     let project = Project { name: "lab".into(), folders: vec!["/lab".into()], settings, by_preset: Default::default() };
     let rules = Rules { projects: vec![project], ..Config::default().rules() };
-    let held_after = |start: &str, moves: &[(&str, &str)]| {
+    let held_after = |kind: &str, start: &str, moves: &[(&str, &str)]| {
         let mut story = Story::new();
         story.watched.engine.set_policy(Policies::new(&rules, start));
         story.spawn("kid");
         for (agent, folder) in moves {
-            story.on(agent).emit("working-directory/change", json!({"cwd": folder}));
+            story.on(agent).emit(kind, json!({"cwd": folder}));
         }
         story.on("kid").until_cancel(4, |s, _| s.spend(COLD))
     };
-    assert_eq!(held_after("/home", &[]), Some(2));
-    assert_eq!(held_after("/home", &[("kid", "/lab/src")]), None);
-    assert_eq!(held_after("/home", &[(ROOT, "/lab")]), Some(2));
-    assert_eq!(held_after("/lab", &[]), None);
-    assert_eq!(held_after("/lab", &[("kid", "/home")]), Some(2));
+    for kind in ["working-directory/change", "workspace-root/change"] {
+    assert_eq!(held_after(kind, "/home", &[]), Some(2));
+    assert_eq!(held_after(kind, "/home", &[("kid", "/lab/src")]), None);
+    assert_eq!(held_after(kind, "/home", &[(ROOT, "/lab")]), Some(2));
+    assert_eq!(held_after(kind, "/lab", &[]), None);
+    assert_eq!(held_after(kind, "/lab", &[("kid", "/home")]), Some(2));
+}
 }

@@ -102,6 +102,15 @@ fn inherited_events_and_older_formats_count_once_and_children_join() {
 }
 
 #[test]
+fn a_side_conversation_is_a_run_of_its_own_at_any_depth() {
+    let marker = json!({"type": "session/end-seed", "data": {"inherited": true}});
+    let header = json!({"type": "session", "version": 4, "id": "aside", "parentSession": "old", "origin": "side", "delegationDepth": 1, "isSeeded": true});
+    let side = lines(&[header, reply(500), marker, reply(20)]);
+    let report = report(&[("old.jsonl", format_0().as_bytes()), ("side.jsonl", side.as_bytes())]);
+    assert_eq!((uncached(&report), report["sessions"].as_array().unwrap().len()), (150, 2));
+}
+
+#[test]
 fn damage_is_told_and_costs_only_itself() {
     let mut torn = zstd::encode_all(format_0().as_bytes(), 1).unwrap();
     torn.extend(&zstd::encode_all(lines(&[reply(9)]).as_bytes(), 1).unwrap()[..20]);

@@ -14,6 +14,7 @@ mod loops;
 mod machines;
 mod manuals;
 mod money;
+mod newer;
 mod night;
 mod orders;
 mod phone;

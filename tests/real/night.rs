@@ -187,6 +187,12 @@ impl Night {
         self.events(kind).iter().map(tokens).fold(Tokens::default(), |sum, more| sum + more)
     }
 
+    /// What the scripted model has reported for the session's titles, which no script is billed for.
+    pub fn titles(&self) -> Tokens {
+        let count = self.events("session/title-llm-request").len() as u64;
+        Tokens { uncached: 10 * count, cached: 0, output: 50 * count }
+    }
+
     /// Holds the console's totals against what the model reported.
     #[track_caller]
     pub fn assert_totals(&self, screen: &Screen, Tokens { uncached, cached, output }: Tokens) {

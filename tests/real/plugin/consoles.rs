@@ -18,7 +18,7 @@ pub fn a_console_on_another_machine_shows_the_daemons_hold_and_releases_it() {
     assert!(night.events("turn/end").is_empty());
     screen.press("r");
     assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 5));
-    night.assert_totals(&screen, night.dsh.model.billed_total());
+    night.assert_totals(&screen, night.dsh.model.billed_total() + night.titles());
 }
 
 #[test]

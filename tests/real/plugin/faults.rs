@@ -105,12 +105,14 @@ fn without_its_daemon_an_armed_fuse_waits_with_a_visible_reason() {
 
 #[test]
 fn without_its_daemon_the_loop_breaker_allows_and_the_plan_gate_still_asks() {
-    let night = with_breakable_daemon("costEnabled = false\nplanEnabled = true", vec![count(); 5]);
+    let steps = [call("glob", json!({"pattern": "*"}))].into_iter().chain(vec![count(); 5]).collect();
+    let night = with_breakable_daemon("costEnabled = false\nplanEnabled = true", steps);
     break_daemon(&night);
     let browser = night.dsh.client();
     night.start();
     let card = browser.wait_request();
     assert_eq!((card["event"].as_str(), night.ran()), (Some("approval/request"), 0));
+    assert_eq!(card["request"]["toolName"], "bash");
     decide(&browser, &card, json!("allowed-once"));
     assert_eq!((night.endings(1), night.ran()), (vec!["completed".to_owned()], 5));
 }
