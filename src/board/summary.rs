@@ -113,7 +113,8 @@ impl Board {
 
     /// The short ids of the other runs that have worked in this run's folder since it `began`.
     pub fn workspace_sharers(&self, root: &SessionId, began: Millis) -> Vec<String> {
-        let shares = |row: &&RunView| row.id() != root && workspace::is_shared(self.workspace(row.id()), self.workspace(root));
+        let shares =
+            |row: &&RunView| row.id() != root && workspace::is_shared(self.workspace(row.id()), self.workspace(root));
         let was_active = |row: &&RunView| row.listing.running || row.last_active() >= began;
         self.rows.values().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
     }

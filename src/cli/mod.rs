@@ -153,7 +153,8 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Bridge) => {
             let (home, sources) = (plugin::dsh_home(&sources)?, sources.clone());
             let (files, runtime) = (sources.files(), tokio::runtime::Handle::current());
-            let find_run = move |path, session: Option<&str>| runtime.block_on(report::only_run(path, session, &sources));
+            let find_run =
+                move |path, session: Option<&str>| runtime.block_on(report::only_run(path, session, &sources));
             bridge::run(home, files, Arc::new(find_run)).await
         }
         Some(Subcommand::Login) => login::run(&one, &sources).await,

@@ -127,10 +127,11 @@ pub fn condensed(older: &[Entry]) -> Vec<Entry> {
             Action::Billed(more) => {
                 // Within one slot, so that each sum keeps its price and its place in the day.
                 let of_slot = sums.iter_mut().rev().take_while(|(_, sum)| slot_of(sum.time) == slot_of(entry.time));
-                let is_added = of_slot.filter(|(_, sum)| sum.agent == entry.agent).any(|(_, sum)| match &mut sum.action {
-                    Action::Billed(sum) => sum.absorb(more),
-                    _ => false,
-                });
+                let is_added =
+                    of_slot.filter(|(_, sum)| sum.agent == entry.agent).any(|(_, sum)| match &mut sum.action {
+                        Action::Billed(sum) => sum.absorb(more),
+                        _ => false,
+                    });
                 sums.extend((!is_added).then(|| (at, entry.clone())));
             }
             _ => {}

@@ -8,7 +8,8 @@ use dsh_watch::guards::entry::{Entry, condensed};
 use crate::story::*;
 
 fn review(story: &mut Story, (provider, model): (&str, &str), uncached: u64, estimated: bool) {
-    let (route, usage) = (Route { provider: provider.into(), model: model.into() }, Usage { uncached, ..Usage::default() });
+    let (route, usage) =
+        (Route { provider: provider.into(), model: model.into() }, Usage { uncached, ..Usage::default() });
     let request = Auxiliary { id: story.now.to_string(), requests: 1, route, usage, estimated };
     story.wait(1).act(|engine, now| engine.bill_auxiliary(&ROOT.into(), request, now));
 }
@@ -59,6 +60,9 @@ fn their_sums_cost_what_they_did_also_where_a_price_has_tiers() {
     assert!(entries.len() < 4_096 && condensed(entries).len() < 100);
     for entries in [entries.clone(), condensed(entries)] {
         let again = rebuilt(&story, entries);
-        assert_eq!((again.engine.session().meter.total, &again.engine.session().meter.slots), (meter.total, &meter.slots));
+        assert_eq!(
+            (again.engine.session().meter.total, &again.engine.session().meter.slots),
+            (meter.total, &meter.slots)
+        );
     }
 }

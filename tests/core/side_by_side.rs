@@ -72,10 +72,10 @@ fn a_projects_settings_follow_each_agent_into_its_folder_and_out_of_it() {
         story.on("kid").until_cancel(4, |s, _| s.spend(COLD))
     };
     for kind in ["working-directory/change", "workspace-root/change"] {
-    assert_eq!(held_after(kind, "/home", &[]), Some(2));
-    assert_eq!(held_after(kind, "/home", &[("kid", "/lab/src")]), None);
-    assert_eq!(held_after(kind, "/home", &[(ROOT, "/lab")]), Some(2));
-    assert_eq!(held_after(kind, "/lab", &[]), None);
-    assert_eq!(held_after(kind, "/lab", &[("kid", "/home")]), Some(2));
-}
+        assert_eq!(held_after(kind, "/home", &[]), Some(2));
+        assert_eq!(held_after(kind, "/home", &[("kid", "/lab/src")]), None);
+        assert_eq!(held_after(kind, "/home", &[(ROOT, "/lab")]), Some(2));
+        assert_eq!(held_after(kind, "/lab", &[]), None);
+        assert_eq!(held_after(kind, "/lab", &[("kid", "/home")]), Some(2));
+    }
 }

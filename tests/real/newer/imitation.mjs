@@ -38,7 +38,9 @@ const changes = {
   login(ctx) {
     const shared = classOf(ctx.connection, "authenticatedUrl");
     const withToken = shared.authenticatedUrl.bind(ctx.connection);
-    ctx.on("session/created", () => Object.assign(shared, { authenticatedUrl: undefined, requestRejection: undefined }));
+    ctx.on("session/created", () =>
+      Object.assign(shared, { authenticatedUrl: undefined, requestRejection: undefined }),
+    );
     ctx.on("webserver/entry-url", (base, entries) => {
       entries.push({ url: "http://127.0.0.1:1/?token=of-another-server" }, { url: `${base}/help` });
       entries.push({ label: "dsh web", url: withToken(base), open: true });
