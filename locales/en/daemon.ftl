@@ -91,6 +91,7 @@ run-was-not-resumed = The run was not resumed
 warning-did-not-reach-model = A warning did not reach the model
 not-sent-to-sub-agent = Not sent to the sub-agent; your text is now a draft for the root
 not-sent-your-text-is-kept = Not sent; your text is kept in the draft
+could-not-stop-run = Could not stop the run
 could-not-stop-run-trying-again = Could not stop the run, trying again
 your-decision-was-not-confirmed = Your decision was not confirmed. Read what waits now before you decide again
 not-changed-your-text-is-kept = Not changed; your text is kept in the draft

@@ -91,6 +91,7 @@ run-was-not-resumed = 未能恢复运行
 warning-did-not-reach-model = 警告未送达模型
 not-sent-to-sub-agent = 未发送给子代理；你的文字已成为发给根会话的草稿
 not-sent-your-text-is-kept = 未发送；内容已保留在草稿中
+could-not-stop-run = 无法停止运行
 could-not-stop-run-trying-again = 未能停止运行，正在重试
 your-decision-was-not-confirmed = 你的决定未得到确认。再次决定前请先看清现在等待的是什么
 not-changed-your-text-is-kept = 未修改；内容已保留在草稿中

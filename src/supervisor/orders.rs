@@ -144,7 +144,9 @@ impl Supervisor {
         }
         self.take_command(&command);
         let Err(error) = outcome else { return };
-        match ticket {
+        // A stop outwaits a cancel that fails, unless no further try can work.
+        let is_hopeless = matches!((&command, &error), (Command::Cancel { .. }, RpcError::NoSuchMethod { .. }));
+        match ticket.or_else(|| self.stop_of(root).filter(|_| is_hopeless)) {
             Some(ticket) => {
                 let failure = speaking(self.language_of(ticket), || failure(&command, &error));
                 failure.into_iter().for_each(|failure| self.end_order(ticket, failure));
@@ -176,7 +178,12 @@ impl Supervisor {
 
     /// While a stop waits for its run to rest, each turn that wakes is cancelled, also where nothing guards the run.
     pub(super) fn is_being_stopped(&self, root: &SessionId) -> bool {
-        self.pending.iter().any(|pending| pending.root == *root && matches!(pending.effect, Effect::Stopped { .. }))
+        self.stop_of(root).is_some()
+    }
+
+    fn stop_of(&self, root: &SessionId) -> Option<Ticket> {
+        let is_stop = |pending: &&Pending| pending.root == *root && matches!(pending.effect, Effect::Stopped { .. });
+        self.pending.iter().find(is_stop).map(|pending| pending.ticket)
     }
 
     /// Whether the order that waits for this command comes from a client that stays.

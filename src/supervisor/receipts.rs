@@ -131,6 +131,7 @@ pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
             return None;
         }
         Command::KillJob { .. } if matches!(error, RpcError::Refused { .. }) => return None,
+        Command::Cancel { .. } if matches!(error, RpcError::NoSuchMethod { .. }) => tr("could-not-stop-run"),
         Command::Cancel { .. } | Command::KillJob { .. } => tr("could-not-stop-run-trying-again"),
         Command::Settle { .. } => tr("your-decision-was-not-confirmed"),
         Command::Rewrite { .. } => tr("not-changed-your-text-is-kept"),

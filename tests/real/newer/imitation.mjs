@@ -78,14 +78,11 @@ const changes = {
   },
 
   route(ctx) {
-    const ignore = (name) => (name === "agent/request" ? () => {} : undefined);
-    ctx.on(
-      "internal/listener",
-      function (name) {
-        return this.fiber.name === "dsh-watch" ? ignore(name) : undefined;
-      },
-      { global: true },
-    );
+    /** A listener is not registered if this gives something to dispose of in its place. */
+    function dropRequestHook(name) {
+      return name === "agent/request" && this.fiber.name === "dsh-watch" ? () => {} : undefined;
+    }
+    ctx.on("internal/listener", dropRequestHook, { global: true });
     const select = (_, name, [step]) => {
       if (name !== "agent/pre-step") return;
       const chosen = step.agent.session.snapshotEvents().findLast(({ type }) => type === "model/selection");

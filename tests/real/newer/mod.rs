@@ -14,7 +14,9 @@ const IMITATION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/newer/i
 /// On a harness with one of the changes in `imitation.mjs`.
 fn changed(change: &str, steps: impl IntoIterator<Item = Step>) -> Night {
     let row = json!({"insert": [{"id": "imitation", "name": IMITATION, "config": {"change": change}}]});
-    Night::on(Harness::builder().rows(move |_| vec![row]).start(), steps)
+    // With its marks in the inherited events, 0.2.1rc2 would not load a fork that names no parent.
+    let no_marks = json!({"id": "session-log-deepseek", "disabled": true});
+    Night::on(Harness::builder().rows(move |_| vec![row, no_marks]).start(), steps)
 }
 
 fn reported(night: &Night) -> Value {
