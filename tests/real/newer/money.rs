@@ -43,7 +43,7 @@ fn reviews_and_titles_count_everywhere_once_and_use_up_the_money_budget() {
     let settings = "costUnattendedBudget = 4.5\n[prices.models.deepseek-flash]\ncacheHit = 0\ncacheMiss = 1\noutput = 0\noffPeakPct = 100";
     let night = changed("review", healthy(9)).with_plugin(settings);
     let reviews = (0..9).map(|number| {
-        // The third ends while there is no daemon.
+        // The third ends while the daemon hangs, so the next daemon must be told of it.
         say("Allowed").usage(1_000_000, 0).delay(std::time::Duration::from_millis(if number == 2 { 300 } else { 0 }))
     });
     night.dsh.model.script("review", reviews);

@@ -25,11 +25,12 @@ pub fn the_newest_release_opens_a_log_with_notices() {
     assert_eq!(night.endings(1), ["completed"]);
     assert_eq!(night.operator.run(&["plugin", "uninstall"]).code, 0);
     linger();
+    let titles = night.titles();
     night.dsh.upgrade(Release::V0_2);
 
     let screen = night.attach(&[]);
     screen.wait_for("notice [dsh-watch] Loop breaker warning");
-    night.assert_totals(&screen, night.dsh.model.billed_total());
+    night.assert_totals(&screen, night.dsh.model.billed_total() + titles);
 }
 
 #[test]
