@@ -7,9 +7,13 @@ fn with_heartbeat(ntfy: &Ntfy) -> String {
 }
 
 /// An alarm is a message that the server has yet to deliver.
-fn is_alarm_set(ntfy: &Ntfy) -> bool {
+fn alarms(ntfy: &Ntfy) -> Vec<Value> {
     let delivered = ntfy.events(false);
-    ntfy.events(true).iter().any(|event| event["event"] == "message" && !delivered.contains(event))
+    ntfy.events(true).into_iter().filter(|event| event["event"] == "message" && !delivered.contains(event)).collect()
+}
+
+fn is_alarm_set(ntfy: &Ntfy) -> bool {
+    !alarms(ntfy).is_empty()
 }
 
 #[test]
@@ -66,12 +70,14 @@ fn a_harness_that_comes_back_on_another_port_is_said_to_be_back_and_rings_no_ala
     until("the alarm to be set", || is_alarm_set(&ntfy));
     night.dsh.kill();
     ntfy.wait_for("The link to the harness is lost");
-    assert!(is_alarm_set(&ntfy));
+    let of_dead_harness = alarms(&ntfy).remove(0)["sequence_id"].clone();
+    assert!(of_dead_harness.is_string());
 
     night.dsh.restart_on_another_port();
 
     ntfy.wait_for("The link to the harness is back");
-    until("the alarm to be called off", || !is_alarm_set(&ntfy));
+    // The new harness resumes the run, and so has an alarm of its own.
+    until("its alarm to be called off", || alarms(&ntfy).iter().all(|alarm| alarm["sequence_id"] != of_dead_harness));
 }
 
 #[test]
