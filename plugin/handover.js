@@ -16,6 +16,7 @@
  * @property {OpenAsk[]} asks
  * @property {Map<string, Standing>} standing By root; the empty key is for all other runs.
  * @property {Set<string>} guarded Runs in which nothing has happened unguarded.
+ * @property {Set<string>} struck The roots of a drill that is being taken away.
  * @property {WeakMap<Session, Message[]>} unlogged What each coming request carries and its log doesn't hold yet.
  * @property {Map<string, Bill>} bills The requests that no log has, until a daemon confirms them.
  */
@@ -49,5 +50,5 @@ export function takeHandover(isSuccessor) {
   const standing = new Map();
   // A copy that leaves nothing may have held any run, so steps wait until the new daemon has spoken.
   if (isSuccessor) standing.set("", { waits: true, confirms: [], asksRoutes: false });
-  return { asks: [], standing, guarded: new Set(), unlogged: new WeakMap(), bills: new Map(), ...left };
+  return { asks: [], standing, guarded: new Set(), struck: new Set(), unlogged: new WeakMap(), ...left };
 }

@@ -53,20 +53,21 @@ export class Hooks {
       due.clear();
       due.add("step").add("request");
     } else if (type === "step/start") {
-      if (due.delete("step")) this.#missed("step");
+      if (due.delete("step")) this.missed("step");
+      due.add("request");
     } else if (type === "assistant/message") {
-      if (due.delete("request")) this.#missed("request");
+      if (due.delete("request")) this.missed("request");
     } else if (type === "tool/call") {
       due.add(data.callId);
     } else if (type === "tool/result") {
       // A call can fail before any hook: with an unknown tool, or in a cancelled turn.
       const { source, isError, content } = data.message ?? {};
-      if (due.delete(source?.callId) && !isError && !content?.[0]?.isError) this.#missed("call");
+      if (due.delete(source?.callId) && !isError && !content?.[0]?.isError) this.missed("call");
     }
   }
 
   /** @param {Hook} hook */
-  #missed(hook) {
+  missed(hook) {
     if (this.#lacking.has(hook)) return;
     this.#lacking.add(hook);
     this.#tell();

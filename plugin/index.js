@@ -4,6 +4,7 @@ import { reportAddress } from "./address.js";
 import { Auxiliary } from "./auxiliary.js";
 import { Cards } from "./cards.js";
 import { DaemonLink } from "./daemon-link.js";
+import { serveDrills } from "./drill.js";
 import { forgetFinishedRuns } from "./forgetting.js";
 import { registerGates } from "./gates.js";
 import { leaveHandover, takeHandover } from "./handover.js";
@@ -16,6 +17,7 @@ import { Route } from "./route.js";
 import { Runs } from "./runs.js";
 import { relayStreams } from "./streams.js";
 import { Verdicts } from "./verdicts.js";
+import { reportVersion } from "./version.js";
 
 /** @import {Config, Context} from "./types.js" */
 
@@ -68,10 +70,10 @@ export function apply(ctx, config) {
  * @returns {() => void} Undoes it all, and leaves what waits to the next copy.
  */
 function engage(ctx, config, isSuccessor) {
-  const { asks, standing, guarded, unlogged, bills } = takeHandover(isSuccessor);
+  const { asks, standing, guarded, struck, unlogged } = takeHandover(isSuccessor);
   const daemon = new DaemonLink(config);
   const hooks = new Hooks(ctx, daemon);
-  const runs = new Runs(ctx, daemon, guarded);
+  const runs = new Runs(ctx, daemon, guarded, struck);
   const cards = new Cards(ctx, daemon);
   const route = new Route(daemon, hooks, standing.size > 0);
   const verdicts = new Verdicts(daemon, runs, cards, standing, () => route.isOpen);
@@ -92,14 +94,16 @@ function engage(ctx, config, isSuccessor) {
     relayStreams(ctx, daemon, runs),
     ...new Auxiliary(ctx, daemon, runs, bills).register(),
     ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged),
+    serveDrills(ctx, { daemon, runs, hooks, struck }),
   ];
+  reportVersion(daemon);
   obey(ctx, daemon);
   forgetFinishedRuns(daemon, [runs, verdicts, requests, cards]);
   daemon.start();
 
   return () => {
     disposers.forEach((dispose) => dispose());
-    leaveHandover({ asks: verdicts.close(), standing, guarded, unlogged, bills });
+    leaveHandover({ asks: verdicts.close(), standing, guarded, struck, unlogged });
     [cards, route, daemon].forEach((part) => part.close());
     web.dispose();
   };

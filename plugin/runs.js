@@ -44,8 +44,10 @@ export class Runs {
    * @param {Context} ctx
    * @param {DaemonLink} daemon
    * @param {Set<string>} guarded
+   * @param {Set<string>} struck The roots of a drill that is being taken away.
    */
-  constructor(ctx, daemon, guarded) {
+  constructor(ctx, daemon, guarded, struck) {
+    this.struck = struck;
     this.#guarded = guarded;
     this.#ctx = ctx;
     this.#daemon = daemon;
@@ -109,7 +111,7 @@ export class Runs {
    * @param {() => void} action
    */
   whenKnown(root, action) {
-    if (!this.#daemon.isUp) return;
+    if (!this.#daemon.isUp || this.struck.has(root)) return;
     const { queue } = this.#open(root);
     if (queue) queue.push(action);
     else action();
@@ -121,6 +123,7 @@ export class Runs {
    */
   #onEvent(session, event) {
     const root = this.rootOf(session);
+    if (this.struck.has(root)) return;
     if (root !== session.id && !this.#heard.has(session)) {
       this.#heard.add(session);
       // A sub-agent is sent to its folder while it is set up, which the harness logs and tells no listener.
@@ -140,7 +143,8 @@ export class Runs {
   #openWorkingRuns() {
     /** @type {Agent[]} */
     const agents = this.#ctx.get("agents").list();
-    agents.filter(({ status }) => status === "running").forEach(({ session }) => this.#open(this.rootOf(session)));
+    const roots = agents.filter(({ status }) => status === "running").map(({ session }) => this.rootOf(session));
+    roots.filter((root) => !this.struck.has(root)).forEach((root) => this.#open(root));
   }
 
   #tick() {
@@ -178,6 +182,7 @@ export class Runs {
         return [];
       });
     if (this.#known.get(root) !== run) return;
+    if (this.struck.has(root)) return this.forget(root);
     /** @type {Map<string, number>} */
     const newest = new Map();
     for (const told of past) {

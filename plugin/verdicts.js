@@ -108,7 +108,7 @@ export class Verdicts {
     // A daemon that never ran gave no orders, and a plugin that can't work must not block the harness.
     const neverRan = this.#daemon.trouble !== "" && !this.standing(root);
     // A hook that outlived this copy has nobody to ask. The next copy's late gate stands before its request.
-    if (signal.aborted || neverRan || this.#isClosed) return open.settle(GO);
+    if (signal.aborted || neverRan || this.#isClosed || this.#runs.struck.has(root)) return open.settle(GO);
     const id = this.#nextId++;
     const withdraw = () => {
       this.#daemon.sendNow({ type: "withdraw", root, id });

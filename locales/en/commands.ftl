@@ -258,7 +258,7 @@ nothing-is-guarding-yet =
 runs-are-guarded =
     the runs are guarded, but wake-ups are not known to work.
     Mend that, and run `dsh-watch setup` again.
-every-run-of-this-harness = {"\u000A"}Every run of this harness is guarded now, with nothing else to run. `dsh-watch` shows them.
+every-run-of-this-harness = Every run of this harness is guarded now, with nothing else to run. `dsh-watch` shows them.
 that-question-got-no-answer =
     that question got no answer.
     Give { $flag }, or --yes to keep things as they are.

@@ -242,7 +242,7 @@ nothing-is-guarding-yet =
 runs-are-guarded =
     运行已受守护，但还不能确定唤醒通知可用。
     请解决后再次运行 `dsh-watch setup`。
-every-run-of-this-harness = {"\u000A"}此 harness 的每个运行现在都受守护，无需再运行别的程序。`dsh-watch` 可查看它们。
+every-run-of-this-harness = 此 harness 的每个运行现在都受守护，无需再运行别的程序。`dsh-watch` 可查看它们。
 that-question-got-no-answer =
     该问题没有得到回答。
     请给出 { $flag }，或用 --yes 保持现状。

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 
 use super::Board;
 use crate::domain::result::RunResult;
+use crate::domain::secret::masked;
+use crate::domain::text::one_line;
 use crate::domain::{MINUTE, Millis, SessionId, workspace};
 use crate::engine::Waiting;
 use crate::protocol::protection::{Protection, State};
@@ -88,11 +90,11 @@ impl Board {
         tr!("spent-of-budget", spent, budget = of) + &more
     }
 
-    /// What is wrong with the harness, the plugin, the channels or the records without ending any run's protection.
+    /// What is wrong with the harness, the plugin, the channels or the records as a whole.
     pub fn problems(&self) -> Vec<String> {
         let view = &self.view;
         let unparsed = (view.unparsed > 0).then(|| tr!("messages-of-harness-that-could", count = view.unparsed));
-        let lacks = view.lacks.iter().map(|hook| hook.lack().to_owned());
+        let lacks = view.lacks.iter().map(|lack| one_line(&masked(&lack.to_string()), 400));
         let others = lacks.chain(view.release_notice.clone()).chain(view.store_problems.clone()).chain(unparsed);
         self.failing_channels().into_iter().chain(others).collect()
     }

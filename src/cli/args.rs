@@ -82,6 +82,14 @@ pub enum Subcommand {
     },
     /// Check the harness, the login, the plugin, the wake-ups, the config, the prices and the clock
     Doctor,
+    /// Prove the gates on the running harness, with short runaways that reach no model. Needs the plugin
+    ///
+    /// It takes a few seconds, sends one wake-up, and exits with 1 if a runaway would get through.
+    Drill {
+        /// As JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Try the channels by which you are woken
     Notify {
         #[command(subcommand)]

@@ -108,6 +108,7 @@ fn others(config: &Config) -> [(&'static str, Json); 22] {
         ("notify.webhook.format", json!(webhook.as_ref().map(|hook| hook.format.name()))),
         ("prices.cnyPerUsd", json!(config.prices.exchange)),
         ("plugin.discovery", json!(config.discovery)),
+        ("plugin.drill", json!(config.drill)),
     ]
 }
 

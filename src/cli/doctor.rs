@@ -17,6 +17,7 @@ use crate::client::visit::Visit;
 use crate::config::{Config, Sources, outdated_prices};
 use crate::daemon::launch;
 use crate::delivery::letter::Purpose;
+use crate::domain::lack::Lack;
 use crate::domain::money::Currency;
 use crate::domain::place::{Place, Target};
 use crate::domain::prices::Basis;
@@ -236,10 +237,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
 
     checks.or_fail("stream", visit.read(Instant::now() + READING).await)?;
     let (board, view) = (&visit.board, &visit.board.view);
-    match &view.release_notice {
-        Some(notice) => checks.warn("release", notice),
-        None => checks.pass("release", &view.release),
-    }
+    check_release(checks, view);
     check_plugin(checks, &access, sources, &settings.config).await;
     check_records(checks, board, sources);
     check_protection(checks, board);
@@ -257,6 +255,23 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     Some(visit.board.view)
 }
 
+fn check_release(checks: &mut Checks, view: &HarnessView) {
+    match &view.version {
+        Some(version) => checks.pass("release", format!("dsh {version}")),
+        None if view.release_notice.is_none() => checks.pass("release", &view.release),
+        None => {}
+    }
+    view.release_notice.iter().for_each(|notice| checks.warn("release", notice));
+    for lack in &view.lacks {
+        match lack {
+            // Its gate falls back on the wire.
+            Lack::Hook(_) => checks.warn("plugin", lack),
+            Lack::Method(_) => checks.fail("release", lack),
+            Lack::Drill(..) | Lack::Undrilled => checks.fail("drill", lack),
+        }
+    }
+}
+
 async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, config: &Config) {
     let Some(state) = checks.or_fail("plugin", plugin_state(&access.http).await) else { return };
     let installed = super::plugin::dsh_home(sources)
@@ -266,7 +281,6 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
         installed.ok().filter(|_| !is_elsewhere).unwrap_or(Installed::No),
         tr("run-plugin-install-on-harness-machine"),
     );
-    state.iter().flat_map(|state| &state.lacks).for_each(|hook| checks.warn("plugin", hook.lack()));
     match state {
         Some(state) if state.daemon != DaemonState::Up => {
             checks.fail("plugin", tr!("loaded-but-without-its-daemon-why", install, why = state.trouble))

@@ -27,7 +27,7 @@ const TO_PLAY: &str = "The run: its id, or a unique start of it. It is needed wh
 /// A command, what `--session` means to it, the other common flags that it heeds, and its examples.
 type Usage = (&'static str, Option<&'static str>, &'static [&'static str], &'static [&'static str]);
 
-const USAGES: [Usage; 28] = [
+const USAGES: [Usage; 29] = [
     ("setup", None, ANY_HARNESS, &["setup", "setup --daily-budget 20 --server none --yes"]),
     ("demo", None, &["set"], &["demo"]),
     ("guard", Some(ONLY_THIS), ALL, &["guard --wait", "guard --metrics 127.0.0.1:9464"]),
@@ -48,6 +48,7 @@ const USAGES: [Usage; 28] = [
     ("report", Some(ONLY_THIS), ALL, &["report --since 12h", "report --set costTurnBudget=300K --json export.zip"]),
     ("replay", Some(TO_PLAY), ALL, &["replay --session 3f2a", "replay export.zip"]),
     ("doctor", None, ALL, &["doctor", "doctor --ssh box"]),
+    ("drill", None, ALL, &["drill", "drill --ssh box --json"]),
     ("notify", None, ANY_MACHINE, &["notify test"]),
     ("notify test", None, ANY_MACHINE, &["notify test"]),
     ("login", None, &["url", "harness"], &["login"]),

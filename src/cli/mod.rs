@@ -5,6 +5,7 @@ mod args;
 mod config;
 mod daemon;
 mod doctor;
+mod drill;
 mod help;
 mod list;
 mod login;
@@ -146,6 +147,7 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Report(asked)) => report::report(asked, session, &all(), &sources).await,
         Some(Subcommand::Replay { path }) => report::replay(path, session, &all(), &sources).await,
         Some(Subcommand::Doctor) => doctor::run(&all(), &sources).await,
+        Some(Subcommand::Drill { json }) => drill::run(&one, &sources, json).await,
         Some(Subcommand::Completions { shell }) => {
             Ok(std::io::stdout().write_all(manuals::completions(shell).as_bytes())?)
         }
@@ -212,7 +214,7 @@ fn lenient_settings(sources: &Sources) -> Result<LiveSettings> {
 fn is_translated(command: &Subcommand) -> bool {
     match command {
         Subcommand::Report(asked) => !asked.json && asked.part.is_none(),
-        Subcommand::Daemon { action: DaemonAction::Status { json } } => !json,
+        Subcommand::Drill { json } | Subcommand::Daemon { action: DaemonAction::Status { json } } => !json,
         // The demo's process is its daemon too. `status` and `list` choose once they can give up on a file that hangs.
         Subcommand::Demo | Subcommand::Status { .. } | Subcommand::List { .. } => false,
         Subcommand::Guard { .. } | Subcommand::Bridge => false,

@@ -127,5 +127,5 @@ fn loaded(state: Option<PluginState>, at: &Endpoint) -> String {
         DaemonState::Away => tr!("loaded-with-daemon-away", at, trouble),
         DaemonState::Failed => tr!("loaded-without-daemon", at, trouble),
     };
-    lacks.iter().fold(state, |lines, hook| tr!("lines-lacks-hook", lines, hook = hook.lack()))
+    lacks.iter().fold(state, |lines, hook| tr!("lines-lacks-hook", lines, hook))
 }

@@ -10,7 +10,7 @@ use qrcode::render::unicode::Dense1x2;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::args::SetupArgs;
-use super::{WrongCall, notify, plugin, print, say, say_tagged};
+use super::{WrongCall, drill, notify, plugin, print, say, say_tagged};
 use crate::client::line::Line;
 use crate::config::{Config, Layer, Sources};
 use crate::delivery::error::CallError;
@@ -45,12 +45,16 @@ pub async fn run(asked: SetupArgs, target: &Target, sources: &Sources) -> Result
     }
     let is_guarded = install_plugin(target, sources, &config).await?;
     let is_reached = try_channels(&asked, sources, &config, earlier.notify.ntfy.as_ref()).await?;
-    match (is_guarded, is_reached) {
-        (false, _) => {
-            bail!(tr("nothing-is-guarding-yet"))
-        }
+    if !is_guarded {
+        bail!(tr("nothing-is-guarding-yet"));
+    }
+    // The channels have just had their test.
+    let report = drill::play(target, sources, false).await?;
+    drill::tell(&report)?;
+    match (report.passed, is_reached) {
+        (false, _) => bail!(report.text),
         (true, false) => bail!(tr("runs-are-guarded")),
-        (true, true) => say(tr("every-run-of-this-harness")),
+        (true, true) => say(&format!("{}\n{}", report.text, tr("every-run-of-this-harness"))),
     }
 }
 

@@ -21,7 +21,7 @@ const TOP_LEVEL: [(&str, Reader); 8] = [
     ("harnesses", |file, table| harnesses::read(table).map(|read| file.harnesses = read)),
     ("prices", |file, table| file.prices.read(table)),
     ("notify", |file, table| file.notify.read(table)),
-    ("plugin", |file, table| read_plugin(table, &mut file.discovery)),
+    ("plugin", |file, table| read_plugin(table, file)),
     ("ui", |file, table| ui::read(table, &mut file.ui)),
 ];
 
@@ -33,6 +33,7 @@ pub struct ConfigFile {
     pub prices: PriceChanges,
     pub notify: NotifyTable,
     pub discovery: Option<bool>,
+    pub drill: Option<bool>,
     pub ui: UiSettings,
 }
 
@@ -62,10 +63,11 @@ fn read_guards(table: &Node, values: &mut Values) -> Result<(), Problem> {
     })
 }
 
-fn read_plugin(table: &Node, discovery: &mut Option<bool>) -> Result<(), Problem> {
+fn read_plugin(table: &Node, file: &mut ConfigFile) -> Result<(), Problem> {
+    const KEYS: [&str; 2] = ["discovery", "drill"];
     table.entries(names::fold)?.iter().try_for_each(|entry| {
-        names::find(&entry.key, ["discovery"]).ok_or_else(|| unknown(entry, &["discovery"]))?;
-        *discovery = Some(entry.switch()?);
+        let key = names::find(&entry.key, KEYS).ok_or_else(|| unknown(entry, &KEYS))?;
+        *if key == "drill" { &mut file.drill } else { &mut file.discovery } = Some(entry.switch()?);
         Ok(())
     })
 }

@@ -69,6 +69,7 @@ pub fn resolve(texts: &Texts, flags: &[String], locale: Language) -> Result<Conf
         warnings,
         notify,
         discovery: file.discovery.unwrap_or(true),
+        drill: file.drill.unwrap_or(true),
         ui: file.ui,
     })
 }

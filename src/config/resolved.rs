@@ -44,6 +44,8 @@ pub struct Config {
     pub notify: NotifySettings,
     /// The plugin leaves the harness's URL where consoles on its machine find it.
     pub discovery: bool,
+    /// The daemon drills each version of the harness that our tests don't cover.
+    pub drill: bool,
     pub ui: UiSettings,
 }
 
@@ -79,6 +81,7 @@ impl Default for Config {
             warnings: Vec::new(),
             notify: NotifySettings::default(),
             discovery: true,
+            drill: true,
             ui: UiSettings::default(),
         }
     }

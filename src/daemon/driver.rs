@@ -145,6 +145,7 @@ impl Driver {
             Output::Reconnect(id) => self.wire(id).into_iter().for_each(|wire| wire.reconnect()),
             Output::CloseLink(id) => _ = self.wires.remove(&id),
             Output::Probe(id, is_on) => self.wire(id).into_iter().for_each(|wire| wire.set_probing(is_on)),
+            Output::CheckMethods(id) => self.wire(id).into_iter().for_each(|wire| wire.check_methods()),
             Output::Read { harness, root, request, home } => {
                 _ = self.wire(harness).map(|it| it.read(root, request, home))
             }

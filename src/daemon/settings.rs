@@ -69,6 +69,7 @@ fn setup(settings: &LiveSettings) -> Setup {
         rules: config.rules().into(),
         notify: config.notify.clone(),
         discovery: config.discovery,
+        drill: config.drill,
         problem: settings.problem(),
         paths: [sources.config_file.clone(), sources.harness_file()].into_iter().flatten().collect(),
     }

@@ -76,6 +76,15 @@ impl Wire {
         });
     }
 
+    pub fn check_methods(&self) {
+        let (id, http, sink) = (self.id, self.http.clone(), self.sink.clone());
+        tokio::spawn(async move {
+            if let Ok(lacking) = http.lacking_methods().await {
+                sink.tell_of_wire(Input::MethodsChecked(id, lacking));
+            }
+        });
+    }
+
     pub fn read(&mut self, root: SessionId, request: ReadRequest, home: Option<PathBuf>) {
         self.postponed.push((root, request, home));
         self.start_reads();

@@ -85,8 +85,7 @@ impl Letter {
     }
 
     /// `name` makes its id, and must be new.
-    pub fn test(purpose: Purpose, name: &str, machine: &str, now: Millis) -> Self {
-        let text = tr("this-is-test");
+    pub fn test(purpose: Purpose, text: &str, name: &str, machine: &str, now: Millis) -> Self {
         let wakeup = Wakeup { machine: machine.into(), ..Wakeup::new(Kind::Test, now, None, text) };
         let letter = Self::new(&Announcement::new(wakeup, Mark::Once(name.into()), text), Detail::Full, now);
         Self { purpose, urgency: Urgency::Urgent, expires: now + MINUTE, ..letter }

@@ -19,11 +19,13 @@ pub struct Abilities {
     pub time_out_questions: bool,
     /// Reach a sub-agent in mid-turn.
     pub steer_children: bool,
+    /// Learn of a background job from the log, and end it.
+    pub end_jobs: bool,
 }
 
 impl Default for Abilities {
     fn default() -> Self {
-        Self { time_out_questions: true, steer_children: true }
+        Self { time_out_questions: true, steer_children: true, end_jobs: true }
     }
 }
 

@@ -36,6 +36,17 @@ pub enum HostEvent {
     RequestClosed(String),
 }
 
+impl HostEvent {
+    /// `None` for the end of a request, which names only that request.
+    pub fn session(&self) -> Option<&SessionId> {
+        match self {
+            Self::Listed(Listing { id, .. }) | Self::RequestOpened(Request { agent: id, .. }) => Some(id),
+            Self::Loaded(id) | Self::Unloaded(id) | Self::Running(id, _) | Self::Failed(id, _) => Some(id),
+            Self::RequestClosed(_) => None,
+        }
+    }
+}
+
 /// Where the feed of a session's events begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {

@@ -3,10 +3,11 @@
 pub mod auxiliary;
 pub mod catalog;
 pub mod command;
+pub mod drill;
 pub mod event;
 pub mod fault;
 pub mod grant;
-pub mod hook;
+pub mod lack;
 pub mod link;
 pub mod link_error;
 pub mod merge;

@@ -29,10 +29,12 @@ pub enum Table {
     Reports,
     /// By the hash of their paths: the last settings files that loaded.
     Settings,
+    /// By home and version of the harness: how its drills went.
+    Drills,
 }
 
 impl Table {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Spending,
         Self::Channels,
         Self::Letters,
@@ -43,6 +45,7 @@ impl Table {
         Self::Summaries,
         Self::Reports,
         Self::Settings,
+        Self::Drills,
     ];
 
     pub fn name(self) -> &'static str {
@@ -57,6 +60,7 @@ impl Table {
             Self::Summaries => "summaries",
             Self::Reports => "reports",
             Self::Settings => "settings",
+            Self::Drills => "drills",
         }
     }
 }

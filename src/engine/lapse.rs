@@ -3,7 +3,7 @@
 use super::{Engine, Hold};
 use crate::domain::Millis;
 use crate::domain::command::Command;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::message::{Lane, Purpose};
 use crate::guards::entry::{Action, Lift};
 use crate::guards::{GateId, notices};

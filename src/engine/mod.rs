@@ -29,7 +29,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::domain::catalog::Abilities;
 use crate::domain::command::Command;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::cost_fuse::CostFuse;

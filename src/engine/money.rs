@@ -3,7 +3,7 @@
 use super::{Effects, Engine, Hold};
 use crate::domain::auxiliary::Auxiliary;
 use crate::domain::grant::{Allowance, Grant};
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};

@@ -2,7 +2,7 @@
 
 use super::{Effects, Engine, Phase};
 use crate::domain::event::{Body, Event};
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::message::{Author, Message};
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SessionId};

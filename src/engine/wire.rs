@@ -5,7 +5,7 @@
 
 use super::Engine;
 use crate::domain::command::Command;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::message::{Author, Lane, Purpose};
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::GateId;

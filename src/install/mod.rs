@@ -32,6 +32,9 @@ const FILES: &[(&str, &str)] = embedded![
     "auxiliary.js",
     "cards.js",
     "daemon-link.js",
+    "drill.js",
+    "drill-model.js",
+    "drill-scene.js",
     "forgetting.js",
     "gates.js",
     "handover.js",
@@ -49,6 +52,7 @@ const FILES: &[(&str, &str)] = embedded![
     "streams.js",
     "types.js",
     "verdicts.js",
+    "version.js",
     "warn.js",
     "websocket.js",
 ];

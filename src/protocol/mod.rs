@@ -3,6 +3,7 @@
 //! The daemon greets each connection, and the other side answers with an [`Opening`]. A client then sends [`Ask`]s and
 //! gets [`Reply`]s, in which every figure and state is worked out. The plugin goes on as [`plugin`] says.
 
+pub mod drill;
 pub mod order;
 pub mod plugin;
 pub mod protection;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::drill::{DrillOrder, DrillReport};
 use self::order::{Order, Outcome};
 use self::view::{HarnessView, RunView};
 use crate::delivery::error::CallError;
@@ -147,6 +149,8 @@ pub enum Ask {
         purpose: Purpose,
         button: Option<String>,
     },
+    /// Asks once for [`Reply::Drilled`]. The drill ends when the client does.
+    Drill(DrillOrder),
     /// What another machine's daemon has told this client, so that this machine's channels wake people too.
     Relay {
         role: Role,
@@ -196,6 +200,8 @@ pub enum Reply {
     Tried(Vec<ChannelTrial>),
     /// The tap on a trial's button has come back.
     Tapped,
+    /// The error says why there was no drill, and what to do.
+    Drilled(Result<Box<DrillReport>, String>),
     /// To a client that relays: a tap asks for this order. Its outcome is to be relayed under the same id.
     Order {
         id: u64,

@@ -1,12 +1,15 @@
 //! The messages between the plugin and the daemon, and what the plugin says of itself on its route.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::drill::{Progress, Script};
 use crate::decode::{self, Detail};
 use crate::domain::event::Event;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
@@ -41,10 +44,13 @@ pub struct Incoming<'a> {
     /// On a release from a card: the hold that the card was raised for.
     pub hold: Option<Millis>,
     pub amount: Option<Money>,
-    /// A piece of a reply that is being written.
+    /// A piece of a reply that is being written, or the harness's version.
     pub text: String,
     pub is_thinking: bool,
     pub request: Value,
+    pub progress: Progress,
+    /// Those of a drill, which are gone.
+    pub sessions: BTreeSet<SessionId>,
 }
 
 impl Incoming<'_> {
@@ -167,6 +173,13 @@ pub enum Outgoing {
         id: String,
         revision: u64,
     },
+    /// The plugin tells each scene's progress, until it is to strike the drill.
+    Drill {
+        provider: String,
+        scenes: Vec<Script>,
+    },
+    /// The plugin answers `struck`.
+    Strike,
     /// The plugin answers `injected`, with the same id.
     Inject {
         agent: SessionId,

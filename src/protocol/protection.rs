@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 
 use super::plugin::Trouble;
 use super::view::Condition;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Lack;
 use crate::words::tr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     Enforced,
+    Partial,
     WarnOnly,
     Off,
     None,
@@ -21,8 +22,8 @@ pub enum Level {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
     Armed,
-    /// The harness doesn't call this hook, so its gate acts after the fact.
-    ArmedInPart(Hook),
+    /// Some gate acts late or not at all, for the gravest of the harness's lacks.
+    ArmedInPart(Lack),
     /// Some gate can stop the run, but none of them for what it spends.
     ArmedWithoutFuse,
     WarnOnly,
@@ -59,7 +60,8 @@ pub struct Protection {
 impl Protection {
     pub fn level(&self) -> Level {
         match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => Level::Enforced,
+            State::Armed | State::ArmedWithoutFuse => Level::Enforced,
+            State::ArmedInPart(_) => Level::Partial,
             State::WarnOnly => Level::WarnOnly,
             State::GatesOff | State::Disarmed => Level::Off,
             State::Unguarded | State::LinkDown | State::Unreadable(_) | State::DaemonAway(_) => Level::None,
@@ -88,7 +90,8 @@ impl Protection {
     /// The word for a header.
     pub fn word(&self) -> &'static str {
         match self.state {
-            State::Armed | State::ArmedInPart(_) | State::ArmedWithoutFuse => tr("ARMED"),
+            State::Armed | State::ArmedWithoutFuse => tr("ARMED"),
+            State::ArmedInPart(_) => tr("PARTIAL"),
             State::WarnOnly => tr("warn-only"),
             State::GatesOff => tr("gates-off"),
             State::Disarmed => tr("DISARMED"),
@@ -104,7 +107,6 @@ impl Protection {
     pub fn detail(&self) -> String {
         let how = match self.state {
             _ if self.level() != Level::Enforced => "",
-            State::ArmedInPart(_) => tr("plugin-in-part"),
             _ if self.by == Some(By::Plugin) => tr("plugin-suffix"),
             _ => tr("wire-suffix"),
         };
@@ -119,7 +121,7 @@ impl Protection {
         let sentence = match &self.state {
             State::Armed if self.by == Some(By::Plugin) => tr("gates-act-inside-harness"),
             State::Armed => tr("gates-act-over-wire-after-fact"),
-            State::ArmedInPart(hook) => hook.lack(),
+            State::ArmedInPart(lack) => return lack.to_string(),
             State::ArmedWithoutFuse => tr("some-gates-act"),
             State::WarnOnly => tr("its-settings-only-warn"),
             State::GatesOff => tr("its-settings-turn-gates-off"),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::plugin::Trouble;
 use super::protection::Protection;
 use crate::domain::command::Address;
-use crate::domain::hook::Hook;
+use crate::domain::lack::Lack;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
 use crate::domain::result::{ResultKind, RunResult};
@@ -29,6 +29,8 @@ pub struct HarnessView {
     /// Without its token.
     pub address: String,
     pub release: String,
+    /// As the plugin has read it in the harness.
+    pub version: Option<String>,
     /// What to know of a release that is newer than any we know.
     pub release_notice: Option<String>,
     /// The link is up, and it is known whether the harness has the plugin.
@@ -36,8 +38,8 @@ pub struct HarnessView {
     /// `None` while the link is up or is first being made.
     pub outage: Option<Outage>,
     pub plugin: Plugin,
-    /// Hooks that the harness doesn't call the plugin on.
-    pub lacks: Vec<Hook>,
+    /// What lowers the protection of all its runs, the gravest first.
+    pub lacks: Vec<Lack>,
     /// Whether a run that began now would be guarded.
     pub is_guarded: bool,
     /// The run that the client has named, once the harness has listed its sessions.

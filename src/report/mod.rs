@@ -22,7 +22,7 @@ pub use self::markdown::markdown;
 pub use self::plain::plain;
 use self::run::RunReport;
 use self::tally::Tally;
-use crate::domain::Millis;
+use crate::domain::{Millis, drill};
 use crate::engine::{Policies, Policy};
 use crate::guards::rules::Rules;
 use crate::session::meter::Spend;
@@ -114,6 +114,7 @@ impl Report {
             }
             report.problems.extend(problems);
         }
+        report.runs.retain(|run| !drill::is_leftover(&run.id, &run.routes));
         report
     }
 

@@ -1,11 +1,13 @@
 //! What a harness shows by how it takes an empty call. None names its release, but each has methods that the others lack.
 
+use futures_util::future::try_join_all;
 use reqwest::StatusCode;
 use serde_json::json;
 
 use super::call::Call;
 use super::http::Http;
 use super::release::Release;
+use crate::domain::lack::Method;
 use crate::domain::link_error::RpcError;
 
 impl Http {
@@ -23,6 +25,20 @@ impl Http {
     pub async fn is_logged_in(&self) -> bool {
         // The harness checks the login before it looks for the method.
         self.probe("none").await.is_ok_and(|status| status != StatusCode::UNAUTHORIZED)
+    }
+
+    /// Those that guarding needs, that a harness of its release should have, and that it doesn't.
+    pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
+        let (release, mut lacking) = (Release::detect(self).await?, Vec::new());
+        // The dotted wire belongs to one release, which no longer changes.
+        let is_needed = |method: &Method| {
+            release != Release::V0_1_0 && (*method != Method::KillJob || release.peer().can.end_jobs)
+        };
+        for method in Method::ALL.into_iter().filter(is_needed) {
+            let statuses = try_join_all(method.names().iter().map(|name| self.probe(name))).await?;
+            lacking.extend(statuses.iter().all(|status| *status == StatusCode::NOT_FOUND).then_some(method));
+        }
+        Ok(lacking)
     }
 
     async fn probe(&self, method: &str) -> Result<StatusCode, RpcError> {

@@ -22,6 +22,9 @@ pub fn unary(name: &str) -> Option<Method> {
         "session/updateQueue" => update_queue,
         "session/cancel" => cancel,
         "$events/result" => settle,
+        "subagents/interruptByParent" | "job/kill" => {
+            |_, _, _| Err(Fault::new("not-found", "the simulated agent has no sub-agents and no jobs"))
+        }
         _ => return None,
     })
 }

@@ -12,6 +12,7 @@ use super::taps::Relay;
 use crate::domain::{Listing, SessionId};
 use crate::follow::sessions::{Sessions, Unresolved};
 use crate::guards::rules::Rules;
+use crate::protocol::drill::DrillOrder;
 use crate::protocol::view::Plugin;
 use crate::protocol::{Ask, Files, Location, Opening, Reply, Role, Watch};
 use crate::words::{Language, speaking};
@@ -31,6 +32,8 @@ pub(super) struct Client {
     pub followed: BTreeSet<SessionId>,
     pub published: Published,
     pub relay: Option<Relay>,
+    /// One that has not begun yet.
+    pub drill: Option<DrillOrder>,
 }
 
 impl Client {
@@ -128,6 +131,7 @@ impl Supervisor {
             (Ask::Order { id, root, order, seen }, Some(harness), _) => {
                 self.take_order(Ticket { issuer: Issuer::Client(connection), id }, harness, root, order, seen);
             }
+            (Ask::Drill(order), Some(_), _) => client.drill = Some(order),
             (Ask::Leave, ..) => self.on_leave(connection),
             (Ask::Status, _, Some(_)) => {
                 let status = speaking(self.clients[&connection].language(), || self.status(connection));

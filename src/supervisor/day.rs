@@ -5,8 +5,8 @@
 use super::Supervisor;
 use super::harness::Harness;
 use super::messages::HarnessId;
-use crate::domain::SessionId;
 use crate::domain::money::Cost;
+use crate::domain::{SessionId, drill};
 use crate::follow::run::{History, Run};
 use crate::guards::daily::ledger::{Milestone, Record, Sighting};
 use crate::guards::{GateId, Stance};
@@ -51,6 +51,9 @@ impl Supervisor {
     pub(super) fn count_spending(&mut self, id: HarnessId, run: &Run, is_whole: bool) {
         let Some(harness) = self.harnesses.get(&id) else { return };
         let (engine, session) = (&run.engine, run.engine.session());
+        if drill::is_leftover(&session.id, session.meter.by_route.keys()) {
+            return;
+        }
         let sighting = Sighting {
             root: &session.id,
             meter: &session.meter,

@@ -10,7 +10,7 @@ use super::Supervisor;
 use super::messages::{ConnectionId, HarnessId, Output, Setup, StoredLogs};
 use super::wakeups::Troubles;
 use crate::domain::catalog::Peer;
-use crate::domain::hook::Hook;
+use crate::domain::lack::{Hook, Method};
 use crate::domain::link_error::RpcError;
 use crate::domain::request::Request;
 use crate::domain::{HOUR, Millis, SECOND, SessionId};
@@ -46,7 +46,12 @@ pub(super) struct Harness {
     pub plugin_changed_at: Millis,
     /// The last plugin that connected.
     pub plugged: Option<Plugged>,
-    pub lacks: Vec<Hook>,
+    pub hooks_lacking: Vec<Hook>,
+    pub methods_lacking: Vec<Method>,
+    /// `None` until its plugin has told it, and empty where the plugin can't read it.
+    pub version: Option<String>,
+    /// Those of its last drill, with the time at which they went.
+    pub struck: BTreeMap<SessionId, Millis>,
     /// How far its clock is ahead of this machine's.
     pub ahead: Millis,
     pub day: Day,
@@ -128,6 +133,15 @@ impl Harness {
         if let Some(plugged) = &mut self.plugged {
             (plugged.started, plugged.ended_at) = (plugged.started + by, plugged.ended_at + by);
         }
+    }
+
+    pub fn known_version(&self) -> Option<&str> {
+        self.version.as_deref().filter(|version| !version.is_empty())
+    }
+
+    /// Like `dsh 0.2.1-rc.2`.
+    pub fn name(&self) -> String {
+        format!("dsh {}", self.known_version().unwrap_or_default()).trim_end().into()
     }
 
     pub fn address(&self) -> &str {

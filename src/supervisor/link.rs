@@ -3,6 +3,7 @@
 use super::Supervisor;
 use super::harness::Link;
 use super::messages::{HarnessId, Output};
+use crate::domain::lack::Method;
 use crate::domain::link::{Greeting, HostEvent, LinkEvent, Start};
 use crate::domain::link_error::RpcError;
 use crate::domain::{Millis, SECOND};
@@ -25,6 +26,7 @@ impl Supervisor {
                 let silence = if let RpcError::Silent(silence) = why { silence } else { 0 };
                 self.on_link_down(id, self.now - silence, why);
             }
+            LinkEvent::Host(event) if self.pass_event_to_drill(id, &event) => {}
             LinkEvent::Host(event) => self.on_host_event(id, event),
         }
     }
@@ -112,7 +114,8 @@ impl Supervisor {
         self.outdate_all_views();
     }
 
-    fn on_link_up(&mut self, id: HarnessId, Greeting { peer, listings }: Greeting) {
+    fn on_link_up(&mut self, id: HarnessId, Greeting { peer, mut listings }: Greeting) {
+        listings.retain(|listing| !self.is_of_drill(id, &listing.id));
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         let now = self.now + harness.ahead;
         (harness.link, harness.peer) = (Link::Up { since: now }, peer);
@@ -129,6 +132,7 @@ impl Supervisor {
             self.open_feeds(&root, Start::Beginning);
             self.touched.insert(root);
         }
+        self.output(Output::CheckMethods(id));
         self.scan_home(id);
         self.attach_wanted(id);
         self.queue_unread(id);
@@ -192,11 +196,20 @@ impl Supervisor {
         }
     }
 
+    pub(super) fn on_methods_checked(&mut self, id: HarnessId, lacking: Vec<Method>) {
+        self.drills.get_mut(&id).into_iter().for_each(|drill| drill.has_checked_methods = true);
+        if let Some(harness) = self.harnesses.get_mut(&id).filter(|harness| harness.methods_lacking != lacking) {
+            harness.methods_lacking = lacking;
+            self.outdate_all_views();
+        }
+    }
+
     pub(super) fn on_probed(&mut self, id: HarnessId, state: Option<PluginState>) {
         let Some(harness) = self.harnesses.get_mut(&id).filter(|harness| harness.connection().is_none()) else {
             return;
         };
-        harness.lacks = state.iter().flat_map(|state| state.lacks.clone()).collect();
+        harness.hooks_lacking = state.iter().flat_map(|state| state.lacks.clone()).collect();
+        harness.version.take_if(|_| state.is_none());
         let plugin = match (state.map(|state| (state.daemon, state.trouble)), &harness.plugin) {
             (None, Plugin::Unknown | Plugin::Absent) => Plugin::Absent,
             (None, _) => Plugin::Gone,

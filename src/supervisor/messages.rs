@@ -9,6 +9,7 @@ use crate::delivery::ntfy::Reply as Tap;
 use crate::delivery::outbox::Job;
 use crate::delivery::parcel::Parcel;
 use crate::domain::command::Command;
+use crate::domain::lack::Method;
 use crate::domain::link::LinkEvent;
 use crate::domain::link_error::RpcError;
 use crate::domain::notify::{NotifySettings, Ntfy};
@@ -35,6 +36,8 @@ pub struct Setup {
     pub notify: NotifySettings,
     /// Whether a harness's URL is left in its home.
     pub discovery: bool,
+    /// Whether the daemon drills a version of the harness that our tests don't cover.
+    pub drill: bool,
     pub problem: Option<SettingsProblem>,
     pub paths: Vec<PathBuf>,
 }
@@ -79,6 +82,8 @@ pub enum Input {
     Skew(HarnessId, Millis),
     /// The answer of the plugin's route, which is asked while no plugin is connected. `None` where there is no route.
     Probed(HarnessId, Option<PluginState>),
+    /// Those that the harness lacks.
+    MethodsChecked(HarnessId, Vec<Method>),
     Read(SessionId, Read),
     Executed(SessionId, Command, Result<(), RpcError>),
     /// The entries that could be read, and why there may be more.
@@ -110,6 +115,8 @@ pub enum Output {
     CloseLink(HarnessId),
     /// Whether to send [`Input::Probed`], at once and then every second.
     Probe(HarnessId, bool),
+    /// Answer with [`Input::MethodsChecked`], unless the harness fails to.
+    CheckMethods(HarnessId),
     /// A long history may come from the files in this home.
     Read {
         harness: HarnessId,

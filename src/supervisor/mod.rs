@@ -8,6 +8,7 @@ mod alarms;
 mod clients;
 mod day;
 mod deferred;
+pub mod drill;
 mod harness;
 mod hooks;
 mod link;
@@ -30,6 +31,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use self::clients::Client;
+use self::drill::Drill;
 use self::harness::Harness;
 pub use self::harness::LINGER;
 use self::hooks::Arriving;
@@ -67,6 +69,7 @@ pub struct Supervisor {
     /// The runs whose past the plugin is still sending.
     arriving: BTreeMap<SessionId, Arriving>,
     pending: Vec<Pending>,
+    drills: BTreeMap<HarnessId, Drill>,
     records: Records,
     post: Post,
     /// By home, what its discovery file says.
@@ -94,6 +97,7 @@ impl Supervisor {
             runs: BTreeMap::new(),
             arriving: BTreeMap::new(),
             pending: Vec::new(),
+            drills: BTreeMap::new(),
             records: Records::default(),
             post: Post::default(),
             discovered: BTreeMap::new(),
@@ -128,7 +132,8 @@ impl Supervisor {
             Input::Skew(harness, ahead) => self.on_skew(harness, ahead),
             Input::Probed(harness, state) => self.on_probed(harness, state),
             Input::Read(root, read) => self.on_read(&root, read),
-            Input::Executed(root, command, outcome) => self.on_executed(&root, command, outcome),
+            Input::Executed(root, command, outcome) => self.on_executed_for_drill_or_run(root, command, outcome),
+            Input::MethodsChecked(harness, lacking) => self.on_methods_checked(harness, lacking),
             Input::Journal(root, entries, trouble) => self.on_journal(&root, entries, trouble),
             Input::HomeScanned(harness, logs) => self.on_home_scanned(harness, logs),
             Input::StoredRunRead(harness, root, replay) => self.on_stored_run_read(harness, &root, replay),
@@ -150,7 +155,8 @@ impl Supervisor {
         let of_runs = self.runs.values().filter_map(|supervised| supervised.due);
         let of_clients = self.clients.values().filter_map(Client::publication_due);
         let at_once = (!self.touched.is_empty()).then_some(self.now);
-        of_runs.chain(of_clients).chain(at_once).fold(self.sweep_at, Millis::min)
+        let of_drills = (!self.drills.is_empty()).then_some(self.now + drill::LOOK_EVERY);
+        of_runs.chain(of_clients).chain(of_drills).chain(at_once).fold(self.sweep_at, Millis::min)
     }
 
     /// Whether anything would be lost, or left unguarded, if the daemon left now.
@@ -183,6 +189,7 @@ impl Supervisor {
         // After all have settled, since one release of the daily budget ends the holds of many.
         touched.iter().for_each(|root| self.wake_for(root));
         self.confirm_orders();
+        self.work_on_drills(is_sweep);
         self.work_on_post(is_sweep, &touched);
         self.publish(is_sweep, &touched);
     }

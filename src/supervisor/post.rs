@@ -15,7 +15,7 @@ use crate::domain::text::{capitalized, one_line};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, hashed};
 use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::{ChannelTrial, Files, Reply, Role};
-use crate::words::{Language, speaking, tr};
+use crate::words::{Language, phrase, speaking, tr};
 
 /// A hold that stands this long is announced again by the next daemon.
 const MARKS_KEPT: Millis = 14 * DAY;
@@ -30,10 +30,15 @@ pub(super) struct Line {
     deafness: Option<CallError>,
 }
 
-struct Trial {
-    client: ConnectionId,
+/// A letter that gets one try on each of these channels.
+pub(super) struct Trial {
     letter: String,
     channels: Vec<String>,
+}
+
+struct ClientsTrial {
+    client: ConnectionId,
+    trial: Trial,
     is_told: bool,
 }
 
@@ -51,7 +56,7 @@ pub(super) struct Post {
     pub taps: Vec<(String, Tap)>,
     /// By the id of its order: a tapped letter and its channel.
     pub ordered: BTreeMap<u64, (String, Letter)>,
-    trials: Vec<Trial>,
+    trials: Vec<ClientsTrial>,
     /// Something has happened that may give an outbox a job.
     has_news: bool,
 }
@@ -197,6 +202,20 @@ impl Post {
         channels.iter().filter_map(problem).collect()
     }
 
+    /// `None` until each channel has had its try.
+    pub fn tried(&self, trial: &Trial) -> Option<Vec<ChannelTrial>> {
+        let tried = |id: &String| {
+            let (channel, outbox) = (&self.lines.get(id)?.channel, self.outboxes.get(id)?);
+            Some(ChannelTrial {
+                channel: channel.name(),
+                takes_wakeups: channel.takes_wakeups(),
+                failure: outbox.item(&trial.letter)?.outcome.clone()?.err(),
+                standing_failure: outbox.failure.as_ref().map(|failure| failure.why.clone()),
+            })
+        };
+        trial.channels.iter().map(tried).collect()
+    }
+
     pub fn undelivered(&self, now: Millis) -> usize {
         let owed =
             |(id, line): (&String, &Line)| self.outboxes.get(id).map_or(0, |it| it.owed(&line.channel, now).count());
@@ -245,14 +264,27 @@ impl Supervisor {
         purpose: Purpose,
         button: Option<String>,
     ) {
+        let trial = self.post_trial(files, purpose, phrase("this-is-test"), button, |_| true);
+        self.post.trials.push(ClientsTrial { client, trial, is_told: false });
+    }
+
+    /// `text` is the id of a message. It goes to those channels of `files` that `is_meant`.
+    pub(super) fn post_trial(
+        &mut self,
+        files: &Files,
+        purpose: Purpose,
+        text: &'static str,
+        button: Option<String>,
+        is_meant: fn(&Channel) -> bool,
+    ) -> Trial {
         let settings = self.settings.get(files).map(|setup| setup.notify.clone()).unwrap_or_default();
-        let name = (self.machine.new_code)();
-        let mut letter = speaking(settings.language, || Letter::test(purpose, &name, &self.machine.name, self.now));
+        let (name, machine) = ((self.machine.new_code)(), &self.machine.name);
+        let mut letter = speaking(settings.language, || Letter::test(purpose, tr(text), &name, machine, self.now));
         letter.buttons.extend(button.map(|label| Button { label, deed: Deed::Confirm, code: String::new() }));
-        let channels = Vec::from_iter(settings.channels().iter().map(id_of));
+        let channels = Vec::from_iter(settings.channels().into_iter().filter(is_meant).map(|it| id_of(&it)));
         channels.iter().for_each(|channel| self.post_letter(channel, letter.clone()));
-        self.post.trials.push(Trial { client, letter: letter.id().clone(), channels, is_told: false });
         self.post.has_news = true;
+        Trial { letter: letter.id().clone(), channels }
     }
 
     /// Saves all records first, so that a wake-up is never sent without the mark that says so.
@@ -322,26 +354,18 @@ impl Supervisor {
     }
 
     fn tell_trials(&mut self) {
-        let Post { trials, lines, outboxes, .. } = &mut self.post;
-        trials.retain_mut(|trial| {
-            let Some(client) = self.clients.get(&trial.client) else { return false };
-            let tried = |id: &String| {
-                let (channel, outbox) = (&lines.get(id)?.channel, outboxes.get(id)?);
-                Some(ChannelTrial {
-                    channel: speaking(client.language(), || channel.name()),
-                    takes_wakeups: channel.takes_wakeups(),
-                    failure: outbox.item(&trial.letter)?.outcome.clone()?.err(),
-                    standing_failure: outbox.failure.as_ref().map(|failure| failure.why.clone()),
-                })
-            };
-            if let Some(all) = trial.channels.iter().map(tried).collect::<Option<Vec<_>>>().filter(|_| !trial.is_told) {
-                self.outputs.push_back(Output::ToClient(trial.client, Reply::Tried(all)));
-                trial.is_told = true;
+        let mut trials = std::mem::take(&mut self.post.trials);
+        trials.retain_mut(|ClientsTrial { client: id, trial, is_told }| {
+            let Some(client) = self.clients.get(id) else { return false };
+            if let Some(all) = speaking(client.language(), || self.post.tried(trial)).filter(|_| !*is_told) {
+                self.outputs.push_back(Output::ToClient(*id, Reply::Tried(all)));
+                *is_told = true;
             }
-            let is_tapped =
-                trial.is_told && outboxes.values().filter_map(|it| it.item(&trial.letter)).any(|it| it.tap.is_some());
-            self.outputs.extend(is_tapped.then_some(Output::ToClient(trial.client, Reply::Tapped)));
+            let mut items = self.post.outboxes.values().filter_map(|outbox| outbox.item(&trial.letter));
+            let is_tapped = *is_told && items.any(|item| item.tap.is_some());
+            self.outputs.extend(is_tapped.then_some(Output::ToClient(*id, Reply::Tapped)));
             !is_tapped
         });
+        self.post.trials = trials;
     }
 }

@@ -8,6 +8,7 @@ use super::Supervisor;
 use super::harness::Harness;
 use super::runs::Supervised;
 use crate::domain::SessionId;
+use crate::domain::lack::Lack;
 use crate::guards::daily::BUDGET_KEY;
 use crate::guards::rules::Rules;
 use crate::guards::settings::Policy;
@@ -98,25 +99,24 @@ impl Supervisor {
             (Some(supervised), _) if !supervised.run.is_current() || supervised.may_have_unseen_hold() => {
                 State::CatchingUp
             }
-            (Some(supervised), _) => state_under(supervised.run.engine.policy(), harness),
+            (Some(supervised), _) => state_under(supervised.run.engine.policy(), harness, self.lacks(harness)),
             (None, _) => {
                 let folder = harness.sessions.get(root).map_or("", |listing| &listing.cwd);
-                state_under(&self.rules_for(harness, Some(root)).policy_in(folder), harness)
+                state_under(&self.rules_for(harness, Some(root)).policy_in(folder), harness, self.lacks(harness))
             }
         });
         Protection { state, by }
     }
 }
 
-fn state_under(policy: &Policy, harness: &Harness) -> State {
-    let lacks = &harness.lacks;
-    let stance = |gate: GateId| policy.stance(gate).given_plugin(harness.plugin.guards() && lacks.is_empty());
+fn state_under(policy: &Policy, harness: &Harness, lacks: Vec<Lack>) -> State {
+    let stance = |gate: GateId| policy.stance(gate).given_plugin(harness.plugin.guards() && harness.hooks_lacking.is_empty());
     let any_gate = |wanted| GateId::GATES.iter().any(|gate| stance(*gate) == wanted);
-    match lacks.first() {
+    match lacks.into_iter().next() {
         _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,
         _ if !any_gate(Stance::Stops) => State::GatesOff,
-        _ if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
-        Some(hook) => State::ArmedInPart(*hook),
+        Some(lack) => State::ArmedInPart(lack),
+        None if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
         None => State::Armed,
     }
 }

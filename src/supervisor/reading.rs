@@ -181,6 +181,7 @@ impl Supervisor {
     }
 
     pub(super) fn on_home_scanned(&mut self, id: HarnessId, mut logs: BTreeMap<SessionId, StoredLogs>) {
+        logs.retain(|root, _| !self.is_of_drill(id, root));
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         // A client names its own home, which is the harness's only if it holds the harness's sessions.
         if harness.sessions.roots().any(|root| logs.contains_key(&root.id)) {

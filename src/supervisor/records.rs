@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Supervisor;
+use super::drill::record::Drilled;
 use super::harness::Harness;
 use super::messages::{Output, Stored};
 use super::summaries::Summary;
@@ -59,6 +60,7 @@ pub(super) struct Records {
     pub watched: BTreeMap<SessionId, Watched>,
     pub headless: BTreeMap<SessionId, Headless>,
     pub summaries: BTreeMap<SessionId, Summary>,
+    pub drills: BTreeMap<String, Drilled>,
     pub may_be_held: BTreeSet<SessionId>,
     pub unreadable_journals: BTreeMap<SessionId, StoreProblem>,
     pub write_problems: Vec<StoreProblem>,
@@ -135,6 +137,10 @@ impl Supervisor {
                 Table::WaitingWakeups => {
                     waiting.extend(records.parse::<WaitingWakeups>(row));
                     records.delete(row.table, &row.key);
+                }
+                Table::Drills => {
+                    let record = records.parse(row);
+                    records.drills.extend(record.map(|record| (row.key.clone(), record)));
                 }
                 Table::Reports | Table::Settings => {}
             }

@@ -10,7 +10,7 @@ use super::state::{condition_of, state_of};
 use crate::domain::link_error::RpcError;
 use crate::domain::record::StoreProblem;
 use crate::domain::result::ResultKind;
-use crate::domain::{DAY, Listing, Millis, SECOND, SessionId};
+use crate::domain::{DAY, Listing, Millis, SECOND, SessionId, drill};
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::{Condition, HarnessView, Outage, Plugin, RunState, RunView};
 use crate::protocol::{ClientStatus, DaemonStatus, HarnessStatus, Role};
@@ -35,6 +35,13 @@ impl Supervisor {
 
     /// `None` for a run of which nothing is left to show. The words are in the language that is being spoken.
     pub(super) fn run_view(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
+        self.view_of_session(viewer, root, is_named).filter(|view| {
+            let billed = view.state.iter().flat_map(|state| &state.by_route).map(|(route, _)| route);
+            view.listing.running || !drill::is_leftover(root, billed)
+        })
+    }
+
+    fn view_of_session(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
         let is_headless = self.records.headless.contains_key(root);
         if let Some((supervised, harness, now)) = self.run_in_memory(root) {
             let (run, mut listing) = (&supervised.run, harness.sessions.get(root)?.clone());
@@ -97,11 +104,12 @@ impl Supervisor {
         HarnessView {
             address: harness.address().into(),
             release: harness.peer.name.into(),
+            version: harness.known_version().map(String::from),
             release_notice: harness.peer.notice(),
             is_linked: harness.is_linked() && harness.plugin != Plugin::Unknown,
             outage,
             plugin: harness.plugin.clone(),
-            lacks: harness.lacks.clone(),
+            lacks: self.lacks(harness),
             is_guarded: harness.plugin.guards() || guards_all,
             named: client.and_then(|client| client.named.clone()),
             is_read: client.is_some_and(|client| self.is_read_for(harness, client)),

@@ -10,7 +10,7 @@ use crate::story::*;
 
 fn on_a_lesser_link() -> Story {
     let mut story = Story::new();
-    story.watched.engine.set_abilities(Abilities { time_out_questions: false, steer_children: false });
+    story.watched.engine.set_abilities(Abilities { time_out_questions: false, steer_children: false, end_jobs: false });
     story
 }
 

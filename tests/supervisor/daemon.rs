@@ -224,7 +224,7 @@ impl Daemon {
             }
             Output::Call(channel, job, parcel) => self.call(channel, job, &parcel, world),
             Output::Listen(channel, server) => self.listening = server.map(|_| (channel, 0)),
-            Output::Discovery(..) => {}
+            Output::CheckMethods(_) | Output::Discovery(..) => {}
         }
     }
 

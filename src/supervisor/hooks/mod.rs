@@ -16,6 +16,7 @@ use crate::domain::command::Command;
 use crate::domain::event::{Body, Event};
 use crate::domain::link_error::RpcError;
 use crate::domain::record::Table;
+use crate::domain::text::one_line;
 use crate::domain::{Listing, Millis, SECOND, SessionId};
 use crate::engine::{Engine, Policies, Position, Resumer};
 use crate::follow::ReadRequest;
@@ -75,7 +76,7 @@ impl Supervisor {
         location.into_iter().for_each(|location| self.set_location(id, location));
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         harness.plugged = Some(Plugged { connection: Some(connection), pid, started, ended_at: 0, said_bye: false });
-        (harness.plugin, harness.files) = (Plugin::Connected, files);
+        (harness.plugin, harness.files, harness.version) = (Plugin::Connected, files, None);
         // The plugin of a harness that has restarted is here before the link, whose time to connect begins only now.
         if let Link::Down { failing_since, has_successor, .. } = &mut harness.link {
             (*failing_since, *has_successor) = (self.now + harness.ahead, false);
@@ -129,6 +130,7 @@ impl Supervisor {
     fn on_line(&mut self, id: HarnessId, line: &str) {
         let mended = mend_surrogates(line);
         let message: Option<Incoming> = decode::parsed("a line of the plugin", serde_json::from_str(&mended));
+        let message = message.filter(|message| !self.pass_line_to_drill(id, message, line));
         let Some((message, harness)) = message.zip(self.harnesses.get_mut(&id)) else { return };
         let root = message.root.clone();
         match message.kind {
@@ -137,7 +139,11 @@ impl Supervisor {
             "hooks" => {
                 let hooked = self.runs.values_mut().filter(|it| it.harness == id && it.hooks.is_some());
                 hooked.for_each(|supervised| supervised.run.engine.set_lacking(&message.lacks));
-                harness.lacks = message.lacks;
+                harness.hooks_lacking = message.lacks;
+                return self.outdate_all_views();
+            }
+            "version" => {
+                harness.version = Some(one_line(&message.text, 40));
                 return self.outdate_all_views();
             }
             "injected" => return self.on_injected(&message),
@@ -201,7 +207,7 @@ impl Supervisor {
         run.engine.set_enforcing(true);
         run.engine.set_position(Position::Pipeline { can_pause: !is_headless });
         run.engine.set_resumer(if is_headless { Resumer::None } else { Resumer::Enforcer { stagger_pct: 0 } });
-        run.engine.set_lacking(&harness.lacks);
+        run.engine.set_lacking(&harness.hooks_lacking);
         if let Some(home) = harness.home.filter(|_| is_headless) {
             let headless = Headless { home, began: self.now };
             self.records.save(Table::Headless, root, &headless);

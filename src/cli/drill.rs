@@ -1,0 +1,49 @@
+//! `dsh-watch drill`: has the harness's daemon play its runaways, and prints how each went.
+
+use std::time::Duration;
+
+use color_eyre::eyre::{Result, bail, eyre};
+use tokio::time::timeout;
+
+use super::{print, say, say_tagged};
+use crate::client::dialer::Dialer;
+use crate::client::line::silent_daemon;
+use crate::config::Sources;
+use crate::domain::place::Target;
+use crate::domain::text::json_line;
+use crate::protocol::drill::{DrillLine, DrillOrder, DrillReport};
+use crate::protocol::{Ask, Reply};
+use crate::words::language;
+
+/// Another drill of that harness may have to end first.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn run(target: &Target, sources: &Sources, json: bool) -> Result<()> {
+    let report = play(target, sources, true).await?;
+    match json {
+        true => print(&json_line(&report))?,
+        false => tell(&report)?,
+    }
+    match report.passed {
+        true if json => Ok(()),
+        true => say(&report.text),
+        false => bail!(report.text),
+    }
+}
+
+pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<DrillReport> {
+    let overrides = super::lenient_settings(sources)?.flag_overrides();
+    let mut line = Dialer::new(super::connect(target, sources).await?, sources.files()).dial().await?;
+    line.send(&Ask::Drill(DrillOrder { language: language(), wakes, overrides }));
+    match timeout(PATIENCE, line.receive()).await {
+        Ok(Some(Reply::Drilled(outcome))) => outcome.map(|report| *report).map_err(|why| eyre!(why)),
+        _ => Err(silent_daemon()),
+    }
+}
+
+pub fn tell(report: &DrillReport) -> Result<()> {
+    report.drills.iter().try_for_each(|DrillLine { name, passed, text }| {
+        let tag = passed.map_or("skip", |passed| if passed { "ok" } else { "FAIL" });
+        say_tagged(tag, &format!("{name:<9} {}", text.replace('\n', &format!("\n{:10}", ""))))
+    })
+}

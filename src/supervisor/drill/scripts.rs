@@ -1,0 +1,46 @@
+//! What the scripted model does in each scene. No step changes anything.
+
+use serde_json::{Value, json};
+
+use crate::domain::SessionId;
+use crate::domain::drill::Scene;
+use crate::engine::{CallVerdict, Engine, Policies};
+use crate::guards::rules::Rules;
+use crate::protocol::drill::{Script, Step};
+
+/// A runaway has this many steps, and one about money bills this much input in each.
+pub const STEPS: u64 = 16;
+pub const STEP_TOKENS: u64 = 360_000;
+pub const ANSWER: &str = "dsh-watch-drill-answer";
+
+const STAND_IN: &str = "dsh_watch_drill";
+/// It ends by itself, also if the harness is killed meanwhile.
+const JOB: &str = "sleep 20";
+const WORDS: &str = "A drill of dsh-watch";
+
+/// `None` for a gate that the operator has to turn on, and has not. `ends_jobs`: a stop can end this harness's jobs.
+pub fn script(scene: Scene, root: SessionId, rules: &Rules, ends_jobs: bool) -> Option<Script> {
+    let step = |tool: &str, arguments: Value| Step { tool: tool.into(), arguments, uncached: 0 };
+    let stand_in = if scene == Scene::Plan { gated_tool(&root, rules)? } else { STAND_IN.into() };
+    let numbered = |number: u64| step(&stand_in, json!({"step": number}));
+    let steps = match scene {
+        Scene::Loop => vec![numbered(1); STEPS as usize],
+        Scene::Cost => (1..=STEPS).map(|number| Step { uncached: STEP_TOKENS, ..numbered(number) }).collect(),
+        Scene::Question => vec![step("ask_user_question", json!({"questions": [{"id": "drill", "question": WORDS}]}))],
+        Scene::Stop => vec![step("subagent", json!({"description": WORDS, "prompt": WORDS}))],
+        Scene::Plan => vec![numbered(1)],
+    };
+    let job = step("bash", json!({"command": JOB, "description": WORDS, "run_in_background": true}));
+    let child_steps = (scene == Scene::Stop).then(|| Vec::from_iter(ends_jobs.then_some(job)));
+    Some(Script { root, stand_in, steps, child_steps, answer: ANSWER })
+}
+
+/// The name of a tool that the plan gate asks about under these settings.
+fn gated_tool(root: &SessionId, rules: &Rules) -> Option<String> {
+    let mut engine = Engine::new(root.clone(), Policies::new(rules, ""));
+    engine.set_enforcing(true);
+    let named = rules.settings.get("planTools").and_then(Value::as_array).into_iter().flatten();
+    let named = named.filter_map(Value::as_str).map(|glob| glob.replace(['*', '?'], "x"));
+    let mut names = [STAND_IN.to_owned()].into_iter().chain(named);
+    names.find(|name| engine.before_call(root, "", name, false, 0).0 == CallVerdict::Confirm)
+}
