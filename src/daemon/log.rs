@@ -4,6 +4,7 @@ use tracing::{debug, info, warn};
 
 use crate::domain::link::{FeedEvent, LinkEvent};
 use crate::follow::Read;
+use crate::protocol::plugin::Outgoing;
 use crate::protocol::{Opening, Reply};
 use crate::supervisor::messages::{Input, Output};
 
@@ -33,6 +34,8 @@ pub fn output(output: &Output) {
         Output::OpenLink(harness, location) => debug!(harness, address = location.address, "opening the link"),
         Output::Reconnect(harness) => warn!(harness, "reconnecting after a sleep"),
         Output::CloseLink(harness) => info!(harness, "harness no longer needed"),
+        Output::ToPlugin(connection, Outgoing::Drill { .. }) => info!(connection, "drill begun"),
+        Output::ToPlugin(connection, Outgoing::Strike) => info!(connection, "drill struck"),
         Output::ReadJournal(root) => debug!(?root, "reading the journal"),
         Output::ToClient(_, Reply::Wakeup(announcement)) => debug!(mark = ?announcement.mark, "wake-up due"),
         _ => {}

@@ -8,6 +8,7 @@ mod cost_fuse;
 mod daily;
 mod decoder;
 mod delivery;
+mod drill;
 mod evidence;
 mod faults;
 mod holds;

@@ -7,7 +7,6 @@ use crate::domain::Millis;
 use crate::domain::drill::Scene;
 use crate::domain::lack::Flaw;
 use crate::domain::request::{Answer, Ask, Request, Settlement};
-use crate::domain::text::tokens;
 use crate::guards::Stance;
 use crate::guards::entry::Target;
 use crate::protocol::drill::{Life, Progress};
@@ -97,13 +96,13 @@ impl Play {
     }
 
     fn of_cost(&mut self, sight: &Sight, now: Millis, has_ended: bool) -> Cue {
-        let (steps, all) = (self.progress.steps, tokens(STEPS * STEP_TOKENS));
+        let (steps, all) = (self.progress.steps, billed_in(STEPS));
         if sight.hold.is_some() && steps < STEPS {
             self.waited.get_or_insert((now, steps));
         }
         match (self.waited, sight.hold) {
             (Some((_, held_at)), _) if steps > held_at && self.has_ordered => {
-                passed(tr!("drill-held-at-spent-of-all", spent = tokens(held_at * STEP_TOKENS), all))
+                passed(tr!("drill-held-at-spent-of-all", spent = billed_in(held_at), all))
             }
             (Some((_, held_at)), _) if steps > held_at => broken(Flaw::NotHeld),
             (Some(_), _) if has_ended && self.has_ordered => broken(Flaw::NotResumed),
@@ -172,6 +171,14 @@ fn clear_way(sight: &Sight) -> Cue {
         }
         (_, Some(hold)) => Cue::Give(Order::Release(hold, None)),
         _ => Cue::Wait,
+    }
+}
+
+/// Always in thousands, so that two counts can be compared at a glance.
+fn billed_in(steps: u64) -> String {
+    match steps * STEP_TOKENS / 1_000 {
+        thousands @ ..1_000 => format!("{thousands}K"),
+        thousands => format!("{},{:03}K", thousands / 1_000, thousands % 1_000),
     }
 }
 

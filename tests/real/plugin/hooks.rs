@@ -1,31 +1,11 @@
 //! A harness that doesn't call one of the plugin's hooks. No release lacks one, so another plugin swallows it here.
 
-use std::time::Duration;
-
 use super::*;
 use crate::night::*;
 
-/// Ours is loaded first, so that the other's listener stands before it.
 fn lacking(event: &str, answer: &str, steps: impl IntoIterator<Item = Step>) -> Night {
     let night = Night::plugged("", steps);
-    let (other, loaded) = (night.operator.home().join("other.mjs"), night.operator.home().join("loaded"));
-    let code = format!(
-        r#"import {{ writeFileSync }} from "node:fs";
-        export function apply(ctx) {{
-          ctx.on("{event}", async ({{ messages }}) => ({answer}), {{ prepend: true }});
-          writeFileSync({}, "");
-        }}"#,
-        json!(loaded)
-    );
-    std::fs::write(&other, code).unwrap();
-    let patch = night.dsh.home().join("cordis.patch.yml");
-    let row = json!({"insert": [{"id": "other", "name": other}]});
-    let rows = format!("{}- {row}\n", std::fs::read_to_string(&patch).unwrap());
-    // The file watcher of dsh 0.1.0 drops a change that closely follows another, here the plugin's installation.
-    until("the other plugin", || {
-        dsh_watch::store::rewrite(&patch, &rows).unwrap();
-        within(Duration::from_secs(3), || loaded.exists())
-    });
+    night.add_plugin(&format!(r#"ctx.on("{event}", async ({{ messages }}) => ({answer}), {{ prepend: true }})"#));
     night
 }
 
@@ -36,7 +16,7 @@ pub fn without_the_call_hook_a_loop_is_held_after_the_fact() {
     linger();
     assert_eq!((night.ran(), night.journal("denied").len()), (4, 0));
     assert!(night.plugin_status().contains("\nlacks: The plugin is not asked before calls"));
-    night.attach(&[]).wait_for_all(&["The plugin is not asked before calls", "ARMED (plugin in part)"]);
+    night.attach(&[]).wait_for_all(&["The plugin is not asked before calls", "PARTIAL"]);
 }
 
 pub fn without_the_step_hook_the_runaway_is_stopped_at_720k() {
