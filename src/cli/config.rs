@@ -71,7 +71,7 @@ fn row(key: &str, value: &Json, origin: &str) -> String {
 }
 
 /// The settings that only our own files can change.
-fn others(config: &Config) -> [(&'static str, Json); 22] {
+fn others(config: &Config) -> [(&'static str, Json); 23] {
     let (ui, notify) = (&config.ui, &config.notify);
     let NotifySettings { kinds, bell, title, osc9, command, min_interval_ms, reminder_ms, ntfy, webhook, .. } = notify;
     let server = |url: Option<&String>| {

@@ -102,7 +102,9 @@ impl Method {
 impl fmt::Display for Lack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Drill(scene, why) => f.write_str(&tr!("subject-failed-its-drill-why", subject = scene.subject(), why)),
+            Self::Drill(scene, why) => {
+                f.write_str(&tr!("subject-failed-its-drill-why", subject = scene.subject(), why))
+            }
             Self::Undrilled => f.write_str(tr("no-drill-came-to-its-end")),
             Self::Hook(hook) => hook.fmt(f),
             Self::Method(method) => method.fmt(f),

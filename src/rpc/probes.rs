@@ -31,9 +31,8 @@ impl Http {
     pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
         let (release, mut lacking) = (Release::detect(self).await?, Vec::new());
         // The dotted wire belongs to one release, which no longer changes.
-        let is_needed = |method: &Method| {
-            release != Release::V0_1_0 && (*method != Method::KillJob || release.peer().can.end_jobs)
-        };
+        let is_needed =
+            |method: &Method| release != Release::V0_1_0 && (*method != Method::KillJob || release.peer().can.end_jobs);
         for method in Method::ALL.into_iter().filter(is_needed) {
             let statuses = try_join_all(method.names().iter().map(|name| self.probe(name))).await?;
             lacking.extend(statuses.iter().all(|status| *status == StatusCode::NOT_FOUND).then_some(method));

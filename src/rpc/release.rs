@@ -14,7 +14,9 @@ pub enum Release {
 impl Release {
     pub fn peer(self) -> Peer {
         let (name, can) = match self {
-            Self::V0_1_0 => ("dsh 0.1.0", Abilities { time_out_questions: false, steer_children: false, end_jobs: false }),
+            Self::V0_1_0 => {
+                ("dsh 0.1.0", Abilities { time_out_questions: false, steer_children: false, end_jobs: false })
+            }
             Self::V0_1_5 => ("dsh 0.1.5", Abilities { end_jobs: false, ..Abilities::default() }),
             Self::V0_2 | Self::Unknown => ("dsh 0.2", Abilities::default()),
         };

@@ -110,7 +110,8 @@ impl Supervisor {
 }
 
 fn state_under(policy: &Policy, harness: &Harness, lacks: Vec<Lack>) -> State {
-    let stance = |gate: GateId| policy.stance(gate).given_plugin(harness.plugin.guards() && harness.hooks_lacking.is_empty());
+    let stance =
+        |gate: GateId| policy.stance(gate).given_plugin(harness.plugin.guards() && harness.hooks_lacking.is_empty());
     let any_gate = |wanted| GateId::GATES.iter().any(|gate| stance(*gate) == wanted);
     match lacks.into_iter().next() {
         _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,

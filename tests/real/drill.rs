@@ -40,7 +40,8 @@ const SWALLOWED_QUESTIONS: &str = r#"ctx.on("user-questions/request", ({ signal 
 pub fn it_passes_and_leaves_no_trace() {
     let night = Night::with([wait_for_go(), say("Undisturbed")]);
     let table = night.notify_table();
-    let night = night.with_plugin(&format!("planEnabled = true\nplanTools = ['write']\ncostDailyBudget = 0.5\n{table}"));
+    let night =
+        night.with_plugin(&format!("planEnabled = true\nplanTools = ['write']\ncostDailyBudget = 0.5\n{table}"));
     night.start();
     night.wait_steps(1);
     let (billed, before) = (night.dsh.model.billed_total(), night.status());
@@ -84,7 +85,12 @@ fn it_needs_the_plugin_works_over_ssh_and_fails_on_settings_that_only_warn() {
     assert!(far.code == 0 && far.stdout.contains("skip  plan      the plan gate is off"), "{far:?}");
 
     assert_fails_only(&night, &["--set", "preset=wild"], &["loop", "cost"], "the settings only warn");
-    assert_fails_only(&night, &["--set", "loopBlockAt=50", "--set", "stuckEnabled=false"], &["loop"], "allow that much");
+    assert_fails_only(
+        &night,
+        &["--set", "loopBlockAt=50", "--set", "stuckEnabled=false"],
+        &["loop"],
+        "allow that much",
+    );
     assert_eq!(night.status()["problems"], json!([]));
 }
 
@@ -122,7 +128,11 @@ fn one_that_is_killed_leaves_nothing_and_a_real_run_gains_nothing_by_its_name() 
         let mut command = night.operator.command(&["drill"]).stderr(std::process::Stdio::null()).spawn().unwrap();
         names = until("its sessions", || Some(sessions_of_drills(&night)).filter(|names| names.len() == 5));
         assert_eq!(night.status()["sessions"].as_array().unwrap().len(), 1);
-        if kills_daemon { night.operator.daemon().kill() } else { command.kill().unwrap() }
+        if kills_daemon {
+            night.operator.daemon().kill()
+        } else {
+            command.kill().unwrap()
+        }
         command.wait().unwrap();
         until("all of it to go", || files_of_drills(&night).is_empty() && sessions_of_drills(&night).is_empty());
         let status = night.status();
@@ -164,11 +174,14 @@ fn what_a_crash_of_the_harness_leaves_is_in_no_list_report_or_budget() {
 fn the_daemon_drills_an_untested_version_once_and_wakes_the_operator_only_if_the_harness_is_at_fault() {
     let night = Night::on(Harness::start(), []);
     let notify = night.notify_table();
-    let night = night.with_plugin(&format!("loopEnabled = false\nstuckEnabled = false\n{notify}\n[plugin]\ndrill = false"));
+    let night =
+        night.with_plugin(&format!("loopEnabled = false\nstuckEnabled = false\n{notify}\n[plugin]\ndrill = false"));
     let drills = || night.operator.daemon().log().matches("drill begun").count();
     let become_version = |version: &str, more: &str| {
         let identity = r#"(await import(createRequire(process.argv[1]).resolve("@deepseek-ai/dsh-llm"))).APP_IDENTITY"#;
-        night.add_plugin(&format!(r#"const {{ createRequire }} = await import("node:module"); {identity}.version = "{version}"; {more}"#));
+        night.add_plugin(&format!(
+            r#"const {{ createRequire }} = await import("node:module"); {identity}.version = "{version}"; {more}"#
+        ));
         night.operator.daemon().kill();
         until("its version", || night.operator.run(&["doctor"]).stdout.contains(&format!("dsh {version}")));
     };
@@ -184,7 +197,10 @@ fn the_daemon_drills_an_untested_version_once_and_wakes_the_operator_only_if_the
     linger();
     assert_eq!((drills(), night.woken(), night.status()["problems"].take()), (1, vec![], json!([])));
 
-    become_version("9.0.1", r#"ctx.on("agent/pre-step", async ({ messages }) => ({ kind: "enter", messages }), { prepend: true })"#);
+    become_version(
+        "9.0.1",
+        r#"ctx.on("agent/pre-step", async ({ messages }) => ({ kind: "enter", messages }), { prepend: true })"#,
+    );
     let wakeup = until("a wake-up", || night.woken().pop());
     assert!(wakeup["text"].as_str().unwrap().starts_with("The drill failed on dsh 9.0.1: Cost fuse"), "{wakeup}");
     assert!(night.status()["problems"][0].as_str().unwrap().contains("agent/pre-step"));

@@ -19,9 +19,9 @@ use super::harness::{Harness, Link};
 use super::messages::{ConnectionId, HarnessId, Output};
 use super::post::Trial;
 use crate::delivery::letter::Purpose;
-use crate::domain::notify::Channel;
 use crate::domain::drill::{self, Scene};
 use crate::domain::lack::Lack;
+use crate::domain::notify::Channel;
 use crate::domain::record::Table;
 use crate::domain::wakeup::{self, Announcement, Kind, Wakeup};
 use crate::domain::{Millis, SECOND};
@@ -67,7 +67,8 @@ impl Supervisor {
             self.begin_drill(id, None, DrillOrder::default());
         }
         for (id, mut drill) in std::mem::take(&mut self.drills) {
-            let goes_on = self.harnesses.contains_key(&id) && speaking(drill.order.language, || self.advance(id, &mut drill));
+            let goes_on =
+                self.harnesses.contains_key(&id) && speaking(drill.order.language, || self.advance(id, &mut drill));
             self.drills.extend(goes_on.then_some((id, drill)));
         }
     }
@@ -85,7 +86,8 @@ impl Supervisor {
 
     fn begin_drill(&mut self, id: HarnessId, client: Option<ConnectionId>, order: DrillOrder) {
         let (began, stage, end, trial, wakeup) = (self.now, None, None, None, None);
-        let drill = Drill { client, order, began, has_checked_methods: false, stage, end, is_struck: false, trial, wakeup };
+        let drill =
+            Drill { client, order, began, has_checked_methods: false, stage, end, is_struck: false, trial, wakeup };
         self.drills.insert(id, drill);
         self.output(Output::CheckMethods(id));
     }
@@ -160,7 +162,8 @@ impl Supervisor {
     fn report_drill(&mut self, id: HarnessId, client: ConnectionId, marks: &[(Scene, Mark)], drill: &Drill) {
         self.change_record(id, |record| record.ended(marks));
         let harness = &self.harnesses[&id];
-        let report = report::report(&harness.name(), harness.known_version().map(String::from), marks, drill.wakeup.clone());
+        let report =
+            report::report(&harness.name(), harness.known_version().map(String::from), marks, drill.wakeup.clone());
         self.output(Output::ToClient(client, Reply::Drilled(Ok(report.into()))));
     }
 

@@ -45,9 +45,13 @@ impl Rehearsal {
         supervisor.handle(Input::Settings(files, Setup { rules, ..Setup::default() }.into()), now);
         supervisor.handle(Input::Opened(PLUGIN, opening), now);
         supervisor.handle(Input::Opened(OPERATOR, Opening::Route { pid: 0 }), now);
-        supervisor.harnesses.values_mut().for_each(|its| (its.ahead, its.hooks_lacking) = (real.ahead, real.hooks_lacking.clone()));
+        supervisor
+            .harnesses
+            .values_mut()
+            .for_each(|its| (its.ahead, its.hooks_lacking) = (real.ahead, real.hooks_lacking.clone()));
         let harness = supervisor.harnesses.keys().next().copied().unwrap_or_default();
-        let mut rehearsal = Self { supervisor, harness, failures: Vec::new(), real: (real.id, plugin), outputs: Vec::new() };
+        let mut rehearsal =
+            Self { supervisor, harness, failures: Vec::new(), real: (real.id, plugin), outputs: Vec::new() };
         if real.is_linked() {
             let greeting = Greeting { peer: real.peer.clone(), listings: Vec::new() };
             rehearsal.handle(Input::Link(harness, LinkEvent::Up(greeting)), now);
@@ -73,7 +77,10 @@ impl Rehearsal {
                 // These are about the plugin as a whole, which stays the real supervisor's.
                 Output::ToPlugin(
                     _,
-                    Outgoing::Hello { .. } | Outgoing::Pong | Outgoing::Warn { .. } | Outgoing::Standing { root: None, .. },
+                    Outgoing::Hello { .. }
+                    | Outgoing::Pong
+                    | Outgoing::Warn { .. }
+                    | Outgoing::Standing { root: None, .. },
                 ) => {}
                 Output::ToPlugin(_, message) => self.outputs.push(Output::ToPlugin(plugin, message)),
                 Output::Execute(_, root, commands) => self.outputs.push(Output::Execute(harness, root, commands)),

@@ -24,7 +24,12 @@ pub fn of_wakeup(tried: Option<&[ChannelTrial]>, millis: Millis) -> DrillLine {
 }
 
 /// `harness` names it with its version.
-pub fn report(harness: &str, version: Option<String>, marks: &[(Scene, Mark)], wakeup: Option<DrillLine>) -> DrillReport {
+pub fn report(
+    harness: &str,
+    version: Option<String>,
+    marks: &[(Scene, Mark)],
+    wakeup: Option<DrillLine>,
+) -> DrillReport {
     let line = |(scene, mark): &(Scene, Mark)| {
         let (passed, text) = match mark {
             Mark::Passed(text) => (Some(true), text.clone()),

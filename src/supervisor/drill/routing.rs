@@ -36,7 +36,12 @@ impl Supervisor {
             || event.session().is_some_and(|session| self.is_of_drill(id, session))
     }
 
-    pub(in crate::supervisor) fn on_executed_for_drill_or_run(&mut self, root: SessionId, command: Command, outcome: Result<(), RpcError>) {
+    pub(in crate::supervisor) fn on_executed_for_drill_or_run(
+        &mut self,
+        root: SessionId,
+        command: Command,
+        outcome: Result<(), RpcError>,
+    ) {
         let ids = Vec::from_iter(self.drills.keys().copied());
         let take = |stage: &mut Stage, now| {
             let is_own = stage.sessions.contains(&root);
@@ -76,4 +81,3 @@ impl Supervisor {
         harness.struck = sessions.into_iter().map(|session| (session, self.now)).collect();
     }
 }
-

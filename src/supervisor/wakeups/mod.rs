@@ -177,7 +177,12 @@ impl Supervisor {
     }
 
     /// Sends it on the channels that `files` name, and to the terminals of the harnesses that `is_meant`.
-    pub(super) fn announce(&mut self, files: &Files, announcement: Announcement, is_meant: impl Fn(&Self, &Harness) -> bool) {
+    pub(super) fn announce(
+        &mut self,
+        files: &Files,
+        announcement: Announcement,
+        is_meant: impl Fn(&Self, &Harness) -> bool,
+    ) {
         self.post_to_channels(files, &announcement);
         if announcement.is_for_terminal {
             self.tell_clients(is_meant, || Reply::Wakeup(announcement.clone().into()));

@@ -5,7 +5,8 @@ mod detection;
 
 use crate::support::Release;
 use crate::{
-    attach, console, cost_fuse, drill, endings, loops, phone, plugin, report, requests, steering, stream, stuck, unattended,
+    attach, console, cost_fuse, drill, endings, loops, phone, plugin, report, requests, steering, stream, stuck,
+    unattended,
 };
 
 const PAGE: &str = include_str!("../../../docs/releases.md");
