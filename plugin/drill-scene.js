@@ -92,7 +92,8 @@ export class Scene {
 
   /** The harness ends an agent's sub-agents and jobs with it. */
   async end() {
-    for (const agent of [this.child, this.agent]) agent?.cancel({ kind: "hook", reason: OPENING }, { keepInbox: false });
+    for (const agent of [this.child, this.agent])
+      agent?.cancel({ kind: "hook", reason: OPENING }, { keepInbox: false });
     await this.#handle?.dispose();
   }
 

@@ -3,6 +3,7 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 
 import { adapter } from "./drill-model.js";
 import { Scene } from "./drill-scene.js";
@@ -24,6 +25,8 @@ import { warn } from "./warn.js";
  */
 
 const LOOK_EVERY_MS = 25;
+/** The harness caches a session once more after its end, and nothing tells when that is done. */
+const LAST_WRITES_MS = 200;
 /** The daemon ends a drill long before. */
 const LONGEST_MS = 30_000;
 
@@ -77,6 +80,10 @@ class Drill {
     );
   }
 
+  get #agents() {
+    return [...this.#scenes.values()].flatMap(({ agent, child }) => [agent ?? [], child ?? []].flat());
+  }
+
   async end() {
     if (this.#isOver) return;
     this.#isOver = true;
@@ -85,7 +92,7 @@ class Drill {
     try {
       await this.#begun;
       await Promise.all([...this.#scenes.values()].map((scene) => scene.end()));
-      this.#removeFiles();
+      await this.#removeFiles();
     } catch (error) {
       warn(`a drill could not be taken away: ${error}`);
     }
@@ -97,8 +104,7 @@ class Drill {
       // A later session with this id is a real one.
       struck.delete(root);
     }
-    const agents = [...this.#scenes.values()].flatMap(({ agent, child }) => [agent ?? [], child ?? []].flat());
-    const gone = () => agents.map(({ id }) => id).filter((id) => !this.#ctx.get("agents").get(id));
+    const gone = () => this.#agents.map(({ id }) => id).filter((id) => !this.#ctx.get("agents").get(id));
     const tell = () => daemon.sendNow({ type: "struck", sessions: gone() });
     // The next daemon may find them in the harness's list before they go.
     if (daemon.isUp) tell();
@@ -149,11 +155,13 @@ class Drill {
   }
 
   /** No harness can delete a session. It keeps those of one working folder together, in a folder that is named after it. */
-  #removeFiles() {
-    const header = [...this.#scenes.values()].find(({ agent }) => agent)?.agent?.session.header;
+  async #removeFiles() {
+    await delay(LAST_WRITES_MS);
+    const header = this.#agents[0]?.session.header;
     const log = header && this.#ctx.get("sessionPersistence")?.locate?.(header)?.path;
     const isOurs = (/** @type {string} */ folder) => basename(folder).includes(basename(this.#folder));
     const folders = [this.#folder, ...(log ? [dirname(dirname(log))] : [])];
     folders.filter(isOurs).forEach((folder) => rmSync(folder, { recursive: true, force: true }));
+    await Promise.all(this.#agents.map(({ id }) => this.#ctx.get("sessionProjectionCache")?.table?.delete(id)));
   }
 }

@@ -96,7 +96,7 @@ function engage(ctx, config, isSuccessor) {
     ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged),
     serveDrills(ctx, { daemon, runs, hooks, struck }),
   ];
-  reportVersion(daemon);
+  reportVersion(ctx, daemon);
   obey(ctx, daemon);
   forgetFinishedRuns(daemon, [runs, verdicts, requests, cards]);
   daemon.start();

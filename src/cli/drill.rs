@@ -33,7 +33,9 @@ pub async fn run(target: &Target, sources: &Sources, json: bool) -> Result<()> {
 
 pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<DrillReport> {
     let overrides = super::lenient_settings(sources)?.flag_overrides();
-    let mut line = Dialer::new(super::connect(target, sources).await?, sources.files()).dial().await?;
+    // It keeps the SSH connection that the line may need.
+    let dialer = Dialer::new(super::connect(target, sources).await?, sources.files());
+    let mut line = dialer.dial().await?;
     line.send(&Ask::Drill(DrillOrder { language: language(), wakes, overrides }));
     match timeout(PATIENCE, line.receive()).await {
         Ok(Some(Reply::Drilled(outcome))) => outcome.map(|report| *report).map_err(|why| eyre!(why)),

@@ -41,6 +41,7 @@ const READ_BY_OPERATORS: &[&str] = &[
 #[rustfmt::skip]
 const ENGLISH: &[&str] = &[
     // For the model.
+    "supervisor/drill/scripts.rs",
     "guards/notices.rs", "guards/plan_gate.rs", "Finish in as few steps", "All runs are held at the budget",
     "The run is held at the limit", "Repeating it will not", " Do not ", "The first request on the new route",
     "If this is not getting anywhere", "{} hung", "domain/message.rs", "the question was dismissed",
@@ -61,7 +62,7 @@ const ENGLISH: &[&str] = &[
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
     // Names that nobody reads.
     "{} Gate hold", "{} again", "{} resuming", " reminder {}", "daily {}", "compaction {}", "home {}", "stale {}",
-    "a call", "dsh 0.", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn", "a console",
+    "a call", "dsh 0.", "dsh {}", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn", "a console",
     "headless {}", "standard input",
 ];
 

@@ -44,6 +44,7 @@ pub fn it_passes_and_leaves_no_trace() {
         night.with_plugin(&format!("planEnabled = true\nplanTools = ['write']\ncostDailyBudget = 0.5\n{table}"));
     night.start();
     night.wait_steps(1);
+    linger();
     let (billed, before) = (night.dsh.model.billed_total(), night.status());
 
     let outcome = night.operator.run(&["drill"]);
@@ -178,10 +179,8 @@ fn the_daemon_drills_an_untested_version_once_and_wakes_the_operator_only_if_the
         night.with_plugin(&format!("loopEnabled = false\nstuckEnabled = false\n{notify}\n[plugin]\ndrill = false"));
     let drills = || night.operator.daemon().log().matches("drill begun").count();
     let become_version = |version: &str, more: &str| {
-        let identity = r#"(await import(createRequire(process.argv[1]).resolve("@deepseek-ai/dsh-llm"))).APP_IDENTITY"#;
-        night.add_plugin(&format!(
-            r#"const {{ createRequire }} = await import("node:module"); {identity}.version = "{version}"; {more}"#
-        ));
+        let identity = r#"(await ctx.get("loader").import("@deepseek-ai/dsh-llm")).APP_IDENTITY"#;
+        night.add_plugin(&format!(r#"{identity}.version = "{version}"; {more}"#));
         night.operator.daemon().kill();
         until("its version", || night.operator.run(&["doctor"]).stdout.contains(&format!("dsh {version}")));
     };
