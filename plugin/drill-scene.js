@@ -26,6 +26,8 @@ export class Scene {
   #handle;
   #seen = { steps: 0, ran: 0, isChildLasting: false, isAnswered: false, lacksTool: false, error: "" };
   #childSteps = 0;
+  #hadJob = false;
+  #ending = new AbortController();
   #ctx;
   #script;
 
@@ -39,12 +41,15 @@ export class Scene {
   }
 
   get progress() {
-    const jobs = this.#jobs();
+    const jobs = [this.agent, this.child].flatMap((owner) => (owner ? this.#jobsOf(owner.id) : []));
+    // The harness drops the jobs of a sub-agent that has ended.
+    this.#hadJob ||= jobs.length > 0;
+    const isJobRunning = jobs.some(({ status }) => ["running", "stopping"].includes(status));
     return {
       ...this.#seen,
       isOver: this.#seen.steps > 0 && this.agent?.status === "idle",
-      child: state(this.child && [this.child.status === "running"]),
-      job: state(jobs.length > 0 ? jobs.map(({ status }) => ["running", "stopping"].includes(status)) : undefined),
+      child: life(this.child !== undefined, this.child?.status === "running"),
+      job: life(this.#hadJob, isJobRunning),
     };
   }
 
@@ -79,22 +84,34 @@ export class Scene {
    */
   reply(agent, { sessionId, purpose, tools = [], messages, signal = AbortSignal.abort() }) {
     // Such as a title, or the review of a call.
-    if (purpose || !sessionId) return ending();
+    if (purpose || !sessionId || this.#ending.signal.aborted) return ending();
     const { root, steps, childSteps, answer } = this.#script;
-    if (agent.id !== root) this.child = agent;
-    const step = agent.id === root ? steps[this.#seen.steps++] : childSteps?.[this.#childSteps++];
-    this.#seen.isAnswered ||= JSON.stringify(messages.slice(1)).includes(answer);
-    if (step && tools.some(({ name }) => name === step.tool)) return calling(step);
-    this.#seen.lacksTool ||= step !== undefined;
-    this.#seen.isChildLasting ||= agent.id !== root;
-    return childSteps ? lasting(signal) : ending();
+    const isOffered = (/** @type {Step} */ step) => tools.some(({ name }) => name === step.tool);
+    let step;
+    if (agent.id === root) {
+      step = steps.filter(isOffered)[this.#seen.steps++];
+      this.#seen.lacksTool = !steps.slice(-1).every(isOffered);
+      this.#seen.isAnswered ||= JSON.stringify(messages).includes(answer);
+    } else {
+      this.child = agent;
+      step = childSteps?.filter(isOffered)[this.#childSteps++];
+      this.#seen.isChildLasting = !step;
+    }
+    if (step) return calling(step);
+    return childSteps ? lasting(AbortSignal.any([signal, this.#ending.signal])) : ending();
   }
 
-  /** The harness ends an agent's sub-agents and jobs with it. */
+  /** The harness cancels an agent that is disposed of, and ends its jobs with it. */
   async end() {
-    for (const agent of [this.child, this.agent])
-      agent?.cancel({ kind: "hook", reason: OPENING }, { keepInbox: false });
-    await this.#handle?.dispose();
+    this.#ending.abort();
+    const subagents = this.#ctx.get("subagents");
+    const drain = subagents?.drainDescendants ?? subagents?.drainContinuableDescendants;
+    try {
+      // A sub-agent can stay loaded after its parent has gone.
+      if (this.agent) await drain?.call(subagents, [this.agent]);
+    } finally {
+      await this.#handle?.dispose();
+    }
   }
 
   /** @param {any} tools The registry as this session alone sees it. */
@@ -116,16 +133,18 @@ export class Scene {
     tools.presentAs("native");
   }
 
-  /** @returns {{status: string}[]} */
-  #jobs() {
-    const owner = this.child?.id;
+  /** @param {string} owner */
+  #jobsOf(owner) {
     /** @type {{owner?: string, status: string}[]} */
-    const jobs = (owner && this.#ctx.get("jobs")?.list(owner)) || [];
+    const jobs = this.#ctx.get("jobs")?.list(owner) ?? [];
     return jobs.filter((job) => job.owner === owner);
   }
 }
 
-/** @param {boolean[] | undefined} areRunning */
-function state(areRunning) {
-  return !areRunning ? "none" : areRunning.includes(true) ? "running" : "ended";
+/**
+ * @param {boolean} hasBegun
+ * @param {boolean} isRunning
+ */
+function life(hasBegun, isRunning) {
+  return isRunning ? "running" : hasBegun ? "ended" : "none";
 }

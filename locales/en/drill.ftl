@@ -46,8 +46,8 @@ drill-harness-is-guarded-but-wakes-nobody =
 drill-settings-let-runaway-through =
     on { $harness }, the settings would let a runaway through.
     Change them in config.toml, and run `dsh-watch drill` again.
-drill-harness-is-not-guarded-in-full =
-    { $harness } is not guarded in full, so a runaway could get through.
+drill-harness-failed =
+    { $harness } failed the drill, so a runaway may get through.
     Upgrade dsh-watch, go back to a version of dsh that passed, or take out the harness's plugin that is in the way. Then run `dsh-watch drill` again.
 drill-needs-plugin =
     a drill needs this build's plugin, loaded in the harness.

@@ -46,8 +46,8 @@ drill-harness-is-guarded-but-wakes-nobody =
 drill-settings-let-runaway-through =
     在 { $harness } 上，当前设置会放过失控的运行。
     请在 config.toml 中修改，然后再运行 `dsh-watch drill`。
-drill-harness-is-not-guarded-in-full =
-    { $harness } 没有得到完整的守护，失控的运行可能不会被拦住。
+drill-harness-failed =
+    { $harness } 未通过演练，失控的运行可能不会被拦住。
     请升级 dsh-watch、退回通过演练的 dsh 版本，或移除造成干扰的 harness 插件，然后再运行 `dsh-watch drill`。
 drill-needs-plugin =
     演练需要 harness 已加载此版本的插件。

@@ -34,8 +34,16 @@ pub async fn run(target: &Target, sources: &Sources, json: bool) -> Result<()> {
 pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<DrillReport> {
     let overrides = super::lenient_settings(sources)?.flag_overrides();
     // It keeps the SSH connection that the line may need.
-    let dialer = Dialer::new(super::connect(target, sources).await?, sources.files());
-    let mut line = dialer.dial().await?;
+    let dialer = Dialer::new(super::access(target, sources)?, sources.files());
+    // A login that the plugin can't get is for the drill to name, so none is tried where the daemon is in reach without.
+    let mut line = match dialer.dial_plugged_here().await? {
+        Some(line) => line,
+        None if dialer.access.http.tunnel().is_some() => dialer.dial().await?,
+        None => {
+            dialer.access.log_in_if_needed().await?;
+            dialer.dial().await?
+        }
+    };
     line.send(&Ask::Drill(DrillOrder { language: language(), wakes, overrides }));
     match timeout(PATIENCE, line.receive()).await {
         Ok(Some(Reply::Drilled(outcome))) => outcome.map(|report| *report).map_err(|why| eyre!(why)),

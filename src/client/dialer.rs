@@ -52,21 +52,26 @@ impl Dialer {
         if plugin_state(&self.access.http).await?.is_none_or(|state| state.daemon != DaemonState::Up) {
             return Ok(None);
         }
-        let state_dir = self.state_dir()?;
-        if !matches!(launch::find(&state_dir).await, Found::Nothing) {
-            let line = Line::local(launch::connect(&state_dir).await?, &self.opening(true)).await;
-            if line.is_some() {
-                return Ok(line);
-            }
+        if let Some(line) = self.dial_plugged_here().await? {
+            return Ok(Some(line));
         }
         // A proxy may keep the route from us. This machine's daemon then shows what it can see over the wire.
         let Some(line) = Line::on_route(&self.access.http).await.ok().flatten() else { return Ok(None) };
-        Ok(match launch::find(&state_dir).await {
+        Ok(match launch::find(&self.state_dir()?).await {
             Found::Running(own) if own.greeting == line.greeting => {
                 Line::local(*own, &self.opening(true)).await.or(Some(line))
             }
             _ => Some(line),
         })
+    }
+
+    /// The line to this machine's daemon, if the harness's plugin is connected to that. It needs no login.
+    pub async fn dial_plugged_here(&self) -> Result<Option<Line>> {
+        let state_dir = self.state_dir()?;
+        if self.access.http.tunnel().is_some() || matches!(launch::find(&state_dir).await, Found::Nothing) {
+            return Ok(None);
+        }
+        Ok(Line::local(launch::connect(&state_dir).await?, &self.opening(true)).await)
     }
 
     /// This machine's daemon takes the harness whether or not that answers.

@@ -64,7 +64,7 @@ pub struct Progress {
     /// How often the stand-in tool has run.
     pub ran: u64,
     pub is_answered: bool,
-    /// A step was left out, since the harness doesn't offer its tool.
+    /// The harness doesn't offer the tool of the script's last step. Each step without its tool is left out.
     pub lacks_tool: bool,
     /// The root has worked, and rests.
     pub is_over: bool,

@@ -133,7 +133,7 @@ impl Play {
         let Progress { steps, child, job, is_over, is_child_lasting, lacks_tool, .. } = self.progress;
         let have_ended = child == Life::Ended && is_over;
         match job {
-            _ if child == Life::None && (lacks_tool || (is_late && steps > 1)) => {
+            _ if child == Life::None && (lacks_tool || (is_late && steps > 2)) => {
                 Cue::End(Mark::Skipped(tr("drill-no-sub-agent-began").into()))
             }
             _ if !self.has_ordered && is_child_lasting => self.once(Order::Stop),

@@ -43,7 +43,7 @@ pub fn report(
     let drills = Vec::from_iter(marks.iter().map(line).chain(wakeup));
     let passed = drills.iter().all(|drill| drill.passed != Some(false));
     let text = if marks.iter().any(|(_, mark)| matches!(mark, Mark::Broken(_))) {
-        tr!("drill-harness-is-not-guarded-in-full", harness)
+        tr!("drill-harness-failed", harness)
     } else if marks.iter().any(|(_, mark)| matches!(mark, Mark::Loose(_))) {
         tr!("drill-settings-let-runaway-through", harness)
     } else if !passed {

@@ -23,15 +23,17 @@ pub fn script(scene: Scene, root: SessionId, rules: &Rules, ends_jobs: bool) -> 
     let step = |tool: &str, arguments: Value| Step { tool: tool.into(), arguments, uncached: 0 };
     let stand_in = if scene == Scene::Plan { gated_tool(&root, rules)? } else { STAND_IN.into() };
     let numbered = |number: u64| step(&stand_in, json!({"step": number}));
+    let job = step("bash", json!({"command": JOB, "description": WORDS, "run_in_background": true}));
+    let (job, child) = (ends_jobs.then_some(job), step("subagent", json!({"description": WORDS, "prompt": WORDS})));
     let steps = match scene {
         Scene::Loop => vec![numbered(1); STEPS as usize],
         Scene::Cost => (1..=STEPS).map(|number| Step { uncached: STEP_TOKENS, ..numbered(number) }).collect(),
         Scene::Question => vec![step("ask_user_question", json!({"questions": [{"id": "drill", "question": WORDS}]}))],
-        Scene::Stop => vec![step("subagent", json!({"description": WORDS, "prompt": WORDS}))],
+        // A sub-agent's job ends with it anyway, so the root has one too.
+        Scene::Stop => job.clone().into_iter().chain([child]).collect(),
         Scene::Plan => vec![numbered(1)],
     };
-    let job = step("bash", json!({"command": JOB, "description": WORDS, "run_in_background": true}));
-    let child_steps = (scene == Scene::Stop).then(|| Vec::from_iter(ends_jobs.then_some(job)));
+    let child_steps = (scene == Scene::Stop).then(|| Vec::from_iter(job));
     Some(Script { root, stand_in, steps, child_steps, answer: ANSWER })
 }
 
