@@ -3,7 +3,6 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 
 import { adapter } from "./drill-model.js";
 import { Scene } from "./drill-scene.js";
@@ -25,8 +24,8 @@ import { warn } from "./warn.js";
  */
 
 const LOOK_EVERY_MS = 25;
-/** The harness caches a session once more after its end, and nothing tells when that is done. */
-const LAST_WRITES_MS = 200;
+/** The harness may cache a session once more after its end, and nothing tells when that is done. */
+const LAST_WRITES_MS = 1000;
 /** The daemon ends a drill long before. */
 const LONGEST_MS = 30_000;
 
@@ -93,6 +92,7 @@ class Drill {
       await this.#begun;
       await Promise.all([...this.#scenes.values()].map((scene) => scene.end()));
       await this.#removeFiles();
+      setTimeout(() => this.#removeFiles().catch(() => {}), LAST_WRITES_MS).unref();
     } catch (error) {
       warn(`a drill could not be taken away: ${error}`);
     }
@@ -156,7 +156,6 @@ class Drill {
 
   /** No harness can delete a session. It keeps those of one working folder together, in a folder that is named after it. */
   async #removeFiles() {
-    await delay(LAST_WRITES_MS);
     const header = this.#agents[0]?.session.header;
     const log = header && this.#ctx.get("sessionPersistence")?.locate?.(header)?.path;
     const isOurs = (/** @type {string} */ folder) => basename(folder).includes(basename(this.#folder));

@@ -99,7 +99,7 @@ impl Supervisor {
         let Some((plugin, stage)) = &mut drill.stage else { return is_wanted && self.open_stage(id, drill) };
         let is_plugged = harness.connection() == Some(*plugin);
         if drill.end.is_none() {
-            let can_go_on = is_wanted && is_plugged && now >= drill.began;
+            let can_go_on = is_wanted && is_plugged && !stage.has_lost_link(harness) && now >= drill.began;
             let marks = can_go_on.then(|| stage.direct(harness, now)).flatten();
             self.outputs.extend(stage.rehearsal.outputs.drain(..));
             if marks.is_some() || !can_go_on {
@@ -120,7 +120,8 @@ impl Supervisor {
             return true;
         }
         self.forget_drill_sessions(id, sessions);
-        match (marks, drill.client) {
+        // A harness that is shutting down ends the scenes in ways that look like flaws.
+        match (marks.as_ref().filter(|_| is_plugged), drill.client) {
             (Some(marks), Some(client)) => self.report_drill(id, client, marks, drill),
             (Some(marks), None) => self.end_own_drill(id, marks, was_late),
             (None, _) => self.refuse_drill(drill, tr("drill-was-cut-short")),

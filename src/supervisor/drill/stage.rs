@@ -25,6 +25,7 @@ pub(super) struct Stage {
     /// The scenes' own, and their sub-agents'. No other session is ever taken for the drill's.
     pub sessions: BTreeSet<SessionId>,
     began: Millis,
+    was_linked: bool,
     /// The time ran out on a scene.
     pub was_late: bool,
 }
@@ -43,7 +44,11 @@ impl Stage {
         }
         rehearsal.outputs.push(Output::ToPlugin(plugin, Outgoing::Drill { provider, scenes }));
         let sessions = plays.iter().map(|(root, _)| root.clone()).collect();
-        Self { rehearsal, plays, sessions, began: now, was_late: false }
+        Self { rehearsal, plays, sessions, began: now, was_linked: harness.is_linked(), was_late: false }
+    }
+
+    pub fn has_lost_link(&self, harness: &Harness) -> bool {
+        self.was_linked && !harness.is_linked()
     }
 
     /// Returns whether the line is the drill's alone.
