@@ -50,5 +50,13 @@ export function takeHandover(isSuccessor) {
   const standing = new Map();
   // A copy that leaves nothing may have held any run, so steps wait until the new daemon has spoken.
   if (isSuccessor) standing.set("", { waits: true, confirms: [], asksRoutes: false });
-  return { asks: [], standing, guarded: new Set(), struck: new Set(), unlogged: new WeakMap(), ...left };
+  return {
+    asks: [],
+    standing,
+    guarded: new Set(),
+    struck: new Set(),
+    unlogged: new WeakMap(),
+    bills: new Map(),
+    ...left,
+  };
 }

@@ -54,7 +54,6 @@ export class Hooks {
       due.add("step").add("request");
     } else if (type === "step/start") {
       if (due.delete("step")) this.missed("step");
-      due.add("request");
     } else if (type === "assistant/message") {
       if (due.delete("request")) this.missed("request");
     } else if (type === "tool/call") {

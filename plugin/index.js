@@ -70,7 +70,7 @@ export function apply(ctx, config) {
  * @returns {() => void} Undoes it all, and leaves what waits to the next copy.
  */
 function engage(ctx, config, isSuccessor) {
-  const { asks, standing, guarded, struck, unlogged } = takeHandover(isSuccessor);
+  const { asks, standing, guarded, struck, unlogged, bills } = takeHandover(isSuccessor);
   const daemon = new DaemonLink(config);
   const hooks = new Hooks(ctx, daemon);
   const runs = new Runs(ctx, daemon, guarded, struck);
@@ -103,7 +103,7 @@ function engage(ctx, config, isSuccessor) {
 
   return () => {
     disposers.forEach((dispose) => dispose());
-    leaveHandover({ asks: verdicts.close(), standing, guarded, struck, unlogged });
+    leaveHandover({ asks: verdicts.close(), standing, guarded, struck, unlogged, bills });
     [cards, route, daemon].forEach((part) => part.close());
     web.dispose();
   };

@@ -4,6 +4,7 @@
  * @typedef {{id: string, role: string, content: {type: string, text?: string}[], source: object}} Message
  * @typedef {{type: string, seq: number, time: number, data: any}} SessionEvent
  * @typedef {{id: string, version: number, parentSession?: string, origin?: string, seedLength?: number}} Header
+ * @typedef {{provider: string, model: string}} Route
  * @typedef {"step" | "request" | "call" | "stream"} Hook
  *
  * @typedef {object} Session
