@@ -43,6 +43,7 @@ fn gated_tool(root: &SessionId, rules: &Rules) -> Option<String> {
     engine.set_enforcing(true);
     let named = rules.settings.get("planTools").and_then(Value::as_array).into_iter().flatten();
     let named = named.filter_map(Value::as_str).map(|glob| glob.replace(['*', '?'], "x"));
-    let mut names = [STAND_IN.to_owned()].into_iter().chain(named);
+    // The harness lets no tool take the place of the one that runs code.
+    let mut names = [STAND_IN.to_owned()].into_iter().chain(named).filter(|name| name != "run_code");
     names.find(|name| engine.before_call(root, "", name, false, 0).0 == CallVerdict::Confirm)
 }
