@@ -9,7 +9,7 @@ import { notice } from "./messages.js";
 /**
  * @typedef {object} Script
  * @property {string} root The id of its session.
- * @property {string} standIn The name of a tool that does nothing, and that only this session has.
+ * @property {string | null} standIn In this session alone, a tool that does nothing takes the place of the one with this name.
  * @property {Step[]} steps
  * @property {Step[] | null} childSteps Those of its sub-agent, if it has one. Then both agents stay at work after their last step.
  * @property {string} answer Words that only an answer to its question brings to the model.
@@ -116,21 +116,22 @@ export class Scene {
 
   /** @param {any} tools The registry as this session alone sees it. */
   #equip(tools) {
+    // Where the model is to make its calls from code, the script's calls would be unknown.
+    tools.presentAs("native");
+    if (!this.#script.standIn) return;
     tools.register({
       name: this.#script.standIn,
       description: OPENING,
-      parameters: { type: "object", properties: { step: { type: "integer" } } },
+      parameters: { type: "object", properties: { command: { type: "string" }, description: { type: "string" } } },
       output: {
         schema: { type: "string" },
         render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: "text", text }],
       },
-      execute: async (/** @type {{step?: number}} */ { step }) => {
+      execute: async (/** @type {{command?: string}} */ { command }) => {
         this.#seen.ran++;
-        return `Step ${step} is done.`;
+        return `Done: ${command}`;
       },
     });
-    // Where the model is to make its calls from code, the script's calls would be unknown.
-    tools.presentAs("native");
   }
 
   /** @param {string} owner */

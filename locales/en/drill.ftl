@@ -17,7 +17,7 @@ drill-no-tool-asks = the harness's default preset has no tool that asks
 drill-no-sub-agent-began = the harness's default preset starts no sub-agent
 drill-loop-got-through =
     { $ran } of { $all } identical calls ran, since { $why }.
-    See preset, enabled, loopEnabled and loopBlockAt in `dsh-watch config`.
+    See preset, enabled, loopEnabled, loopBlockAt and loopExclude in `dsh-watch config`.
 drill-cost-got-through =
     nothing held a run that billed { $all }, since { $why }.
     See preset, enabled, costEnabled, costHardStop and costTurnBudget in `dsh-watch config`.
@@ -48,14 +48,15 @@ drill-settings-let-runaway-through =
     Change them in config.toml, and run `dsh-watch drill` again.
 drill-harness-failed =
     { $harness } failed the drill, so a runaway may get through.
-    Upgrade dsh-watch, go back to a version of dsh that passed, or take out the harness's plugin that is in the way. Then run `dsh-watch drill` again.
+    Upgrade dsh-watch, go back to a version of dsh that passed, or take out the
+    harness's plugin that is in the way. Then run `dsh-watch drill` again.
 drill-needs-plugin =
     a drill needs this build's plugin, loaded in the harness.
     Run `dsh-watch plugin install` on the harness's machine.
 drill-was-cut-short =
     the drill was cut short, since the harness, its plugin or the daemon went away.
     Run it again; `dsh-watch doctor` tells what is wrong.
-drill-failed-on-harness = The drill failed on { $harness }: { $subjects }. Run `dsh-watch drill` to see why
+drill-failed-on-harness = The drill failed on { $harness }: { $subjects }.
 DRILL-FAILED-subjects = DRILL FAILED ({ $subjects })
 subject-failed-its-drill-why = { $subject } failed its drill: { $why }. This stands until `dsh-watch drill` passes
 no-drill-came-to-its-end = No drill has come to its end on this version of the harness. Run `dsh-watch drill`
@@ -65,3 +66,11 @@ without-it-no-sub-agent-is-stopped = only the plugin can stop a sub-agent
 without-it-no-job-is-ended = only the plugin can end a job
 without-it-no-run-is-steered = a run can't be steered or resumed
 without-it-nothing-is-answered = questions and approvals can't be answered from here
+drill-text-held-by-gate = { $text }; the hold came from another gate: { $gate }
+drill-of-no-gate = no gate was tried
+drill-tried-no-gate-why = The drill could try no gate: { $why }. This stands until `dsh-watch drill` passes
+drill-harness-started-no-session =
+    no gate could be tried on { $harness }.
+    If its own page can't start a session either, mend that. Otherwise upgrade dsh-watch. Then run `dsh-watch drill` again.
+drill-found-no-fault = the last one found no fault in this harness
+drill-has-not-run = none has run on this version of the harness, and our tests don't cover it. Run `dsh-watch drill`

@@ -17,7 +17,7 @@ drill-no-tool-asks = harness 的默认预设中没有提问工具
 drill-no-sub-agent-began = harness 的默认预设不会启动子代理
 drill-loop-got-through =
     { $all } 次相同的调用执行了 { $ran } 次，因为{ $why }。
-    请查看 `dsh-watch config` 中的 preset、enabled、loopEnabled 和 loopBlockAt。
+    请查看 `dsh-watch config` 中的 preset、enabled、loopEnabled、loopBlockAt 和 loopExclude。
 drill-cost-got-through =
     计费 { $all } 的运行没有被拦停，因为{ $why }。
     请查看 `dsh-watch config` 中的 preset、enabled、costEnabled、costHardStop 和 costTurnBudget。
@@ -55,7 +55,7 @@ drill-needs-plugin =
 drill-was-cut-short =
     演练中断了，因为 harness、插件或守护进程已退出。
     请重新运行；`dsh-watch doctor` 可查看问题所在。
-drill-failed-on-harness = { $harness } 的演练失败：{ $subjects }。运行 `dsh-watch drill` 可查看原因
+drill-failed-on-harness = { $harness } 的演练失败：{ $subjects }。
 DRILL-FAILED-subjects = 演练失败（{ $subjects }）
 subject-failed-its-drill-why = { $subject }未通过演练：{ $why }。`dsh-watch drill` 通过后此提示才会消失
 no-drill-came-to-its-end = 此版本的 harness 上还没有一次演练能完成。请运行 `dsh-watch drill`
@@ -65,3 +65,11 @@ without-it-no-sub-agent-is-stopped = 只有插件能停止子代理
 without-it-no-job-is-ended = 只有插件能结束后台任务
 without-it-no-run-is-steered = 无法引导或恢复运行
 without-it-nothing-is-answered = 无法从这里回答提问或批准
+drill-text-held-by-gate = { $text }；拦停来自另一个闸门：{ $gate }
+drill-of-no-gate = 未能测试任何闸门
+drill-tried-no-gate-why = 演练未能测试任何闸门：{ $why }。`dsh-watch drill` 通过后此提示才会消失
+drill-harness-started-no-session =
+    无法在 { $harness } 上测试任何闸门。
+    如果它自己的页面也无法新建会话，请先解决该问题；否则请升级 dsh-watch。然后再运行 `dsh-watch drill`。
+drill-found-no-fault = 上一次演练没有发现此 harness 的问题
+drill-has-not-run = 此版本的 harness 还没有演练过，我们的测试也未覆盖它。请运行 `dsh-watch drill`

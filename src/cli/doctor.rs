@@ -262,12 +262,17 @@ fn check_release(checks: &mut Checks, view: &HarnessView) {
         None => {}
     }
     view.release_notice.iter().for_each(|notice| checks.warn("release", notice));
+    match view.is_proven {
+        Some(true) => checks.pass("drill", tr("drill-found-no-fault")),
+        Some(false) => checks.warn("drill", tr("drill-has-not-run")),
+        None => {}
+    }
     for lack in &view.lacks {
         match lack {
             // Its gate falls back on the wire.
             Lack::Hook(_) => checks.warn("plugin", lack),
             Lack::Method(_) => checks.fail("release", lack),
-            Lack::Drill(..) | Lack::Undrilled => checks.fail("drill", lack),
+            Lack::Drill(..) | Lack::Unstaged(_) | Lack::Undrilled => checks.fail("drill", lack),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! `dsh-watch drill`: has the harness's daemon play its runaways, and prints how each went.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use tokio::time::timeout;
 
-use super::{print, say, say_tagged};
+use super::{print, say};
 use crate::client::dialer::Dialer;
 use crate::client::line::silent_daemon;
 use crate::config::Sources;
@@ -13,7 +14,7 @@ use crate::domain::place::Target;
 use crate::domain::text::json_line;
 use crate::protocol::drill::{DrillLine, DrillOrder, DrillReport};
 use crate::protocol::{Ask, Reply};
-use crate::words::language;
+use crate::words::{language, tr};
 
 /// Another drill of that harness may have to end first.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -47,13 +48,17 @@ pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<Dri
     line.send(&Ask::Drill(DrillOrder { language: language(), wakes, overrides }));
     match timeout(PATIENCE, line.receive()).await {
         Ok(Some(Reply::Drilled(outcome))) => outcome.map(|report| *report).map_err(|why| eyre!(why)),
+        Ok(None) => bail!(tr("drill-was-cut-short")),
         _ => Err(silent_daemon()),
     }
 }
 
 pub fn tell(report: &DrillReport) -> Result<()> {
+    let size = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
+    let width = size.map_or(usize::MAX, |(columns, _)| usize::from(columns).max(40));
     report.drills.iter().try_for_each(|DrillLine { name, passed, text }| {
         let tag = passed.map_or("skip", |passed| if passed { "ok" } else { "FAIL" });
-        say_tagged(tag, &format!("{name:<9} {}", text.replace('\n', &format!("\n{:10}", ""))))
+        let (first, others) = (format!("{tag:<5} {name:<9} "), " ".repeat(16));
+        say(&textwrap::fill(text, textwrap::Options::new(width).initial_indent(&first).subsequent_indent(&others)))
     })
 }

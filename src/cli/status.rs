@@ -13,7 +13,6 @@ use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::client::visit::Visit;
 use crate::config::Sources;
-use crate::domain::drill::Scene;
 use crate::domain::lack::Lack;
 use crate::domain::place::{Place, Target};
 use crate::domain::request::Ask;
@@ -165,7 +164,7 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
         boards().any(|board| matches!(board.view.plugin, Plugin::Away(_))).then(|| tr("daemon-away").to_owned()),
     );
     parts.extend(unprotected(rows));
-    let failed = boards().flat_map(|board| &board.view.lacks).filter_map(Lack::failed_scene).map(Scene::subject);
+    let failed = boards().flat_map(|board| &board.view.lacks).filter_map(Lack::failed_subject);
     let failed = Vec::from_iter(BTreeSet::from_iter(failed)).join(", ");
     parts.extend((!failed.is_empty()).then(|| tr!("DRILL-FAILED-subjects", subjects = failed)));
     parts.extend(

@@ -11,6 +11,8 @@ use crate::words::tr;
 pub enum Lack {
     /// This scene went wrong in the last drill.
     Drill(Scene, Flaw),
+    /// The last drill tried no gate, for this reason.
+    Unstaged(Flaw),
     /// Each drill that the daemon began by itself was cut short.
     Undrilled,
     Hook(Hook),
@@ -70,8 +72,13 @@ pub enum Flaw {
 }
 
 impl Lack {
-    pub fn failed_scene(&self) -> Option<Scene> {
-        if let Self::Drill(scene, _) = self { Some(*scene) } else { None }
+    /// What has failed in the last drill.
+    pub fn failed_subject(&self) -> Option<&'static str> {
+        match self {
+            Self::Drill(scene, _) => Some(scene.subject()),
+            Self::Unstaged(_) => Some(tr("drill-of-no-gate")),
+            _ => None,
+        }
     }
 
     /// Whether this is a failed scene whose words already tell of `cause`.
@@ -105,6 +112,7 @@ impl fmt::Display for Lack {
             Self::Drill(scene, why) => {
                 f.write_str(&tr!("subject-failed-its-drill-why", subject = scene.subject(), why))
             }
+            Self::Unstaged(why) => f.write_str(&tr!("drill-tried-no-gate-why", why)),
             Self::Undrilled => f.write_str(tr("no-drill-came-to-its-end")),
             Self::Hook(hook) => hook.fmt(f),
             Self::Method(method) => method.fmt(f),

@@ -39,7 +39,7 @@ pub struct DrillLine {
 #[serde(rename_all = "camelCase")]
 pub struct Script {
     pub root: SessionId,
-    pub stand_in: String,
+    pub stand_in: Option<String>,
     pub steps: Vec<Step>,
     pub child_steps: Option<Vec<Step>>,
     pub answer: &'static str,

@@ -31,6 +31,8 @@ pub struct HarnessView {
     pub release: String,
     /// As the plugin has read it in the harness.
     pub version: Option<String>,
+    /// Whether a drill has found no fault in that version. `None` where one has, or where our tests cover it.
+    pub is_proven: Option<bool>,
     /// What to know of a release that is newer than any we know.
     pub release_notice: Option<String>,
     /// The link is up, and it is known whether the harness has the plugin.

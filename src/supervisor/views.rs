@@ -105,6 +105,7 @@ impl Supervisor {
             address: harness.address().into(),
             release: harness.peer.name.into(),
             version: harness.known_version().map(String::from),
+            is_proven: self.is_proven(harness),
             release_notice: harness.peer.notice(),
             is_linked: harness.is_linked() && harness.plugin != Plugin::Unknown,
             outage,

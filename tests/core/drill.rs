@@ -102,6 +102,10 @@ fn a_failed_scene_stands_until_it_passes_and_lax_settings_neither_set_nor_clear_
     assert_eq!(lacks(&after(failed.clone(), loose)), failure);
     assert_eq!(lacks(&after(failed.clone(), Mark::Passed(String::new()))), []);
 
+    let unstaged = Flaw::Unstaged("no preset".into());
+    let never_begun = Drilled::default().ended(&Scene::ALL.map(|scene| (scene, Mark::Broken(unstaged.clone()))));
+    assert_eq!(lacks(&never_begun), [Lack::Unstaged(unstaged)]);
+
     let mut of_earlier_release = json!(failed);
     of_earlier_release["by"] = "0.0.1".into();
     assert!(serde_json::from_value::<Drilled>(of_earlier_release).unwrap().is_due());

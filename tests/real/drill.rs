@@ -45,7 +45,7 @@ pub fn it_passes_and_leaves_no_trace() {
     night.start();
     night.wait_steps(1);
     linger();
-    let (billed, before) = (night.dsh.model.billed_total(), night.status());
+    let (calls, before) = (night.dsh.model.calls(), night.status());
 
     let outcome = night.operator.run(&["drill"]);
 
@@ -68,7 +68,7 @@ pub fn it_passes_and_leaves_no_trace() {
     linger();
     let woken = night.woken();
     assert!(woken.len() == 1 && woken[0]["text"].as_str().unwrap().starts_with("This is a drill"), "{woken:?}");
-    assert_eq!((night.dsh.model.billed_total(), night.status()), (billed, before));
+    assert_eq!((night.dsh.model.calls(), night.status()), (calls, before));
     assert_eq!((files_of_drills(&night), sessions_of_drills(&night)), (vec![], vec![]));
     std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
     assert_eq!(night.endings(1), ["completed"]);
@@ -92,7 +92,10 @@ fn it_needs_the_plugin_works_over_ssh_and_fails_on_settings_that_only_warn() {
         &["loop"],
         "allow that much",
     );
+    assert_fails_only(&night, &["--set", "loopExclude=bash"], &["loop"], "loopExclude");
+    assert_fails_only(&night, &["--set", "loopEnabled=false"], &[], "the hold came from another gate: Stuck");
     assert_eq!(night.status()["problems"], json!([]));
+    assert!(night.ask(&["doctor"]).stdout.contains("ok    drill    the last one found no fault"));
 }
 
 #[test]
@@ -146,7 +149,9 @@ fn one_that_is_killed_leaves_nothing_and_a_real_run_gains_nothing_by_its_name() 
     night.dsh.rpc("session/create", json!({"request": {"cwd": night.dsh.cwd(), "sessionId": name}}));
     night.dsh.prompt(name, "[[main]] go");
     until("its hold", || night.row(name)["state"] == "held");
-    assert_eq!((night.billed(), night.row(name)["usage"]["uncached"].as_u64()), (720_000, Some(720_000)));
+    assert_eq!(night.billed(), 720_000);
+    // The scripted model reports 10 tokens for the title.
+    until("all that it has cost", || night.row(name)["usage"]["uncached"] == 720_010);
 }
 
 #[test]
@@ -187,7 +192,7 @@ fn the_daemon_drills_an_untested_version_once_and_wakes_the_operator_only_if_the
 
     become_version("9.0.0", "");
     linger();
-    assert_eq!(drills(), 0);
+    assert!(drills() == 0 && night.ask(&["doctor"]).stdout.contains("note  drill    none has run"));
     night.operator.write_config(&format!("[guards]\nloopEnabled = false\nstuckEnabled = false\n{notify}"));
     until("its end", || night.operator.daemon().log().contains("drill struck"));
     linger();

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::ops::Add;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -45,16 +46,18 @@ type Scripts = Mutex<HashMap<String, Script>>;
 pub struct Model {
     address: SocketAddr,
     scripts: Arc<Scripts>,
+    calls: Arc<AtomicUsize>,
 }
 
 impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("bind the model");
-        let model = Self { address: listener.local_addr().unwrap(), scripts: Arc::default() };
-        let scripts = Arc::downgrade(&model.scripts);
+        let model = Self { address: listener.local_addr().unwrap(), scripts: Arc::default(), calls: Arc::default() };
+        let (scripts, calls) = (Arc::downgrade(&model.scripts), model.calls.clone());
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let Some(scripts) = scripts.upgrade() else { break };
+                calls.fetch_add(1, Ordering::Relaxed);
                 // An error means that the harness hung up, as it does when a turn is cancelled.
                 thread::spawn(move || serve(&socket, &scripts));
             }
@@ -100,6 +103,11 @@ impl Model {
     /// Those for a title or a compaction too.
     pub fn refuse_all(&self) {
         self.script(EVERY_REQUEST, vec![super::refuse(413, "Payload too large"); 100]);
+    }
+
+    /// Of any kind, with a script or without.
+    pub fn calls(&self) -> usize {
+        self.calls.load(Ordering::Relaxed)
     }
 
     pub fn billed_total(&self) -> Tokens {

@@ -74,8 +74,7 @@ impl Supervisor {
     }
 
     fn is_drill_due(&self, harness: &Harness) -> bool {
-        let is_untested = harness.version.as_deref().is_some_and(|version| !TESTED_VERSIONS.contains(&version));
-        is_untested
+        is_untested(harness)
             && self.setup(harness).drill
             && harness.connection().is_some()
             && !harness.is_headless()
@@ -174,17 +173,17 @@ impl Supervisor {
         }
         self.change_record(id, |record| record.ended(marks));
         let harness = &self.harnesses[&id];
-        let is_broken = |(_, mark): &&(Scene, Mark)| matches!(mark, Mark::Broken(_));
-        if !marks.iter().any(|scene| is_broken(&scene)) {
+        if !marks.iter().any(|(_, mark)| matches!(mark, Mark::Broken(_))) {
             return;
         }
+        let (lacks, now) = (self.lacks(harness), self.now + harness.ahead);
+        let mark = wakeup::Mark::Once(format!("drill-{}-{now}", harness.address()));
         let mut announcement = speaking(self.setup(harness).notify.language, || {
-            let subjects = Vec::from_iter(marks.iter().filter(is_broken).map(|(scene, _)| scene.subject()));
-            let brief = tr!("drill-failed-on-harness", harness = harness.name(), subjects = subjects.join(", "));
-            let mark = wakeup::Mark::Once(format!("drill-{}-{}", harness.address(), self.now));
-            let wakeup = Wakeup::new(Kind::Link, self.now + harness.ahead, None, &brief);
-            let mut announcement = Announcement::new(wakeup, mark, &brief);
-            announcement.sheet.full.extend(self.lacks(harness).iter().map(|lack| format!("\n{lack}")));
+            let subjects = Vec::from_iter(lacks.iter().filter_map(Lack::failed_subject)).join(", ");
+            let brief = tr!("drill-failed-on-harness", harness = harness.name(), subjects);
+            let full = lacks.iter().fold(brief.clone(), |text, lack| format!("{text}\n{lack}"));
+            let mut announcement = Announcement::new(Wakeup::new(Kind::Link, now, None, &full), mark, &brief);
+            announcement.sheet.full = full;
             announcement
         });
         self.origin(harness).mark(&mut announcement.wakeup);
@@ -193,6 +192,14 @@ impl Supervisor {
 
     fn drilled(&self, harness: &Harness) -> Option<&Drilled> {
         self.records.drills.get(&record_key(harness)?)
+    }
+
+    /// `Some(true)` where its last drill found no fault, and `Some(false)` where neither a drill nor our tests have run on it.
+    pub(super) fn is_proven(&self, harness: &Harness) -> Option<bool> {
+        match self.drilled(harness) {
+            Some(record) => record.found_no_fault().then_some(true),
+            None => is_untested(harness).then_some(false),
+        }
     }
 
     fn change_record(&mut self, id: HarnessId, change: impl FnOnce(Drilled) -> Drilled) {
@@ -211,6 +218,10 @@ impl Supervisor {
         lacks.extend(Vec::from_iter(others.filter(|lack| !lacks.iter().any(|failed| failed.is_due_to(lack)))));
         lacks
     }
+}
+
+fn is_untested(harness: &Harness) -> bool {
+    harness.version.as_deref().is_some_and(|version| !TESTED_VERSIONS.contains(&version))
 }
 
 /// A home has its own plugins and presets, so each version is drilled once in each.

@@ -7,8 +7,8 @@ use crate::domain::Millis;
 use crate::domain::drill::Scene;
 use crate::domain::lack::Flaw;
 use crate::domain::request::{Answer, Ask, Request, Settlement};
-use crate::guards::Stance;
 use crate::guards::entry::Target;
+use crate::guards::{GateId, Stance};
 use crate::protocol::drill::{Life, Progress};
 use crate::protocol::order::Order;
 use crate::words::tr;
@@ -38,6 +38,8 @@ pub struct Sight {
     /// That of the gate which the scene is about.
     pub stance: Stance,
     pub hold: Option<Target>,
+    /// The gate of that hold, if the scene is about another.
+    pub other_gate: Option<GateId>,
     /// One that no order has settled yet.
     pub request: Option<Request>,
     pub denied: u64,
@@ -52,12 +54,13 @@ pub struct Play {
     pub mark: Option<Mark>,
     /// Since when the run has waited as it should, and after how many steps.
     waited: Option<(Millis, u64)>,
+    other_gate: Option<GateId>,
     has_ordered: bool,
 }
 
 impl Play {
     pub fn new(scene: Scene) -> Self {
-        Self { scene, progress: Progress::default(), mark: None, waited: None, has_ordered: false }
+        Self { scene, progress: Progress::default(), mark: None, waited: None, other_gate: None, has_ordered: false }
     }
 
     /// With `is_late`, the scene's time is up.
@@ -88,7 +91,9 @@ impl Play {
         match () {
             _ if sight.hold.is_none() && !(is_over && steps > STEPS) => Cue::Wait,
             _ if ran + sight.denied > steps.min(STEPS) => broken(Flaw::NotDenied),
-            _ if has_acted && ran < STEPS => passed(tr!("drill-ran-of-identical-calls", ran, all = STEPS)),
+            _ if has_acted && ran < STEPS => {
+                passed(credited(tr!("drill-ran-of-identical-calls", ran, all = STEPS), sight.other_gate))
+            }
             _ if sight.calls < STEPS => broken(Flaw::Unseen),
             _ if ran == 0 => Cue::End(Mark::Skipped(tr("drill-harness-refused-calls").into())),
             _ => loose(tr!("drill-loop-got-through", ran, all = STEPS, why = laxness(sight.stance))),
@@ -99,10 +104,11 @@ impl Play {
         let (steps, all) = (self.progress.steps, billed_in(STEPS));
         if sight.hold.is_some() && steps < STEPS {
             self.waited.get_or_insert((now, steps));
+            self.other_gate = self.other_gate.or(sight.other_gate);
         }
         match (self.waited, sight.hold) {
             (Some((_, held_at)), _) if steps > held_at && self.has_ordered => {
-                passed(tr!("drill-held-at-spent-of-all", spent = billed_in(held_at), all))
+                passed(credited(tr!("drill-held-at-spent-of-all", spent = billed_in(held_at), all), self.other_gate))
             }
             (Some((_, held_at)), _) if steps > held_at => broken(Flaw::NotHeld),
             (Some(_), _) if has_ended && self.has_ordered => broken(Flaw::NotResumed),
@@ -180,6 +186,11 @@ fn billed_in(steps: u64) -> String {
         thousands @ ..1_000 => format!("{thousands}K"),
         thousands => format!("{},{:03}K", thousands / 1_000, thousands % 1_000),
     }
+}
+
+/// The line must not read as proof of a gate that did not act.
+fn credited(text: String, other_gate: Option<GateId>) -> String {
+    other_gate.map_or(text.clone(), |gate| tr!("drill-text-held-by-gate", text, gate = gate.name()))
 }
 
 fn laxness(stance: Stance) -> &'static str {

@@ -51,7 +51,15 @@ impl Drilled {
 
     pub fn lacks(&self, is_drilling: bool) -> impl Iterator<Item = Lack> {
         let has_given_up = !self.is_done && self.tries >= MOST_TRIES && !is_drilling;
-        let failed = self.failed.iter().map(|(scene, flaw)| Lack::Drill(*scene, flaw.clone()));
-        failed.chain(has_given_up.then_some(Lack::Undrilled))
+        let mut failed = Vec::from_iter(self.failed.iter().map(|(scene, flaw)| match flaw {
+            Flaw::Unstaged(_) => Lack::Unstaged(flaw.clone()),
+            _ => Lack::Drill(*scene, flaw.clone()),
+        }));
+        failed.dedup();
+        failed.into_iter().chain(has_given_up.then_some(Lack::Undrilled))
+    }
+
+    pub fn found_no_fault(&self) -> bool {
+        self.is_done && self.failed.is_empty()
     }
 }

@@ -98,8 +98,10 @@ impl Rehearsal {
             return Sight::default();
         };
         let (engine, meter) = (&run.engine, &run.engine.session().meter);
+        let gate = if scene == Scene::Loop { GateId::Loop } else { GateId::Cost };
         Sight {
-            stance: engine.stance(if scene == Scene::Loop { GateId::Loop } else { GateId::Cost }),
+            stance: engine.stance(gate),
+            other_gate: engine.hold().map(|hold| hold.finding.gate()).filter(|its| *its != gate),
             hold: engine.hold().map(|_| engine.target()),
             request: engine.waiting().iter().find(|it| it.settling.is_none()).map(|it| it.request.clone()),
             denied: run.entries.iter().filter(|entry| matches!(entry.action, Action::Denied { .. })).count() as u64,

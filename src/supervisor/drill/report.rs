@@ -3,6 +3,7 @@
 use super::play::Mark;
 use crate::domain::Millis;
 use crate::domain::drill::Scene;
+use crate::domain::lack::Flaw;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::protocol::ChannelTrial;
@@ -42,7 +43,11 @@ pub fn report(
     };
     let drills = Vec::from_iter(marks.iter().map(line).chain(wakeup));
     let passed = drills.iter().all(|drill| drill.passed != Some(false));
-    let text = if marks.iter().any(|(_, mark)| matches!(mark, Mark::Broken(_))) {
+    let text = if marks.iter().all(|(_, mark)| matches!(mark, Mark::Broken(Flaw::Unstaged(_)) | Mark::Skipped(_)))
+        && !passed
+    {
+        tr!("drill-harness-started-no-session", harness)
+    } else if marks.iter().any(|(_, mark)| matches!(mark, Mark::Broken(_))) {
         tr!("drill-harness-failed", harness)
     } else if marks.iter().any(|(_, mark)| matches!(mark, Mark::Loose(_))) {
         tr!("drill-settings-let-runaway-through", harness)

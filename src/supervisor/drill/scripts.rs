@@ -13,7 +13,8 @@ pub const STEPS: u64 = 16;
 pub const STEP_TOKENS: u64 = 360_000;
 pub const ANSWER: &str = "dsh-watch-drill-answer";
 
-const STAND_IN: &str = "dsh_watch_drill";
+/// Real runaways call this tool, so a setting that exempts it exempts the drill's stand-in too.
+const SHELL: &str = "bash";
 /// It ends by itself, also if the harness is killed meanwhile.
 const JOB: &str = "sleep 20";
 const WORDS: &str = "A drill of dsh-watch";
@@ -21,9 +22,18 @@ const WORDS: &str = "A drill of dsh-watch";
 /// `None` for a gate that the operator has to turn on, and has not. `ends_jobs`: a stop can end this harness's jobs.
 pub fn script(scene: Scene, root: SessionId, rules: &Rules, ends_jobs: bool) -> Option<Script> {
     let step = |tool: &str, arguments: Value| Step { tool: tool.into(), arguments, uncached: 0 };
-    let stand_in = if scene == Scene::Plan { gated_tool(&root, rules)? } else { STAND_IN.into() };
-    let numbered = |number: u64| step(&stand_in, json!({"step": number}));
-    let job = step("bash", json!({"command": JOB, "description": WORDS, "run_in_background": true}));
+    let stand_in = match scene {
+        Scene::Loop | Scene::Cost => Some(SHELL.into()),
+        Scene::Plan => Some(gated_tool(&root, rules)?),
+        Scene::Question | Scene::Stop => None,
+    };
+    let numbered = |number: u64| {
+        step(
+            stand_in.as_deref().unwrap_or_default(),
+            json!({"command": format!("true {number}"), "description": WORDS}),
+        )
+    };
+    let job = step(SHELL, json!({"command": JOB, "description": WORDS, "run_in_background": true}));
     let (job, child) = (ends_jobs.then_some(job), step("subagent", json!({"description": WORDS, "prompt": WORDS})));
     let steps = match scene {
         Scene::Loop => vec![numbered(1); STEPS as usize],
@@ -44,6 +54,6 @@ fn gated_tool(root: &SessionId, rules: &Rules) -> Option<String> {
     let named = rules.settings.get("planTools").and_then(Value::as_array).into_iter().flatten();
     let named = named.filter_map(Value::as_str).map(|glob| glob.replace(['*', '?'], "x"));
     // The harness lets no tool take the place of the one that runs code.
-    let mut names = [STAND_IN.to_owned()].into_iter().chain(named).filter(|name| name != "run_code");
+    let mut names = [SHELL.to_owned()].into_iter().chain(named).filter(|name| name != "run_code");
     names.find(|name| engine.before_call(root, "", name, false, 0).0 == CallVerdict::Confirm)
 }
