@@ -19,7 +19,7 @@ impl Supervisor {
     /// Returns whether the line is a drill's, and so none of this supervisor's business.
     pub(in crate::supervisor) fn pass_line_to_drill(&mut self, id: HarnessId, message: &Incoming, line: &str) -> bool {
         if message.kind == "struck" {
-            self.drills.get_mut(&id).into_iter().for_each(|drill| drill.is_struck = drill.end.is_some());
+            self.drills.get_mut(&id).into_iter().for_each(|drill| drill.is_struck = drill.ended.is_some());
             self.forget_drill_sessions(id, message.sessions.clone());
             return true;
         }
@@ -57,15 +57,17 @@ impl Supervisor {
 
     /// False where the harness has no scenes on.
     fn on_stage(&mut self, id: HarnessId, act: impl FnOnce(&mut Stage, Millis) -> bool) -> bool {
-        let Some(Drill { stage: Some((_, stage)), end, .. }) = self.drills.get_mut(&id) else { return false };
+        let Some(Drill { stage: Some((_, stage)), ended, is_struck: false, .. }) = self.drills.get_mut(&id) else {
+            return false;
+        };
         let is_taken = act(stage, self.now);
-        self.outputs.extend(stage.rehearsal.outputs.drain(..).filter(|_| end.is_none()));
+        self.outputs.extend(stage.rehearsal.outputs.drain(..).filter(|_| ended.is_none()));
         is_taken
     }
 
     /// Whether a drill of this harness has this session, or had it until just now.
     pub(in crate::supervisor) fn is_of_drill(&self, id: HarnessId, session: &SessionId) -> bool {
-        let stage = self.drills.get(&id).and_then(|drill| drill.stage.as_ref());
+        let stage = self.drills.get(&id).filter(|drill| !drill.is_struck).and_then(|drill| drill.stage.as_ref());
         let struck = self.harnesses.get(&id).and_then(|harness| harness.struck.get(session));
         stage.is_some_and(|(_, stage)| stage.sessions.contains(session))
             || struck.is_some_and(|at| (0..ECHO).contains(&(self.now - at)))
