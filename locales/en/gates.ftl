@@ -53,6 +53,7 @@ disarmed-no-gate-or-timer-acts = Disarmed: no gate or timer acts on this run
 disconnected-unguarded-for-span = Disconnected{ $unguarded } for { $span }:{" "}
 and-unguarded = {" "}and unguarded
 no-step-or-call-was-made-meanwhile = no step or call was made meanwhile
+what-it-did-meanwhile-is-not-counted = what it did meanwhile can't be told from what came before
 steps-calls-and-cost-meanwhile = { $steps }, { $calls } and { $cost } meanwhile
 armed-again = Armed again
 run-will-be-resumed = The run will be resumed (try { $attempt }): { $cause }

@@ -45,6 +45,7 @@ disarmed-no-gate-or-timer-acts = 已撤防：闸门和计时器对此运行均�
 disconnected-unguarded-for-span = 连接断开{ $unguarded } { $span }：
 and-unguarded = 且无守护
 no-step-or-call-was-made-meanwhile = 期间没有新的步或调用
+what-it-did-meanwhile-is-not-counted = 无法区分期间和此前发生的事
 steps-calls-and-cost-meanwhile = 期间有 { $steps }、{ $calls }，花费 { $cost }
 armed-again = 已重新布防
 run-will-be-resumed = 运行将被恢复（第 { $attempt } 次）：{ $cause }

@@ -49,7 +49,7 @@ impl Run {
         let is_settled = self.is_settled();
         let OpenGap { since, before, until } = self.following.gap.take_if(|gap| is_settled && gap.has_ended())?;
         let (after, engine) = (self.totals(), &self.engine);
-        let before = before.unwrap_or(after);
+        let (uncounted, before) = (before.is_none(), before.unwrap_or(after));
         let cost = after.cost.since(before.cost);
         let gap = Gap {
             millis: until? - since,
@@ -58,6 +58,7 @@ impl Run {
             cost: cost.known,
             estimate: cost.estimate,
             lacks_usage: cost.unreported > 0,
+            uncounted,
             currency: engine.policy().prices.currency,
             unguarded: engine.is_enforcing(),
         };

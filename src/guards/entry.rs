@@ -242,6 +242,9 @@ pub struct Gap {
     /// Some of the steps came without usage.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_usage: bool,
+    /// The link went before the run's history was read, so the counts say nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncounted: bool,
     pub currency: Currency,
     /// Nothing else is known to have enforced the gates meanwhile.
     pub unguarded: bool,
@@ -315,7 +318,7 @@ impl fmt::Display for Action {
             Self::Lifted { by: Lift::Message, .. } => f.write_str(tr("person-spoke-fresh-guarded-turn-begins")),
             Self::Lifted { gate, by: Lift::GateOff, .. } => f.write_str(&tr!("gate-is-off", gate = gate.name())),
             Self::Disarmed => f.write_str(tr("disarmed-no-gate-or-timer-acts")),
-            Self::Gap(Gap { millis, steps, calls, cost, estimate, lacks_usage, currency, unguarded }) => {
+            Self::Gap(Gap { millis, steps, calls, cost, estimate, lacks_usage, uncounted, currency, unguarded }) => {
                 let (unpriced, unreported) = ((!estimate.is_zero()).into(), (*lacks_usage).into());
                 let cost = Cost { known: *cost, estimate: *estimate, unpriced, unreported };
                 f.write_str(&tr!(
@@ -324,6 +327,7 @@ impl fmt::Display for Action {
                     span = span(*millis)
                 ))?;
                 match (*steps as usize, *calls as usize) {
+                    _ if *uncounted => f.write_str(tr("what-it-did-meanwhile-is-not-counted")),
                     (0, 0) => f.write_str(tr("no-step-or-call-was-made-meanwhile")),
                     (steps, calls) => f.write_str(&tr!(
                         "steps-calls-and-cost-meanwhile",

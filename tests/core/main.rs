@@ -11,6 +11,7 @@ mod delivery;
 mod drill;
 mod evidence;
 mod faults;
+mod gaps;
 mod holds;
 mod keys;
 mod limits;

@@ -20,7 +20,9 @@ fn a_sub_agent_is_stopped_by_the_new_method_and_the_old_one_is_tried_once() {
         assert_eq!(outcome.code, 0, "{outcome:?}");
         night.wait_at_rest();
     }
-    assert_eq!(fs::read_to_string(night.dsh.home().join("lacked")).unwrap().lines().count(), 1);
+    // The other call is the daemon's check, when it connects, of which methods there are.
+    assert_eq!(fs::read_to_string(night.dsh.home().join("lacked")).unwrap().lines().count(), 2);
+    assert_eq!(night.status()["problems"], serde_json::json!([]));
 }
 
 #[test]
@@ -29,6 +31,8 @@ fn a_stop_that_finds_no_method_names_it() {
     let Outcome { code, stderr, .. } = night.ask(&["stop", "-s", &with_working_child(&night, "kid")]);
     let names = "no such method (subagents/interruptByParent, subagents/interruptByUser)";
     assert!(code == 1 && stderr.contains(names) && !stderr.contains("address"), "{stderr}");
+    let _guard = night.guard(&[]);
+    assert_eq!(night.row(&night.session)["protection"]["level"], "partial");
 }
 
 #[test]

@@ -30,6 +30,8 @@ fn a_silent_link_is_shown_and_a_row_says_what_the_gap_held() {
     let night = Night::with(healthy(3));
     let proxy = Proxy::start(night.dsh.port());
     let screen = night.attach_at(&proxy.url_for(&night.dsh.url()), &[]);
+    // The console can have its history before the daemon, which counts the gap. `status` waits for the daemon's.
+    assert_eq!(night.operator.run(&["status", "--url", &proxy.url_for(&night.dsh.url())]).code, 0);
     proxy.silence(true);
     let silenced = Instant::now();
     night.start();
