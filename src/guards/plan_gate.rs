@@ -13,7 +13,7 @@ use crate::domain::message::SIGNATURE;
 use crate::words::phrase;
 
 /// Code can make any call, and its deadline runs on while it waits, so the gate comes before the code itself.
-const CODE_TOOL: &str = "run_code";
+pub const CODE_TOOL: &str = "run_code";
 
 /// The entry of `planTools` that stands for every tool which is not known to be harmless.
 const AUTO: &str = "auto";

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::domain::SessionId;
 use crate::domain::drill::Scene;
-use crate::engine::{CallVerdict, Engine, Policies};
+use crate::guards::Settings;
+use crate::guards::plan_gate::{CODE_TOOL, GatedTools};
 use crate::guards::rules::Rules;
 use crate::protocol::drill::{Script, Step};
 
@@ -24,7 +25,7 @@ pub fn script(scene: Scene, root: SessionId, rules: &Rules, ends_jobs: bool) -> 
     let step = |tool: &str, arguments: Value| Step { tool: tool.into(), arguments, uncached: 0 };
     let stand_in = match scene {
         Scene::Loop | Scene::Cost => Some(SHELL.into()),
-        Scene::Plan => Some(gated_tool(&root, rules)?),
+        Scene::Plan => Some(gated_tool(&rules.policy().settings)?),
         Scene::Question | Scene::Stop => None,
     };
     let numbered = |number: u64| {
@@ -48,12 +49,9 @@ pub fn script(scene: Scene, root: SessionId, rules: &Rules, ends_jobs: bool) -> 
 }
 
 /// The name of a tool that the plan gate asks about under these settings.
-fn gated_tool(root: &SessionId, rules: &Rules) -> Option<String> {
-    let mut engine = Engine::new(root.clone(), Policies::new(rules, ""));
-    engine.set_enforcing(true);
-    let named = rules.settings.get("planTools").and_then(Value::as_array).into_iter().flatten();
-    let named = named.filter_map(Value::as_str).map(|glob| glob.replace(['*', '?'], "x"));
+fn gated_tool(settings: &Settings) -> Option<String> {
+    let gated = GatedTools::of(settings.all.enabled.then_some(&settings.plan));
+    let named = settings.plan.tools.iter().map(|glob| glob.replace(['*', '?'], "x"));
     // The harness lets no tool take the place of the one that runs code.
-    let mut names = [SHELL.to_owned()].into_iter().chain(named).filter(|name| name != "run_code");
-    names.find(|name| engine.before_call(root, "", name, false, 0).0 == CallVerdict::Confirm)
+    [SHELL.to_owned()].into_iter().chain(named).find(|name| name != CODE_TOOL && gated.has(name))
 }
