@@ -34,6 +34,7 @@ pub struct Wire {
     /// Those that came before the link.
     postponed: Vec<(SessionId, ReadRequest, Option<PathBuf>)>,
     probe: Option<Task>,
+    method_check: Option<Task>,
     sink: Sink,
 }
 
@@ -49,7 +50,17 @@ impl Wire {
             }
             events.tell_of_wire(Input::Link(id, event));
         });
-        Ok(Self { id, http, link, linked, reader: Reader::default(), postponed: Vec::new(), probe: None, sink })
+        Ok(Self {
+            id,
+            http,
+            link,
+            linked,
+            reader: Reader::default(),
+            postponed: Vec::new(),
+            probe: None,
+            method_check: None,
+            sink,
+        })
     }
 
     /// A harness that was restarted has a new token, and a client may have a newer cookie.
@@ -76,13 +87,14 @@ impl Wire {
         });
     }
 
-    pub fn check_methods(&self) {
-        let (id, http, sink) = (self.id, self.http.clone(), self.sink.clone());
-        tokio::spawn(async move {
-            if let Ok(lacking) = http.lacking_methods().await {
+    pub fn check_methods(&mut self) {
+        let Some(link) = self.link.get().cloned() else { return };
+        let (id, sink) = (self.id, self.sink.clone());
+        self.method_check = Some(Task::spawn(async move {
+            if let Ok(lacking) = link.lacking_methods().await {
                 sink.tell_of_wire(Input::MethodsChecked(id, lacking));
             }
-        });
+        }));
     }
 
     pub fn read(&mut self, root: SessionId, request: ReadRequest, home: Option<PathBuf>) {

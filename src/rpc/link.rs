@@ -13,6 +13,7 @@ use crate::decode::Detail;
 use crate::domain::Seq;
 use crate::domain::catalog::PluginRow;
 use crate::domain::command::{Address, Command};
+use crate::domain::lack::Method;
 use crate::domain::link::{Greeting, LinkEvent};
 use crate::domain::link_error::RpcError;
 use crate::domain::usage::Route;
@@ -96,6 +97,11 @@ impl Link {
 
     pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
         self.now_connected()?.wire.plugins().await
+    }
+
+    /// It waits for the link, since a new connection is announced just before it can be used.
+    pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
+        self.connected().await.ok_or(RpcError::Down)?.wire.lacking_methods().await
     }
 
     /// Drops a connection that may only look open.

@@ -27,13 +27,10 @@ impl Http {
         self.probe("none").await.is_ok_and(|status| status != StatusCode::UNAUTHORIZED)
     }
 
-    /// Those that guarding needs, that a harness of its release should have, and that it doesn't.
-    pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
-        let (release, mut lacking) = (Release::detect(self).await?, Vec::new());
-        // The dotted wire belongs to one release, which no longer changes.
-        let is_needed =
-            |method: &Method| release != Release::V0_1_0 && (*method != Method::KillJob || release.peer().can.end_jobs);
-        for method in Method::ALL.into_iter().filter(is_needed) {
+    /// Those of the `needed` methods that the harness has under none of their names.
+    pub(super) async fn lacking(&self, needed: impl Iterator<Item = Method>) -> Result<Vec<Method>, RpcError> {
+        let mut lacking = Vec::new();
+        for method in needed {
             let statuses = try_join_all(method.names().iter().map(|name| self.probe(name))).await?;
             lacking.extend(statuses.iter().all(|status| *status == StatusCode::NOT_FOUND).then_some(method));
         }

@@ -12,6 +12,7 @@ use super::{dotted, shapes, slash};
 use crate::decode::Detail;
 use crate::domain::catalog::{Peer, PluginRow};
 use crate::domain::command::{Address, Command};
+use crate::domain::lack::Method;
 use crate::domain::link::HostEvent;
 use crate::domain::link_error::{Oddity, RpcError};
 use crate::domain::message::Lane;
@@ -71,6 +72,14 @@ impl Wire {
 
     pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {
         Call::new("pluginInventory/list", json!({})).send(&self.http, shapes::plugins).await
+    }
+
+    /// Those that guarding needs, that a harness of this release should have, and that it doesn't.
+    pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
+        // The dotted wire belongs to one release, which no longer changes.
+        let (is_slash, ends_jobs) = (matches!(self.dialect, Dialect::Slash(_)), self.peer.can.end_jobs);
+        let is_needed = move |method: &Method| is_slash && (*method != Method::KillJob || ends_jobs);
+        self.http.lacking(Method::ALL.into_iter().filter(is_needed)).await
     }
 
     /// The end of a log, and what follows it. This may load a cold root session and write to its log.
