@@ -31,7 +31,7 @@ pub struct HarnessView {
     pub release: String,
     /// As the plugin has read it in the harness.
     pub version: Option<String>,
-    /// Whether a drill has found no fault in that version. `None` where one has, or where our tests cover it.
+    /// True where its last drill found no fault, and false where neither a drill nor our tests have run on that version.
     pub is_proven: Option<bool>,
     /// What to know of a release that is newer than any we know.
     pub release_notice: Option<String>,

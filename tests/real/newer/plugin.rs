@@ -1,6 +1,7 @@
 //! Changes that the plugin meets.
 
 use super::*;
+use crate::plugin::gates::change_route_and_be_held;
 
 #[test]
 fn the_login_comes_from_the_entry_list_and_the_route_stays_closed() {
@@ -34,12 +35,7 @@ fn an_unknown_tool_waits_for_the_plan_gate_and_a_harmless_one_does_not() {
 #[test]
 fn a_change_of_route_is_held_without_the_request_hook() {
     let night = changed("route", [say("One").usage(1_000, 200_000), say("Two")]).with_plugin("routeHold = true");
-    night.start();
-    night.endings(1);
-    let request = json!({"sessionId": night.session, "provider": "deepseek-official", "model": "deepseek-v4-pro"});
-    night.dsh.rpc("session/selectModel", json!({"request": request}));
-    night.dsh.prompt(&night.session, "precious words");
-    night.wait_held(1);
+    change_route_and_be_held(&night);
     assert_eq!(night.dsh.model.request_count("main"), 1);
     assert_eq!(night.ask(&["release", "-s", &night.session]).code, 0);
     assert_eq!(night.endings(2)[1], "completed");

@@ -110,14 +110,19 @@ fn a_held_sub_agent_is_released_on_its_root_at_no_cost_to_the_root() {
     assert_eq!(night.dsh.model.requests("main").len(), 2);
 }
 
-pub fn route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message() {
-    let night = Night::plugged("routeHold = true", [say("One").usage(1_000, 200_000), say("Two")]);
+/// After a first turn, "precious words" are sent on another model.
+pub fn change_route_and_be_held(night: &Night) {
     night.start();
     night.endings(1);
     let request = json!({"sessionId": night.session, "provider": "deepseek-official", "model": "deepseek-v4-pro"});
     night.dsh.rpc("session/selectModel", json!({"request": request}));
     night.dsh.prompt(&night.session, "precious words");
     night.wait_held(1);
+}
+
+pub fn route_hold_comes_before_the_first_request_and_a_cancel_loses_no_message() {
+    let night = Night::plugged("routeHold = true", [say("One").usage(1_000, 200_000), say("Two")]);
+    change_route_and_be_held(&night);
     night.dsh.rpc("session/cancel", json!({"request": {"sessionId": night.session}}));
     assert_eq!((night.endings(2)[1].as_str(), night.dsh.model.requests("main").len()), ("aborted", 1));
 
