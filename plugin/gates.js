@@ -82,6 +82,8 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
     if (verdict.kind === "confirm") {
       const root = runs.rootOf(agent.session);
       verdict = await cards.confirm(root, runs.turnOf(root), { agent, tool, callId }, signal);
+      // The checkpoint comes only now, so that what a person edits while the card is up is not taken for the run's.
+      if (verdict.kind === "go") await verdicts.ask(agent, { hook: "approved", callId, tool }, signal);
     }
     if (verdict.kind !== "deny") return next();
     return { kind: "deny", reason: verdict.reason, info: { name: "DshWatchDenied", code: "DENIED" } };

@@ -9,7 +9,8 @@ import { warn } from "./warn.js";
 /** @import {Agent, Question, Standing, Verdict} from "./types.js" */
 
 /**
- * `ticks` is how long the daemon has owed it a word. A `queued` one waits until other agents' steps are billed.
+ * `ticks` is how long the daemon has owed it a word. A `queued` one waits for a checkpoint, or until other
+ * agents' steps are billed.
  * @typedef {OpenAsk & {id: number, root: string, ticks: number, queued?: boolean}} Ask
  */
 

@@ -3,6 +3,7 @@
 
 pub mod app;
 pub mod board;
+pub mod checkpoint;
 pub mod cli;
 pub mod client;
 pub mod config;

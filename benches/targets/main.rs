@@ -6,6 +6,7 @@ mod support;
 mod attach;
 mod baseline;
 mod busy;
+mod checkpoints;
 mod figures;
 mod finished;
 mod frames;
@@ -47,6 +48,7 @@ enum Part {
     Start,
     LongStart,
     Idle,
+    Checkpoints,
     Report,
     Attach,
     Verdict,
@@ -70,6 +72,7 @@ fn main() {
             Part::Start => start::measure(&baseline(), other_client.as_deref()),
             Part::LongStart => start::measure_long(),
             Part::Idle => idle::measure(&baseline()),
+            Part::Checkpoints => checkpoints::measure(),
             Part::Report => report::measure(),
             Part::Attach => attach::measure(),
             Part::Verdict => verdict::measure(),

@@ -29,11 +29,11 @@ use self::modes::list::Selection;
 use self::modes::run::Stream;
 pub use self::modes::{Mode, Page};
 use self::outbox::Outbox;
+use crate::domain::changes::Changes;
 use crate::domain::notify::NotifySettings;
 use crate::domain::text::one_line;
 use crate::domain::ui::UiSettings;
 use crate::domain::wakeup::Wakeup;
-use crate::domain::workspace::Changes;
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::engine::Waiting;
 use crate::guards::entry::Entry;
@@ -69,7 +69,7 @@ pub struct WorkspaceLook {
     pub root: SessionId,
     /// The run's last sign of life when we looked.
     pub as_of: Millis,
-    /// `None` until git has answered, and where there is no repository on this machine.
+    /// `None` until they are read, and where the run's machine is reached only by a URL.
     pub changes: Option<Result<Changes, String>>,
 }
 

@@ -7,7 +7,7 @@ use super::Board;
 use crate::domain::result::RunResult;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
-use crate::domain::{MINUTE, Millis, SessionId, workspace};
+use crate::domain::{MINUTE, Millis, SessionId, changes};
 use crate::engine::Waiting;
 use crate::protocol::protection::{Protection, State};
 use crate::protocol::view::{Condition, Deferred, RunState, RunView};
@@ -116,7 +116,7 @@ impl Board {
     /// The short ids of the other runs that have worked in this run's folder since it `began`.
     pub fn workspace_sharers(&self, root: &SessionId, began: Millis) -> Vec<String> {
         let shares =
-            |row: &&RunView| row.id() != root && workspace::is_shared(self.workspace(row.id()), self.workspace(root));
+            |row: &&RunView| row.id() != root && changes::is_shared(self.workspace(row.id()), self.workspace(root));
         let was_active = |row: &&RunView| row.listing.running || row.last_active() >= began;
         self.rows.values().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
     }

@@ -75,6 +75,12 @@ pub enum Subcommand {
     Config,
     /// Tell what runs did and cost, from their stored logs. Needs no harness running
     Report(ReportArgs),
+    /// Print what a run changed, as a patch that `git apply` takes. Needs no harness running
+    Diff(DiffArgs),
+    /// Put back the files that a run changed. It shows what it would do, and asks. Needs no harness running
+    ///
+    /// It touches no other file and moves no branch, and --undo takes it back.
+    Rewind(RewindArgs),
     /// Play a stored log in the console
     Replay {
         /// A log, a session's folder or an exported ZIP. Without it, --session in $DSH_HOME/sessions
@@ -249,6 +255,51 @@ impl Which {
     pub fn names(&self, id: &str) -> bool {
         self.request.as_ref().is_none_or(|start| id.starts_with(&start.to_lowercase()))
     }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct DiffArgs {
+    /// Only these files or folders
+    pub paths: Vec<PathBuf>,
+    /// Only this turn
+    #[arg(long, value_name = "N")]
+    pub turn: Option<u32>,
+    /// A line for each file and commit, in place of the patch
+    #[arg(long)]
+    pub stat: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct RewindArgs {
+    /// Only these files or folders
+    pub paths: Vec<PathBuf>,
+    /// To before this turn. Without it, to before the run
+    #[arg(long, value_name = "N")]
+    pub turn: Option<u32>,
+    /// To this checkpoint of --list, such as the one before a destructive command
+    #[arg(long, value_name = "N", conflicts_with = "turn")]
+    pub checkpoint: Option<usize>,
+    /// List the run's checkpoints
+    #[arg(long, conflicts_with_all = ["paths", "turn", "checkpoint", "undo"])]
+    pub list: bool,
+    /// Take back the run's last rewind
+    #[arg(long, conflicts_with_all = ["paths", "turn", "checkpoint"])]
+    pub undo: bool,
+    /// Only show what it would do
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Don't ask
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Also overwrite files that have changed since the run left them
+    #[arg(long)]
+    pub force: bool,
+    /// For another machine's question: only show the plan, and name it
+    #[arg(long, hide = true)]
+    pub preview: bool,
+    /// Carry out only the plan with this name
+    #[arg(long, hide = true, value_name = "DIGEST")]
+    pub plan: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]

@@ -17,6 +17,7 @@ use crate::client::visit::Visit;
 use crate::config::{Config, Sources, outdated_prices};
 use crate::daemon::launch;
 use crate::delivery::letter::Purpose;
+use crate::domain::coverage::{Coverage, Gap};
 use crate::domain::lack::Lack;
 use crate::domain::money::Currency;
 use crate::domain::place::{Place, Target};
@@ -223,7 +224,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     }
     let visit = match Visit::open(
         &Dialer::new(access.clone(), sources.files()),
-        Watch { language: language(), ..Watch::default() },
+        Watch { language: language(), wants_coverage: true, ..Watch::default() },
     )
     .await
     {
@@ -236,11 +237,14 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     let mut visit = checks.or_fail("stream", visit)?;
 
     checks.or_fail("stream", visit.read(Instant::now() + READING).await)?;
+    let is_surveyed = |board: &Board| board.rows.values().all(|row| row.coverage != Coverage::Awaited);
+    checks.or_fail("stream", visit.wait(Instant::now() + READING, is_surveyed).await)?;
     let (board, view) = (&visit.board, &visit.board.view);
     check_release(checks, view);
     check_plugin(checks, &access, sources, &settings.config).await;
     check_records(checks, board, sources);
     check_protection(checks, board);
+    check_checkpoints(checks, board);
     check_budget(checks, board);
     // The daemon's list is from when it connected, and no harness says that a session's model has changed since.
     check_prices(checks, board, &access.listed().await.unwrap_or_default());
@@ -338,6 +342,42 @@ fn check_protection(checks: &mut Checks, board: &Board) {
             _ => checks.pass("gates", text),
         }
     }
+}
+
+/// One line or more for the folder of each loaded run.
+fn check_checkpoints(checks: &mut Checks, board: &Board) {
+    if matches!(board.view.plugin, Plugin::Absent | Plugin::Gone | Plugin::Failed(_)) {
+        return checks.warn("rewind", tr("doctor-checkpoints-need-plugin"));
+    }
+    let mut lines = BTreeSet::new();
+    for row in board.rows.values() {
+        let folder = one_line(&row.listing.cwd, 200);
+        let (surprises, usual): (Vec<_>, Vec<_>) = row.coverage.gaps().iter().partition(|gap| gap.is_surprise());
+        let gaps = Vec::from_iter(usual.iter().map(ToString::to_string)).join("; ");
+        match row.coverage {
+            Coverage::Unknown => {}
+            Coverage::NoPlugin => _ = lines.insert(("note", tr("doctor-checkpoints-need-plugin").into())),
+            Coverage::Awaited => _ = lines.insert(("note", tr!("doctor-checkpoints-awaited", folder))),
+            Coverage::Off => _ = lines.insert(("note", tr!("doctor-checkpoints-off", folder))),
+            _ if surprises.iter().any(|gap| matches!(gap, Gap::Folder(..))) => {}
+            _ if gaps.is_empty() && surprises.is_empty() => {
+                _ = lines.insert(("ok", tr!("doctor-checkpoints-cover", folder)))
+            }
+            _ if gaps.is_empty() => {}
+            _ => _ = lines.insert(("ok", tr!("doctor-checkpoints-cover-all-but", folder, gaps))),
+        }
+        lines.extend(surprises.into_iter().map(|gap| match gap {
+            Gap::Folder(..) => ("note", tr!("no-checkpoint-covers-gap", gap)),
+            _ => ("note", tr!("doctor-checkpoints-lack-in-folder", folder, gap)),
+        }));
+    }
+    if lines.is_empty() && board.view.plugin == Plugin::Connected {
+        match board.rules.policy().settings.checkpoints.enabled {
+            true => checks.pass("rewind", tr("doctor-checkpoints-on")),
+            false => checks.warn("rewind", tr("doctor-checkpoints-all-off")),
+        }
+    }
+    lines.into_iter().for_each(|(verdict, text)| checks.say(verdict, "rewind", text));
 }
 
 fn check_records(checks: &mut Checks, board: &Board, sources: &Sources) {

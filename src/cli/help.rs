@@ -22,12 +22,13 @@ const ANY_MACHINE: &[&str] = &["ssh", "harness"];
 
 const ONLY_THIS: &str = "Only this run: its id, or a unique start of it. Without it, all";
 const FITTING: &str = "The run: its id, or a unique start of it. Without it, the only run that the command fits";
+const THE_RUN: &str = "The run: its id, or a unique start of it";
 const TO_PLAY: &str = "The run: its id, or a unique start of it. It is needed where there are several";
 
 /// A command, what `--session` means to it, the other common flags that it heeds, and its examples.
 type Usage = (&'static str, Option<&'static str>, &'static [&'static str], &'static [&'static str]);
 
-const USAGES: [Usage; 29] = [
+const USAGES: [Usage; 31] = [
     ("setup", None, ANY_HARNESS, &["setup", "setup --daily-budget 20 --server none --yes"]),
     ("demo", None, &["set"], &["demo"]),
     ("guard", Some(ONLY_THIS), ALL, &["guard --wait", "guard --metrics 127.0.0.1:9464"]),
@@ -46,6 +47,8 @@ const USAGES: [Usage; 29] = [
     ("stop", Some(FITTING), ANY_HARNESS, &["stop --session 3f2a"]),
     ("config", None, &["ssh", "harness", "set"], &["config", "config --set preset=wild"]),
     ("report", Some(ONLY_THIS), ALL, &["report --since 12h", "report --set costTurnBudget=300K --json export.zip"]),
+    ("diff", Some(THE_RUN), ANY_MACHINE, &["diff --session 3f2a --stat", "diff --session 3f2a --turn 2 src"]),
+    ("rewind", Some(THE_RUN), ANY_MACHINE, &["rewind --session 3f2a", "rewind --session 3f2a --undo"]),
     ("replay", Some(TO_PLAY), ALL, &["replay --session 3f2a", "replay export.zip"]),
     ("doctor", None, ALL, &["doctor", "doctor --ssh box"]),
     ("drill", None, ALL, &["drill", "drill --ssh box --json"]),

@@ -2,6 +2,7 @@
 
 mod actions;
 mod args;
+mod changes;
 mod config;
 mod daemon;
 mod doctor;
@@ -36,7 +37,7 @@ use crate::client::{bridge, guard};
 use crate::config::LiveSettings;
 use crate::config::{ConfigError, Sources};
 use crate::daemon::Embedded;
-use crate::domain::place::{Place, Target};
+use crate::domain::place::Target;
 use crate::domain::secret::masked;
 use crate::domain::text::safe;
 use crate::harness::access::Access;
@@ -117,6 +118,11 @@ async fn run(args: Args) -> Result<()> {
             None => Ok(targets),
         }
     };
+    // A run's checkpoints are on its machine, and are there while no harness runs.
+    let of_checkpoints = async || match picked.is_none() && all().len() > 1 && changes::is_here(session, &sources) {
+        true => Result::<_>::Ok(Target::default()),
+        false => Ok(of_session().await?.swap_remove(0)),
+    };
     match args.command {
         None => {
             let settings = LiveSettings::load_or_last_good(&sources, store::state_dir().ok())?;
@@ -146,6 +152,10 @@ async fn run(args: Args) -> Result<()> {
         Some(Subcommand::Act(act)) => say(&actions::run(&of_session().await?, &sources, session, act).await?),
         Some(Subcommand::Report(asked)) => report::report(asked, session, &all(), &sources).await,
         Some(Subcommand::Replay { path }) => report::replay(path, session, &all(), &sources).await,
+        Some(Subcommand::Diff(asked)) => changes::diff::run(asked, session, &of_checkpoints().await?, &sources).await,
+        Some(Subcommand::Rewind(asked)) => {
+            changes::rewind::run(asked, session, &of_checkpoints().await?, &sources).await
+        }
         Some(Subcommand::Doctor) => doctor::run(&all(), &sources).await,
         Some(Subcommand::Drill { json }) => drill::run(&one, &sources, json).await,
         Some(Subcommand::Completions { shell }) => {
@@ -160,7 +170,7 @@ async fn run(args: Args) -> Result<()> {
             bridge::run(home, files, Arc::new(find_run)).await
         }
         Some(Subcommand::Login) => login::run(&one, &sources).await,
-        Some(_) if matches!(one.place, Place::Ssh { .. }) => targets::run_there(&one, &sources).await,
+        Some(_) if targets::is_over_ssh(&one) => targets::run_there(&one, &sources).await,
         Some(Subcommand::Daemon { action }) => daemon::run(action, &sources).await,
         Some(Subcommand::Config) => print(&config::report(&sources)?),
         Some(Subcommand::Setup(asked)) => setup::run(asked, &one, &sources).await,

@@ -11,8 +11,8 @@ use crate::config::Sources;
 use crate::domain::place::{Place, SshHost, Target};
 use crate::domain::secret::Secret;
 use crate::domain::text::{one_line, safe};
-use crate::rpc::Endpoint;
 use crate::rpc::bridge::{Ask, Ran};
+use crate::rpc::{Endpoint, Tunnel};
 use crate::store;
 use crate::words::tr;
 
@@ -71,11 +71,20 @@ pub async fn run_there(target: &Target, sources: &Sources) -> Result<()> {
         }
     }
     let Some(tunnel) = access.http.tunnel() else { return Ok(()) };
-    let Ran { code, stdout, stderr } = tunnel.call(&Ask::Run { arguments }).await?;
-    print(&stdout)?;
+    let ran: Ran = tunnel.call(&Ask::Run { arguments }).await?;
+    print(&ran.stdout)?;
+    end_as(tunnel, &ran)
+}
+
+pub fn is_over_ssh(target: &Target) -> bool {
+    matches!(target.place, Place::Ssh { .. })
+}
+
+/// Passes on the standard error and the exit code of a call on the far machine.
+pub fn end_as(tunnel: &Tunnel, Ran { code, stderr, .. }: &Ran) -> Result<()> {
     let why = tr!("on-host-why", host = tunnel.host.as_str(), why = stderr.trim().trim_start_matches("dsh-watch: "));
     match code {
-        0 => Ok(std::io::stderr().write_all(safe(&stderr).as_bytes())?),
+        0 => Ok(std::io::stderr().write_all(safe(stderr).as_bytes())?),
         2 => bail!(WrongCall(why)),
         _ => bail!(why),
     }

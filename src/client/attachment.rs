@@ -44,7 +44,7 @@ pub struct Attachment {
 /// What a client with these settings asks of the daemon.
 pub fn watch_of(role: Role, session: Option<String>, settings: &LiveSettings) -> Watch {
     let language = if role == Role::Guard { Language::English } else { settings.config.language() };
-    Watch { role, language, session, overrides: settings.overrides(), entries_since: None }
+    Watch { role, language, session, overrides: settings.overrides(), ..Watch::default() }
 }
 
 impl Attachment {

@@ -17,8 +17,8 @@ use crate::domain::secret::Secret;
 use crate::protocol::{Files, Location, Opening};
 use crate::rpc::bridge::{self, Ask, GREETING, Login, Ran, Stream, VERSION};
 use crate::rpc::{Endpoint, Http, Release};
+use crate::store::discovery;
 use crate::store::logs::StoredRun;
-use crate::store::{discovery, workspace};
 
 const ASK_LIMIT: u64 = 1 << 20;
 /// Less than the other end waits before it takes the link for dead.
@@ -41,7 +41,7 @@ pub async fn run(dsh_home: PathBuf, files: Files, find_run: Arc<FindRun>) -> Res
 async fn serve(stream: Stream, dsh_home: PathBuf, files: Files, find_run: Arc<FindRun>) -> Result<()> {
     let (mut stream, mut line) = (BufReader::new(stream), String::new());
     (&mut stream).take(ASK_LIMIT).read_line(&mut line).await?;
-    let mut logs = None;
+    let mut attached = None;
     let answer = match serde_json::from_str(&line) {
         Ok(Ask::Dial) => {
             let mut harness = TcpStream::connect(&*harness(&dsh_home)?.socket_addresses()?).await?;
@@ -56,22 +56,24 @@ async fn serve(stream: Stream, dsh_home: PathBuf, files: Files, find_run: Arc<Fi
             Err(error) => spelled::<()>(Err(error)),
         },
         Ok(Ask::Login) => spelled(login(&dsh_home).await),
-        Ok(Ask::Run { arguments }) => spelled(run_self(&arguments).await),
-        Ok(Ask::Changes { folder, since }) => {
-            spelled(Ok(workspace::read(&folder, since).await.map(|read| read.map(|all| all.since(since)))))
-        }
+        Ok(Ask::Run { arguments }) => spelled(run_self(&arguments, Stdio::piped()).await),
+        Ok(Ask::Pipe { arguments }) => spelled(pipe_self(&arguments).await.map(|(ran, file)| {
+            attached = Some(file);
+            ran
+        })),
+        Ok(Ask::Changes { run }) => spelled(super::changes::of_run(run, files).await),
         Ok(Ask::Logs { path, session }) => {
             let packing = tokio::task::spawn_blocking(move || pack(&find_run(path, session.as_deref())?));
             spelled(packing.await?.map(|(file, journal)| {
-                logs = Some(tokio::fs::File::from_std(file));
+                attached = Some(file);
                 journal
             }))
         }
         Err(_) => spelled::<()>(Err(eyre!("dsh-watch is too old for that (version mismatch).\nUpgrade it there."))),
     };
     stream.write_all(answer?.as_bytes()).await?;
-    if let Some(file) = &mut logs {
-        tokio::io::copy(file, &mut stream).await?;
+    if let Some(file) = attached {
+        tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut stream).await?;
     }
     Ok(stream.shutdown().await?)
 }
@@ -122,13 +124,21 @@ async fn login(dsh_home: &Path) -> Result<Login> {
     Ok(Login { address: endpoint.to_string(), cookie: http.cookie().unwrap_or_default().0, release })
 }
 
-async fn run_self(arguments: &[String]) -> Result<Ran> {
+async fn run_self(arguments: &[String], stdout: Stdio) -> Result<Ran> {
     let mut command = Command::new(std::env::current_exe()?);
     // This machine's own names for other harnesses must not lead it elsewhere.
     command.arg("--here").args(arguments).env_remove("DSH_WATCH_URL").stdin(Stdio::null()).kill_on_drop(true);
-    let output = command.output().await?;
+    let output = command.stdout(stdout).stderr(Stdio::piped()).spawn()?.wait_with_output().await?;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(Ran { code: output.status.code().unwrap_or(1), stdout, stderr })
+    Ok(Ran { code: output.status.code().unwrap_or(1), stdout, stderr, piped: 0 })
+}
+
+/// Gives its standard output as a file.
+async fn pipe_self(arguments: &[String]) -> Result<(Ran, std::fs::File)> {
+    let mut file = tempfile::tempfile()?;
+    let ran = run_self(arguments, file.try_clone()?.into()).await?;
+    file.rewind()?;
+    Ok((Ran { piped: file.metadata()?.len(), ..ran }, file))
 }
 
 /// The run's logs as they are stored, and its journal.

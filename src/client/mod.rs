@@ -2,6 +2,7 @@
 
 pub mod attachment;
 pub mod bridge;
+pub mod changes;
 pub mod console;
 pub mod dialer;
 pub mod guard;

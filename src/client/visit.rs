@@ -88,7 +88,8 @@ impl Visit {
         Ok(outcome)
     }
 
-    async fn wait(&mut self, end: Instant, is_done: impl Fn(&Board) -> bool) -> Result<()> {
+    /// Returns when `is_done`, or at `end`.
+    pub async fn wait(&mut self, end: Instant, is_done: impl Fn(&Board) -> bool) -> Result<()> {
         while !is_done(&self.board) {
             for output in self.board.outputs.extract_if(.., |output| matches!(output, Output::Ask(_))) {
                 if let Output::Ask(ask) = output {

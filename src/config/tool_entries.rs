@@ -6,8 +6,8 @@ use super::names;
 use super::resolved::Config;
 use crate::domain::text::one_line;
 use crate::guards::Settings;
-use crate::guards::plan_gate::HARMLESS_TOOLS;
 use crate::guards::settings::names_tool;
+use crate::session::writing::HARMLESS_TOOLS;
 
 const NAME_LIMIT: usize = 80;
 
@@ -20,7 +20,7 @@ const CHANGING_TOOLS: &str = "apply_patch bash cordis_define cordis_run create_w
 impl Config {
     /// A line for each entry that the user added and that matches neither a known tool nor one of `offered`.
     pub fn unmatched_tools(&self, offered: &[String]) -> Vec<String> {
-        let known = HARMLESS_TOOLS.split(' ').chain(CHANGING_TOOLS.split(' '));
+        let known = HARMLESS_TOOLS.iter().copied().chain(CHANGING_TOOLS.split(' '));
         let tools: Vec<&str> = known.chain(offered.iter().map(String::as_str)).collect();
         let (defaults, general) = (Settings::default().values(), self.settings.values());
         let general = general.iter().map(|(key, value)| (key, value, self.origins[key].label().to_owned()));

@@ -15,6 +15,7 @@ use crate::decode::unparsed_count;
 use crate::domain::link::LinkEvent;
 use crate::protocol::Files;
 use crate::rpc::RpcError;
+use crate::store::checkpoints::Checkpoints;
 use crate::supervisor::messages::{ConnectionId, HarnessId, Input, Output};
 use crate::supervisor::{Machine, Supervisor, files_named_in};
 use crate::system::clock::{Jumps, duration, machine_name, now};
@@ -37,6 +38,7 @@ pub struct Driver {
     listeners: HashMap<String, Task>,
     client: calls::Client,
     jumps: Jumps,
+    checkpoints: Option<Checkpoints>,
 }
 
 impl Driver {
@@ -45,6 +47,7 @@ impl Driver {
         let ((first, events), (of_wires, wire_events)) = (unbounded_channel(), unbounded_channel());
         let sink = Sink { first, of_wires };
         let (writer, stored) = Writer::start(state_dir.clone(), sink.clone());
+        let checkpoints = state_dir.as_deref().map(Checkpoints::in_state_dir);
         let settings = SettingsFiles::start(state_dir, writer.clone(), sink.clone());
         for files in files_named_in(&stored.rows).into_iter().chain([own_files]) {
             settings.load(Some(files)).await;
@@ -67,6 +70,7 @@ impl Driver {
             listeners: HashMap::new(),
             client: calls::Client::default(),
             jumps: Jumps::from(now()),
+            checkpoints,
         }
     }
 
@@ -159,6 +163,10 @@ impl Driver {
             Output::Append(root, entry) => writer.append(root, entry),
             Output::Save(rows) => writer.save(rows),
             Output::Discovery(home, found) => writer.set_discovery(home, found.map(|(url, pid)| (url.0, pid))),
+            Output::Checkpoint(job) => {
+                let Some((checkpoints, sink)) = self.checkpoints.clone().zip(Some(sink.clone())) else { return };
+                tokio::task::spawn_blocking(move || sink.tell(Input::Checkpoint(checkpoints.carry_out(job))));
+            }
             Output::ScanHome(id, home) => {
                 let sink = sink.clone();
                 tokio::task::spawn_blocking(move || sink.tell(Input::HomeScanned(id, homes::scan(&home))));

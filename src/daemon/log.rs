@@ -2,6 +2,7 @@
 
 use tracing::{debug, info, warn};
 
+use crate::checkpoint::jobs::Done;
 use crate::domain::link::{FeedEvent, LinkEvent};
 use crate::follow::Read;
 use crate::protocol::plugin::Outgoing;
@@ -22,6 +23,8 @@ pub fn input(input: &Input) {
             info!(?root, command = command.name(), error = outcome.as_ref().err().map(|why| why.brief()), "executed");
         }
         Input::Called(channel, _, outcome) => info!(channel, failed = outcome.is_err(), "channel called"),
+        Input::Checkpoint(Done::Taken(root, Err(why))) => warn!(?root, %why, "no checkpoint"),
+        Input::Checkpoint(Done::Rewound(root, outcome)) => info!(?root, failed = outcome.is_err(), "rewound"),
         Input::Settings(files, _) => info!(config = ?files.config, "settings loaded"),
         Input::ClockSet(by) => warn!(by, "the clock was set"),
         _ => {}

@@ -99,7 +99,7 @@ impl Letter {
     pub fn heading(&self) -> String {
         match &self.wakeup {
             Wakeup { session: Some(_), title, machine, .. } => tr!("title-on-machine", title, machine),
-            Wakeup { kind: Kind::Link, machine, .. } => tr!("harness-on-machine", machine),
+            Wakeup { kind: Kind::Link | Kind::Disk, machine, .. } => tr!("harness-on-machine", machine),
             Wakeup { machine, .. } => tr!("dsh-watch-on-machine", machine),
         }
     }

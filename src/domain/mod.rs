@@ -2,7 +2,9 @@
 
 pub mod auxiliary;
 pub mod catalog;
+pub mod changes;
 pub mod command;
+pub mod coverage;
 pub mod drill;
 pub mod event;
 pub mod fault;
@@ -28,7 +30,6 @@ pub mod text;
 pub mod ui;
 pub mod usage;
 pub mod wakeup;
-pub mod workspace;
 
 use std::fmt;
 use std::sync::Arc;

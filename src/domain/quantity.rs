@@ -33,7 +33,17 @@ impl Unit {
     fn suffixes(self) -> &'static [(&'static str, u64)] {
         match self {
             Self::Count => &[("M", 1_000_000), ("K", 1_000)],
-            Self::Bytes => &[("KiB", 1_024), ("KB", 1_024), ("K", 1_024)],
+            Self::Bytes => &[
+                ("GiB", 1 << 30),
+                ("GB", 1 << 30),
+                ("G", 1 << 30),
+                ("MiB", 1 << 20),
+                ("MB", 1 << 20),
+                ("M", 1 << 20),
+                ("KiB", 1 << 10),
+                ("KB", 1 << 10),
+                ("K", 1 << 10),
+            ],
             Self::Millis => {
                 &[("d", DAY as u64), ("h", HOUR as u64), ("m", MINUTE as u64), ("s", SECOND as u64), ("ms", 1)]
             }
@@ -149,6 +159,7 @@ mod tests {
             (Unit::Count, "8h", None),
             (Unit::Count, "inf", None),
             (Unit::Bytes, "16 KB", Some(16_384.0)),
+            (Unit::Bytes, "1.5gb", Some(1_610_612_736.0)),
             (Unit::Percent, "50%", Some(50.0)),
         ] {
             assert_eq!(unit.parse(text), number, "{text}");

@@ -31,10 +31,12 @@ pub enum Table {
     Settings,
     /// By home and version of the harness: how its drills went.
     Drills,
+    /// By run: its open stretch of checkpoints, the size of its changes, and what its model is to be told of a rewind.
+    Checkpoints,
 }
 
 impl Table {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Spending,
         Self::Channels,
         Self::Letters,
@@ -46,6 +48,7 @@ impl Table {
         Self::Reports,
         Self::Settings,
         Self::Drills,
+        Self::Checkpoints,
     ];
 
     pub fn name(self) -> &'static str {
@@ -61,6 +64,7 @@ impl Table {
             Self::Reports => "reports",
             Self::Settings => "settings",
             Self::Drills => "drills",
+            Self::Checkpoints => "checkpoints",
         }
     }
 }

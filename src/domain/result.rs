@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::changes::Brief;
 use super::event::Todo;
 use super::text::one_line;
 use crate::words::tr;
@@ -51,6 +52,9 @@ pub struct RunResult {
     /// The oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_checks: Vec<FailedCheck>,
+    /// Of the whole run, where it has checkpoints.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Brief>,
 }
 
 /// A test, a build or another check that failed, and never passed afterwards.
@@ -64,9 +68,18 @@ pub struct FailedCheck {
 impl RunResult {
     /// Of a run of which nothing else is known.
     pub fn crash() -> Self {
-        let (notes, last_message, todos, task, failed_checks) = Default::default();
+        let (notes, last_message, todos, task, failed_checks, changes) = Default::default();
         let (kind, reason) = (ResultKind::Crashed, tr("harness-died-under-it").into());
-        Self { kind, reason, notes, last_message, todos, task, failed_checks }
+        Self { kind, reason, notes, last_message, todos, task, failed_checks, changes }
+    }
+
+    /// What a reviewer must not miss becomes its last notes.
+    pub fn add_changes(&mut self, changes: &Brief) {
+        for alert in changes.alerts.iter().map(ToString::to_string) {
+            self.reason += &format!("; {alert}");
+            self.notes.push(alert);
+        }
+        self.changes = Some(changes.clone());
     }
 
     /// Its line in a list of a run's tasks.

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::secret::{self, masked};
 use super::{HOUR, MINUTE, Millis, SECOND};
+use crate::words::tr;
 
 /// The most of any one text that is kept for showing. Gates judge the whole text before it is cut.
 pub const TEXT_LIMIT: usize = 256 * 1024;
@@ -104,6 +106,56 @@ pub fn tokens(count: u64) -> String {
     }
 }
 
+/// A number of bytes: `950 B`, `100 MiB`, `1.5 GiB`.
+pub fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let scaled = format!("{:.1}", bytes as f64 / (1_u64 << (10 * power)) as f64);
+    format!("{} {}", scaled.trim_end_matches(".0"), ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+}
+
+/// The first of any number of names, and how many there are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Names {
+    pub names: Vec<String>,
+    pub count: usize,
+}
+
+impl Names {
+    const KEPT: usize = 20;
+    const SHOWN: usize = 3;
+
+    pub fn of(all: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut names = Self::default();
+        all.into_iter().for_each(|name| names.push(name.as_ref()));
+        names
+    }
+
+    pub fn push(&mut self, name: &str) {
+        if self.names.len() < Self::KEPT {
+            self.names.push(one_line(name, 200));
+        }
+        self.count += 1;
+    }
+
+    /// Adds those of another look at the same things.
+    pub fn merge(&mut self, other: &Self) {
+        let new = Vec::from_iter(other.names.iter().filter(|name| !self.names.contains(name)));
+        new.into_iter().for_each(|name| self.push(name));
+        self.count = self.count.max(other.count);
+    }
+}
+
+/// Like `a, b, c and 4 more`.
+impl std::fmt::Display for Names {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let shown = &self.names[..self.names.len().min(Self::SHOWN)];
+        match self.count - shown.len() {
+            0 => f.write_str(&shown.join(", ")),
+            count => f.write_str(&tr!("names-and-count-more", names = shown.join(", "), count)),
+        }
+    }
+}
+
 /// A span in its two largest units: `8s`, `4m 05s`, `7h 12m`, `3d 4h`.
 pub fn span(millis: Millis) -> String {
     let millis = millis.max(0);
@@ -148,6 +200,7 @@ mod tests {
     fn numbers_are_spelled_short() {
         let counts = [0, 999, 1_000, 41_250, 360_000, 5_760_000].map(tokens);
         assert_eq!(counts, ["0", "999", "1K", "41.2K", "360K", "5.76M"]);
+        assert_eq!([0, 950, 100 << 20, 3 << 29].map(size), ["0 B", "950 B", "100 MiB", "1.5 GiB"]);
         let spans = [-5, 8_900, 600_000, 245_000, 26_000_000, 274_000_000].map(span);
         assert_eq!(spans, ["0s", "8s", "10m", "4m 05s", "7h 13m", "3d 4h"]);
         assert_eq!([-1, 1, 522_000, 3_600_000].map(countdown), ["0:00", "0:01", "8:42", "1:00:00"]);

@@ -20,13 +20,14 @@ pub enum Kind {
     Failed,
     Stalled,
     Link,
+    Disk,
     /// Of a channel, or its answer to a button. It is sent whatever the settings name.
     #[default]
     Test,
 }
 
 impl Kind {
-    pub const NAMED: [(&str, Self); 8] = [
+    pub const NAMED: [(&str, Self); 9] = [
         (phrase("waiting"), Self::Waiting),
         (phrase("timeout"), Self::Timeout),
         (phrase("gate"), Self::Gate),
@@ -35,6 +36,7 @@ impl Kind {
         (phrase("failed"), Self::Failed),
         (phrase("stalled"), Self::Stalled),
         (phrase("link"), Self::Link),
+        (phrase("disk"), Self::Disk),
     ];
 
     pub fn name(self) -> &'static str {

@@ -161,7 +161,7 @@ impl Engine {
         &self.policies
     }
 
-    fn policy_of(&self, agent: &SessionId) -> &Arc<Policy> {
+    pub fn policy_of(&self, agent: &SessionId) -> &Arc<Policy> {
         self.policies.of(agent)
     }
 

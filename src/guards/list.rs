@@ -87,6 +87,8 @@ macro_rules! gates {
             pub timers: timer::Settings,
             #[serde(flatten)]
             pub recovery: recovery::Settings,
+            #[serde(flatten)]
+            pub checkpoints: checkpoints::Settings,
         }
 
         /// What all gates remember of one run.

@@ -2,6 +2,7 @@
 //!
 //! A gate is one file that implements [`Gate`], and one line in the list below.
 
+pub mod checkpoints;
 pub mod cost_fuse;
 pub mod daily;
 pub mod entry;

@@ -3,7 +3,7 @@
 use super::Finding;
 use crate::domain::Millis;
 use crate::domain::message::{APPROVAL_TIMED_OUT, QUESTION_TIMED_OUT, RUN_HAD_ENDED, SIGNATURE};
-use crate::domain::text::span;
+use crate::domain::text::{Names, span};
 use crate::session::workflows::Workflow;
 use crate::words::tr;
 
@@ -24,6 +24,24 @@ pub fn cut(finding: &Finding) -> String {
     format!(
         "{SIGNATURE} Your last reply was cut off: {finding}. No person interrupted you. \
          Continue the work with its next concrete step, and keep it short. If it loops again the run is held."
+    )
+}
+
+/// `written` are the files that have other content now.
+pub fn rewind(is_undo: bool, written: &Names, deleted: &Names) -> String {
+    let listed = |what: &str, files: &Names| match files.count - files.names.len() {
+        _ if files.count == 0 => String::new(),
+        0 => format!(" {what}: {:?}.", files.names),
+        more => format!(" {what}: {:?} and {more} more.", files.names),
+    };
+    let what = match is_undo {
+        true => "undid a rewind, so these files are again as they were before it",
+        false => "rewound changes of yours, so these files are as they were before you changed them",
+    };
+    format!(
+        "{SIGNATURE} The operator {what}.{}{} No commit or branch was changed. Read a file again before you rely on it.",
+        listed("Put back", written),
+        listed("Deleted", deleted)
     )
 }
 

@@ -10,6 +10,7 @@ use super::{About, CallObjection, Gate, Seen, Stance, Verdict};
 use crate::domain::SessionId;
 use crate::domain::event::{Body, Call};
 use crate::domain::message::SIGNATURE;
+use crate::session::writing::HARMLESS_TOOLS;
 use crate::words::phrase;
 
 /// Code can make any call, and its deadline runs on while it waits, so the gate comes before the code itself.
@@ -17,18 +18,6 @@ pub const CODE_TOOL: &str = "run_code";
 
 /// The entry of `planTools` that stands for every tool which is not known to be harmless.
 const AUTO: &str = "auto";
-
-/// They change nothing, or only lead to calls that are asked about. `docs/gates.md` gives the reasons. Each is a whole
-/// name, since a later tool of the same family may write.
-pub const HARMLESS_TOOLS: &str = "ask_user_question cordis_inspect_list cordis_inspect_query cordis_inspect_self \
-    cordis_stop cordis_undefine create_goal document_convert document_recalculate document_render exit_plan_mode \
-    get_goal glob grep interrupt_agent job_kill job_list job_output list_agents list_mcp_resource_templates \
-    list_mcp_resources list_subagent_models load_workspace_dependencies lsp office_convert office_recalculate \
-    office_render plugin_market present ralph read read_image read_mcp_resource report schedule_create \
-    schedule_delete schedule_list schedule_update send_message session_event_read session_event_search \
-    session_event_trace session_search session_trace skill spawn_teammate structured_output subagent subagent_fork \
-    team_task_create team_task_get team_task_list team_task_update todo_write update_goal wait_agent web_fetch \
-    web_search working_directory";
 
 table! {
     "planEnabled" enabled: bool = false, phrase("setting-planEnabled");
@@ -43,7 +32,7 @@ pub struct GatedTools {
     globs: Vec<String>,
     /// If set, so does every tool that is not among these.
     #[serde(rename = "confirmsAllBut")]
-    all_but: Option<Vec<&'static str>>,
+    all_but: Option<&'static [&'static str]>,
 }
 
 impl GatedTools {
@@ -54,7 +43,7 @@ impl GatedTools {
         globs.extend((!globs.is_empty()).then(|| CODE_TOOL.to_owned()));
         globs.sort();
         globs.dedup();
-        Self { globs, all_but: (!auto.is_empty()).then(|| HARMLESS_TOOLS.split(' ').collect()) }
+        Self { globs, all_but: (!auto.is_empty()).then_some(HARMLESS_TOOLS) }
     }
 
     pub fn has(&self, tool: &str) -> bool {

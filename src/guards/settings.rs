@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{GateId, Stance, recovery, timer};
+use super::{GateId, Stance, checkpoints, recovery, timer};
 use crate::domain::money::Currency;
 use crate::domain::prices::Prices;
 use crate::words::phrase;
@@ -88,10 +88,11 @@ impl super::Settings {
     pub fn groups() -> impl Iterator<Item = (&'static str, Explained)> {
         let gates = GateId::GATES.iter().map(|gate| (gate.about().name, gate.about().settings));
         let timers = (phrase("Timers"), timer::EXPLAINED);
-        [(phrase("all-gates"), EXPLAINED)]
-            .into_iter()
-            .chain(gates)
-            .chain([timers, (phrase("Recovery"), recovery::EXPLAINED)])
+        [(phrase("all-gates"), EXPLAINED)].into_iter().chain(gates).chain([
+            timers,
+            (phrase("Recovery"), recovery::EXPLAINED),
+            (phrase("Checkpoints"), checkpoints::EXPLAINED),
+        ])
     }
 }
 

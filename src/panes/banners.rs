@@ -4,7 +4,7 @@ use super::layout::{Lines, notice};
 use super::view::View;
 use crate::app::keys::Action;
 use crate::board::Board;
-use crate::domain::text::span;
+use crate::domain::text::{capitalized, span};
 use crate::domain::{Millis, SECOND};
 use crate::follow::run::History;
 use crate::protocol::view::Plugin;
@@ -62,6 +62,9 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
         {
             banners.push((tr("plan-gate-is-not-enforced").into(), theme.caution_banner));
         }
+        let gaps = app.board().rows.get(&engine.session().id).into_iter().flat_map(|row| row.coverage.gaps());
+        let gaps = gaps.filter(|gap| gap.is_surprise()).take(2);
+        banners.extend(gaps.map(|gap| (capitalized(&tr!("no-checkpoint-covers-gap", gap)), theme.warning)));
         banners.extend(engine.session().compaction_trouble().map(|(_, words)| (words, theme.caution_banner)));
         match &run.history {
             History::Whole => {}

@@ -10,6 +10,7 @@ use super::view::{View, money};
 use crate::app::Playback;
 use crate::board::Board;
 use crate::domain::SECOND;
+use crate::domain::coverage::Coverage;
 use crate::domain::money::Money;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{span, tokens};
@@ -21,7 +22,8 @@ use crate::words::tr;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
     let Some(run) = view.app.run() else { return all_sessions(view, width) };
-    let right = vec![link(view), "  ".into(), protection(view, run, width), " ".into()];
+    let mut right = vec![link(view), "  ".into(), protection(view, run, width), " ".into()];
+    right.extend(coverage(view, run, width).into_iter().flat_map(|word| [" ".into(), word, " ".into()]));
     let left = identity(view, run, width.saturating_sub(width_of(&right) + 2));
     vec![spread([" ".into()].into_iter().chain(left).collect(), right, width), meter(view, run, width)]
 }
@@ -91,6 +93,14 @@ fn protection(view: View, run: &Run, width: usize) -> Span<'static> {
     let protection = view.app.board().protection(&run.engine.session().id);
     let detail = if width >= 60 { protection.detail() } else { String::new() };
     Span::styled(format!("{}{detail}", protection.word()), view.style_of(&protection))
+}
+
+/// Without the plugin the header says already that the gates act over the wire, so this gives way sooner.
+fn coverage(view: View, run: &Run, width: usize) -> Option<Span<'static>> {
+    let coverage = &view.app.board().rows.get(&run.engine.session().id)?.coverage;
+    let (least_width, style) =
+        if *coverage == Coverage::NoPlugin { (100, view.theme.muted) } else { (60, view.theme.warning) };
+    coverage.word().filter(|_| width >= least_width && !view.app.is_demo).map(|word| Span::styled(word, style))
 }
 
 fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {

@@ -6,10 +6,10 @@ use super::framed::Card;
 use super::layout::{Lines, fit, hanging, paragraph};
 use super::view::View;
 use crate::app::keys::Action;
+use crate::domain::changes::{ChangedFile, Changes, Commit, Source, moved_words, shared_words};
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, countdown, span};
-use crate::domain::workspace::{ChangedFile, Commit, moved_words, shared_words};
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
@@ -104,16 +104,22 @@ pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
         sections.push((tr("earlier-tasks").into(), lines(&mut session.earlier_tasks().map(line))));
     }
     let changed = match view.app.changes() {
-        None => tr("no-git-repository-of-this-run").into(),
-        Some(Err(why)) => tr!("repository-cant-be-read-why", why),
-        Some(Ok(changes)) => {
-            let sharers = board.workspace_sharers(&session.id, session.work.first_began.unwrap_or(0));
-            let items = changes.commits.iter().map(Commit::words).chain(changes.files.iter().map(ChangedFile::words));
-            let moved = Some(board.workspace(&session.id)).filter(|now| *now != board.folder(&session.id));
-            let notes = shared_words(&sharers).into_iter().chain(moved.map(moved_words));
-            lines(&mut [changes.summary()].into_iter().chain(notes).chain(items))
-        }
+        None => tr("changes-are-not-known-here").into(),
+        Some(Err(why)) => why.clone(),
+        Some(Ok(changes)) => lines(&mut changes_in_full(view, run, changes).into_iter()),
     };
-    sections.push((tr("changed-since-run-began").into(), changed));
+    sections.push((tr("Changed").into(), changed));
     sections
+}
+
+fn changes_in_full(view: View, run: &Run, changes: &Changes) -> Vec<String> {
+    let (session, board) = (run.engine.session(), view.app.board());
+    let mut notes = Vec::from_iter(changes.notes(true));
+    if changes.source == Source::Guess {
+        let sharers = board.workspace_sharers(&session.id, session.work.first_began.unwrap_or(0));
+        let moved = Some(board.workspace(&session.id)).filter(|now| *now != board.folder(&session.id));
+        notes.extend(shared_words(&sharers).into_iter().chain(moved.map(moved_words)));
+    }
+    let items = changes.commits.iter().map(Commit::words).chain(changes.files.iter().map(ChangedFile::words));
+    [changes.summary()].into_iter().chain(notes).chain(items).collect()
 }

@@ -19,6 +19,7 @@ use serde_json::{Map, Value};
 use self::drill::{DrillOrder, DrillReport};
 use self::order::{Order, Outcome};
 use self::view::{HarnessView, RunView};
+use crate::checkpoint::jobs::{AtWork, RewindOrder};
 use crate::delivery::error::CallError;
 use crate::delivery::letter::Purpose;
 use crate::domain::secret::Secret;
@@ -122,6 +123,9 @@ pub struct Watch {
     pub overrides: Map<String, Value>,
     /// After a lost connection: the entries from this time on are sent again.
     pub entries_since: Option<Millis>,
+    /// It has the runs' folders looked at for what checkpoints would leave out, as a console does.
+    #[serde(default)]
+    pub wants_coverage: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -162,6 +166,10 @@ pub enum Ask {
     /// Asks for the stored reports of these runs.
     Reports(Vec<SessionId>),
     KeepReport(SessionId, Value),
+    /// Has the run's record of checkpoints brought up to now. The answer is [`Reply::Checkpointed`].
+    Checkpoint(SessionId),
+    /// The answer is [`Reply::Rewound`]. The rewind goes on if the client ends.
+    Rewind(RewindOrder),
     /// The plugin is being installed: has the patch file touched until a harness leaves its mark in `presence`.
     RemindHarnesses {
         patch_file: PathBuf,
@@ -209,6 +217,9 @@ pub enum Reply {
         order: Order,
     },
     Reports(BTreeMap<SessionId, Value>),
+    Checkpointed(AtWork),
+    /// The error says how far it came, and what to do.
+    Rewound(Result<(), String>),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -125,7 +125,7 @@ pub enum Outgoing {
         #[serde(flatten)]
         verdict: Verdict,
     },
-    /// The ask will wait: for a person, or if it is `queued` for the steps of other agents.
+    /// The ask will wait: for a person, or if it is `queued` for a checkpoint or the steps of other agents.
     Paused {
         id: Value,
         queued: bool,

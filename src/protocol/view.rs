@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::plugin::Trouble;
 use super::protection::Protection;
 use crate::domain::command::Address;
+use crate::domain::coverage::Coverage;
 use crate::domain::lack::Lack;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
@@ -108,6 +109,8 @@ pub struct RunView {
     pub is_headless: bool,
     pub condition: Condition,
     pub protection: Protection,
+    #[serde(default)]
+    pub coverage: Coverage,
     /// `None` for a run that is not read, as it has long been at rest.
     pub state: Option<RunState>,
 }

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::Report;
 use super::run::RunReport;
+use crate::domain::changes::{Alert, AlertKind, Changes, Source};
+use crate::domain::coverage::Gap;
 use crate::domain::secret::masked;
 use crate::domain::signal::Signal;
 use crate::domain::text::one_line;
@@ -62,10 +64,8 @@ fn session(report: &Report, run: &RunReport) -> Value {
         "asked": run.asked,
         "retries": run.retries.0,
         "failed_compactions": run.failed_compactions.0,
-        "git": run.changes.as_ref().map(|read| match read {
-            Ok(changes) => with(json!(changes), json!({"shared_with": run.sharers})),
-            Err(problem) => json!({"problem": problem}),
-        }),
+        "changes": run.changes.as_ref().map(changes),
+        "git": run.changes.as_ref().and_then(git),
         "began": (run.began > 0).then_some(run.began),
         "ended": (run.ended > 0).then_some(run.ended),
         "turns": run.turns,
@@ -82,10 +82,45 @@ fn session(report: &Report, run: &RunReport) -> Value {
     with(totals(report, &[run]), own)
 }
 
-/// By the file tools, and by any other means as git knows them.
+fn changes(changes: &Changes) -> Value {
+    let alert =
+        |it: &Alert| json!({"kind": it.kind, "names": it.names.names, "count": it.names.count, "text": it.to_string()});
+    json!({
+        "source": changes.source,
+        "complete": changes.complete,
+        "folders": changes.folders,
+        "files": changes.files,
+        "lines": changes.brief().lines,
+        "commits": changes.commits,
+        "alerts": Vec::from_iter(changes.alerts.iter().map(alert)),
+        "not_covered": Vec::from_iter(changes.gaps.iter().map(ToString::to_string)),
+        "shared_with": changes.shared_with,
+        "rewound": changes.rewound,
+    })
+}
+
+/// The part of the changes in which git has a say.
+fn git(changes: &Changes) -> Option<Value> {
+    let gone = changes.alerts.iter().find(|alert| alert.kind == AlertKind::WorkspaceGone).map(ToString::to_string);
+    let unread =
+        || changes.gaps.iter().find_map(|gap| if let Gap::Unread(why) = gap { Some(why.clone()) } else { None });
+    let mut git = json!({
+        "commits": changes.commits,
+        "files": Vec::from_iter(changes.files.iter().filter(|file| file.committed.is_some())),
+        "complete": changes.complete,
+        "shared_with": changes.shared_with,
+        "guess": changes.source == Source::Guess,
+    });
+    let problem = gone.or_else(unread).inspect(|problem| git["problem"] = json!(problem));
+    (changes.is_in_repository || problem.is_some()).then_some(git)
+}
+
+/// A file that a file tool has changed is spelled as that tool spelled it.
 fn files_changed(run: &RunReport) -> BTreeSet<&str> {
-    let of_git = run.git_files().iter().map(|file| &*file.path).filter(|path| !run.files.contains(&run.absolute(path)));
-    run.files.iter().map(String::as_str).chain(of_git).collect()
+    let of_tools = Vec::from_iter(run.files_of_tools().map(|(name, _)| name.as_str()));
+    let named = BTreeSet::from_iter(of_tools.iter().map(|name| run.absolute(name)));
+    let others = run.changed_files().iter().map(|file| &*file.path).filter(|path| !named.contains(&run.absolute(path)));
+    others.chain(of_tools).collect()
 }
 
 fn spend(report: &Report, spend: Spend) -> Value {

@@ -1,13 +1,15 @@
 //! All that a report knows of one run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::standing::Standing;
+use crate::domain::changes::{ChangedFile, Changes, Source};
+use crate::domain::coverage::Gap;
 use crate::domain::signal::SignalCounts;
 use crate::domain::usage::Route;
-use crate::domain::workspace::{ChangedFile, Changes};
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;
 use crate::session::meter::Spend;
@@ -40,9 +42,10 @@ pub(super) struct RunReport {
     pub standing: Standing,
     /// When its first turn began, whatever the report leaves out.
     pub first_began: Option<Millis>,
-    pub changes: Option<Result<Changes, String>>,
-    /// The short ids of the runs that have worked in the same folder since.
-    pub sharers: Vec<String>,
+    /// It has asked for a call that could write, and how many such calls have run to their end.
+    pub may_have_written: bool,
+    pub writes: u64,
+    pub changes: Option<Changes>,
     /// Each with its count and its last cause.
     pub retries: (usize, String),
     pub failed_compactions: (usize, String),
@@ -72,15 +75,41 @@ pub(super) struct RunReport {
 }
 
 impl RunReport {
-    pub fn git_files(&self) -> &[ChangedFile] {
-        self.changes.as_ref().and_then(|read| read.as_ref().ok()).map_or(&[], |changes| &changes.files)
+    pub fn changed_files(&self) -> &[ChangedFile] {
+        self.changes.as_ref().map_or(&[], |changes| &changes.files)
+    }
+
+    /// Each as a file tool named it, with whether [`Self::changed_files`] has it too. Where checkpoints show that the
+    /// run has left a file as it was, that is not among them.
+    pub fn files_of_tools(&self) -> impl Iterator<Item = (&String, bool)> {
+        let listed = BTreeSet::from_iter(self.changed_files().iter().map(|file| self.absolute(&file.path)));
+        let exact = self.changes.as_ref().filter(|changes| changes.source == Source::Checkpoints && changes.complete);
+        let is_covered = move |path: &Path| {
+            let is_left_out = |folder: &String| {
+                let gaps = exact.iter().flat_map(|changes| &changes.gaps);
+                let mut names = gaps.flat_map(|gap| if let Gap::LeftOut(_, it) = gap { &it.names[..] } else { &[] });
+                names.any(|name| path.starts_with(Path::new(folder).join(name)))
+            };
+            exact.iter().flat_map(|it| &it.folders).any(|folder| path.starts_with(folder) && !is_left_out(folder))
+        };
+        self.files.iter().filter_map(move |name| {
+            let is_listed = listed.contains(&self.absolute(name));
+            (is_listed || !is_covered(&self.absolute(name))).then_some((name, is_listed))
+        })
     }
 
     pub fn workspace(&self) -> &str {
         self.moved_to.as_ref().unwrap_or(&self.project)
     }
 
-    pub fn absolute(&self, path: &str) -> String {
-        std::path::Path::new(self.workspace()).join(path).display().to_string()
+    /// Checkpoints name their folder without links, and a tool may name it as the harness does.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        let start = self.changes.as_ref().and_then(|changes| changes.folders.first());
+        let path = Path::new(path)
+            .strip_prefix(&self.project)
+            .ok()
+            .filter(|_| self.moved_to.is_none())
+            .unwrap_or(path.as_ref());
+        Path::new(start.map_or(self.workspace(), String::as_str)).join(path)
     }
 }

@@ -7,11 +7,11 @@ use super::Report;
 use super::run::{RunReport, WhatIf};
 use super::standing::Standing;
 use crate::domain::Millis;
+use crate::domain::changes::{ChangedFile, Changes, Commit, Source, moved_words};
 use crate::domain::event::Todo;
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
 use crate::domain::text::{one_line, span, tokens};
-use crate::domain::workspace::{ChangedFile, Commit, moved_words, shared_words};
 use crate::guards::entry::Action;
 use crate::session::meter::Spend;
 use crate::words::tr;
@@ -50,12 +50,19 @@ pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
         (
             run.standing.waits_for.is_none(),
             !run.standing.needs_person(),
+            !has_alerts(run),
             kind,
             !run.what_if.iter().any(|would| would.differs),
             Reverse(run.spend.cost.total()),
         )
     });
     runs
+}
+
+/// A guess has only the alert that the folder is gone, which is true of most old runs.
+fn has_alerts(run: &RunReport) -> bool {
+    let changes = run.changes.iter().filter(|changes| changes.source == Source::Checkpoints);
+    changes.flat_map(|changes| &changes.alerts).next().is_some()
 }
 
 /// The title, and a line for each run that needs a person.
@@ -88,8 +95,12 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
         0 => String::new(),
         count => tr!("count-with-failed-check", count),
     };
+    let alerts = match report.runs.iter().filter(|run| has_alerts(run)).count() {
+        0 => String::new(),
+        count => tr!("count-with-alerts", count),
+    };
     lines.splice(..0, unread);
-    (format!("{}{since}: {verdict}{checks}{lacks}", tr!("n-runs", count = report.runs.len())), lines)
+    (format!("{}{since}: {verdict}{checks}{alerts}{lacks}", tr!("n-runs", count = report.runs.len())), lines)
 }
 
 fn result(run: &RunReport) -> String {
@@ -171,7 +182,7 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
         prose(tr("Trouble"), trouble.into_iter().flatten()),
         prose(tr("Unanswered"), run.unanswered.clone()),
     ];
-    rows.extend(changes(run));
+    rows.extend(changes(run, in_full));
     rows.push(prose(
         tr("Cost"),
         [tr!("cost-for-tokens", cost = cost(report, run.spend), tokens = token_words(run.spend))],
@@ -186,21 +197,24 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     )
 }
 
-fn changes(run: &RunReport) -> [Row; 3] {
-    let (summary, commits) = match &run.changes {
-        Some(Ok(changes)) if changes.is_empty() => (vec![tr("nothing-that-git-knows-of").into()], &[][..]),
-        Some(Ok(changes)) => {
-            ([changes.summary()].into_iter().chain(shared_words(&run.sharers)).collect(), &changes.commits[..])
-        }
-        Some(Err(why)) => (vec![tr!("repository-cant-be-read-why-clause", why)], &[][..]),
-        None => Default::default(),
-    };
-    let known_to_git: BTreeSet<_> = run.git_files().iter().map(|file| run.absolute(&file.path)).collect();
-    let others = run.files.iter().filter(|path| !known_to_git.contains(&run.absolute(path))).cloned();
+/// Without `in_full`, the ignored things that no checkpoint covers go unsaid.
+fn changes(run: &RunReport, in_full: bool) -> [Row; 4] {
+    let changes = || run.changes.iter();
+    let is_guess = changes().all(|changes| changes.source == Source::Guess);
+    // The result has those of a run with checkpoints that has ended.
+    let is_in_result =
+        run.standing.waits_for.is_none() && run.standing.result.as_ref().is_some_and(|it| it.changes.is_some());
+    let alerts = changes().filter(|_| !is_in_result).flat_map(|changes| &changes.alerts).map(ToString::to_string);
+    let moved = run.moved_to.as_deref().filter(|_| is_guess).map(moved_words);
+    let summary =
+        changes().map(Changes::summary).chain(alerts).chain(changes().flat_map(Changes::remarks)).chain(moved);
+    let others = run.files_of_tools().filter(|(_, is_listed)| !is_listed).map(|(name, _)| name.clone());
+    let gaps = changes().flat_map(|changes| &changes.gaps).filter(|gap| in_full || gap.is_surprise());
     [
-        prose(tr("Changed"), summary.into_iter().chain(run.moved_to.as_deref().map(moved_words))),
-        prose(tr("Commits"), commits.iter().map(Commit::words)),
-        list(tr("Files"), run.git_files().iter().map(ChangedFile::words).chain(others)),
+        prose(tr("Changed"), summary),
+        prose(tr("Commits"), changes().flat_map(|changes| &changes.commits).map(Commit::words)),
+        list(tr("Files"), run.changed_files().iter().map(ChangedFile::words).chain(others)),
+        prose(tr("not-covered"), gaps.map(ToString::to_string)),
     ]
 }
 

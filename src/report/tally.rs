@@ -239,6 +239,7 @@ impl Tally {
         let (journal, since, now) = (&report.journal, self.since, jiff::Timestamp::now().as_millisecond());
         report.standing = Standing::of(&self.engine, Circumstances { journal, is_loaded, since, now });
         report.moved_to = run.root.workspace.clone().filter(|folder| *folder != report.project);
+        (report.may_have_written, report.writes) = (run.work.may_have_written, run.work.writes);
         report.first_began = run.work.first_began.filter(|began| *began > 0);
         report.routes = run.meter.by_route.keys().cloned().collect();
         report.caveats = run.meter.caveats(&self.engine.policy().prices);

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 
 use super::release::Release;
-use crate::domain::Millis;
+use crate::domain::changes::RunFacts;
 
 /// The protocol's version follows it. Within one version, asks and fields may only be added.
 pub const GREETING: &str = "dsh-watch bridge ";
@@ -30,8 +30,10 @@ pub enum Ask {
     Daemon,
     /// For the [`Ran`] of dsh-watch with these arguments.
     Run { arguments: Vec<String> },
-    /// For what has changed in this workspace, if it is a repository.
-    Changes { folder: PathBuf, since: Millis },
+    /// The same, but the standard output follows the answer's line, byte for byte.
+    Pipe { arguments: Vec<String> },
+    /// For what this run has changed.
+    Changes { run: RunFacts },
     /// The answer is a line with a `Result`, and then a ZIP of that run's stored logs.
     Logs { path: Option<PathBuf>, session: Option<String> },
 }
@@ -50,6 +52,9 @@ pub struct Ran {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+    /// How many bytes follow, for [`Ask::Pipe`].
+    #[serde(default)]
+    pub piped: u64,
 }
 
 /// Carries all streams until the line ends. It opens one for each of `wanted`, and passes the other side's to `accept`.

@@ -18,6 +18,7 @@ pub mod task;
 pub mod tasks;
 pub mod work;
 pub mod workflows;
+pub mod writing;
 
 use std::collections::BTreeMap;
 

@@ -44,6 +44,7 @@ impl Task {
             todos: self.todos.clone(),
             task: self.asked.clone(),
             failed_checks,
+            changes: None,
         }
     }
 

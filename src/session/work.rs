@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Folded;
 use super::agent::Agent;
+use super::writing::{could_write, could_write_by};
 use crate::domain::event::{Body, Event, JobBegan};
 use crate::domain::message::{Author, Message};
 use crate::domain::text::one_line;
@@ -31,6 +32,9 @@ pub struct Work {
     pub jobs: BTreeMap<String, Job>,
     /// The last commands that were started to outlive their shell. They are no jobs, so nothing can end them.
     pub detached: Vec<String>,
+    /// An agent has asked for a call that could write, and how many such calls have run to their end.
+    pub may_have_written: bool,
+    pub writes: u64,
     /// The harness starts the goal's next round by itself. It doesn't log this, so it is inferred.
     pub is_goal_armed: bool,
     /// A fault or a crash disarmed the goal, and nobody has had a say since.
@@ -53,9 +57,11 @@ impl Work {
                 self.jobs.insert(id.clone(), job);
             }
             Body::Job { id, began: None } => drop(self.jobs.remove(id)),
+            Body::Call(call) if !self.may_have_written => self.may_have_written = could_write(call),
             _ => {}
         }
         if let (Body::Outcome(outcome), Some(answered)) = (&event.body, &folded.answered) {
+            self.writes += u64::from(!outcome.is_error && could_write_by(&answered.call, &answered.commands));
             let started = answered.commands.iter().filter(|command| command.is_detached && !outcome.is_error);
             for command in started.map(|command| one_line(&command.words.join(" "), 60)) {
                 self.detached.retain(|earlier| *earlier != command);

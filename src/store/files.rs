@@ -1,12 +1,25 @@
-//! Writes a file whole or not at all.
+//! Names a run's files, and writes a file whole or not at all.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use crate::domain::SessionId;
+
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+
+/// An id comes from the harness, so it must not be able to name another folder.
+pub fn file_name_of(root: &SessionId) -> String {
+    url::form_urlencoded::byte_serialize(root.as_str().as_bytes()).chain([".jsonl"]).collect()
+}
+
+pub fn run_of_file_name(name: &OsStr) -> Option<SessionId> {
+    let escaped = name.to_str()?.strip_suffix(".jsonl")?;
+    Some(SessionId::from(&*url::form_urlencoded::parse(escaped.as_bytes()).next()?.0))
+}
 
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::files::{file_name_of, run_of_file_name};
 use crate::domain::SessionId;
 use crate::guards::entry::{Action, Entry, condensed};
 
@@ -43,18 +44,13 @@ fn line_of(entry: &Entry) -> io::Result<String> {
 /// The runs whose last word on holds is a hold, or may be. Only a log can tell if a person has ended it since.
 pub fn may_be_held(state_dir: &Path) -> BTreeSet<SessionId> {
     let files = std::fs::read_dir(state_dir.join("journal")).into_iter().flatten().flatten();
-    let root = |name: &str| {
-        Some(SessionId::from(&*url::form_urlencoded::parse(name.strip_suffix(".jsonl")?.as_bytes()).next()?.0))
-    };
-    let roots = files.filter_map(|file| root(file.file_name().to_str()?));
+    let roots = files.filter_map(|file| run_of_file_name(&file.file_name()));
     roots.filter(|root| Journal::of(state_dir, root).may_hold()).collect()
 }
 
 impl Journal {
     pub fn of(state_dir: &Path, root: &SessionId) -> Self {
-        // An id comes from the harness, so it must not be able to name another folder.
-        let escaped: String = url::form_urlencoded::byte_serialize(root.as_str().as_bytes()).collect();
-        Self { path: state_dir.join("journal").join(format!("{escaped}.jsonl")) }
+        Self { path: state_dir.join("journal").join(file_name_of(root)) }
     }
 
     /// The entries, and why the newest may be missing among them. A damaged line that later ones follow is passed over.

@@ -1,13 +1,16 @@
 //! What we keep on disk, private to the user. Each format has a version.
 
+pub mod changes;
+pub mod checkpoints;
 pub mod database;
 pub mod discovery;
 pub mod earlier;
 mod files;
+mod git;
+pub mod guess;
 pub mod journal;
 pub mod logins;
 pub mod logs;
-pub mod workspace;
 
 use std::io;
 use std::path::{Path, PathBuf};

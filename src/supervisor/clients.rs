@@ -42,6 +42,10 @@ impl Client {
         self.watch.as_ref().map(|watch| watch.role).or(of_relay).unwrap_or_default()
     }
 
+    pub fn shows_coverage(&self) -> bool {
+        self.watch.as_ref().is_some_and(|watch| watch.role == Role::Console || watch.wants_coverage)
+    }
+
     pub fn language(&self) -> Language {
         self.watch.as_ref().map_or(self.language, |watch| watch.language)
     }
@@ -137,6 +141,8 @@ impl Supervisor {
                 let status = speaking(self.clients[&connection].language(), || self.status(connection));
                 self.output(Output::ToClient(connection, Reply::Status(status.into())));
             }
+            (Ask::Checkpoint(root), _, Some(_)) => self.on_checkpoint_asked(connection, &root),
+            (Ask::Rewind(order), _, Some(_)) => self.on_rewind_asked(connection, order),
             (Ask::Trial { purpose, button }, _, Some(files)) => self.begin_trial(connection, &files, purpose, button),
             (Ask::Relay { role, name, reply }, _, Some(files)) => {
                 self.on_relayed(connection, &files, role, name, *reply)
@@ -149,6 +155,9 @@ impl Supervisor {
         let Some(client) = self.clients.get_mut(&connection) else { return };
         let (is_new, id) = (client.watch.replace(watch.clone()).is_none(), client.harness);
         (client.published.are_all_outdated, client.published.is_urgent) = (true, true);
+        if is_new && client.shows_coverage() {
+            self.forget_surveys();
+        }
         let Some(harness) = id.and_then(|id| self.harnesses.get(&id)) else { return };
         let shown = self.runs.iter().filter(|(root, _)| self.shows(harness, root));
         let entries =

@@ -55,6 +55,7 @@ impl Supervisor {
         (self.now, self.drowsy_until, self.sweep_at) = (self.now + by, self.drowsy_until + by, now);
         self.records.ledger.clock_was_set(by, now);
         self.post.clock_was_set(by);
+        self.checkpoints.clock_was_set(by);
         self.harnesses.values_mut().for_each(|harness| harness.machine_clock_was_set(by));
         self.pending.iter_mut().flat_map(|pending| &mut pending.expires).for_each(|expires| *expires += by);
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.move_times(id, by));

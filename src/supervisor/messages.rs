@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::checkpoint::jobs as checkpoint;
 use crate::delivery::error::CallError;
 use crate::delivery::ntfy::Reply as Tap;
 use crate::delivery::outbox::Job;
@@ -91,6 +92,7 @@ pub enum Input {
     HomeScanned(HarnessId, BTreeMap<SessionId, StoredLogs>),
     /// `None` where the logs can't be read whole.
     StoredRunRead(HarnessId, SessionId, Option<Replay>),
+    Checkpoint(checkpoint::Done),
     /// All that is wrong with writing the records now.
     StoreProblems(Vec<StoreProblem>),
     /// A channel is named by the hash of its identity.
@@ -140,6 +142,8 @@ pub enum Output {
         sessions: Vec<SessionId>,
         replay: Replay,
     },
+    /// Answer with [`Input::Checkpoint`]. No job may wait for another.
+    Checkpoint(checkpoint::Job),
     /// Leave this URL and process id in the home, or take them away.
     Discovery(PathBuf, Option<(Secret, u32)>),
     /// Once all that was saved before is on the disk, make the call, and answer with [`Input::Called`].

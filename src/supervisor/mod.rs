@@ -5,6 +5,7 @@
 //! sends [`Input::Tick`] after each batch and at [`Supervisor::deadline`].
 
 mod alarms;
+mod checkpoints;
 mod clients;
 mod day;
 mod deferred;
@@ -30,6 +31,7 @@ mod wakeups;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
+use self::checkpoints::Checkpointing;
 use self::clients::Client;
 use self::drill::Drill;
 use self::harness::Harness;
@@ -70,6 +72,7 @@ pub struct Supervisor {
     arriving: BTreeMap<SessionId, Arriving>,
     pending: Vec<Pending>,
     drills: BTreeMap<HarnessId, Drill>,
+    checkpoints: Checkpointing,
     records: Records,
     post: Post,
     /// By home, what its discovery file says.
@@ -98,6 +101,7 @@ impl Supervisor {
             arriving: BTreeMap::new(),
             pending: Vec::new(),
             drills: BTreeMap::new(),
+            checkpoints: Checkpointing::default(),
             records: Records::default(),
             post: Post::default(),
             discovered: BTreeMap::new(),
@@ -137,6 +141,7 @@ impl Supervisor {
             Input::Journal(root, entries, trouble) => self.on_journal(&root, entries, trouble),
             Input::HomeScanned(harness, logs) => self.on_home_scanned(harness, logs),
             Input::StoredRunRead(harness, root, replay) => self.on_stored_run_read(harness, &root, replay),
+            Input::Checkpoint(done) => self.on_checkpoint_job_done(done),
             Input::StoreProblems(problems) => self.records.write_problems = problems,
             Input::Called(channel, job, outcome) => self.post.on_called(&channel, &job, outcome, now),
             Input::Tapped(channel, tap) => self.post.on_tap(&channel, tap),
@@ -165,6 +170,7 @@ impl Supervisor {
             || self.harnesses.values().any(|harness| self.is_harness_needed(harness))
             || self.post.undelivered(self.now) > 0
             || self.has_calls_under_way()
+            || self.checkpoints.has_work()
     }
 
     pub fn has_calls_under_way(&self) -> bool {
@@ -178,6 +184,7 @@ impl Supervisor {
             self.sweep_at = now + SWEEP_EVERY;
             self.sweep_harnesses();
             self.sweep_runs();
+            self.sweep_checkpoints();
             self.prune_records();
             self.reassure_plugins();
         }
@@ -203,6 +210,7 @@ impl Supervisor {
             let is_meant = |harness: &Harness| harness.files == files;
             self.tell_clients(|_, harness| is_meant(harness), || Reply::SettingsReloaded);
         }
+        self.on_checkpoint_settings();
         self.apply_settings();
     }
 

@@ -9,6 +9,7 @@ use super::Supervisor;
 use super::clients::Client;
 use super::messages::{ConnectionId, Output};
 use super::views::GREETING;
+use crate::domain::coverage::Coverage;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::rules::Rules;
 use crate::protocol::Reply;
@@ -87,6 +88,11 @@ impl Supervisor {
         };
         let language = self.clients[&id].language();
         let replies = speaking(language, || self.news_for(&self.clients[&id], &mut published));
+        if let Some(harness) = self.clients[&id].harness.filter(|_| self.clients[&id].shows_coverage()) {
+            let views = replies.iter().flat_map(|it| if let Reply::Views { runs, .. } = it { &runs[..] } else { &[] });
+            let awaiting = views.filter(|view| view.coverage == Coverage::Awaited);
+            self.survey_for(harness, awaiting.map(|view| view.listing.clone()).collect());
+        }
         self.outputs.extend(replies.into_iter().map(|reply| Output::ToClient(id, reply)));
         self.clients.get_mut(&id).into_iter().zip([published]).for_each(|(client, told)| client.published = told);
     }

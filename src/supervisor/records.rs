@@ -142,9 +142,10 @@ impl Supervisor {
                     let record = records.parse(row);
                     records.drills.extend(record.map(|record| (row.key.clone(), record)));
                 }
-                Table::Reports | Table::Settings => {}
+                Table::Checkpoints | Table::Reports | Table::Settings => {}
             }
         }
+        rows.iter().filter(|row| row.table == Table::Checkpoints).for_each(|row| self.load_checkpoints_row(row));
         // Their wait began under an earlier daemon, and is taken to be over.
         for WaitingWakeups { files, announcements } in waiting {
             announcements.into_iter().for_each(|announcement| self.post_to_channels(&files, &announcement));
@@ -178,6 +179,7 @@ impl Supervisor {
         let is_over = |root: &SessionId| !self.runs.contains_key(root) && !summaries.contains_key(root);
         let ended = Vec::from_iter(headless.extract_if(.., |root, run| now - run.began >= KEPT_FOR && is_over(root)));
         ended.into_iter().for_each(|(root, _)| self.records.delete(Table::Headless, root));
+        self.forget_old_checkpoints();
         self.records.pruned_at = now;
     }
 

@@ -159,6 +159,7 @@ impl Supervisor {
             self.settle_hooked(root, Vec::new());
         } else {
             self.settle_over_wire(root);
+            self.mind_checkpoints(root);
         }
         self.send_deferred(root);
         self.note_work(root);

@@ -13,6 +13,7 @@ use super::harness::Harness;
 use super::messages::HarnessId;
 use super::runs::{Supervised, is_open};
 use super::state::{condition_of, state_of};
+use super::wakeups::CHANGES_PATIENCE;
 use crate::domain::record::Table;
 use crate::domain::wakeup::hashed;
 use crate::domain::{Listing, Millis, SECOND, SessionId};
@@ -123,6 +124,7 @@ impl Supervisor {
             && (harness.is_linked() || supervised.hooks.is_some())
             && !is_open(&run.engine, now)
             && !listing.running
+            && !self.awaits_changes(root, CHANGES_PATIENCE + REST)
             && (harness.knows_ending_of(root) || !self.records.watched.contains_key(root))
             && !(0..REST).contains(&(now - run.engine.session().heard_at));
         let is_finished = is_quiet

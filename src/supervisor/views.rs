@@ -21,6 +21,9 @@ pub(super) const GREETING: Millis = 60;
 /// A plugin that is going to connect does so long before.
 const PLUGIN_PATIENCE: Millis = 2 * SECOND;
 
+/// A look at the runs waits this long for the changes of one that has just ended, which are part of its result.
+const SUM_PATIENCE: Millis = SECOND;
+
 impl Supervisor {
     /// Whether the harness's clients see this run: one that it lists, or a headless one of its home.
     pub(super) fn shows(&self, harness: &Harness, root: &SessionId) -> bool {
@@ -35,10 +38,18 @@ impl Supervisor {
 
     /// `None` for a run of which nothing is left to show. The words are in the language that is being spoken.
     pub(super) fn run_view(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
-        self.view_of_session(viewer, root, is_named).filter(|view| {
+        let mut view = self.view_of_session(viewer, root, is_named).filter(|view| {
             let billed = view.state.iter().flat_map(|state| &state.by_route).map(|(route, _)| route);
             view.listing.running || !drill::is_leftover(root, billed)
-        })
+        })?;
+        if let Some((state, changes)) = view.state.as_mut().zip(self.checkpoints.brief(root))
+            && let Some(result) = &mut state.result
+        {
+            let tells_result = state.reason == result.gist();
+            result.add_changes(changes);
+            state.reason = if tells_result { result.gist() } else { std::mem::take(&mut state.reason) };
+        }
+        Some(view)
     }
 
     fn view_of_session(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
@@ -60,7 +71,8 @@ impl Supervisor {
             }
             listing.title.clone_from(&state.title);
             let protection = self.protection(harness, root, Some(supervised));
-            return Some(RunView { listing, is_headless, condition, protection, state: Some(state) });
+            let coverage = self.coverage(harness, &listing);
+            return Some(RunView { listing, is_headless, condition, protection, coverage, state: Some(state) });
         }
         let summary = self.summary(viewer, root);
         let mut listing = viewer.sessions.get(root).or(summary.map(|summary| &summary.listing)).cloned();
@@ -86,7 +98,8 @@ impl Supervisor {
             true => Protection { state: State::CatchingUp, by: Some(By::Plugin) },
             false => self.protection(viewer, root, None),
         };
-        Some(RunView { listing, is_headless, condition, protection, state })
+        let coverage = self.coverage(viewer, &listing);
+        Some(RunView { listing, is_headless, condition, protection, coverage, state })
     }
 
     pub(super) fn harness_view(&self, harness: &Harness, client: Option<&Client>) -> HarnessView {
@@ -154,7 +167,7 @@ impl Supervisor {
             None if is_named => false,
             _ => self.has_read_runs(harness),
         };
-        has_greeted && is_plugin_known && are_runs_read
+        has_greeted && is_plugin_known && are_runs_read && !self.awaits_any_changes(SUM_PATIENCE)
     }
 
     pub(super) fn status(&self, asker: super::messages::ConnectionId) -> DaemonStatus {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const CORE: [&str; 13] = [
+const CORE: [&str; 14] = [
     "words",
     "domain",
     "delivery",
     "decode",
+    "checkpoint",
     "session",
     "signals",
     "guards",
@@ -20,38 +21,39 @@ const CORE: [&str; 13] = [
     "board",
 ];
 /// Each module, and those that it may import besides `words` and `domain`. The rows go from the bottom up.
-const LAYERS: [(&str, &str); 26] = [
+const LAYERS: [(&str, &str); 27] = [
     ("words", ""),
     ("domain", ""),
     ("sim", ""),
     ("system", ""),
     ("decode", ""),
     ("delivery", ""),
+    ("checkpoint", ""),
     ("session", ""),
     ("signals", "session"),
     ("guards", "session"),
     ("engine", "session signals guards"),
     ("transcript", "session guards engine"),
     ("follow", "guards engine transcript"),
-    ("protocol", "decode delivery session guards engine follow"),
-    ("supervisor", "decode delivery session guards engine follow protocol"),
+    ("protocol", "checkpoint decode delivery session guards engine follow"),
+    ("supervisor", "checkpoint decode delivery session guards engine follow protocol"),
     ("rpc", "decode protocol"),
-    ("store", "decode delivery guards"),
-    ("config", "guards protocol store"),
+    ("store", "checkpoint decode delivery guards"),
+    ("config", "session guards protocol store"),
     ("install", "store"),
-    ("report", "session guards engine store"),
+    ("report", "checkpoint session guards engine store"),
     ("harness", "system decode follow protocol rpc store"),
-    ("daemon", "system decode delivery guards follow protocol supervisor rpc store config install harness"),
+    ("daemon", "checkpoint system decode delivery guards follow protocol supervisor rpc store config install harness"),
     ("board", "guards engine transcript follow protocol"),
     ("app", "session guards engine transcript follow protocol board"),
     ("panes", "session guards engine transcript follow protocol board app"),
     (
         "client",
-        "system decode session guards transcript follow protocol rpc store config harness daemon board app panes",
+        "system decode checkpoint session guards transcript follow protocol rpc store config harness daemon board app panes",
     ),
     (
         "cli",
-        "sim system delivery session guards engine follow protocol rpc store config install report harness daemon board client",
+        "sim system delivery checkpoint session guards engine follow protocol rpc store config install report harness daemon board client",
     ),
 ];
 const OUTSIDE: [&str; 8] =

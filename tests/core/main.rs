@@ -1,8 +1,9 @@
-//! The pure core and the screen, driven by the harness's JSON. No socket, process or clock takes part.
+//! The pure core and the screen, driven by the harness's JSON. No socket or harness takes part.
 
 mod agreement;
 mod architecture;
 mod auxiliary;
+mod checkpoints;
 mod clocks;
 mod cost_fuse;
 mod daily;

@@ -31,7 +31,14 @@ pub fn show(board: &mut Board, listing: Listing, story: Story, now: Millis) {
 
 fn unread(listing: Listing) -> RunView {
     let protection = Protection { state: State::Armed, by: Some(By::Console) };
-    RunView { listing, is_headless: false, condition: Condition::Idle, protection, state: None }
+    RunView {
+        listing,
+        is_headless: false,
+        condition: Condition::Idle,
+        protection,
+        coverage: Default::default(),
+        state: None,
+    }
 }
 
 pub fn board() -> Board {

@@ -60,6 +60,8 @@ const ENGLISH: &[&str] = &[
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
     "Bad configuration option", "dsh web: http",
     "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
+    // Commands.
+    "git -C {}", "{}{} reset {}",
     // Names that nobody reads.
     "{} Gate hold", "{} again", "{} resuming", " reminder {}", "daily {}", "compaction {}", "home {}", "stale {}",
     "a call", "dsh 0.", "dsh {}", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn", "a console",

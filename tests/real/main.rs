@@ -5,6 +5,7 @@ mod support;
 
 mod attach;
 mod bad_input;
+mod checkpoints;
 mod console;
 mod cost_fuse;
 mod daemon;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use dsh_watch::checkpoint::jobs as checkpoint;
 use dsh_watch::delivery::error::CallError;
 use dsh_watch::delivery::outbox::Job;
 use dsh_watch::delivery::parcel::Parcel;
@@ -37,6 +38,8 @@ pub struct Daemon {
     supervisor: Supervisor,
     /// Of the disk, the home and the ntfy server, each with the time at which it comes.
     answers: Vec<(Millis, Input)>,
+    /// Of the store of checkpoints, each with the time at which it is done.
+    jobs: Vec<(Millis, checkpoint::Job)>,
     /// The channel whose taps it listens for, and how many it has been given.
     listening: Option<(String, usize)>,
     has_store_problem: bool,
@@ -65,6 +68,7 @@ impl Daemon {
             runs_read: Vec::new(),
             supervisor: Supervisor::new(machine, clock.wall()),
             answers: first.map(|input| (clock.now, input)).into(),
+            jobs: Vec::new(),
             listening: None,
             has_store_problem: false,
             behind: clock.behind,
@@ -96,7 +100,7 @@ impl Daemon {
 
     pub fn deadline(&self, now: Millis) -> Millis {
         let own = self.supervisor.deadline().saturating_add(self.behind).min(now + SECOND);
-        let answers = self.answers.iter().map(|(at, _)| *at);
+        let answers = self.answers.iter().map(|(at, _)| *at).chain(self.jobs.iter().map(|(at, _)| *at));
         answers.chain(self.wires.values().filter_map(Wire::deadline)).fold(own, Millis::min).max(self.frozen_until)
     }
 
@@ -124,6 +128,9 @@ impl Daemon {
     fn take_arrived(&mut self, world: &mut World) -> Vec<Input> {
         let now = world.home.clock.now;
         let mut inputs = Vec::from_iter(self.answers.extract_if(.., |(at, _)| *at <= now).map(|(_, input)| input));
+        for (_, job) in self.jobs.extract_if(.., |(at, _)| *at <= now) {
+            inputs.push(Input::Checkpoint(world.ledger.store.carry_out(job, now < world.disk.full_until)));
+        }
         world.plugins.iter_mut().for_each(|plugin| inputs.append(&mut plugin.unread));
         for client in &mut world.clients {
             let arrived = client.unread.iter().take_while(|(at, _)| *at <= now).count();
@@ -222,6 +229,7 @@ impl Daemon {
                 self.runs_read.push(root.clone());
                 self.answer(Input::StoredRunRead(harness, root, Some(replayed(replay, &sessions, home))), 200, now);
             }
+            Output::Checkpoint(job) => self.jobs.push((now + self.rng.i64(1..60), job)),
             Output::Call(channel, job, parcel) => self.call(channel, job, &parcel, world),
             Output::Listen(channel, server) => self.listening = server.map(|_| (channel, 0)),
             Output::CheckMethods(_) | Output::Discovery(..) => {}

@@ -23,6 +23,7 @@ use crate::home::{Happening, Home};
 use crate::invariants::{Announced, Occasion, Posted, Promisor};
 use crate::plugin::{Plugin, Presence};
 use crate::settings::cost_of;
+use crate::store::Store;
 
 /// Longer than any link's way there and back.
 pub const IN_TRANSIT: Millis = SECOND;
@@ -112,6 +113,7 @@ pub struct Ledger {
     /// The first invariant that was broken.
     pub breach: Option<String>,
     pub occasions: BTreeMap<Occasion, u64>,
+    pub store: Store,
     pub holds: Vec<Hold>,
     pub runs: BTreeMap<SessionId, RunFacts>,
     pub harnesses: BTreeMap<usize, HarnessFacts>,

@@ -17,7 +17,9 @@ mod operator;
 mod phone;
 mod plugin;
 mod settings;
+mod store;
 mod summaries;
+mod upkeep;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use dsh_watch::domain::event::Body;
 use dsh_watch::domain::{Millis, SECOND, SessionId};
 use dsh_watch::protocol::plugin::{DaemonState, Outgoing, PluginState, Verdict};
 use dsh_watch::protocol::{Opening, PROTOCOL};
 use dsh_watch::supervisor::messages::{ConnectionId, Input};
 use serde_json::{Value, json};
 
-use crate::home::{Happening, Home, Waiting};
+use crate::home::{Agent, Happening, Home, Waiting};
 use crate::ledger::Ledger;
 use crate::settings::files;
 
@@ -44,6 +45,8 @@ pub struct Plugin {
     known: BTreeSet<SessionId>,
     guarded: BTreeSet<SessionId>,
     asks: BTreeMap<u64, Ask>,
+    /// The calls that were asked about, each with its agent and the place of its event. Here no call waits for that.
+    calls: BTreeMap<u64, (usize, usize)>,
     /// The requests that passed this copy's hooks. Its id for each is `plugin-` and the harness's.
     requests: BTreeSet<String>,
     serial: u64,
@@ -126,6 +129,7 @@ impl Plugin {
                 if self.told.get(agent).is_none_or(|told| told <= at) {
                     self.tell_event("event", *agent, *at, home);
                 }
+                self.ask_about_call(*agent, *at, home);
             }
             Happening::BeforeStep(agent) if is_own(agent) && home.agents[*agent].is_asking_plugin() => {
                 self.serial += 1;
@@ -157,6 +161,10 @@ impl Plugin {
         let ask_id = |id: &Value| id.as_u64().unwrap();
         match message {
             Outgoing::Verdict { id, verdict: Verdict { kind, take, drop, wake, .. } } => {
+                let is_under_way = |(agent, at): &(usize, usize)| home.agents[*agent].log.len() == at + 1;
+                if let Some((agent, _)) = self.calls.remove(&ask_id(&id)).filter(is_under_way) {
+                    ledger.on_call_allowed(agent, home);
+                }
                 let Some(Ask { agent, .. }) = self.asks.remove(&ask_id(&id)) else { return };
                 match kind {
                     "go" => home.go(agent, take.as_deref(), drop.as_deref()),
@@ -199,6 +207,18 @@ impl Plugin {
         past.into_iter().for_each(|(agent, at)| self.tell_event("past", agent, at, home));
         let unguarded = self.guarded.insert(root.clone());
         self.send(json!({"type": "ready", "root": root, "unguarded": unguarded, "cwd": ""}));
+    }
+
+    fn ask_about_call(&mut self, agent: usize, at: usize, home: &Home) {
+        let Agent { root, listing, log, .. } = &home.agents[agent];
+        if let Some(Body::Call(call)) = log.get(at).map(|it| &it.event.body)
+            && call.is_shell()
+        {
+            self.serial += 1;
+            self.calls.insert(self.serial, (agent, at));
+            let (id, agent) = (self.serial, &listing.id);
+            self.send(json!({"type": "ask", "hook": "call", "id": id, "root": root, "agent": agent, "callId": call.id, "tool": call.tool}));
+        }
     }
 
     fn put(&mut self, id: u64, home: &Home) {

@@ -13,6 +13,7 @@ use jiff::tz::TimeZone;
 
 use super::WrongCall;
 use super::args::ReportArgs;
+use crate::client::changes::bring_up_to_date;
 use crate::client::console::replay;
 use crate::client::line::Line;
 use crate::config::LiveSettings;
@@ -122,9 +123,7 @@ impl Scope<'_> {
         if self.paths.is_empty()
             && let Some(found) = afar::from_database(access, self.session, self.sources).await
         {
-            let mut report = self.read(found?, &mut Kept::default())?;
-            report.look_at_workspaces(Vec::new()).await;
-            return Ok(report);
+            return Ok(self.with_changes(self.read(found?, &mut Kept::default())?, Vec::new()).await);
         }
         let (found, others) = find(self.paths.to_vec(), self.session, self.sources)?;
         // The daemon keeps the reports of the home's runs. Without it, each log is read.
@@ -137,13 +136,18 @@ impl Scope<'_> {
         {
             kept.stored = Some(stored);
         }
-        let mut report = self.read(found, &mut kept)?;
+        let report = self.read(found, &mut kept)?;
         if let Some(line) = daemon.as_mut().filter(|_| !kept.fresh.is_empty()) {
             kept.fresh.into_iter().for_each(|(root, fresh)| line.send(&Ask::KeepReport(root, fresh)));
             let _ = line.call(&Ask::Leave).await;
         }
-        report.look_at_workspaces(others).await;
-        Ok(report)
+        Ok(self.with_changes(report, others).await)
+    }
+
+    async fn with_changes(&self, mut report: Report, unreported: Vec<StoredRun>) -> Report {
+        join_all(report.roots().map(|root| bring_up_to_date(root, self.sources.files()))).await;
+        report.look_at_workspaces(unreported, self.paths.is_empty());
+        report
     }
 
     /// Among other machines, one that has no logs yet or lacks the session only adds nothing.

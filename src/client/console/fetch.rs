@@ -2,7 +2,6 @@
 //! what has changed in a workspace.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,13 +13,15 @@ use super::archive::Archive;
 use crate::app::browse::Coverage;
 use crate::app::modes::menu::MenuKind;
 use crate::app::{App, Intent, Mode, Page, WorkspaceLook};
+use crate::client::changes;
 use crate::decode::Detail;
 use crate::domain::catalog::PluginRow;
+use crate::domain::changes::{Changes, RunFacts};
 use crate::domain::event::Event;
 use crate::domain::usage::Route;
-use crate::domain::workspace::Changes;
 use crate::domain::{Seq, SessionId};
 use crate::follow::run::History;
+use crate::protocol::Files;
 use crate::rpc::bridge::Ask;
 use crate::rpc::{Link, RpcError, Tunnel};
 use crate::store;
@@ -32,7 +33,7 @@ const MARGIN: Seq = 400;
 /// A fetch that brought nothing new must not be followed by the same one at the speed of the frames.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// The logs are read for a search, and git is asked, once the keys pause this long.
+/// The logs are read for a search, and a run's changes are read, once the keys pause this long.
 const NEXT_KEY: Duration = Duration::from_millis(150);
 
 pub(super) enum Fetched {
@@ -41,7 +42,7 @@ pub(super) enum Fetched {
     /// The events of one log that match the query.
     Found(String, SessionId, Vec<Seq>),
     Searched(String, Coverage),
-    Changes(SessionId, Option<Result<Changes, String>>),
+    Changes(SessionId, Result<Changes, String>),
     Models(Result<Vec<Route>, RpcError>),
     Plugins(Result<Vec<PluginRow>, RpcError>),
 }
@@ -122,8 +123,8 @@ impl Fetcher {
         });
     }
 
-    /// Asks git once for each time that the run in focus comes to rest, and when its details are opened.
-    pub fn look_at_workspace(&mut self, app: &mut App, dsh_home: Option<&Path>, tunnel: Option<&Arc<Tunnel>>) {
+    /// Reads the changes of the run in focus each time that it comes to rest, and when its details are opened.
+    pub fn look_at_workspace(&mut self, app: &mut App, files: impl FnOnce() -> Files, tunnel: Option<&Arc<Tunnel>>) {
         let Some(run) = app.focused_run().filter(|run| run.history == History::Whole) else { return };
         let (session, shows_details) =
             (run.engine.session(), matches!(app.mode, Mode::Page { page: Page::Result, .. }));
@@ -132,22 +133,22 @@ impl Fetcher {
             true => shows_details && last.is_none_or(|as_of| as_of == 0),
             false => last != Some(session.work.alive_at),
         };
-        let Some((began, home)) = session.work.first_began.zip(dsh_home).filter(|_| is_due) else { return };
-        let (root, as_of, home) = (session.id.clone(), session.work.alive_at, home.to_owned());
-        let (folder, messages) = (PathBuf::from(app.board().workspace(&root)), self.messages.clone());
+        let Some(began) = session.work.first_began.filter(|_| is_due) else { return };
+        let (files, root, as_of, messages) =
+            (files(), session.id.clone(), session.work.alive_at, self.messages.clone());
+        let Some(home) = files.dsh_home.clone() else { return };
+        let (folder, may_have_written) = (app.board().workspace(&root).to_owned(), session.work.may_have_written);
+        let run = RunFacts { root: root.clone(), folder, began, may_have_written, writes: session.work.writes };
         let changes = app.workspace.take().filter(|look| look.root == root).and_then(|look| look.changes);
         app.workspace = Some(WorkspaceLook { root: root.clone(), as_of, changes });
         let tunnel = tunnel.cloned();
         self.workspace = Some(Task::spawn(async move {
             tokio::time::sleep(NEXT_KEY).await;
             let changes = match tunnel {
-                Some(tunnel) => tunnel
-                    .call(&Ask::Changes { folder, since: began })
-                    .await
-                    .unwrap_or_else(|error| Some(Err(error.brief()))),
+                Some(tunnel) => tunnel.call(&Ask::Changes { run }).await.map_err(|error| error.brief()),
                 // Behind a URL, the same path here may be another checkout.
                 None if !store::sessions_in(&home)(&root) => return,
-                None => store::workspace::read(&folder, began).await.map(|read| read.map(|all| all.since(began))),
+                None => changes::of_run(run, files).await.map_err(|error| error.to_string()),
             };
             let _ = messages.send(Message::Fetched(Fetched::Changes(root, changes)));
         }));
@@ -200,7 +201,7 @@ impl Fetched {
             }
             (Self::Changes(root, changes), ..) => {
                 if let Some(look) = app.workspace.as_mut().filter(|look| look.root == root) {
-                    look.changes = changes;
+                    look.changes = Some(changes);
                 }
             }
             (Self::Models(models), _, Mode::Menu(menu)) => menu.models = Some(models.map_err(|error| error.brief())),

@@ -221,7 +221,7 @@ impl Console {
         if let Some(Machine { attachment, .. }) = &self.machines[app.machine()] {
             self.fetcher.look_at_workspace(
                 app,
-                attachment.settings.sources.dsh_home.as_deref(),
+                || attachment.settings.sources.files(),
                 attachment.access.http.tunnel(),
             );
         }

@@ -64,7 +64,8 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
         Listing { id: root.clone(), cwd: folder, ..Listing::default() },
         Protection { state: State::Unseen, by: None },
     );
-    let row = RunView { listing, is_headless: false, condition: Condition::Idle, protection, state: None };
+    let (condition, coverage) = (Condition::Idle, Default::default());
+    let row = RunView { listing, is_headless: false, condition, protection, coverage, state: None };
     let mut board = Board::default();
     (board.rules, board.rows, board.runs) = (rules, [(root.clone(), row)].into(), [(root.clone(), shown)].into());
     let mut app = App::new(board, jiff::tz::TimeZone::system());

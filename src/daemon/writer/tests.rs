@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::*;
+use crate::checkpoint::jobs as checkpoint;
 use crate::daemon::Event;
 use crate::delivery::outbox::Job;
 use crate::delivery::parcel::Parcel;
@@ -29,6 +30,9 @@ const CHANNEL: &str = "ntfy http://own/out";
 const MARK_FILE: &str = "3778bb1f452410f2c3af2907807b0031";
 const HOLD: &str = "session-0737e2f5 Gate hold 1798164640000";
 const DATABASE_1: &str = include_str!("../../../tests/fixtures/database-v1.sql");
+
+/// What version 2 has added to that.
+const DATABASE_2: &str = include_str!("../../../tests/fixtures/database-v2.sql");
 
 const EARLIER_FILES: [(&str, &str); 5] = [
     ("spending.jsonl", include_str!("../../../tests/fixtures/spending-v1.jsonl")),
@@ -191,7 +195,7 @@ async fn a_database_of_version_1_opens_whole() {
     rusqlite::Connection::open(database::path(dir.path())).unwrap().execute_batch(DATABASE_1).unwrap();
     let mut started = Started::in_folder(dir.path());
     assert_eq!(started.problems().await, []);
-    assert_eq!(Vec::from_iter(all_rows(dir.path()).iter().map(|row| row.table)), Table::ALL);
+    assert_eq!(Vec::from_iter(all_rows(dir.path()).iter().map(|row| row.table)), Table::ALL[..11]);
     assert_eq!(day(&started.stored.rows, NOW), (0.000483517, None));
 
     let files = crate::supervisor::files_named_in(&started.stored.rows).pop_first().unwrap();
@@ -210,6 +214,24 @@ async fn a_database_of_version_1_opens_whole() {
         (vec!["25194af2d5520434".to_owned(), "66f4459c653e4307".into()], vec!["http://127.0.0.1:3080".into()])
     );
     assert_eq!(problems, Some(Vec::new()));
+}
+
+#[tokio::test]
+async fn a_database_of_version_2_opens_whole() {
+    let dir = folder_with(&[]);
+    let sql = format!("{DATABASE_1}{DATABASE_2}");
+    rusqlite::Connection::open(database::path(dir.path())).unwrap().execute_batch(&sql).unwrap();
+    let mut started = Started::in_folder(dir.path());
+    assert_eq!(started.problems().await, []);
+    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 1);
+
+    let files = crate::supervisor::files_named_in(&started.stored.rows).pop_first().unwrap();
+    let outputs = outputs_after(started.stored, "http://ntfy", files);
+    let is_owed_sum =
+        |it: &Output| matches!(it, Output::Checkpoint(checkpoint::Job::Sum { root, .. }) if root.as_str() == "run-8");
+    let is_problem =
+        |it: &Output| matches!(it, Output::ToClient(_, Reply::Status(status)) if !status.problems.is_empty());
+    assert!(outputs.iter().any(is_owed_sum) && !outputs.iter().any(is_problem), "{outputs:?}");
 }
 
 #[tokio::test]
@@ -246,9 +268,9 @@ async fn a_damaged_database_is_set_aside_and_a_new_one_takes_its_place() {
 #[tokio::test]
 async fn a_database_of_a_newer_release_is_left_alone_and_is_a_problem() {
     let dir = folder_with(&[]);
-    let sql = format!("{DATABASE_1} PRAGMA user_version = 99;");
+    let sql = format!("{DATABASE_1}{DATABASE_2} PRAGMA user_version = 99;");
     rusqlite::Connection::open(database::path(dir.path())).unwrap().execute_batch(&sql).unwrap();
     let problems = Started::in_folder(dir.path()).problems().await;
     assert!(matches!(&problems[..], [StoreProblem::DatabaseNotWritten(_)]), "{problems:?}");
-    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len());
+    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 1);
 }

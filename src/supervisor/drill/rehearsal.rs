@@ -39,7 +39,8 @@ impl Rehearsal {
     pub fn new(real: &Harness, plugin: ConnectionId, rules: &Rules, now: Millis) -> Self {
         let machine = Machine { name: String::new(), new_code: Box::new(String::new), stagger_pct: 0 };
         let (mut supervisor, files) = (Box::new(Supervisor::new(machine, now)), Files::default());
-        let rules = Arc::new(rules.clone().overridden(&Map::from_iter([(BUDGET_KEY.into(), 0.into())])));
+        let without = [(BUDGET_KEY.into(), 0.into()), ("checkpointEnabled".into(), false.into())];
+        let rules = Arc::new(rules.clone().overridden(&Map::from_iter(without)));
         let location = real.location.clone();
         let opening = Opening::Plugin { protocol: PROTOCOL, pid: 0, started: now, location, files: files.clone() };
         supervisor.handle(Input::Settings(files, Setup { rules, ..Setup::default() }.into()), now);

@@ -7,10 +7,12 @@ mod verdicts;
 pub(super) use self::verdicts::Hooks;
 use self::verdicts::standing;
 use super::Supervisor;
+use super::checkpoints::AskedCall;
 use super::harness::{Harness, Link, Plugged};
 use super::messages::{ConnectionId, HarnessId, Output};
 use super::records::Headless;
 use super::runs::Supervised;
+use super::wakeups::CHANGES_PATIENCE;
 use crate::decode::{self, mend_surrogates};
 use crate::domain::command::Command;
 use crate::domain::event::{Body, Event};
@@ -22,7 +24,7 @@ use crate::engine::{Engine, Policies, Position, Resumer};
 use crate::follow::ReadRequest;
 use crate::follow::run::{Replay, Run};
 use crate::guards::entry::Entry;
-use crate::protocol::plugin::{Incoming, Outgoing};
+use crate::protocol::plugin::{Incoming, Outgoing, Verdict};
 use crate::protocol::view::Plugin;
 use crate::protocol::{Files, Location, PROTOCOL, Reply};
 
@@ -245,8 +247,14 @@ impl Supervisor {
         self.count_run(root);
         self.forget_summary(root);
         let (now, mut answers) = (self.now + self.harnesses.get(&id).map_or(0, |harness| harness.ahead), Vec::new());
+        let call = AskedCall::of(&message);
         if let Some(Supervised { run, hooks: Some(hooks), .. }) = self.runs.get_mut(root) {
             hooks.handle(run, message, event, now, &mut answers);
+        }
+        if let (Some(call), [Outgoing::Verdict { verdict: Verdict { kind: "go", .. }, .. }]) = (call, &answers[..])
+            && self.waits_for_checkpoint(root, &call)
+        {
+            answers = vec![Outgoing::Paused { id: call.ask, queued: true }];
         }
         self.settle_hooked(root, answers);
         self.touched.insert(root.clone());
@@ -255,14 +263,20 @@ impl Supervisor {
     /// Answers what can be answered now. The run's new entries go out before the `answers`.
     pub(super) fn settle_hooked(&mut self, root: &SessionId, mut answers: Vec<Outgoing>) {
         self.count_run(root);
+        let mut notices = self.owed_notices(root);
+        let owes_notices = !notices.is_empty();
         let Some(Supervised { run, hooks: Some(hooks), harness, due, .. }) = self.runs.get_mut(root) else { return };
         let Some(harness) = self.harnesses.get(harness).filter(|harness| harness.connection().is_some()) else {
             return;
         };
         let now = self.now + harness.ahead;
         hooks.time_requests(&mut run.engine, harness, now);
-        *due = hooks.settle(run, now, &mut answers).map(|due| due - harness.ahead);
+        *due = hooks.settle(run, now, &mut notices, &mut answers).map(|due| due - harness.ahead);
         self.pass_on_effects(root, answers);
+        if owes_notices && notices.is_empty() {
+            self.on_notices_told(root);
+        }
+        self.mind_checkpoints(root);
     }
 
     /// Keeps the harness on the clock that dates its events, whichever way that is set.
@@ -286,6 +300,10 @@ impl Supervisor {
         let may_return = harness.plugged.as_ref().is_some_and(|it| it.said_bye) && !harness.is_plugin_gone(self.now);
         let ended = self.runs_of(id).filter(|(_, it)| !may_return || !it.run.engine.session().is_running());
         for root in Vec::from_iter(ended.map(|(root, _)| root.clone())) {
+            self.end_stretch(&root);
+            if self.awaits_changes(&root, CHANGES_PATIENCE) {
+                continue;
+            }
             self.wake_for_headless_end(&root);
             if let Some((supervised, harness, _)) = self.run_in_memory(&root) {
                 let listing = harness.sessions.get(&root).cloned().unwrap_or_default();

@@ -79,6 +79,10 @@ impl Hooks {
                 out.push(Outgoing::Verdict { id: message.id, verdict });
                 effects
             }
+            // The plan gate's card has been answered, so only a checkpoint can still be due.
+            ("ask", "approved") => {
+                return out.push(Outgoing::Verdict { id: message.id, verdict: Verdict::of("go", None) });
+            }
             ("ask", hook) => {
                 let route = (hook == "request").then_some(message.route);
                 return self.asks.push(Ask {
@@ -111,14 +115,20 @@ impl Hooks {
     }
 
     /// Answers what can be answered now, and returns when the engine next has something to do. Commands that the
-    /// plugin can't carry out stay in the run, for the wire.
-    pub(super) fn settle(&mut self, run: &mut Run, now: Millis, out: &mut Vec<Outgoing>) -> Option<Millis> {
+    /// plugin can't carry out stay in the run, for the wire. The root's next step takes the `notices` along.
+    pub(super) fn settle(
+        &mut self,
+        run: &mut Run,
+        now: Millis,
+        notices: &mut Vec<String>,
+        out: &mut Vec<Outgoing>,
+    ) -> Option<Millis> {
         let effects = run.engine.poll(now);
         let due = effects.wake_at;
         run.absorb(effects);
         self.absorb_release(&run.engine, out);
         for ask in std::mem::take(&mut self.asks) {
-            self.answer(run, ask, now, out);
+            self.answer(run, ask, now, notices, out);
         }
         for command in std::mem::take(&mut run.commands) {
             self.relay(run, command, now, out);
@@ -158,7 +168,7 @@ impl Hooks {
         }
     }
 
-    fn answer(&mut self, run: &mut Run, mut ask: Ask, now: Millis, out: &mut Vec<Outgoing>) {
+    fn answer(&mut self, run: &mut Run, mut ask: Ask, now: Millis, owed: &mut Vec<String>, out: &mut Vec<Outgoing>) {
         let engine = &mut run.engine;
         let is_root = ask.agent == engine.session().id;
         let lifting = engine.lifting().filter(|_| ask.paused && engine.hold().is_none()).cloned();
@@ -173,7 +183,10 @@ impl Hooks {
         };
         run.absorb(effects);
         let verdict = match verdict {
-            StepVerdict::Go(notices) => {
+            StepVerdict::Go(mut notices) => {
+                if is_root && ask.route.is_none() {
+                    notices.append(owed);
+                }
                 let inbox = run.engine.session().agent(&ask.agent).map(|agent| &agent.inbox);
                 let requeue = inbox.and_then(|inbox| inbox.prompt_beside_resume()).map(|prompt| prompt.id.clone());
                 let drop = self.absorbed.take_if(|_| is_root);

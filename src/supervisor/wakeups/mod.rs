@@ -11,15 +11,18 @@ use super::Supervisor;
 use super::harness::Harness;
 use super::records::WaitingWakeups;
 use super::runs::{Supervised, is_open};
-use crate::domain::SessionId;
 use crate::domain::record::Table;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::wakeup::{Announcement, Wakeup};
+use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::GateId;
 use crate::guards::entry::Entry;
 use crate::protocol::{Files, Reply};
 use crate::words::speaking;
+
+/// The wake-up for a run's end waits this long for the sum of its changes.
+pub(super) const CHANGES_PATIENCE: Millis = 30 * SECOND;
 
 /// Where a wake-up is from.
 pub(super) struct Origin {
@@ -93,11 +96,13 @@ impl Supervisor {
             news_since: supervised.news_since.unwrap_or(now),
             is_loaded: !has_harness_ended && (listing.loaded || engine.session().is_running()),
             is_hold_told_by_another: was_told || self.is_daily_hold_told_by_another(root),
+            changes: self.checkpoints.brief(root).cloned(),
             now,
         };
         let (is_headless, title) =
             (harness.is_headless() || has_harness_ended, super::state::title_of(engine.session(), &listing));
-        let may_have_ended = !is_headless && harness.knows_ending_of(root);
+        let may_have_ended =
+            !is_headless && harness.knows_ending_of(root) && !self.awaits_changes(root, CHANGES_PATIENCE);
         let Some(Supervised { run, told, news_since, .. }) = self.runs.get_mut(root) else { return };
         *news_since = is_attended.then_some(given.news_since);
         if !is_attended {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::wording;
+use crate::domain::changes::Brief;
 use crate::domain::notify::NotifySettings;
 use crate::domain::result::ResultKind;
 use crate::domain::wakeup::{Announcement, Kind, Urgency};
@@ -51,6 +52,7 @@ pub(super) struct Circumstances<'a> {
     pub is_loaded: bool,
     /// Another notification stands for its hold: that of another run which the daily budget holds, or that of its end.
     pub is_hold_told_by_another: bool,
+    pub changes: Option<Brief>,
     pub now: Millis,
 }
 
@@ -186,14 +188,15 @@ impl Told {
     fn look_for_end(
         &mut self,
         engine: &Engine,
-        &Circumstances { news_since, is_loaded, now, .. }: &Circumstances,
+        &Circumstances { news_since, is_loaded, now, ref changes, .. }: &Circumstances,
     ) -> Option<Announcement> {
         let ended = engine.session().ended_at();
         let plan = engine.planned_resume(now);
         if self.ending == Some((ended, plan.is_some())) {
             return None;
         }
-        let result = engine.task_result(is_loaded, now)?;
+        let mut result = engine.task_result(is_loaded, now)?;
+        changes.iter().for_each(|changes| result.add_changes(changes));
         self.ending = Some((ended, plan.is_some()));
         // A crash is dated by the last event before it, which may be older than our first look.
         let is_news = ended > news_since - REST || engine.was_end_watched();

@@ -17,8 +17,8 @@ use crate::words::tr;
 /// As many as ntfy shows.
 const MOST_BUTTONS: usize = 3;
 const LABEL_LENGTH: usize = 40;
-/// It leaves room for the result's name and the cost in a wake-up's one line.
-const GIST_LENGTH: usize = 230;
+/// It leaves room for the result's name in a wake-up's one line.
+const GIST_AND_CLOSING: usize = 258;
 
 /// `subject` tells it from the run's other wake-ups of that kind.
 fn of_run(root: &SessionId, kind: Kind, time: Millis, [text, brief]: [&str; 2], subject: impl Display) -> Announcement {
@@ -150,7 +150,11 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     // The run's title is that of its first task, so one of several that ran unattended is named.
     let is_one_of_several = session.unseen_tasks().next().is_some();
     let gist = if is_one_of_several { named_gist(&result) } else { result.gist() };
-    let texts = ending_texts(&name, &gist, &cost);
+    let changed = result.changes.as_ref().map(|changes| match changes.alerts.is_empty() {
+        true => tr!("wakeup-changed", changes),
+        false => tr!("wakeup-changed-with-alerts", changes),
+    });
+    let texts = ending_texts(&name, &gist, &(changed.unwrap_or_default() + &cost));
     let subject = if plan.is_some() { format!("{ended} resuming") } else { ended.to_string() };
     let mut announcement = of_run(&session.id, kind, now, [&texts[0], &texts[1]], subject);
     let sheet = &mut announcement.sheet;
@@ -183,7 +187,7 @@ pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Anno
 
 /// In full, and without the run's own words.
 fn ending_texts(name: &str, gist: &str, closing: &str) -> [String; 2] {
-    let gist = one_line(gist, GIST_LENGTH);
+    let gist = one_line(gist, GIST_AND_CLOSING.saturating_sub(closing.chars().count()));
     [
         tr!("name-gist-closing", name, gist = gist.trim_end_matches(['.', '。']), closing),
         tr!("name-closing", name, closing),

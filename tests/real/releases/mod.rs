@@ -5,8 +5,8 @@ mod detection;
 
 use crate::support::Release;
 use crate::{
-    attach, console, cost_fuse, drill, endings, loops, phone, plugin, report, requests, steering, stream, stuck,
-    unattended,
+    attach, checkpoints, console, cost_fuse, drill, endings, loops, phone, plugin, report, requests, steering, stream,
+    stuck, unattended,
 };
 
 const PAGE: &str = include_str!("../../../docs/releases.md");
@@ -163,5 +163,6 @@ suite! {
         => plugin::hooks::without_the_call_hook_a_loop_is_held_after_the_fact,
     plugin_without_step_hook: "Plugin: a missing step hook falls back"
         => plugin::hooks::without_the_step_hook_the_runaway_is_stopped_at_720k,
+    rewind: "Plugin: checkpoints, `diff` and `rewind`" => checkpoints::wiped_work_is_rewound_byte_for_byte,
     drills: "Plugin: the drill passes, and leaves no trace" => drill::it_passes_and_leaves_no_trace,
 }

@@ -10,11 +10,13 @@
 //! 6. A held run and a request have a notification on the phone. Each wake-up reaches it, and twice only where the
 //!    daemon died in that call. No secret does.
 //! 7. The alarm of a harness rings if that dies under its work, and never without an accident.
+//! 8. The daemon lets no call go that could write before its turn has a checkpoint, and closes each when the run rests.
 //!
 //! None of them is waived for a full disk, until a daemon dies with records that the disk has refused.
 
 mod alarms;
 mod announcements;
+mod checkpoints;
 mod decisions;
 mod deliveries;
 mod protection;
@@ -75,6 +77,7 @@ occasions! {
     KilledWhileNewsWaited,
     Upgrade,
     ClockSetBack,
+    CallAfterCheckpoint,
 }
 
 impl Ledger {
@@ -98,6 +101,7 @@ impl Ledger {
             self.check_countdowns(home);
             clients.iter().for_each(|client| self.check_totals(client, home));
             self.check_resumed(home);
+            self.check_checkpoints_closed(home);
             self.check_phone(home, phone);
         }
     }

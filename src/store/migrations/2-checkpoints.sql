@@ -1,0 +1,1 @@
+CREATE TABLE checkpoints (key TEXT PRIMARY KEY, value TEXT NOT NULL);
