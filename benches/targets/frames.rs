@@ -71,7 +71,14 @@ impl Console {
         let listing = Listing { id: root.clone(), ..Listing::default() };
         let (state, protection) =
             (state_of(&run, &listing, latest), Protection { state: State::Armed, by: Some(By::Console) });
-        let row = RunView { listing, is_headless: false, condition: Condition::Idle, protection, state: Some(state) };
+        let row = RunView {
+            listing,
+            is_headless: false,
+            condition: Condition::Idle,
+            protection,
+            coverage: Default::default(),
+            state: Some(state),
+        };
         let mut board = Board::default();
         (board.rules, board.rows, board.runs) =
             (rules.into(), [(root.clone(), row)].into(), [(root.clone(), run)].into());

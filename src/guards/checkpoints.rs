@@ -4,6 +4,9 @@ use super::settings::table;
 use crate::domain::{DAY, Millis};
 use crate::words::phrase;
 
+/// All runs share one store, so no project has these of its own.
+pub const STORE_KEYS: [&str; 2] = ["checkpointStoreBytes", "checkpointKeepMs"];
+
 table! {
     "checkpointEnabled" enabled: bool = true, phrase("setting-checkpointEnabled");
     "checkpointFileBytes" file_bytes: u64 = 100 << 20, phrase("setting-checkpointFileBytes");
