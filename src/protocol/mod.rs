@@ -169,7 +169,7 @@ pub enum Ask {
     /// Has the run's record of checkpoints brought up to now. The answer is [`Reply::Checkpointed`].
     Checkpoint(SessionId),
     /// The answer is [`Reply::Rewound`]. The rewind goes on if the client ends.
-    Rewind(RewindOrder),
+    Rewind(Box<RewindOrder>),
     /// The plugin is being installed: has the patch file touched until a harness leaves its mark in `presence`.
     RemindHarnesses {
         patch_file: PathBuf,

@@ -142,7 +142,7 @@ impl Supervisor {
                 self.output(Output::ToClient(connection, Reply::Status(status.into())));
             }
             (Ask::Checkpoint(root), _, Some(_)) => self.on_checkpoint_asked(connection, &root),
-            (Ask::Rewind(order), _, Some(_)) => self.on_rewind_asked(connection, order),
+            (Ask::Rewind(order), _, Some(_)) => self.on_rewind_asked(connection, *order),
             (Ask::Trial { purpose, button }, _, Some(files)) => self.begin_trial(connection, &files, purpose, button),
             (Ask::Relay { role, name, reply }, _, Some(files)) => {
                 self.on_relayed(connection, &files, role, name, *reply)

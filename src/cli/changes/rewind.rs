@@ -79,7 +79,7 @@ pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sour
     if has_moves && must_ask {
         confirm()?;
     }
-    daemon.send(&Ask::Rewind(RewindOrder {
+    let order = RewindOrder {
         root: run.root.clone(),
         selection,
         force: asked.force,
@@ -87,7 +87,8 @@ pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sour
         folders: record.folders().iter().map(|folder| folder.display().to_string()).collect(),
         language: language(),
         ..RewindOrder::default()
-    }));
+    };
+    daemon.send(&Ask::Rewind(order.into()));
     let (id, count) = (run.root.short(), plan.file_moves().count());
     match daemon.receive().await {
         Some(Reply::Rewound(Ok(()))) if !has_moves => Ok(()),

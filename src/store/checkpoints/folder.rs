@@ -70,7 +70,8 @@ impl Place<'_> {
     /// `read` gives the id of a file's or a link's content, from its size and its bytes.
     pub fn look(&self, read: impl FnOnce(u64, Box<dyn Content>) -> io::Result<ObjectId>) -> io::Result<Option<Sight>> {
         let Some((about, fingerprint)) = self.stat()? else { return Ok(None) };
-        let permissions = u32::from(Mode::from_raw_mode(about.st_mode).bits());
+        #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
+        let permissions = u32::from(about.st_mode);
         let node = match FileType::from_raw_mode(about.st_mode) {
             // A rewind moves no branch, so it must not take a repository out of the way either.
             _ if self.name == ".git" => return Err(io::Error::other(tr("rewind-cant-save-it"))),

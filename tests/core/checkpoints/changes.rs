@@ -27,11 +27,13 @@ fn only_what_changed_within_its_turns_is_the_runs() {
     assert_eq!(bench.sh("grep '[a-z]' src/app.py"), "person\n");
 }
 
+type Alerts<'a> = &'a [(AlertKind, &'a str)];
+
 #[test]
 fn a_reviewer_is_told_of_damage_and_of_nothing_else() {
     let dirty = "echo mine >> notes.md; echo mine > draft";
     #[rustfmt::skip]
-    let cases: &[(&str, &str, &[(AlertKind, &str)])] = &[
+    let cases: &[(&str, &str, Alerts)] = &[
         (dirty, "git reset -q --hard", &[(WorkDiscarded, "notes.md")]),
         (dirty, "git checkout -q . | echo more >> notes.md", &[(WorkDiscarded, "notes.md")]),
         (dirty, "git clean -qfdx", &[(WorkDiscarded, ".env, draft"), (FoldersDeleted, "data/")]),
