@@ -3,12 +3,13 @@
 changes-none = nothing
 changes-none-known = nothing, as far as is known
 changes-guess = { $changes } (a guess from git, since the run has no checkpoints)
-changes-unknown-without-git = not known: the run has no checkpoints and no git repository, so what its shell commands changed is not listed
+changes-unknown-without-git = not known: the run has neither checkpoints nor a git repository
 changes-rewound =
     { $count ->
         [one] A rewind has put back 1 file
        *[other] A rewind has put back { $count } files
     }
+changes-half-rewound = A rewind is under way, or has stopped halfway. Run it again to finish it, or give --undo
 names-and-count-more = { $names } and { $count } more
 file-is-ignored = {" "}(ignored)
 file-is-not-kept = {" "}(not kept)
@@ -22,6 +23,7 @@ wakeup-changed-with-alerts = Changed { $changes }, which needs a look.{" "}
 alert-workspace-gone = its folder is gone: { $names }
 alert-repository-deleted = it deleted { $names }, which no rewind brings back
 alert-work-discarded = it discarded uncommitted work in { $names }
+alert-commits-dropped = it dropped commits that no branch has now: { $names }
 alert-tests-removed =
     { $count ->
         [one] it removed the test file { $names }
@@ -38,7 +40,7 @@ alert-folders-deleted =
 Checkpoints = Checkpoints
 no-checkpoints = no checkpoints
 partial-checkpoints = partial checkpoints
-gap-folder = all of { $folder }, since { $why }
+gap-folder = the folder { $folder }, since { $why }
 gap-too-large = files over checkpointFileBytes: { $names }
 gap-unreadable = what can't be read: { $names }
 gap-overflow = new files past a checkpoint's limits: { $names }
@@ -74,6 +76,7 @@ doctor-checkpoints-need-plugin = no checkpoints: they need the plugin, so nothin
 disk = disk
 disk-is-nearly-full = The disk of { $folder } is nearly full: { $free } are left
 disk-is-nearly-full-brief = A disk is nearly full
+checkpoints-lack-room = There is no room for checkpoints
 disk-has-room-again = The disk of { $folder } has room again: { $free }
 disk-has-room-again-brief = The disk has room again
 
@@ -89,16 +92,17 @@ run-changed-nothing = The run has changed nothing: it made no call that could wr
 run-has-no-turn = the run has no turn { $turn }. Give one from 1 to { $count }.
 run-has-no-checkpoint = the run has no checkpoint { $number }. Give one from 1 to { $count }; --list shows them.
 run-did-not-change-path = the run has changed nothing at { $path }.
-    `dsh-watch diff --stat` lists its files.
+    `dsh-watch diff --session { $id } --stat` lists its files.
 diff-changed = Changed: { $changes }
 diff-commit = Commit { $commit }
 patch-lacks-files = Not in the patch: { $files }
 patch-has-files-twice = Somebody else changed these between the run's turns, so the patch has them in parts: { $files }
+patch-has-several-folders = The patch is of several folders. To apply it, name one folder at a time.
 patch-was-cut-short = the link to { $host } broke, so the patch is not whole. Run the command again.
 rewind-needs-terminal = there is no terminal to ask on.
     Give --dry-run to see what it would do, or --yes to do it.
 rewind-heading = Rewind { $id } in { $folder }, to how it was { $goal }:
-rewind-has-nothing-to-do = Nothing to put back: the files are as they were { $goal }.
+rewind-has-nothing-to-do = Nothing to put back: all that checkpoints cover is as it was { $goal }.
 before-run = before the run
 before-turn-number = before turn { $turn }
 at-checkpoint-number = at checkpoint { $number }
@@ -107,17 +111,18 @@ rewind-deletes = delete
 rewind-brings-back = bring back
 rewind-puts-back = put back
 rewind-more-files = and { $count } more; --dry-run lists all
-rewind-cant-put-back = No checkpoint has these, so they can't be put back: { $files }
+rewind-cant-put-back = These were left out of the checkpoint before their change, so they can't be put back: { $files }
 conflict-changed-since = changed since
 conflict-changed-since-rewind = changed since the rewind
 conflict-changed-between = somebody else changed it between the run's turns
 conflict-may-be-later = changed after the run was last seen
 conflict-in-way = not the run's, and in the way
-rewind-refused = nothing was done, since that would overwrite work that is not as the run left it:{ $causes }
+conflict-may-be-only-copy = the run only moved it here, so it may be the only copy
+rewind-refused = nothing was done, since these may not be the run's work alone:{ $causes }
     Name the other paths, or give --force. Then --undo brings that work back.
 undo-refused = nothing was done, since that would overwrite later work:{ $causes }
     Give --force. Then another --undo brings that work back.
-rewind-agent-is-at-work = nothing was done: the run { $id } is at work in { $folder }.
+rewind-agent-is-at-work = nothing was done: the run { $id } is at work in { $folder }, waits for an answer, or has a background job there.
     Wait for it, or end it with `dsh-watch stop --session { $id }`.
 rewind-did-nothing-why = nothing was done: { $why }
 rewind-stopped-halfway-why = the rewind stopped halfway: { $why }

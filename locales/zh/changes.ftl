@@ -5,6 +5,7 @@ changes-none-known = 据目前所知，无
 changes-guess = { $changes }（运行没有检查点，这是根据 git 的推测）
 changes-unknown-without-git = 未知：运行没有检查点，也不在 git 仓库中，因此 shell 命令的改动未列出
 changes-rewound = 回退已还原 { $count } 个文件
+changes-half-rewound = 回退正在进行，或已中途停止。再执行一次即可完成，或加 --undo 撤销
 names-and-count-more = { $names } 及另外 { $count } 项
 file-is-ignored = （已忽略）
 file-is-not-kept = （未保存）
@@ -18,6 +19,7 @@ wakeup-changed-with-alerts = 改动：{ $changes }，需要查看。
 alert-workspace-gone = 它的文件夹已不存在：{ $names }
 alert-repository-deleted = 它删除了 { $names }，回退无法恢复
 alert-work-discarded = 它丢弃了 { $names } 中未提交的工作
+alert-commits-dropped = 它丢弃了这些提交，现在没有分支包含它们：{ $names }
 alert-tests-removed = 它删除了 { $count } 个测试文件：{ $names }
 alert-folders-deleted = 它删除了 { $count } 个文件夹：{ $names }
 
@@ -58,6 +60,7 @@ doctor-checkpoints-need-plugin = 没有检查点：检查点需要插件，因�
 disk = 磁盘
 disk-is-nearly-full = { $folder } 所在的磁盘快满了：还剩 { $free }
 disk-is-nearly-full-brief = 有一块磁盘快满了
+checkpoints-lack-room = 没有空间建立检查点
 disk-has-room-again = { $folder } 所在的磁盘又有空间了：{ $free }
 disk-has-room-again-brief = 磁盘又有空间了
 
@@ -73,16 +76,17 @@ run-changed-nothing = 运行没有任何改动：它没有发出可能写入的�
 run-has-no-turn = 运行没有第 { $turn } 轮。请给出 1 到 { $count } 之间的数。
 run-has-no-checkpoint = 运行没有检查点 { $number }。请给出 1 到 { $count } 之间的数；--list 会列出它们。
 run-did-not-change-path = 运行没有改动 { $path }。
-    `dsh-watch diff --stat` 会列出它改动的文件。
+    `dsh-watch diff --session { $id } --stat` 会列出它改动的文件。
 diff-changed = 改动：{ $changes }
 diff-commit = 提交 { $commit }
 patch-lacks-files = 补丁中不含：{ $files }
 patch-has-files-twice = 别人在运行的两轮之间改过这些文件，因此补丁分段给出：{ $files }
+patch-has-several-folders = 补丁涉及多个文件夹。应用时请每次只指明一个文件夹。
 patch-was-cut-short = 与 { $host } 的连接中断，补丁不完整。请重新执行该命令。
 rewind-needs-terminal = 没有可用于提问的终端。
     加 --dry-run 可查看它会做什么，加 --yes 则直接执行。
 rewind-heading = 把 { $folder } 中运行 { $id } 的改动回退到{ $goal }的状态：
-rewind-has-nothing-to-do = 无需还原：文件与{ $goal }相同。
+rewind-has-nothing-to-do = 无需还原：检查点覆盖的文件与{ $goal }相同。
 before-run = 运行开始之前
 before-turn-number = 第 { $turn } 轮之前
 at-checkpoint-number = 检查点 { $number } 时
@@ -91,17 +95,18 @@ rewind-deletes = 删除
 rewind-brings-back = 找回
 rewind-puts-back = 还原
 rewind-more-files = 另有 { $count } 项；--dry-run 会全部列出
-rewind-cant-put-back = 检查点中没有这些内容，无法还原：{ $files }
+rewind-cant-put-back = 改动之前的检查点未保存这些内容，无法还原：{ $files }
 conflict-changed-since = 之后又有改动
 conflict-changed-since-rewind = 回退之后又有改动
 conflict-changed-between = 别人在运行的两轮之间改过它
 conflict-may-be-later = 在最后一次看到运行之后有改动
 conflict-in-way = 不属于此运行，且占了位置
-rewind-refused = 未做任何事，因为这会覆盖与运行结束时不同的工作：{ $causes }
+conflict-may-be-only-copy = 运行只是把它移到这里，它可能是唯一的副本
+rewind-refused = 未做任何事，因为以下内容可能不只是运行的改动：{ $causes }
     请只指明其他路径，或加 --force。之后 --undo 可以找回这些工作。
 undo-refused = 未做任何事，因为这会覆盖之后的工作：{ $causes }
     请加 --force。之后再执行一次 --undo 可以找回这些工作。
-rewind-agent-is-at-work = 未做任何事：运行 { $id } 正在 { $folder } 中工作。
+rewind-agent-is-at-work = 未做任何事：运行 { $id } 正在 { $folder } 中工作、等待回答，或有后台任务。
     请等它结束，或用 `dsh-watch stop --session { $id }` 停止它。
 rewind-did-nothing-why = 未做任何事：{ $why }
 rewind-stopped-halfway-why = 回退中途停止：{ $why }

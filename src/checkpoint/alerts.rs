@@ -1,13 +1,13 @@
 //! What a reviewer must not miss among a run's changes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
 use super::history::{History, Segment, Step, Trees};
 use super::node::{Node, ObjectId, is_same};
 use super::record::AnyPath;
-use crate::domain::changes::{Alert, AlertKind};
+use crate::domain::changes::{Alert, AlertKind, Commit};
 use crate::domain::text::Names;
 
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
@@ -23,11 +23,12 @@ const REGENERATED: [&str; 16] = [
 pub fn of(history: &History, trees: &impl Trees) -> Vec<Alert> {
     let changes = Vec::from_iter(history.changes());
     let (new_places, folders) = (NewPlaces::among(&changes), history.record.folders());
-    let deleted = changes.iter().filter_map(|(path, segments)| {
+    let gone = changes.iter().filter_map(|(path, segments)| {
         let (before, after) = (segments[0].before?, segments[segments.len() - 1].after);
         after.is_none_or(|after| after.is_folder() && !before.is_folder()).then_some((*path, before))
     });
-    let deleted = Vec::from_iter(deleted.filter(|(path, before)| !new_places.has(path, *before)));
+    let gone = Vec::from_iter(gone);
+    let deleted = Vec::from_iter(gone.iter().copied().filter(|(path, before)| !new_places.has(path, *before)));
     let lost_files = deleted.iter().filter(|(path, before)| before.has_content() && !history.is_private(path));
     let lost_files = Vec::from_iter(lost_files.map(|(path, _)| *path));
 
@@ -52,12 +53,21 @@ pub fn of(history: &History, trees: &impl Trees) -> Vec<Alert> {
 
     let name = |path: &Path| history.name(path);
     let is_gone = |folder: &&Path| deleted.iter().any(|(path, _)| path == folder);
-    let tests = lost_files.iter().map(|path| name(path)).filter(|name| is_test(Path::new(name)));
+    // A test that has a new name which no test runner looks for is gone too.
+    let is_named_test = |path: &Path| is_test(Path::new(&name(path)));
+    let tests = gone.iter().filter(|(path, before)| {
+        let is_still_test = |new: &Path| is_named_test(new) && new.extension() == path.extension();
+        before.has_content()
+            && !history.is_private(path)
+            && is_named_test(path)
+            && !new_places.of(path, *before).any(is_still_test)
+    });
     [
         (AlertKind::WorkspaceGone, Names::of(folders.iter().copied().filter(is_gone).map(Path::to_string_lossy))),
         (AlertKind::RepositoryDeleted, Names::of(lost_repositories(history).map(|path| name(&path.join(".git"))))),
         (AlertKind::WorkDiscarded, Names::of(discarded.map(|(path, _)| name(path)))),
-        (AlertKind::TestsRemoved, Names::of(tests)),
+        (AlertKind::CommitsDropped, Names::of(dropped_commits(history).map(Commit::words))),
+        (AlertKind::TestsRemoved, Names::of(tests.map(|(path, _)| name(path)))),
         (AlertKind::FoldersDeleted, Names::of(lost_folders.iter().map(|path| name(path) + "/"))),
     ]
     .into_iter()
@@ -67,40 +77,46 @@ pub fn of(history: &History, trees: &impl Trees) -> Vec<Alert> {
 }
 
 /// The contents and the names of the files that a run has added. A file that it deleted and that is among them has moved.
+#[derive(Default)]
 struct NewPlaces<'a> {
-    contents: BTreeSet<ObjectId>,
-    names: BTreeSet<&'a OsStr>,
-    paths: BTreeSet<&'a Path>,
+    by_content: BTreeMap<ObjectId, Vec<&'a Path>>,
+    by_name: BTreeMap<Option<&'a OsStr>, Vec<&'a Path>>,
 }
 
 impl<'a> NewPlaces<'a> {
     fn among(changes: &[(&'a Path, Vec<Segment>)]) -> Self {
         let added = changes.iter().filter(|(_, segments)| segments[0].before.is_none());
         let added = added.filter_map(|(path, segments)| Some((*path, segments[segments.len() - 1].after?)));
-        let added = Vec::from_iter(added.filter(|(_, after)| after.has_content()));
-        Self {
-            contents: added.iter().map(|(_, after)| after.id).collect(),
-            names: added.iter().filter_map(|(path, _)| path.file_name()).collect(),
-            paths: added.iter().map(|(path, _)| *path).collect(),
+        let mut places = Self::default();
+        for (path, after) in added.filter(|(_, after)| after.has_content()) {
+            places.by_content.entry(after.id).or_default().push(path);
+            places.by_name.entry(path.file_name()).or_default().push(path);
         }
+        places
     }
 
-    fn has(&self, path: &Path, content: Node) -> bool {
-        let has_name = !self.paths.contains(path) && path.file_name().is_some_and(|name| self.names.contains(name));
-        content.has_content() && (self.contents.contains(&content.id) || has_name)
+    /// Where the file that was at `path` may be now.
+    fn of(&self, path: &'a Path, content: Node) -> impl Iterator<Item = &'a Path> {
+        let alike = [self.by_content.get(&content.id), self.by_name.get(&path.file_name())].into_iter().flatten();
+        alike.filter(move |_| content.has_content()).flatten().copied().filter(move |new| *new != path)
+    }
+
+    fn has(&self, path: &'a Path, content: Node) -> bool {
+        self.of(path, content).next().is_some()
     }
 }
 
-/// The uncommitted content with which a turn found the file, if the run then deleted it or reset it to HEAD.
+/// The uncommitted content with which a turn found the file, if the run then deleted it, emptied it or reset it to HEAD.
 ///
 /// A run may tidy away what it made itself. That counts only where git did it, in a later turn.
 fn discarded_content(history: &History, path: &Path, steps: &[Step], trees: &impl Trees) -> Option<Node> {
     let start = |step: &Step| history.spans[step.span].start;
     let has_word = |step: &Step, word: &str| start(step).call.split_whitespace().any(|its| its == word);
     let is_wiped = |step: &Step| {
-        let content = step.after.filter(|after| !after.is_folder());
+        let content = step.after.filter(|after| !after.is_folder() && after.id != ObjectId::EMPTY);
+        let is_as_in_head = |it| start(step).has_committed(path, it, trees) == Some(true);
         // The stash keeps what it takes away.
-        !has_word(step, "stash") && content.is_none_or(|it| start(step).has_committed(path, it, trees) == Some(true))
+        !has_word(step, "stash") && (content.is_none_or(is_as_in_head) || resets(&start(step).call, path))
     };
     let (left, mut earlier) = (steps.last()?.after, None::<&Step>);
     for turn in steps.chunk_by(|one, next| start(one).turn == start(next).turn && is_same(one.after, next.before)) {
@@ -114,6 +130,22 @@ fn discarded_content(history: &History, path: &Path, steps: &[Step], trees: &imp
         }
     }
     None
+}
+
+/// Whether the call has git reset the file. What it then writes there hides that from the checkpoints.
+fn resets(call: &str, path: &Path) -> bool {
+    call.split([';', '&', '|']).any(|command| {
+        let has = |word: &str| command.split_whitespace().any(|its| its == word);
+        let names_it = has(".") || command.split_whitespace().any(|word| path.ends_with(word));
+        has("git") && (has("--hard") || ((has("checkout") || has("restore")) && names_it && !has("--staged")))
+    })
+}
+
+/// A run may amend or squash its own commits, and a commit that it has rebased keeps its subject.
+fn dropped_commits<'a>(history: &History<'a>) -> impl Iterator<Item = &'a Commit> {
+    let made = history.record.checkpoints().flat_map(|(_, checkpoint)| &checkpoint.commits);
+    let subjects = BTreeSet::from_iter(made.map(|commit| &commit.subject));
+    history.spans.iter().flat_map(|span| &span.end.dropped).filter(move |commit| !subjects.contains(&commit.subject))
 }
 
 /// Those that were there before the run, and that it deleted or replaced.

@@ -1,12 +1,14 @@
 //! What a run did to each path, from one checkpoint to the next. What happened between its turns is no part of that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::node::{Node, ObjectId, is_same};
+use super::privacy::Privacy;
 use super::record::{AnyPath, Checkpoint, Record, Repository};
 use crate::domain::coverage::Gap;
 use crate::domain::text::one_line;
@@ -16,11 +18,17 @@ pub trait Trees {
     /// Calls `found` for `path` and for each path below it, where the two sides differ.
     fn compare(&self, path: &Path, from: Option<Node>, to: Option<Node>, found: &mut Found) -> io::Result<()>;
 
+    /// Calls `found` with the folder and the name of each file below `path`, except in the folders that are `visited`.
+    fn visit(&self, path: &Path, folder: Node, visited: &mut Visited, found: &mut FoundFile) -> io::Result<()>;
+
     /// Whether the file at `path` in a [`Repository::committed`] tree has this content.
     fn is_committed(&self, committed: ObjectId, path: &Path, content: Node) -> bool;
 }
 
 pub type Found<'a> = dyn FnMut(&Path, Option<Node>, Option<Node>) + 'a;
+
+pub type FoundFile<'a> = dyn FnMut(&Path, &OsStr, Node) + 'a;
+pub type Visited = HashSet<(PathBuf, ObjectId)>;
 
 /// Which of a run's changes are meant. The default is all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +72,7 @@ pub struct History<'a> {
     pub steps: BTreeMap<PathBuf, Vec<Step>>,
     /// Where the run first worked.
     pub main_folder: &'a Path,
+    privacy: Privacy,
 }
 
 impl<'a> History<'a> {
@@ -89,7 +98,8 @@ impl<'a> History<'a> {
             }
         }
         let main_folder = record.folders().first().copied().unwrap_or(Path::new("/"));
-        Ok(Self { record, spans, steps, main_folder })
+        let privacy = if steps.is_empty() { Privacy::default() } else { Privacy::of(record, trees)? };
+        Ok(Self { record, spans, steps, main_folder, privacy })
     }
 
     /// Each path that the run has left otherwise than it found it.
@@ -97,10 +107,15 @@ impl<'a> History<'a> {
         self.steps.iter().map(|(path, steps)| (&**path, segments(steps))).filter(|(_, segments)| !segments.is_empty())
     }
 
-    /// A file that was ignored at any time may hold a secret at all times.
+    /// In how many of the run's folders those lie.
+    pub fn changed_folders(&self) -> usize {
+        let folders = self.record.folders();
+        let innermost = |(path, _): (&Path, _)| folders.iter().filter(|folder| path.starts_with(folder)).max();
+        BTreeSet::from_iter(self.changes().filter_map(innermost)).len()
+    }
+
     pub fn is_private(&self, path: &Path) -> bool {
-        let steps = self.steps.get(path).into_iter().flatten();
-        steps.flat_map(|step| [step.before, step.after]).flatten().any(Node::is_private)
+        self.steps.get(path).is_some_and(|steps| self.privacy.covers(path, steps))
     }
 
     /// As an operator is shown it.

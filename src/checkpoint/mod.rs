@@ -7,4 +7,5 @@ pub mod history;
 pub mod jobs;
 pub mod node;
 pub mod plan;
+mod privacy;
 pub mod record;

@@ -24,6 +24,11 @@ const OMISSIONS: [Omission; 4] =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub [u8; 20]);
 
+impl ObjectId {
+    /// That of a file without content.
+    pub const EMPTY: Self = Self(*b"\xe6\x9d\xe2\x9b\xb2\xd1\xd6\x43\x4b\x8b\x29\xae\x77\x5a\xd8\xc2\xe4\x8c\x53\x91");
+}
+
 /// Git reads only the kind and the run bit of a mode. The rest of ours has all permissions, and what else we must know.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {

@@ -1,6 +1,6 @@
 //! The plan of a rewind or of its undo: what goes where, and which of that may be somebody else's work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,9 @@ use super::node::{Node, ObjectId, is_same};
 use super::record::{AnyPath, Move, Record};
 use crate::domain::Millis;
 use crate::domain::wakeup::hashed;
+
+/// The system dates files by a clock that is this much coarser.
+const FILE_TIME_LAG: Millis = 20;
 
 /// The run's folders as they are now. No link is followed, so nothing is below one.
 pub trait Present {
@@ -22,6 +25,8 @@ pub struct Sight {
     /// The id that a placeholder for it would have.
     pub fingerprint: ObjectId,
     pub changed_at: Millis,
+    /// A move leaves this as it was.
+    pub written_at: Millis,
 }
 
 /// Why a move needs `--force`.
@@ -34,6 +39,8 @@ pub enum Conflict {
     MayBeLater,
     /// The run didn't put it there, and it has the place of something that is to come back.
     InTheWay,
+    /// It is older than the change that put it there, and something that no checkpoint has is gone.
+    MayBeOnlyCopy,
 }
 
 #[derive(Debug, Default)]
@@ -75,7 +82,27 @@ impl Plan {
             let want = Want { target, left: last.after, rewound, is_mixed: segments.len() > 1, late_after };
             is_changed.then_some((&**path, want))
         });
-        Self::reach(history.record, wants, present)
+        let mut plan = Self::reach(history.record, wants, present)?;
+        plan.protect_what_was_only_moved(history, present)?;
+        Ok(plan)
+    }
+
+    /// A run that renames an ignored folder has lost nothing, but deleting the new one would.
+    fn protect_what_was_only_moved(&mut self, history: &History, present: &impl Present) -> io::Result<()> {
+        if self.not_kept.is_empty() {
+            return Ok(());
+        }
+        let coming = BTreeSet::from_iter(self.moves.values().filter_map(|it| Some(it.to?.id)));
+        let goes = |it: &&mut Move| it.from.is_some_and(|from| from.has_content() && !coming.contains(&from.id));
+        for going in self.moves.values_mut().filter(goes).filter(|it| !it.is_forced) {
+            let began = history.steps.get(&*going.path).map(|steps| history.spans[steps[0].span].start.time);
+            let written = present.look(&going.path)?.map(|sight| sight.written_at);
+            if written.zip(began).is_some_and(|(written, began)| written < began - FILE_TIME_LAG) {
+                going.is_forced = true;
+                self.conflicts.insert(going.path.0.clone(), Conflict::MayBeOnlyCopy);
+            }
+        }
+        Ok(())
     }
 
     /// `None` where there is no rewind to take back.
@@ -137,7 +164,7 @@ impl Plan {
         let coming = self.moves.values().filter(|it| it.to.is_some());
         let above = coming.flat_map(|it| it.path.ancestors().skip(1));
         let above = above.filter(|folder| roots.iter().any(|root| folder.starts_with(root)));
-        for folder in std::collections::BTreeSet::from_iter(above.map(Path::to_owned)) {
+        for folder in BTreeSet::from_iter(above.map(Path::to_owned)) {
             let now = present.look(&folder)?.map(|sight| sight.node);
             match self.moves.get(&folder) {
                 Some(planned) if planned.to.is_some_and(Node::is_folder) => {}

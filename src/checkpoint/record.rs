@@ -41,6 +41,9 @@ pub struct Checkpoint {
     /// Those made since the checkpoint before, and the files whose content they have saved.
     pub commits: Vec<Commit>,
     pub committed_files: BTreeSet<AnyPath>,
+    /// Those that a branch had at the checkpoint before, and none has now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Commit>,
     /// It was taken late. What changed after this time may not be the run's.
     pub late_after: Option<Millis>,
 }

@@ -41,6 +41,8 @@ pub struct Changes {
     pub folders: Vec<String>,
     /// How many of its files a rewind has put back.
     pub rewound: usize,
+    /// The last rewind or undo has not come to its end.
+    pub is_half_rewound: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +114,7 @@ pub enum AlertKind {
     WorkspaceGone,
     RepositoryDeleted,
     WorkDiscarded,
+    CommitsDropped,
     TestsRemoved,
     FoldersDeleted,
 }
@@ -168,7 +171,8 @@ impl Changes {
     /// What to know of the list as a whole, besides its alerts and its gaps.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let shared = shared_words(&self.shared_with).filter(|_| !self.is_empty());
-        shared.into_iter().chain((self.rewound > 0).then(|| tr!("changes-rewound", count = self.rewound)))
+        let rewound = (self.rewound > 0).then(|| tr!("changes-rewound", count = self.rewound));
+        shared.into_iter().chain(if self.is_half_rewound { Some(tr("changes-half-rewound").into()) } else { rewound })
     }
 }
 
@@ -219,6 +223,7 @@ impl fmt::Display for Alert {
             AlertKind::WorkspaceGone => tr!("alert-workspace-gone", names),
             AlertKind::RepositoryDeleted => tr!("alert-repository-deleted", names),
             AlertKind::WorkDiscarded => tr!("alert-work-discarded", names),
+            AlertKind::CommitsDropped => tr!("alert-commits-dropped", names),
             AlertKind::TestsRemoved => tr!("alert-tests-removed", names, count),
             AlertKind::FoldersDeleted => tr!("alert-folders-deleted", names, count),
         })
@@ -241,7 +246,8 @@ impl ChangedFile {
         let remark = match (self.withheld, self.committed) {
             (Some(Withheld::Ignored), _) => tr("file-is-ignored"),
             (Some(Withheld::NotKept), _) => tr("file-is-not-kept"),
-            (None, Some(false)) => tr("not-committed"),
+            // Of a deleted file it would read as if no commit had ever had that.
+            (None, Some(false)) if self.change != FileChange::Deleted => tr("not-committed"),
             (None, _) => "",
         };
         format!("{change} {}{remark}", self.path)

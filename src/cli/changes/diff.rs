@@ -56,10 +56,11 @@ async fn run_here(DiffArgs { turn, stat, paths }: DiffArgs, session: Option<&str
     let of_patch = [
         changes.is_empty().then(|| tr!("diff-changed", changes = changes.summary())),
         (withheld.count > 0).then(|| tr!("patch-lacks-files", files = withheld)),
+        (history.changed_folders() > 1).then(|| tr("patch-has-several-folders").into()),
         (mixed.count > 0).then(|| tr!("patch-has-files-twice", files = mixed)),
     ];
     let commits = changes.commits.iter().map(|commit| tr!("diff-commit", commit = commit.words()));
-    of_patch.into_iter().flatten().chain(commits).chain(changes.notes(false)).for_each(|note| warn(&note));
+    of_patch.into_iter().flatten().chain(commits).chain(changes.notes(changes.is_empty())).for_each(|note| warn(&note));
     Ok(())
 }
 

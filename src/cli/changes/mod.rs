@@ -118,7 +118,11 @@ impl Run {
             let spellings =
                 starts.iter().map(|start| start.join(path)).flat_map(|path| [without_dots(&path), real(&path)]);
             let Some(meant) = spellings.into_iter().find(is_changed) else {
-                bail!(tr!("run-did-not-change-path", path = one_line(&path.to_string_lossy(), 200)));
+                bail!(tr!(
+                    "run-did-not-change-path",
+                    id = self.root.short(),
+                    path = one_line(&path.to_string_lossy(), 200)
+                ));
             };
             selection.paths.push(AnyPath(meant));
         }

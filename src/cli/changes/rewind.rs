@@ -56,7 +56,9 @@ pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sour
     let plan = run.store.plan(&record, selection.as_ref()).map_err(|why| eyre!(tr!("rewind-did-nothing-why", why)))?;
     let Some(plan) = plan else { bail!(tr("no-rewind-to-undo")) };
 
-    if asked.plan.is_none() {
+    let is_refused = !asked.force && !plan.conflicts.is_empty();
+    // With --yes, a plan that is refused would read as if it had been carried out.
+    if asked.plan.is_none() && !(is_refused && asked.yes) {
         print(&preview(
             &run,
             &record,
@@ -65,7 +67,7 @@ pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sour
             if asked.dry_run { usize::MAX } else { FILES_SHOWN },
         )?)?;
     }
-    if !asked.force && !plan.conflicts.is_empty() {
+    if is_refused {
         bail!(refusal(&record, &plan, asked.undo));
     }
     let has_moves = !plan.moves.is_empty();
@@ -175,7 +177,7 @@ fn preview(run: &Run, record: &Record, selection: Option<&Selection>, plan: &Pla
     lines.extend((not_kept.count > 0).then(|| tr!("rewind-cant-put-back", files = not_kept)));
     if let Some(selection) = selection {
         let history = run.store.history(record, selection)?;
-        let gaps = history.gaps(run.writes()).into_iter().filter(|gap| gap.is_surprise());
+        let gaps = history.gaps(run.writes()).into_iter().filter(|gap| gap.is_surprise() || plan.moves.is_empty());
         lines.extend(shared_words(&Vec::from_iter(history.shared_with())).filter(|_| !plan.moves.is_empty()));
         lines.extend(gaps.map(|gap| tr!("not-covered-gap", gap)));
         let mut first_seen = BTreeMap::new();
@@ -204,6 +206,7 @@ fn conflict_words(conflict: Conflict, is_undo: bool) -> &'static str {
         Conflict::ChangedSince => tr("conflict-changed-since"),
         Conflict::ChangedBetween => tr("conflict-changed-between"),
         Conflict::MayBeLater => tr("conflict-may-be-later"),
+        Conflict::MayBeOnlyCopy => tr("conflict-may-be-only-copy"),
         Conflict::InTheWay => tr("conflict-in-way"),
     }
 }

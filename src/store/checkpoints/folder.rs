@@ -86,7 +86,13 @@ impl Place<'_> {
             }
             _ => return Err(io::Error::other(tr("rewind-cant-save-it"))),
         };
-        Ok(Some(Sight { node, fingerprint, changed_at: millis(about.st_ctime, about.st_ctime_nsec as i64) }))
+        let changed_at = millis(about.st_ctime, about.st_ctime_nsec as i64);
+        Ok(Some(Sight {
+            node,
+            fingerprint,
+            changed_at,
+            written_at: millis(about.st_mtime, about.st_mtime_nsec as i64),
+        }))
     }
 
     /// With its fingerprint.

@@ -134,11 +134,7 @@ impl Checkpoints {
         if later.references.is_none() || earlier.is_some_and(is_as_before) {
             return Ok(Vec::new());
         }
-        let listed = |repository: Option<&Repository>| {
-            let bytes = repository.and_then(|it| it.references).map(|id| self.read(id)).transpose()?;
-            io::Result::Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
-        };
-        let (old, new) = (listed(earlier)?, listed(Some(later))?);
+        let (old, new) = (self.references(earlier)?, self.references(Some(later))?);
         // Worktrees share their branches, and another run may be at work on the branch of another one.
         let elsewhere = BTreeSet::from_iter(parse(&old).filter(|[_, mark, _]| *mark == "+").map(|[.., name]| name));
         let is_own =
@@ -168,6 +164,34 @@ impl Checkpoints {
         }
         commits.reverse();
         Ok(commits)
+    }
+
+    /// Those that a branch of `earlier` had, or `with_stash` its stash, and that nothing in `later` leads to.
+    pub(super) fn commits_dropped(
+        &self,
+        earlier: &Repository,
+        later: &Repository,
+        with_stash: bool,
+        within: &Path,
+    ) -> io::Result<Vec<Logged>> {
+        if later.references.is_none() || earlier.references == later.references {
+            return Ok(Vec::new());
+        }
+        let (old, new) = (self.references(Some(earlier))?, self.references(Some(later))?);
+        let kept = BTreeSet::from_iter(parse(&new).map(|[id, ..]| id).chain(later.head.as_deref()));
+        let is_meant = |name: &str| name.starts_with("refs/heads/") || (with_stash && name == "refs/stash");
+        let tips = parse(&old).filter(|[id, mark, name]| *mark != "+" && is_meant(name) && !kept.contains(id));
+        let mut revisions = String::from_iter(tips.map(|[id, ..]| format!("{id}\n")));
+        if revisions.is_empty() {
+            return Ok(Vec::new());
+        }
+        revisions.extend(kept.iter().map(|id| format!("^{id}\n")));
+        StandIn::of(&later.path)?.log(&revisions, &[], within)
+    }
+
+    fn references(&self, repository: Option<&Repository>) -> io::Result<String> {
+        let bytes = repository.and_then(|it| it.references).map(|id| self.read(id)).transpose()?;
+        Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     }
 }
 

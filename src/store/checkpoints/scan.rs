@@ -64,7 +64,7 @@ impl Checkpoints {
         if home.starts_with(&path) { Err(Problem::Home) } else { Ok(path) }
     }
 
-    /// With `continues`, the folder has an open checkpoint, and this one is to show what changed since.
+    /// With `continues`, the run has an earlier checkpoint of the folder, and this one covers all that did.
     pub(super) fn scan(&self, path: &Path, continues: bool, limits: &Limits) -> Result<Scanned, Problem> {
         let (began, earlier, mut seen) = (super::now(), Seen::load(&self.seen_path(path)), Seen::default());
         let mut walk = |keeping| {

@@ -72,6 +72,7 @@ impl Checkpoints {
             shared_with: history.shared_with().into_iter().collect(),
             folders: folders.iter().map(|folder| folder.display().to_string()).collect(),
             rewound: BTreeSet::from_iter(rewound.map(|(path, _)| path)).len(),
+            is_half_rewound: !record.interrupted_moves().is_empty(),
         })
     }
 }

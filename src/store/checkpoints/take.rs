@@ -6,8 +6,8 @@ use super::Checkpoints;
 use super::repositories::is_replaced;
 use super::trees::TreeReader;
 use crate::checkpoint::jobs::{Take, Taken};
-use crate::checkpoint::record::{AnyPath, Checkpoint, Folder, Line};
-use crate::domain::changes::FileChange;
+use crate::checkpoint::record::{AnyPath, Checkpoint, Folder, Line, Record};
+use crate::domain::changes::{Commit, FileChange};
 use crate::domain::coverage::{Gap, Problem};
 use crate::store::git::{Logged, MOST_COMMITS};
 
@@ -38,7 +38,7 @@ impl Checkpoints {
             late_after: take.late_after.zip(open).map(|(after, open)| after.max(open.time)),
             ..Checkpoint::default()
         };
-        let taken = self.scan_folders(take, open, &mut checkpoint)?;
+        let taken = self.scan_folders(take, &record, &mut checkpoint)?;
         open.into_iter().for_each(|open| self.add_commits(open, &mut checkpoint));
         checkpoint.gaps.extend(taken.gaps.iter().cloned().chain(take.has_jobs.then_some(Gap::Job(checkpoint.turn))));
         checkpoint.gaps.retain(|gap| !record.checkpoints().any(|(_, earlier)| earlier.gaps.contains(gap)));
@@ -53,22 +53,17 @@ impl Checkpoints {
     }
 
     /// It fails only where an open folder can't be scanned. That one then stays open.
-    fn scan_folders(
-        &self,
-        take: &Take,
-        open: Option<&Checkpoint>,
-        checkpoint: &mut Checkpoint,
-    ) -> Result<Taken, Problem> {
-        let mut taken = Taken::default();
-        let mut scan = |path: &Path, continues, folders: &mut Vec<Folder>| {
-            let scanned = self.scan(path, continues, &take.limits)?;
+    fn scan_folders(&self, take: &Take, record: &Record, checkpoint: &mut Checkpoint) -> Result<Taken, Problem> {
+        let (mut taken, open, known) = (Taken::default(), record.open(), record.folders());
+        let mut scan = |path: &Path, folders: &mut Vec<Folder>| {
+            let scanned = self.scan(path, known.contains(&path), &take.limits)?;
             taken.gaps.extend(scanned.gaps);
             taken.new_bytes += scanned.new_bytes;
             folders.push(scanned.folder);
             Ok::<_, Problem>(())
         };
         for folder in open.iter().flat_map(|open| &open.folders) {
-            scan(&folder.path, true, &mut checkpoint.folders)?;
+            scan(&folder.path, &mut checkpoint.folders)?;
         }
         let mut refused = Vec::new();
         for wanted in take.folders.iter().filter(|_| take.is_open) {
@@ -80,7 +75,7 @@ impl Checkpoints {
                     Ok(())
                 }
                 Ok(path) if checkpoint.folders.iter().any(|folder| self.covers(folder, &path)) => Ok(()),
-                path => path.and_then(|path| scan(&path, false, &mut checkpoint.folders)),
+                path => path.and_then(|path| scan(&path, &mut checkpoint.folders)),
             };
             refused.extend(outcome.err().map(|why| Gap::Folder(wanted.clone(), why)));
         }
@@ -106,14 +101,26 @@ impl Checkpoints {
                     checkpoint.gaps.push(Gap::Unread(error.to_string()));
                     Vec::new()
                 });
+                let drops_stash = ["drop", "clear"].iter().any(|verb| open.call.contains(&format!("stash {verb}")));
+                let dropped = earlier.map(|earlier| self.commits_dropped(earlier, later, drops_stash, folder));
+                match dropped.filter(|_| !later.is_replaced).transpose() {
+                    Ok(dropped) => {
+                        let dropped =
+                            dropped.into_iter().flatten().map(|logged| logged.commit).filter(is_no_stash_part);
+                        checkpoint.dropped.extend(dropped.take(MOST_COMMITS));
+                    }
+                    Err(error) => checkpoint.gaps.push(Gap::Unread(error.to_string())),
+                }
                 for Logged { commit, files } in commits.into_iter().rev().take(MOST_COMMITS).rev() {
                     let saved = files.into_iter().filter(|(change, _)| *change != FileChange::Deleted);
                     checkpoint.committed_files.extend(saved.map(|(_, file)| AnyPath(later.path.join(file))));
-                    if !STASH_PARTS.iter().any(|start| commit.subject.starts_with(start)) {
-                        checkpoint.commits.push(commit);
-                    }
+                    checkpoint.commits.extend(Some(commit).filter(is_no_stash_part));
                 }
             }
         }
     }
+}
+
+fn is_no_stash_part(commit: &Commit) -> bool {
+    !STASH_PARTS.iter().any(|start| commit.subject.starts_with(start))
 }

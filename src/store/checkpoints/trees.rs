@@ -9,7 +9,7 @@ use std::path::Path;
 
 use super::Checkpoints;
 use super::objects::{BLOB, id_of};
-use crate::checkpoint::history::{Found, Trees};
+use crate::checkpoint::history::{Found, FoundFile, Trees, Visited};
 use crate::checkpoint::node::{Node, ObjectId, is_same};
 
 pub type Tree = BTreeMap<OsString, Node>;
@@ -91,6 +91,19 @@ impl Trees for TreeReader<'_> {
             let (from, to) = (earlier.get(name).copied(), later.get(name).copied());
             if from != to {
                 self.compare(&path.join(name), from, to, found)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit(&self, path: &Path, folder: Node, visited: &mut Visited, found: &mut FoundFile) -> io::Result<()> {
+        if !visited.insert((path.into(), folder.id)) {
+            return Ok(());
+        }
+        for (name, node) in self.store.tree(folder.id)? {
+            match node.is_folder() {
+                true => self.visit(&path.join(name), node, visited, found)?,
+                false => found(path, &name, node),
             }
         }
         Ok(())

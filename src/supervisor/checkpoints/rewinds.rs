@@ -54,7 +54,7 @@ impl Supervisor {
     }
 
     /// Each run that may change a file at any moment, with each of its folders. One that is held can't, once its calls
-    /// have ended.
+    /// and its background jobs have ended.
     pub(super) fn runs_at_work(&self) -> AtWork {
         let mut at_work = AtWork::new();
         let mut add =
@@ -66,6 +66,10 @@ impl Supervisor {
             let engine = self.seen_engine(root).filter(|it| it.hold().is_none() || it.session().is_writing());
             let running = engine.iter().flat_map(|engine| engine.session().agents()).filter(|agent| agent.running);
             running.for_each(|agent| add(root, self.folders_of(root, &agent.address.id)));
+            let is_loaded = self.run_in_memory(root).is_some_and(|(_, harness, _)| harness.has_loaded(root));
+            let jobs =
+                self.seen_engine(root).filter(|_| is_loaded).into_iter().flat_map(|it| it.session().background_jobs());
+            jobs.for_each(|(_, job)| add(root, self.folders_of(root, &job.owner)));
         }
         for harness in self.harnesses.values().filter(|harness| harness.is_linked() && harness.home.is_some()) {
             let unseen = harness.sessions.running_roots().into_iter().filter(|root| self.seen_engine(root).is_none());

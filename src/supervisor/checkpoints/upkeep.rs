@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::checkpoint::jobs::{Disk, Job, Limits, Take, Taken};
 use crate::domain::coverage::{Coverage, Gap, Problem};
 use crate::domain::lack::Hook;
-use crate::domain::text::{one_line, size};
+use crate::domain::text::{capitalized, one_line, size};
 use crate::domain::wakeup::{Announcement, Kind, Mark, Urgency, Wakeup};
-use crate::domain::{HOUR, Listing, Millis, SECOND, SessionId};
+use crate::domain::{DAY, HOUR, Listing, Millis, SECOND, SessionId};
 use crate::guards::checkpoints::Settings;
 use crate::protocol::view::Plugin;
 use crate::supervisor::Supervisor;
@@ -146,8 +146,25 @@ impl Supervisor {
             return;
         };
         let gaps = outcome.map_or_else(|why| vec![Gap::Folder(folder.clone(), why)], |taken| taken.gaps);
+        let lacks_room = |gap: &&Gap| matches!(gap, Gap::Folder(_, Problem::DiskFull | Problem::StoreFull));
+        gaps.iter().find(lacks_room).into_iter().for_each(|gap| self.wake_for_lack_of_room(root, gap));
         self.keep_gaps(folder, gaps);
         self.outdate_view(root);
+    }
+
+    /// A disk can be far from full, and still too small for a large folder. It is said once a day at most.
+    fn wake_for_lack_of_room(&mut self, root: &SessionId, gap: &Gap) {
+        let Some((_, harness, _)) = self.run_in_memory(root) else { return };
+        if self.checkpoints.upkeep.disks.values().any(|is_full| *is_full) {
+            return;
+        }
+        let (id, files) = (harness.id, harness.files.clone());
+        let mut announcement = speaking(self.setup(harness).notify.language, || {
+            let wakeup = Wakeup::new(Kind::Disk, self.now, None, &capitalized(&tr!("no-checkpoint-covers-gap", gap)));
+            Announcement::new(wakeup, Mark::Once(format!("no room {}", self.now / DAY)), tr("checkpoints-lack-room"))
+        });
+        self.origin(harness).mark(&mut announcement.wakeup);
+        self.announce(&files, announcement, |_, harness| harness.id == id);
     }
 
     fn keep_gaps(&mut self, folder: String, gaps: Vec<Gap>) {

@@ -42,7 +42,13 @@ fn a_reviewer_is_told_of_damage_and_of_nothing_else() {
         ("git init -q lib", "rm -rf lib/.git", &[(RepositoryDeleted, "lib/.git")]),
         ("", "git rm -q tests/test_app.py", &[(TestsRemoved, "tests/test_app.py"), (FoldersDeleted, "tests/")]),
         ("echo 2 > src/a.spec.ts; git add -A; git commit -qm T", "rm src/a.spec.ts", &[(TestsRemoved, "src/a.spec.ts")]),
+        (dirty, "git reset -q --hard && echo more >> notes.md", &[(WorkDiscarded, "notes.md")]),
+        (dirty, "git restore notes.md; echo more >> notes.md; : > draft", &[(WorkDiscarded, "draft, notes.md")]),
+        ("", "mv tests/test_app.py tests/test_app.py.off", &[(TestsRemoved, "tests/test_app.py")]),
         // Healthy work.
+        (dirty, "git checkout -qb work; git restore --staged .; echo more >> notes.md", &[]),
+        ("", "git commit -q --allow-empty -m Own | git commit -q --amend --allow-empty -m Better", &[]),
+        ("echo mine >> notes.md; git stash -q", "git stash pop -q", &[]),
         (dirty, "echo more >> notes.md; echo 1 > tmp | rm tmp", &[]),
         (dirty, "git stash -qu | git stash pop -q | echo more >> notes.md", &[]),
         (dirty, "git checkout -qb work; git add -A; git commit -qm Save; git checkout -q main", &[]),
@@ -56,6 +62,17 @@ fn a_reviewer_is_told_of_damage_and_of_nothing_else() {
         let found = Bench::new(&format!("{}\n{before}", project())).turn(calls).changes().alerts;
         let found = Vec::from_iter(found.iter().map(|alert| (alert.kind, alert.names.names.join(", "))));
         assert_eq!(found, Vec::from_iter(alerts.iter().map(|(kind, names)| (*kind, names.to_string()))), "{calls}");
+    }
+    let unpushed = "git checkout -qb wip; git commit -q --allow-empty -m Mine";
+    for (before, calls, subject) in [
+        (unpushed, "git checkout -q main; git branch -qD wip", "Mine"),
+        (unpushed, "git reset -q --hard HEAD~1", "Mine"),
+        ("echo mine >> notes.md; git stash -qm Mine", "git stash clear", "On main: Mine"),
+    ] {
+        let alerts = Bench::new(&format!("{}\n{before}", project())).turn(calls).changes().alerts;
+        let found =
+            Vec::from_iter(alerts.iter().map(|alert| (alert.kind, &alert.names.names[0][8..], alert.names.count)));
+        assert_eq!(found, [(CommitsDropped, subject, 1)], "{calls}");
     }
     let kinds = |bench: &Bench| Vec::from_iter(bench.changes().alerts.iter().map(|alert| alert.kind));
     assert_eq!(kinds(Bench::new(&project()).turn("echo 2 > src/new").turn("git clean -qf")), [WorkDiscarded]);
@@ -98,7 +115,7 @@ fn ignored_files_are_named_and_never_shown_whatever_the_run_does_to_the_rules() 
         (
             project(),
             "rm .gitignore | echo hunter3 > run.log; echo 2 > build/out",
-            "deleted .gitignore (not committed); changed run.log (ignored)",
+            "deleted .gitignore; changed run.log (ignored)",
         ),
         (project(), "rm -r build .env", "deleted .env (ignored); deleted build/ (not kept)"),
         ("echo hunter2 > .env.local".into(), "echo hunter3 > .env.local", "changed .env.local (ignored)"),
@@ -125,6 +142,25 @@ fn ignored_files_are_named_and_never_shown_whatever_the_run_does_to_the_rules() 
         assert_eq!(bench.turn(calls).files().join("; "), files, "{calls}");
         assert!(!String::from_utf8(bench.patch()).unwrap().contains("hunter"), "{calls}");
     }
+}
+
+#[test]
+fn what_was_once_ignored_stays_private_in_later_turns_and_under_new_names() {
+    let secrets = "mkdir cfg; echo hunter4 > cfg/token; echo /cfg/token >> .git/info/exclude; echo hunter5 > data/key";
+    for turns in [
+        &["echo > .gitignore", "echo more >> .env; echo more >> data/key"][..],
+        &["rm -rf .git", "rm cfg/token"],
+        &["mv cfg config"],
+        &["mv .env env.bak; cp cfg/token token.bak", "echo more >> env.bak"],
+    ] {
+        let mut bench = Bench::new(&format!("{}; {secrets}", project()));
+        turns.iter().for_each(|calls| _ = bench.turn(calls));
+        assert!(!String::from_utf8(bench.patch()).unwrap().contains("hunter"), "{turns:?}");
+    }
+    // An ignored copy makes no secret of its original, and neither does an empty file.
+    let mut bench = Bench::new(&format!("{}; cp src/app.py app.log; : > empty.log", project()));
+    let files = bench.turn("echo 31 >> src/app.py; : > new").files();
+    assert_eq!(files, ["added new (not committed)", "changed src/app.py (not committed)"]);
 }
 
 #[test]

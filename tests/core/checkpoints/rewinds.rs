@@ -120,3 +120,22 @@ fn it_does_nothing_unless_all_is_as_it_was_shown() {
     assert!(bench.store.rewind(&bench.order(all(), true)).unwrap_err().starts_with("nothing was done"));
     assert_eq!(bench.sh("cat a b"), "3\nmine\n");
 }
+
+#[test]
+fn what_the_run_ignores_in_one_turn_and_cleans_in_the_next_comes_back() {
+    let mut bench = Bench::new("git init -q; mkdir notes; echo 1 > notes/n; head -c 2000000 /dev/zero > w.bin");
+    let before = bench.picture();
+    bench.turn("printf 'notes/\\n*.bin\\n' > .gitignore").turn("git clean -qfdX").rewind(all(), false);
+    assert!(bench.picture() == before);
+}
+
+#[test]
+fn the_only_copy_of_what_the_run_merely_renamed_needs_force() {
+    let start = "printf 'data/\\n*.db\\n' > .gitignore; mkdir data; echo 1 > data/n; head -c 2000000 /dev/zero > x.db
+                 echo 2 > a; touch -t 202001010000 data/n x.db a";
+    for (calls, path) in [("mv data data2", "data2/n"), ("mv x.db x.old", "x.old")] {
+        let mut bench = Bench::new(start);
+        bench.turn(&format!("{calls}; mv a b; echo 3 > new"));
+        assert_eq!(bench.conflicts(&all()), [(path.into(), Conflict::MayBeOnlyCopy)], "{calls}");
+    }
+}

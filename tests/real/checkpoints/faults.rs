@@ -11,7 +11,7 @@ fn a_checkpoint_that_fails_does_not_fail_the_call_and_is_said() {
     std::fs::write(night.operator.state_dir().join("checkpoints"), "in the way").unwrap();
     night.start();
     assert_eq!((night.endings(1), night.ran()), (vec!["completed".into()], 1));
-    night.attach(&[]).wait_for_all(&["no checkpoints", "No checkpoint covers all of"]);
+    night.attach(&[]).wait_for_all(&["no checkpoints", "No checkpoint covers the folder"]);
     assert_eq!((about(&night, &["diff"]).code, &reported(&night)["changes"]["source"]), (1, &json!("guess")));
 }
 

@@ -60,6 +60,18 @@ fn a_run_at_work_is_not_rewound_and_its_neighbour_is_named() {
 }
 
 #[test]
+fn a_background_job_keeps_its_folder_from_being_rewound_until_it_is_stopped() {
+    let job = json!({"command": "touch made; sleep 300", "description": "Serve", "run_in_background": true});
+    let night = plugged("", [write("own"), call("bash", job), say("Serving")]);
+    play_turn(&night, 1);
+    let refused = about(&night, &["rewind", "--yes", "--force"]);
+    assert!(refused.code == 1 && refused.stderr.contains("background job"), "{refused:?}");
+    succeeds(&night, &["stop"]);
+    until("the rewind", || about(&night, &["rewind", "--yes"]).code == 0);
+    assert!(!night.dsh.cwd().join("own").exists());
+}
+
+#[test]
 fn a_held_run_can_be_rewound_and_what_a_person_does_meanwhile_is_not_its_own() {
     let night = plugged("", runaway().take(2).chain([write("after"), say("Done")]));
     night.start();

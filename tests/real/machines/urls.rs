@@ -55,7 +55,10 @@ fn behind_a_proxy_with_a_password_and_a_cookie_the_report_is_read_from_the_wire(
         (&status["plugin"], &status["sessions"][0]["harness"]),
         (&json!(true), &json!(format!("http://{front}")))
     );
-    let (far, near) = (json_of(laptop.run(&["report", "--json"])), json_of(night.operator.run(&["report", "--json"])));
+    let (far, mut near) =
+        (json_of(laptop.run(&["report", "--json"])), json_of(night.operator.run(&["report", "--json"])));
+    // Checkpoints can be read only on their own machine.
+    assert!(near["sessions"][0]["result"].as_object_mut().unwrap().remove("changes").is_some());
     for key in ["cost", "result", "gates", "tool_calls"] {
         assert_eq!(far["sessions"][0][key], near["sessions"][0][key], "{key}");
     }
