@@ -4,6 +4,7 @@ import { deliver, notice, takeFromInbox } from "./messages.js";
 import { warn } from "./warn.js";
 
 /** @import {Cards} from "./cards.js" */
+/** @import {Checks} from "./checks.js" */
 /** @import {Hooks} from "./hooks.js" */
 /** @import {LateGate} from "./late-gate.js" */
 /** @import {Runs} from "./runs.js" */
@@ -14,11 +15,11 @@ const FIRST = { prepend: true };
 
 /**
  * @param {Context} ctx
- * @param {{verdicts: Verdicts, cards: Cards, runs: Runs, hooks: Hooks, lateGate: LateGate}} parts
+ * @param {{verdicts: Verdicts, cards: Cards, runs: Runs, hooks: Hooks, lateGate: LateGate, checks: Checks}} parts
  * @param {WeakMap<Session, Message[]>} unlogged What each session's coming request carries and its log doesn't hold yet.
  * @returns {(() => void)[]}
  */
-export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged) {
+export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate, checks }, unlogged) {
   /**
    * It waits before `next`, since automatic compaction runs in there and costs money too.
    * @param {{agent: Agent, step: number, messages: Message[], signal: AbortSignal, modelSelection?: Route}} payload
@@ -72,10 +73,10 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
   }
 
   /**
-   * @param {{agent?: Agent, name: string, callId: string, parent?: unknown, signal: AbortSignal}} exec
+   * @param {{agent?: Agent, name: string, callId: string, arguments?: any, parent?: unknown, signal: AbortSignal}} exec
    * @param {() => Promise<any>} next
    */
-  async function beforeCall({ agent, name: tool, callId, parent, signal }, next) {
+  async function beforeCall({ agent, name: tool, callId, arguments: given, parent, signal }, next) {
     if (!agent) return next();
     hooks.called(agent.session, "call", callId);
     let verdict = await verdicts.ask(agent, { hook: "call", callId, tool, nested: parent !== undefined }, signal);
@@ -84,6 +85,9 @@ export function registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, u
       verdict = await cards.confirm(root, runs.turnOf(root), { agent, tool, callId }, signal);
       // The checkpoint comes only now, so that what a person edits while the card is up is not taken for the run's.
       if (verdict.kind === "go") await verdicts.ask(agent, { hook: "approved", callId, tool }, signal);
+    }
+    if (verdict.kind === "go" && tool === "update_goal" && given?.action === "complete") {
+      verdict = await checks.beforeGoalIsComplete(agent, signal);
     }
     if (verdict.kind !== "deny") return next();
     return { kind: "deny", reason: verdict.reason, info: { name: "DshWatchDenied", code: "DENIED" } };

@@ -2,6 +2,7 @@
 // only ever added.
 
 /** @import {Bill} from "./auxiliary.js" */
+/** @import {Verdicts} from "./verdicts.js" */
 /** @import {Agent, Message, Question, Session, Standing, Verdict} from "./types.js" */
 
 /**
@@ -18,12 +19,13 @@
  * @property {Set<string>} guarded Runs in which nothing has happened unguarded.
  * @property {Set<string>} struck The roots of a drill that is being taken away.
  * @property {WeakMap<Session, Message[]>} unlogged What each coming request carries and its log doesn't hold yet.
+ * @property {{verdicts?: Verdicts}} newest One object for all copies, by which an earlier one asks through the newest.
  * @property {Map<string, Bill>} bills The requests that no log has, until a daemon confirms them.
  */
 
 const LEFT = Symbol.for("dsh-watch.handover");
 /** Some releases unload a replaced row before they load its successor. */
-const GRACE_MS = 3000;
+export const GRACE_MS = 3000;
 
 /**
  * If no copy takes it in time, the plugin was removed, and all that waits goes on.
@@ -57,6 +59,7 @@ export function takeHandover(isSuccessor) {
     struck: new Set(),
     unlogged: new WeakMap(),
     bills: new Map(),
+    newest: {},
     ...left,
   };
 }

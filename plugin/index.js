@@ -3,6 +3,7 @@
 import { reportAddress } from "./address.js";
 import { Auxiliary } from "./auxiliary.js";
 import { Cards } from "./cards.js";
+import { Checks } from "./checks.js";
 import { DaemonLink } from "./daemon-link.js";
 import { serveDrills } from "./drill.js";
 import { forgetFinishedRuns } from "./forgetting.js";
@@ -70,7 +71,7 @@ export function apply(ctx, config) {
  * @returns {() => void} Undoes it all, and leaves what waits to the next copy.
  */
 function engage(ctx, config, isSuccessor) {
-  const { asks, standing, guarded, struck, unlogged, bills } = takeHandover(isSuccessor);
+  const { asks, standing, guarded, struck, unlogged, bills, newest } = takeHandover(isSuccessor);
   const daemon = new DaemonLink(config);
   const hooks = new Hooks(ctx, daemon);
   const runs = new Runs(ctx, daemon, guarded, struck);
@@ -78,6 +79,7 @@ function engage(ctx, config, isSuccessor) {
   const route = new Route(daemon, hooks, standing.size > 0);
   const verdicts = new Verdicts(daemon, runs, cards, standing, () => route.isOpen);
   asks.forEach((ask) => verdicts.adopt(ask));
+  const checks = new Checks(ctx, runs, Object.assign(newest, { verdicts }));
   const lateGate = new LateGate(ctx, verdicts, runs);
   const requests = new Requests(ctx, daemon, runs);
   const web = ctx.inject(["webServer", "connection"], (inner) => {
@@ -91,9 +93,10 @@ function engage(ctx, config, isSuccessor) {
     ...requests.register(),
     ...cards.register(),
     ...lateGate.register(),
+    ...checks.register(),
     relayStreams(ctx, daemon, runs),
     ...new Auxiliary(ctx, daemon, runs, bills).register(),
-    ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate }, unlogged),
+    ...registerGates(ctx, { verdicts, cards, runs, hooks, lateGate, checks }, unlogged),
     serveDrills(ctx, { daemon, runs, hooks, struck }),
   ];
   reportVersion(ctx, daemon);
@@ -103,7 +106,7 @@ function engage(ctx, config, isSuccessor) {
 
   return () => {
     disposers.forEach((dispose) => dispose());
-    leaveHandover({ asks: verdicts.close(), standing, guarded, struck, unlogged, bills });
+    leaveHandover({ asks: verdicts.close(), standing, guarded, struck, unlogged, bills, newest });
     [cards, route, daemon].forEach((part) => part.close());
     web.dispose();
   };

@@ -3,7 +3,7 @@
 /**
  * @typedef {{id: string, role: string, content: {type: string, text?: string}[], source: object}} Message
  * @typedef {{type: string, seq: number, time: number, data: any}} SessionEvent
- * @typedef {{id: string, version: number, parentSession?: string, origin?: string, seedLength?: number}} Header
+ * @typedef {{id: string, version: number, parentSession?: string, origin?: string, seedLength?: number, cwd?: string}} Header
  * @typedef {{provider: string, model: string}} Route
  * @typedef {"step" | "request" | "call" | "stream"} Hook
  *
@@ -49,9 +49,13 @@
  * @property {string[]} confirms Globs of the tools that the plan gate asks about.
  * @property {string[] | null} [confirmsAllBut] If given, it also asks about every tool that is not among these.
  * @property {boolean} asksRoutes
+ * @property {boolean} [checks] The run has a check.
+ *
+ * @typedef {{command: string, timeoutMs: number}} CheckOrder A limit of 0 is none.
  *
  * @typedef {object} Verdict
- * @property {"go" | "cancel" | "deny" | "confirm"} kind
+ * @property {"go" | "cancel" | "deny" | "confirm" | "check"} kind
+ * @property {CheckOrder} [check]
  * @property {string} [reason]
  * @property {string[]} [notices] Words for the model.
  * @property {string} [take] A message that moves from the inbox into this step.

@@ -61,6 +61,10 @@ export class Verdicts {
     daemon.on("tick", () => this.#tick());
   }
 
+  get isClosed() {
+    return this.#isClosed;
+  }
+
   /** @returns {OpenAsk[]} What still waits. */
   close() {
     this.#isClosed = true;
@@ -168,6 +172,8 @@ export class Verdicts {
       const isGated = isUnknown || standing?.confirms.some((glob) => matches(glob, tool));
       return isGated && !nested ? { kind: "confirm" } : GO;
     }
+    // A check that nobody judges leaves the run as not checked, which is true.
+    if (question.hook === "check") return ticks < UNATTENDED_TICKS && !this.#waived.has(root) ? undefined : GO;
     const waits = paused || (question.hook === "step" && standing?.waits);
     if (!waits || this.#waived.has(root)) return GO;
     if (this.#hasClients() || ticks < UNATTENDED_TICKS) return undefined;

@@ -71,8 +71,8 @@ impl Moment {
             }
             let state = match one_line(row.reason(), 160) {
                 _ if condition == Condition::Idle && row.state.is_none() => tr("not-read-open-it-to-see").to_owned(),
-                reason if reason.is_empty() => condition.name().to_owned(),
-                reason => format!("{}: {}", condition.name(), reason.trim_end_matches('.')),
+                reason if reason.is_empty() => row.label().to_owned(),
+                reason => format!("{}: {}", row.label(), reason.trim_end_matches('.')),
             };
             let parts = [state].into_iter().chain(happenings).collect::<Vec<_>>();
             Some((condition, format!("{machine}{} – {}", one_line(&row.listing.title, 30), parts.join("; "))))

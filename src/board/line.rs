@@ -8,6 +8,7 @@ use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::entry::Entry;
 use crate::protocol::order::{Order, Outcome};
 use crate::protocol::protection::State;
+use crate::protocol::queue::QueueOrder;
 use crate::protocol::view::{HarnessView, Outage, RunView};
 use crate::protocol::{Ask, Reply, Role, Watch};
 use crate::words::tr;
@@ -93,6 +94,11 @@ impl Board {
     /// Its outcomes come as notes.
     pub fn order(&mut self, root: SessionId, order: Order) {
         self.send_order(Sent { root, order, is_deferred: false, tap: None });
+    }
+
+    /// Its answer comes as a note.
+    pub fn queue(&mut self, order: QueueOrder) {
+        self.ask(Ask::Queue(order));
     }
 
     /// Whether the fate of a decision would be unknown if this client ended now.

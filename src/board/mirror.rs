@@ -44,8 +44,9 @@ impl Board {
 
     /// Mirrors the run that is open, with its transcript, the one in focus, and for a list the `ahead` most urgent ones.
     pub fn mirror(&mut self, open: Option<&SessionId>, focus: Option<&SessionId>, ahead: usize, now: Millis) {
-        let is_readable =
-            |row: &&RunView| !row.is_headless_at_work() && (row.state.is_some() || Some(row.id()) == open);
+        let is_readable = |row: &&RunView| {
+            !row.is_headless_at_work() && !row.is_unbegun() && (row.state.is_some() || Some(row.id()) == open)
+        };
         let is_active = |row: &&RunView| !row.condition.is_idle() || row.condition == Condition::Resuming;
         let lists_all = self.watch().session.is_none();
         let mut active = Vec::from_iter(self.rows.values().filter(|row| lists_all && is_active(row)));

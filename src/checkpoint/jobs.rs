@@ -70,6 +70,8 @@ pub struct Take {
     pub writes: Option<u64>,
     pub shared_with: BTreeSet<String>,
     pub has_jobs: bool,
+    /// Asks for [`Taken::is_unchanged`], from this turn on.
+    pub compares_from: Option<u32>,
     /// See [`super::record::Checkpoint::late_after`]. A time before the open checkpoint stands for that one's.
     pub late_after: Option<Millis>,
     pub limits: Limits,
@@ -98,6 +100,8 @@ pub struct Taken {
     pub gaps: Vec<Gap>,
     /// At most this much was added to the store.
     pub new_bytes: u64,
+    /// The run has surely changed no file since the turn that was asked about.
+    pub is_unchanged: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

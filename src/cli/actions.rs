@@ -23,7 +23,7 @@ use crate::guards::GateId;
 use crate::harness::access::Access;
 use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::protocol::protection::Level;
-use crate::protocol::view::RunState;
+use crate::protocol::view::{RunState, RunView};
 use crate::system::clock::now;
 use crate::words::tr;
 
@@ -36,11 +36,23 @@ const EACH_MACHINE: Duration = Duration::from_secs(6);
 pub async fn run(targets: &[Target], sources: &Sources, session: Option<&str>, act: Act) -> Result<String> {
     let machines = super::accesses(targets, sources)?;
     let visit = match &machines[..] {
-        [only] => super::visit(only, sources, session).await?,
+        [only] => match super::visit(only, sources, session).await {
+            Err(error) if matches!(act, Act::Stop | Act::Release { .. }) => {
+                task_at_home(sources, session).await.ok_or(error)?
+            }
+            visit => visit?,
+        },
         several => only_machine(several, sources, &act).await?,
     };
     let machine = visit.board.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
     Ok(machine + &act_on(visit, session, act).await?)
+}
+
+/// The queue is there while its harness is not.
+async fn task_at_home(sources: &Sources, session: Option<&str>) -> Option<Visit> {
+    let visit = super::status::look_at_home(sources, Some(session?), Instant::now() + EACH_MACHINE).await?;
+    let root = Fleet::of([&visit.board]).named(session?).ok()?;
+    visit.board.rows.get(&root)?.is_unbegun().then_some(visit)
 }
 
 /// Whether the action may be meant for this run, when no session is named.
@@ -256,6 +268,13 @@ fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
 
 /// The order that releases the run's hold, or else takes the run up again.
 fn release(board: &Board, root: &SessionId, amount: Option<&str>) -> Result<Order> {
+    if board.rows.get(root).is_some_and(RunView::is_unbegun) {
+        return if amount.is_none() {
+            Ok(Order::Start)
+        } else {
+            Err(WrongCall(tr("task-has-no-amount").into()).into())
+        };
+    }
     let (state, protection) = (board.state(root), board.protection(root));
     if let Some(turn) =
         state.and_then(|state| state.resumable).filter(|_| amount.is_none() && board.watch().session.is_some())

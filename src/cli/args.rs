@@ -46,6 +46,11 @@ pub enum Subcommand {
     ///
     /// Start `dsh web` (or `npx @deepseek-ai/dsh web`) first. It asks for whatever no flag gives, and can be run again.
     Setup(SetupArgs),
+    /// Start a task, or queue it for later. Prints its session's id
+    ///
+    /// Tasks in one folder run one after another. The daemon keeps the queue, so you can log out. With --set, a setting
+    /// is this run's own for as long as it lasts.
+    Run(Box<RunArgs>),
     /// Play a short night on a built-in simulated harness. Needs nothing installed
     Demo,
     /// Have the runs guarded without a screen, and print a JSON line for each action. With the plugin it only logs
@@ -152,6 +157,57 @@ pub struct SetupArgs {
     pub yes: bool,
 }
 
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct RunArgs {
+    /// The task; - is standard input
+    #[arg(group = "what")]
+    pub text: Vec<String>,
+    /// A file that holds the task; - is standard input
+    #[arg(long, group = "what", value_name = "FILE")]
+    pub file: Option<String>,
+    /// A TOML file with a [[task]] for each task. The other flags stand for the keys that a task lacks
+    #[arg(long, group = "what", value_name = "FILE", conflicts_with = "title")]
+    #[allow(rustdoc::broken_intra_doc_links, reason = "it is the help text")]
+    pub tasks: Option<PathBuf>,
+    /// The folder to work in, on the harness's machine. Without it, here
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<String>,
+    /// The model for this run. The harness's default stays as it is
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// Such as read-only, workspace-write or danger-full-access
+    #[arg(long, value_name = "PRESET")]
+    pub permission: Option<String>,
+    /// The run's title
+    #[arg(long)]
+    pub title: Option<String>,
+    /// Set it as a goal, which the agent works on in rounds
+    #[arg(long)]
+    pub goal: bool,
+    /// Hold the run when it has spent this much, like 2 or 0.50
+    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true)]
+    pub budget: Option<String>,
+    /// A command that must pass before the run is done. If it fails, the agent goes on. Needs the plugin
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Option<String>,
+    /// Only once this run is done: its id, or a unique start of it
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub after: Option<String>,
+    /// Not before then: a time like 01:30, a span like 2h, or off-peak
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
+    pub at: Option<String>,
+    /// Stay until it has ended, and exit with 0 only if it is done
+    #[arg(long, conflicts_with = "dry_run")]
+    pub wait: bool,
+    /// A line of JSON for each task, with `session` and `state`
+    #[arg(long)]
+    pub json: bool,
+    /// Only check the task, and show what it would be
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
 #[derive(Clone, Copy, Debug, clap::Subcommand)]
 pub enum NotifyAction {
     /// Send a test on every channel, through the daemon, as at night. Exits with 1 if one fails
@@ -234,13 +290,13 @@ pub enum Act {
         #[command(flatten)]
         which: Which,
     },
-    /// Release a held run. With --session, also resume a run that is not done
+    /// Release a held run. With --session, also resume a run that is not done, or start a queued task now
     Release {
         /// Allow only this much more money, like 1 or 2.50, and then hold again
         #[arg(long, value_name = "MONEY")]
         amount: Option<String>,
     },
-    /// Stop a run, sub-agents included
+    /// Stop a run, sub-agents included. With --session, also withdraw a queued task
     Stop,
 }
 

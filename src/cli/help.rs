@@ -10,6 +10,7 @@ const FIRST_STEPS: &str = "First steps:
   dsh-watch demo     look around, with nothing else installed
   dsh web            start the harness; without dsh: npx @deepseek-ai/dsh web
   dsh-watch setup    in another terminal: guard its runs, and connect your phone
+  dsh-watch run TASK start one in this folder
   dsh-watch          watch them
 
 `dsh-watch help COMMAND` has an example of each command.";
@@ -28,8 +29,18 @@ const TO_PLAY: &str = "The run: its id, or a unique start of it. It is needed wh
 /// A command, what `--session` means to it, the other common flags that it heeds, and its examples.
 type Usage = (&'static str, Option<&'static str>, &'static [&'static str], &'static [&'static str]);
 
-const USAGES: [Usage; 31] = [
+const USAGES: [Usage; 32] = [
     ("setup", None, ANY_HARNESS, &["setup", "setup --daily-budget 20 --server none --yes"]),
+    (
+        "run",
+        None,
+        ALL,
+        &[
+            "run 'Fix the flaky upload test' --check 'cargo test' --budget 2",
+            "run --file plan.md --goal --at off-peak --cwd ~/code/billing",
+            "--ssh gpu run --tasks night.toml",
+        ],
+    ),
     ("demo", None, &["set"], &["demo"]),
     ("guard", Some(ONLY_THIS), ALL, &["guard --wait", "guard --metrics 127.0.0.1:9464"]),
     ("status", Some(ONLY_THIS), ALL, &["status", "status --session 3f2a --json"]),

@@ -14,6 +14,7 @@ mod manuals;
 mod notify;
 mod plugin;
 mod report;
+mod run;
 mod setup;
 mod status;
 mod targets;
@@ -136,6 +137,7 @@ async fn run(args: Args) -> Result<()> {
             console::run(Options { machines, first, session: session.map(String::from), settings, is_demo: false })
                 .await
         }
+        Some(Subcommand::Run(asked)) => run::run(*asked, &all(), &sources).await,
         Some(Subcommand::Demo) => demo(&sources).await,
         Some(Subcommand::Guard { wait, metrics }) => {
             let options = guard::Options { session: session.map(String::from), waits: wait, metrics };
@@ -224,6 +226,7 @@ fn lenient_settings(sources: &Sources) -> Result<LiveSettings> {
 fn is_translated(command: &Subcommand) -> bool {
     match command {
         Subcommand::Report(asked) => !asked.json && asked.part.is_none(),
+        Subcommand::Run(asked) => !asked.json,
         Subcommand::Drill { json } | Subcommand::Daemon { action: DaemonAction::Status { json } } => !json,
         // The demo's process is its daemon too. `status` and `list` choose once they can give up on a file that hangs.
         Subcommand::Demo | Subcommand::Status { .. } | Subcommand::List { .. } => false,

@@ -82,13 +82,17 @@ pub async fn run(
         [only] => match look(only).await {
             Ok(board) => vec![board],
             Err(error) => {
-                let is_here = targets[0].place == Place::Usual && form != Form::Json;
-                let board = if is_here { headless_runs(sources, began + READING).await } else { None };
-                let board = board.unwrap_or_default();
+                let at_home = look_at_home(sources, None, began + READING);
+                let visit = if form == Form::Json || targets[0].place != Place::Usual { None } else { at_home.await };
+                let board = visit.map(|visit| visit.board).unwrap_or_default();
+                let queued = board.rows.values().filter(|row| row.condition.is_queued()).count();
                 let (fleet, at_work) =
                     (Fleet::of([&board]), board.rows.values().filter(|row| row.is_headless_at_work()).count());
                 match form {
                     Form::Line if at_work > 0 => say(&tr!("disconnected-with-headless-runs", at_work))?,
+                    Form::Line if queued > 0 => {
+                        say(&format!("dsh: {} · {queued} {}", tr("disconnected"), tr("queued")))?
+                    }
                     Form::List if !board.rows.is_empty() => print(&list::text(&fleet, &fleet.ranked(now()), now()))?,
                     _ => say_disconnected(),
                 }
@@ -130,14 +134,15 @@ pub async fn run(
     Ok(())
 }
 
-/// The runs that can be shown when no harness answers.
-async fn headless_runs(sources: &Sources, end: Instant) -> Option<Board> {
+/// The headless runs and the tasks of this machine, which can be shown when no harness answers.
+pub(super) async fn look_at_home(sources: &Sources, session: Option<&str>, end: Instant) -> Option<Visit> {
     // Where no daemon has ever run, no plugin has told of a run either.
     store::state_dir().ok().filter(|dir| store::database::path(dir).exists())?;
-    let looking = Visit::of_headless_runs(sources.files(), Watch { language: language(), ..Watch::default() });
+    let watch = Watch { language: language(), session: session.map(String::from), ..Watch::default() };
+    let looking = Visit::of_headless_runs(sources.files(), watch);
     let mut visit = timeout_at(end, looking).await.ok()?.ok()?;
     visit.read(end).await.ok()?;
-    Some(visit.board)
+    Some(visit)
 }
 
 /// Of the harness's text it holds only letters and digits of ids, since tmux would act on a `#` in it.
@@ -147,7 +152,7 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
     parts.extend(
         (rows.iter().all(|row| row.condition.is_idle()) && down.len() < fleet.0.len()).then(|| tr("idle").to_owned()),
     );
-    for alike in rows.chunk_by(|one, next| one.condition == next.condition) {
+    for alike in rows.chunk_by(|one, next| one.condition.name() == next.condition.name()) {
         let condition = alike[0].condition;
         let left =
             alike.iter().filter_map(|row| Some(row.countdown()? - now - fleet.board_of(row.id()).clock_ahead)).min();
@@ -156,7 +161,8 @@ fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> S
             .map(|left| format!(" {}", countdown(left)))
             .unwrap_or_default();
         // A status bar has little room, so runs that need nothing are counted only when one is asked about.
-        if condition <= Condition::Running || (named.is_some() && condition != Condition::Idle) {
+        if condition <= Condition::Running || condition.is_queued() || (named.is_some() && condition != Condition::Idle)
+        {
             parts.push(format!("{} {}{left}", alike.len(), condition.name()));
         }
     }
@@ -258,6 +264,7 @@ fn session_json(board: &Board, row: &RunView) -> Value {
         "title": listing.title,
         "cwd": listing.cwd,
         "state": row.condition.state(),
+        "reason": Some(row.reason()).filter(|reason| !reason.is_empty()),
         "result": state.and_then(|state| state.result.as_ref()).filter(|_| !listing.running),
         "resume": state.and_then(|state| state.resume.as_ref()),
         "stall": state.and_then(|state| state.stall.as_ref()),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::{OptionExt, Result, bail};
 use tokio::time::{Instant, timeout_at};
 
 use super::dialer::Dialer;
@@ -10,7 +10,8 @@ use super::line::{Line, silent_daemon};
 use crate::board::{Board, Input, Note, Output};
 use crate::domain::SessionId;
 use crate::protocol::order::{Order, Outcome};
-use crate::protocol::{Files, Opening, Watch};
+use crate::protocol::queue::{Accepted, QueueOrder, Refusal};
+use crate::protocol::{Files, Opening, Reply, Watch};
 use crate::rpc::Link;
 use crate::system::clock::now;
 use crate::words::tr;
@@ -86,6 +87,22 @@ impl Visit {
             bail!(tr!("harness-has-not-confirmed-it-advice", advice = look_first()))
         };
         Ok(outcome)
+    }
+
+    /// An order that is sent again, as to a daemon that has restarted, queues its tasks once.
+    pub async fn queue(&mut self, order: QueueOrder) -> Result<Result<Vec<Accepted>, Refusal>> {
+        let answer = |board: &Board| {
+            board.outputs.iter().find_map(|output| match output {
+                Output::Note(Note::Told(Reply::Queued(answer))) => Some(answer.clone()),
+                _ => None,
+            })
+        };
+        let end = Instant::now() + CONFIRMATION;
+        while answer(&self.board).is_none() && Instant::now() < end {
+            self.board.queue(order.clone());
+            self.wait(Instant::now() + RELINKING, |board| answer(board).is_some()).await?;
+        }
+        answer(&self.board).ok_or_eyre(tr("daemon-has-not-taken-tasks"))
     }
 
     /// Returns when `is_done`, or at `end`.

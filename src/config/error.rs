@@ -31,6 +31,11 @@ impl Problem {
     }
 
     pub fn in_flag(self, flag: &str) -> ConfigError {
+        self.in_own_flag(&format!("--set {flag}"))
+    }
+
+    /// For a flag that stands for one setting, like `--budget`.
+    pub fn in_own_flag(self, flag: &str) -> ConfigError {
         ConfigError { place: Place::Flag(flag.to_owned()), problem: self }
     }
 }
@@ -58,7 +63,7 @@ impl ConfigError {
     pub fn summary(&self) -> String {
         let Problem { line, key, message } = &self.problem;
         let place = match &self.place {
-            Place::Flag(flag) => format!("--set {}", one_line(flag, NAME_LIMIT)),
+            Place::Flag(flag) => one_line(flag, NAME_LIMIT),
             Place::File(path) => {
                 let name = one_line(&path.file_name().unwrap_or_default().to_string_lossy(), NAME_LIMIT);
                 let line = line.map(|line| format!(", line {line}")).unwrap_or_default();

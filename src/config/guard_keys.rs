@@ -42,6 +42,7 @@ pub fn read(node: &Node, values: &mut Values) -> Result<(), Problem> {
     let value = match &DEFAULTS[key] {
         Json::Bool(_) => json!(node.switch()?),
         Json::Array(_) => json!(node.tool_names()?),
+        Json::String(_) if choices(key).is_empty() => json!(node.command()?),
         Json::String(_) => json!(node.choice(choices(key))?),
         default if default.is_f64() => match node.budget()? {
             (amount, None) => json!(amount),

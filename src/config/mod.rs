@@ -26,6 +26,7 @@ mod resolved;
 mod save;
 mod slips;
 mod sources;
+pub mod tasks;
 #[cfg(test)]
 mod tests;
 mod texts;

@@ -6,8 +6,7 @@ use super::error::Problem;
 use super::guard_keys::{self, Values};
 use super::names;
 use super::tree::{Node, Value};
-use crate::guards::checkpoints::STORE_KEYS;
-use crate::guards::daily::BUDGET_KEY;
+use crate::guards::settings::is_shared;
 
 pub const TABLE: &str = "projects";
 /// Far more than anybody has. Each travels with the settings to every console.
@@ -42,7 +41,7 @@ fn project(table: &Node) -> Result<Project, Problem> {
     })?;
     let mut guards = Values::new();
     for entry in table.entries(names::fold)? {
-        if guard_keys::find(&entry.key).is_some_and(|key| key == BUDGET_KEY || STORE_KEYS.contains(&key)) {
+        if guard_keys::find(&entry.key).is_some_and(is_shared) {
             return Err(entry.problem("covers all runs of the harness, so a project can't set it; move it to [guards]"));
         }
         guard_keys::read(entry, &mut guards)?;

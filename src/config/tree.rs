@@ -10,6 +10,7 @@ use crate::domain::quantity::{Ambiguous, MAX_AMOUNT, Unit, has_digit_separator, 
 
 /// Every whole number up to here is exact as an `f64`.
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
+const LONGEST_COMMAND: usize = 8 << 10;
 pub const SEPARATOR_ADVICE: &str = "; group digits only with _, and begin a fraction with a point";
 
 #[derive(Clone, Debug)]
@@ -130,6 +131,14 @@ impl Node {
     pub fn budget(&self) -> Result<(Money, Option<Currency>), Problem> {
         self.check_unambiguous()?;
         self.amount()
+    }
+
+    /// A line for a shell. An empty one is none.
+    pub fn command(&self) -> Result<&str, Problem> {
+        let fits = |text: &&str| text.len() <= LONGEST_COMMAND && !text.contains('\0');
+        self.text()
+            .filter(fits)
+            .ok_or_else(|| self.must_be(r#"a command in quotes, like "cargo test", of 8 KiB at most"#))
     }
 
     pub fn tool_names(&self) -> Result<Vec<String>, Problem> {

@@ -141,7 +141,9 @@ async fn write(output: impl AsyncWrite + Unpin, mut queue: Receiver<Message>, wr
         let Some(mut message) = queue.recv().await else { return Ok(()) };
         match &mut message {
             // A client is told that its order is taken only once a crash could not undo it.
-            Message::ToClient(Reply::Outcome(..) | Reply::Left | Reply::Rewound(_)) => writer.flushed().await,
+            Message::ToClient(Reply::Outcome(..) | Reply::Left | Reply::Rewound(_) | Reply::Queued(_)) => {
+                writer.flushed().await
+            }
             Message::ToClient(Reply::Status(status)) => status.environment = environment(),
             _ => {}
         }

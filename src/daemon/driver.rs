@@ -8,7 +8,7 @@ use tokio::sync::mpsc::{Sender, UnboundedReceiver, unbounded_channel};
 
 use super::connection::{self, Message, Services};
 use super::settings::SettingsFiles;
-use super::wire::Wire;
+use super::wire::{self, Wire};
 use super::writer::Writer;
 use super::{Event, Sink, calls, homes, log};
 use crate::decode::unparsed_count;
@@ -159,6 +159,14 @@ impl Driver {
                     .into_iter()
                     .for_each(|it| sink.tell(Input::Executed(root.clone(), it, Err(RpcError::Down)))),
             },
+            Output::ReadOffer { harness, client, folders } => {
+                let link = self.wires.get(&harness).and_then(|(wire, _)| wire.link());
+                tokio::spawn(wire::read_offer(link, client, folders, sink.clone()));
+            }
+            Output::Launch(harness, task) => {
+                let link = self.wires.get(&harness).and_then(|(wire, _)| wire.link());
+                tokio::spawn(wire::launch(link, task, writer.clone(), sink.clone()));
+            }
             Output::ReadJournal(root) => writer.read_journal(root),
             Output::Append(root, entry) => writer.append(root, entry),
             Output::Save(rows) => writer.save(rows),

@@ -4,6 +4,7 @@ use tracing::{debug, info, warn};
 
 use crate::checkpoint::jobs::Done;
 use crate::domain::link::{FeedEvent, LinkEvent};
+use crate::domain::queue::Launched;
 use crate::follow::Read;
 use crate::protocol::plugin::Outgoing;
 use crate::protocol::{Opening, Reply};
@@ -22,6 +23,9 @@ pub fn input(input: &Input) {
         Input::Executed(root, command, outcome) => {
             info!(?root, command = command.name(), error = outcome.as_ref().err().map(|why| why.brief()), "executed");
         }
+        Input::Launched(root, Launched::Interrupted(why)) => warn!(?root, why = why.brief(), "start interrupted"),
+        Input::Launched(root, Launched::Refused(why)) => warn!(?root, %why, "task not started"),
+        Input::Launched(root, Launched::Begun) => info!(?root, "task started"),
         Input::Called(channel, _, outcome) => info!(channel, failed = outcome.is_err(), "channel called"),
         Input::Checkpoint(Done::Taken(root, Err(why))) => warn!(?root, %why, "no checkpoint"),
         Input::Checkpoint(Done::Rewound(root, outcome)) => info!(?root, failed = outcome.is_err(), "rewound"),

@@ -4,6 +4,7 @@
 mod calls;
 mod connection;
 mod driver;
+mod folders;
 mod homes;
 pub mod launch;
 mod log;

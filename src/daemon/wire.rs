@@ -8,21 +8,24 @@ use futures_util::future::{join, join_all};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::Sink;
+use super::writer::Writer;
+use super::{Sink, folders};
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::link::LinkEvent;
+use crate::domain::queue::{Launch, Launched, Offer};
 use crate::follow::ReadRequest;
 use crate::harness::kept_link::KeptLink;
 use crate::harness::reader::Reader;
 use crate::protocol::Location;
 use crate::rpc::{Endpoint, Http, Link, RpcError, plugin_state};
-use crate::supervisor::messages::{HarnessId, Input};
+use crate::supervisor::messages::{ConnectionId, HarnessId, Input};
 use crate::system::task::Task;
 
 const PROBE_EVERY: Duration = Duration::from_secs(1);
 /// A proxy may swallow the question.
 const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+const OFFER_PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Wire {
     id: HarnessId,
@@ -110,6 +113,10 @@ impl Wire {
         }
     }
 
+    pub fn link(&self) -> Option<Link> {
+        self.link.get().cloned()
+    }
+
     /// Cancels go out at once and side by side, as each millisecond lets more through. The rest keep their order.
     pub fn execute(&self, root: SessionId, commands: Vec<Command>) {
         let (link, sink) = (self.link.get().cloned(), self.sink.clone());
@@ -131,4 +138,24 @@ impl Wire {
             join(in_order, join_all(cancels.into_iter().map(&run))).await;
         });
     }
+}
+
+pub async fn read_offer(link: Option<Link>, client: ConnectionId, wanted: Vec<String>, sink: Sink) {
+    let offer = async {
+        let offer = link.ok_or(RpcError::Down)?.offer().await?;
+        let folders = tokio::task::spawn_blocking(|| folders::look_at(wanted)).await.unwrap_or_default();
+        Ok(Offer { folders, ..offer })
+    };
+    sink.tell(Input::Offered(client, timeout(OFFER_PATIENCE, offer).await.unwrap_or(Err(RpcError::Down))));
+}
+
+pub async fn launch(link: Option<Link>, task: Box<Launch>, writer: Writer, sink: Sink) {
+    writer.flushed().await;
+    let folder = PathBuf::from(&task.cwd);
+    let has_folder = tokio::task::spawn_blocking(move || folder.is_dir()).await.unwrap_or_default();
+    let launched = match link {
+        Some(link) => link.launch(&task, has_folder).await,
+        None => Launched::Interrupted(RpcError::Down),
+    };
+    sink.tell_of_wire(Input::Launched(task.id, launched));
 }

@@ -3,6 +3,7 @@
 pub mod auxiliary;
 pub mod catalog;
 pub mod changes;
+pub mod check;
 pub mod command;
 pub mod coverage;
 pub mod drill;
@@ -20,6 +21,7 @@ pub mod output;
 pub mod place;
 pub mod prices;
 pub mod quantity;
+pub mod queue;
 pub mod record;
 pub mod request;
 pub mod result;

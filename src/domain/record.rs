@@ -33,10 +33,12 @@ pub enum Table {
     Drills,
     /// By run: its open stretch of checkpoints, the size of its changes, and what its model is to be told of a rewind.
     Checkpoints,
+    /// By run: its task in the queue, how far that has come, and the run's own settings.
+    Tasks,
 }
 
 impl Table {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Spending,
         Self::Channels,
         Self::Letters,
@@ -49,6 +51,7 @@ impl Table {
         Self::Settings,
         Self::Drills,
         Self::Checkpoints,
+        Self::Tasks,
     ];
 
     pub fn name(self) -> &'static str {
@@ -65,6 +68,7 @@ impl Table {
             Self::Settings => "settings",
             Self::Drills => "drills",
             Self::Checkpoints => "checkpoints",
+            Self::Tasks => "tasks",
         }
     }
 }

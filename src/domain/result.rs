@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::Brief;
+use super::changes::{AlertKind, Brief};
+use super::check::Check;
 use super::event::Todo;
 use super::text::one_line;
 use crate::words::tr;
@@ -52,6 +53,9 @@ pub struct RunResult {
     /// The oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_checks: Vec<FailedCheck>,
+    /// The last try of the operator's own check.
+    #[serde(default)]
+    pub check: Option<Check>,
     /// Of the whole run, where it has checkpoints.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<Brief>,
@@ -68,23 +72,43 @@ pub struct FailedCheck {
 impl RunResult {
     /// Of a run of which nothing else is known.
     pub fn crash() -> Self {
-        let (notes, last_message, todos, task, failed_checks, changes) = Default::default();
-        let (kind, reason) = (ResultKind::Crashed, tr("harness-died-under-it").into());
-        Self { kind, reason, notes, last_message, todos, task, failed_checks, changes }
+        Self::bare(ResultKind::Crashed, tr("harness-died-under-it").into())
+    }
+
+    pub fn bare(kind: ResultKind, reason: String) -> Self {
+        let (notes, last_message, todos, task, failed_checks, check, changes) = Default::default();
+        Self { kind, reason, notes, last_message, todos, task, failed_checks, check, changes }
     }
 
     /// What a reviewer must not miss becomes its last notes.
     pub fn add_changes(&mut self, changes: &Brief) {
-        for alert in changes.alerts.iter().map(ToString::to_string) {
-            self.reason += &format!("; {alert}");
-            self.notes.push(alert);
+        for alert in &changes.alerts {
+            let note = match alert.kind {
+                AlertKind::TestsRemoved if self.is_checked() => tr!("check-passed-after-removal", removal = alert),
+                _ => alert.to_string(),
+            };
+            self.reason += &format!("; {note}");
+            self.notes.push(note);
         }
         self.changes = Some(changes.clone());
     }
 
+    fn is_checked(&self) -> bool {
+        self.check.as_ref().is_some_and(|check| check.passed)
+    }
+
+    /// Its kind as people are told it. That a run is done is only its own word, unless a check has passed.
+    pub fn label(&self) -> &'static str {
+        match self.kind {
+            ResultKind::Done if self.is_checked() => tr("done-checked"),
+            ResultKind::Done => tr("done-not-checked"),
+            kind => kind.name(),
+        }
+    }
+
     /// Its line in a list of a run's tasks.
     pub fn task_line(&self) -> String {
-        format!("{} – {}: {}", one_line(&self.task, 100), self.kind.name(), self.gist())
+        format!("{} – {}: {}", one_line(&self.task, 100), self.label(), self.gist())
     }
 
     /// What a list says beside the kind. Of a run that is done, its own words say most.

@@ -21,13 +21,15 @@ pub enum Kind {
     Stalled,
     Link,
     Disk,
+    /// It has run dry.
+    Queue,
     /// Of a channel, or its answer to a button. It is sent whatever the settings name.
     #[default]
     Test,
 }
 
 impl Kind {
-    pub const NAMED: [(&str, Self); 9] = [
+    pub const NAMED: [(&str, Self); 10] = [
         (phrase("waiting"), Self::Waiting),
         (phrase("timeout"), Self::Timeout),
         (phrase("gate"), Self::Gate),
@@ -37,6 +39,7 @@ impl Kind {
         (phrase("stalled"), Self::Stalled),
         (phrase("link"), Self::Link),
         (phrase("disk"), Self::Disk),
+        (phrase("queue"), Self::Queue),
     ];
 
     pub fn name(self) -> &'static str {

@@ -4,6 +4,7 @@
 //! [`Engine::observe`] and by [`Engine::apply`]. A gate that acts records an entry and applies it, so an engine
 //! that is fed the same events and entries arrives at the same state without acting.
 
+mod check;
 mod clock;
 mod cut;
 mod hold;
@@ -20,6 +21,7 @@ mod wire;
 
 use std::sync::Arc;
 
+pub use self::check::{CheckRun, CheckVerdict, DueCheck};
 pub use self::hold::{Hold, Lifting, Release};
 pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::policies::Policies;
@@ -37,6 +39,7 @@ use crate::guards::entry::{Action, Entry, Lift};
 pub use crate::guards::settings::Policy;
 use crate::guards::{Gate, GateId, Gates, Stance, notices};
 use crate::session::Session;
+use crate::session::checking::Try;
 use crate::session::meter::Bill;
 use crate::signals::Tracer;
 
@@ -268,7 +271,10 @@ impl Engine {
         }
         self.session.order.reach(entry.after);
         self.recovery.on_entry(entry);
-        if matches!(entry.action, Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Settled { .. }) {
+        if matches!(
+            entry.action,
+            Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Settled { .. } | Action::Checked { .. }
+        ) {
             self.wait_ended(entry.time);
         }
         self.unrecorded_lift.take_if(|_| matches!(entry.action, Action::Held { .. } | Action::Lifted { .. }));
@@ -286,6 +292,11 @@ impl Engine {
             }
             Action::Lifted { gate, by, .. } => self.lift(*gate, *by, entry.action.grant(), entry.time),
             Action::Billed(_) => self.count_bills_of(entry),
+            Action::Checking { command } => self.session.tasks.current.checking.under_way = Some(command.clone()),
+            Action::Checked { id, check, sent_back } => {
+                let (id, turn, check) = (id.clone(), self.session.root.turn, *check.clone());
+                self.session.tasks.current.checking.add(Try { id, turn, check, sent_back: *sent_back });
+            }
             Action::Disarmed => self.disarmed = true,
             Action::Armed => {
                 self.disarmed = false;

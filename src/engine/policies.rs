@@ -37,6 +37,11 @@ impl Policies {
         Self { start: self.start.clone(), rules: self.rules.clone(), moved: HashMap::default() }
     }
 
+    /// Those of the folder in which the run began.
+    pub(super) fn at_start(&self) -> &Policy {
+        &self.start
+    }
+
     pub fn of(&self, agent: &SessionId) -> &Arc<Policy> {
         self.moved.get(agent).unwrap_or(&self.start)
     }

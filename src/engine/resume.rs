@@ -210,6 +210,16 @@ impl Engine {
         self.recovery.failures_in_a_row + self.recovery.named_waits.map_or(0, |(count, _)| count) > 1
     }
 
+    /// Whether the run waits for its provider to work again, or is trying whether it does.
+    pub fn is_in_outage(&self, now: Millis) -> bool {
+        let (root, recovery) = (&self.session.root, &self.recovery);
+        let has_failed =
+            root.last_ending.as_ref().is_some_and(|ending| ending.outlook(root.ended_at) != Outlook::Lasts);
+        let is_trying = root.running && (recovery.failures_in_a_row > 0 || recovery.named_waits.is_some());
+        (has_failed && (is_trying || self.planned_resume(now).is_some()))
+            || self.session.agents().any(|agent| agent.running && agent.retry.is_some())
+    }
+
     /// A goal's next round needs no resume, so it only takes the notice along.
     pub(super) fn tell_round_of_call_as_text(&mut self) {
         if self.session.work.is_goal_armed && self.is_first_call_as_text() && self.acts_unattended() {

@@ -68,7 +68,8 @@ impl Engine {
     }
 
     fn could_stall(&self) -> bool {
-        let waits = self.hold.is_some() || !self.present.waiting.is_empty();
+        // A check has a time limit of its own.
+        let waits = self.hold.is_some() || !self.present.waiting.is_empty() || self.running_check().is_some();
         self.session.work.alive_at > 0
             && self.session.is_running()
             && !waits

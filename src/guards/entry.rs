@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::recovery::{Awaited, Plan, Refusal};
 use super::{Finding, GateId};
 use crate::domain::auxiliary::Auxiliary;
+use crate::domain::check::Check;
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::request::AskKind;
-use crate::domain::text::{span, tokens};
+use crate::domain::text::{capitalized, one_line, span, tokens};
 use crate::domain::{MINUTE, Millis, SessionId};
 use crate::session::meter::slot_of;
 use crate::words::{english, tr};
@@ -117,13 +118,14 @@ const SUMS_KEPT: usize = 1_024;
 
 /// What is left of the older half of a run's entries: those that may still be in force, and sums of the requests.
 pub fn condensed(older: &[Entry]) -> Vec<Entry> {
-    let (mut last, mut sums) = ([None; 4], Vec::<(usize, Entry)>::new());
+    let (mut last, mut sums) = ([None; 5], Vec::<(usize, Entry)>::new());
     for (at, entry) in older.iter().enumerate() {
         match &entry.action {
             Action::Armed | Action::Disarmed => last[0] = Some(at),
             Action::Held { .. } => last[1] = Some(at),
             Action::Lifted { .. } => last[2] = Some(at),
             Action::Recounted { .. } => last[3] = Some(at),
+            Action::Checked { .. } => last[4] = Some(at),
             Action::Billed(more) => {
                 // Within one slot, so that each sum keeps its price and its place in the day.
                 let of_slot = sums.iter_mut().rev().take_while(|(_, sum)| slot_of(sum.time) == slot_of(entry.time));
@@ -205,6 +207,17 @@ pub enum Action {
     Gap(Gap),
     /// No gate has acted: this is money that the run's logs lack.
     Billed(Box<Auxiliary>),
+    /// The operator's check has begun.
+    Checking {
+        command: String,
+    },
+    /// With `sent_back`, the model was told to go on. The `id` is the plugin's name for this try.
+    Checked {
+        id: String,
+        #[serde(flatten)]
+        check: Box<Check>,
+        sent_back: bool,
+    },
     ResumePlanned(Plan),
     /// The run was told to go on after the root's `turn`. The operator's resume has no `attempt`.
     Resumed {
@@ -338,6 +351,10 @@ impl fmt::Display for Action {
                 }
             }
             Self::Billed(requests) => f.write_str(&requests.usage.words()),
+            Self::Checking { command } => {
+                f.write_str(&capitalized(&tr!("check-runs", command = one_line(command, 200))))
+            }
+            Self::Checked { check, .. } => f.write_str(&capitalized(&check.to_string())),
             Self::Armed => f.write_str(tr("armed-again")),
             Self::ResumePlanned(plan) => {
                 let (attempt, cause) = (plan.attempt, plan.cause_words());

@@ -89,6 +89,8 @@ macro_rules! gates {
             pub recovery: recovery::Settings,
             #[serde(flatten)]
             pub checkpoints: checkpoints::Settings,
+            #[serde(flatten)]
+            pub tasks: tasks::Settings,
         }
 
         /// What all gates remember of one run.

@@ -17,6 +17,7 @@ pub mod route_watcher;
 pub mod rules;
 pub mod settings;
 pub mod stuck;
+pub mod tasks;
 pub mod timer;
 
 pub use self::gate::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};

@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 use super::Settings;
 use super::daily::BUDGET_KEY;
-use super::settings::Policy;
+use super::settings::{Policy, Preset};
+use super::tasks::CHECK_KEY;
 use crate::domain::money::Money;
 use crate::domain::prices::Prices;
 
@@ -26,7 +27,7 @@ pub struct Rules {
 /// The settings that differ for the runs in or under a folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
-    /// As the config spells it.
+    /// As the config spells it. The settings of one run have no name, and apply in any folder.
     pub name: String,
     pub folders: Vec<PathBuf>,
     /// Those that its table names.
@@ -38,13 +39,15 @@ pub struct Project {
 impl Project {
     /// Where its settings come from.
     pub fn origin(&self) -> String {
-        format!("projects.{:?}", self.name)
+        if self.name.is_empty() { Rules::FROM_THE_RUN.into() } else { format!("projects.{:?}", self.name) }
     }
 }
 
 impl Rules {
     /// The origin of a setting that a console has laid over those of the files. It ends with that console.
     pub const FROM_A_CONSOLE: &str = "a console";
+    /// The origin of a setting that was given with the run's task.
+    pub const FROM_THE_RUN: &str = "this run";
 
     pub fn has_overrides(&self) -> bool {
         self.origins.values().any(|origin| origin == Self::FROM_A_CONSOLE)
@@ -63,7 +66,9 @@ impl Rules {
     pub fn policy_in(&self, folder: &str) -> Policy {
         let general = self.policy();
         if self.has_project(folder) {
-            Policy { settings: settings(&self.within(folder).settings), ..general }
+            let within = self.within(folder);
+            let has_own_check = within.origins.get(CHECK_KEY).is_some_and(|origin| origin == Self::FROM_THE_RUN);
+            Policy { settings: settings(&within.settings), has_own_check, ..general }
         } else {
             general
         }
@@ -88,6 +93,20 @@ impl Rules {
             rules.origins.extend(values.keys().map(|key| (key.clone(), origin.clone())));
         }
         rules
+    }
+
+    /// Lays a run's own settings over all others, as a project's are laid over the general ones.
+    pub fn with_own(mut self, own: &Map<String, Value>) -> Self {
+        let preset = own.get("preset").and_then(|preset| Preset::deserialize(preset).ok());
+        let mut by_preset = preset.map(|it| Settings::preset(it, self.prices.currency).values()).unwrap_or_default();
+        by_preset.retain(|key, _| self.origins.get(key).is_none_or(|origin| origin == "preset"));
+        self.projects.push(Project {
+            name: String::new(),
+            folders: vec![PathBuf::new()],
+            settings: own.clone(),
+            by_preset,
+        });
+        self
     }
 
     /// Lays a console's overrides over these rules, unless one of them is no valid setting.

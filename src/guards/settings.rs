@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{GateId, Stance, checkpoints, recovery, timer};
+use super::{GateId, Stance, checkpoints, daily, recovery, tasks, timer};
 use crate::domain::money::Currency;
 use crate::domain::prices::Prices;
 use crate::words::phrase;
@@ -52,11 +52,13 @@ pub struct Policy {
     pub prices: Prices,
     /// The daily budget's stance is the harness's, whatever the run's project says.
     pub daily: Stance,
+    /// The check was given for this very run, so it runs whether or not a file has changed.
+    pub has_own_check: bool,
 }
 
 impl Policy {
     pub fn new(settings: super::Settings, prices: Prices) -> Self {
-        Self { daily: settings.stance(GateId::Daily), settings, prices }
+        Self { daily: settings.stance(GateId::Daily), settings, prices, has_own_check: false }
     }
 
     pub fn stance(&self, gate: GateId) -> Stance {
@@ -92,8 +94,14 @@ impl super::Settings {
             timers,
             (phrase("Recovery"), recovery::EXPLAINED),
             (phrase("Checkpoints"), checkpoints::EXPLAINED),
+            (phrase("Tasks"), tasks::EXPLAINED),
         ])
     }
+}
+
+/// Whether the setting is about all runs together, so that no project and no run can have its own.
+pub fn is_shared(key: &str) -> bool {
+    [daily::BUDGET_KEY, tasks::PARALLEL_KEY].contains(&key) || checkpoints::STORE_KEYS.contains(&key)
 }
 
 /// Whether `count` has reached `limit`, where 0 is no limit.

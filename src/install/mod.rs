@@ -31,6 +31,7 @@ const FILES: &[(&str, &str)] = embedded![
     "admission.js",
     "auxiliary.js",
     "cards.js",
+    "checks.js",
     "daemon-link.js",
     "drill.js",
     "drill-model.js",

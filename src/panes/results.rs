@@ -43,12 +43,13 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
     }
     let result = board.result(&engine.session().id)?;
     let changes = changes_in_brief(view);
-    if result.kind == ResultKind::Done && result.notes.is_empty() && changes.is_empty() {
+    if result.kind == ResultKind::Done && result.notes.is_empty() && result.check.is_none() && changes.is_empty() {
         return None;
     }
     let way = (result.kind != ResultKind::Done).then(|| tr!("key-resumes-it", key = key(Action::Release)));
     let corner = view.muted(tr!("span-ago", span = span(view.now - engine.session().root.ended_at)));
     let mut card = card(Condition::of_result(result.kind), corner, &result.reason, Vec::from_iter(way))?;
+    card.title = capitalized(result.label());
     card.lines.extend(changes.iter().map(|line| Line::from(fit(line, width))));
     Some(card)
 }
@@ -93,12 +94,15 @@ fn todo_line(view: View, todo: &Todo, width: usize) -> Line<'static> {
 pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
     let (session, board) = (run.engine.session(), view.app.board());
     let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
-    let result = board.result(&session.id).map(|result| format!("{}: {}", result.kind.name(), result.reason));
+    let result = board.result(&session.id).map(|result| format!("{}: {}", result.label(), result.reason));
     let mut sections = vec![
         (tr("Result").into(), result.unwrap_or_else(|| tr("it-has-none-yet").into())),
         (tr("last-words").into(), session.tasks.current.last_message.clone()),
         (Todo::progress(&session.tasks.current.todos), lines(&mut session.tasks.current.todos.iter().map(Todo::line))),
     ];
+    if let Some(check) = board.result(&session.id).and_then(|result| result.check.as_ref()) {
+        sections.insert(1, (capitalized(tr("check")), format!("$ {}\n{}", check.command, check.output)));
+    }
     if session.earlier_tasks().next().is_some() {
         let line = |ended: &EndedTask| ended.result().task_line();
         sections.push((tr("earlier-tasks").into(), lines(&mut session.earlier_tasks().map(line))));

@@ -100,6 +100,9 @@ fn gate(view: View, entry: &Entry) -> Content {
         Action::Lifted { .. } | Action::PlanDecided { .. } | Action::Armed => ("▸", tr("gate"), theme.good),
         Action::Settled { how: Settled::Expired | Settled::TimedOut, .. } => ("◷", tr("timer"), theme.warning),
         Action::Noted { .. } | Action::Billed(_) => ("·", tr("gate"), theme.muted),
+        Action::Checking { .. } => ("·", tr("check"), theme.muted),
+        Action::Checked { ref check, .. } if check.passed => ("✓", tr("check"), theme.good),
+        Action::Checked { .. } => ("✗", tr("check"), theme.warning),
         Action::Gap(_) => ("✕", tr("link"), theme.warning),
         Action::Settled { .. } => ("▸", tr("you"), theme.good),
     };

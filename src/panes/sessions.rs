@@ -127,11 +127,18 @@ fn more(view: View, hidden: &[Row]) -> Line<'static> {
     }
 }
 
-fn preview(view: View, &RunView { condition, ref listing, .. }: Row, width: u16, height: usize) -> Option<Card> {
+fn preview(view: View, row @ &RunView { condition, ref listing, .. }: Row, width: u16, height: usize) -> Option<Card> {
+    if row.is_unbegun() {
+        let width = usize::from(width).saturating_sub(FRAME_WIDTH);
+        let mut lines = Vec::from_iter(paragraph(&capitalized(row.reason()), width, view.theme.text));
+        lines.push(view.muted(fit(&listing.cwd, width)).into());
+        let title = format!("{} · {}", capitalized(condition.name()), listing.title);
+        return Some(Card { style: view.style_for(condition), title, corner: Span::default(), lines, request: None });
+    }
     let run = view.app.focused_run().filter(|run| run.engine.session().id == listing.id)?;
     let mut card = cards::of_run(view, run, width, height as u16).unwrap_or_else(|| Card {
         style: view.style_for(condition),
-        title: capitalized(condition.name()),
+        title: capitalized(row.label()),
         corner: Span::default(),
         lines: Lines::new(),
         request: None,

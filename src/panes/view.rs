@@ -55,7 +55,7 @@ impl<'a> View<'a> {
             Condition::Held | Condition::Stalled | Condition::Troubled(_) => self.theme.danger,
             Condition::Waiting | Condition::Resuming => self.theme.warning,
             Condition::Running | Condition::Ended(ResultKind::Done) => self.theme.good,
-            Condition::Ended(_) | Condition::Idle => self.theme.muted,
+            Condition::Queued(_) | Condition::Ended(_) | Condition::Idle => self.theme.muted,
         }
     }
 

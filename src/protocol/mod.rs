@@ -7,6 +7,7 @@ pub mod drill;
 pub mod order;
 pub mod plugin;
 pub mod protection;
+pub mod queue;
 pub mod view;
 
 use std::collections::BTreeMap;
@@ -18,10 +19,12 @@ use serde_json::{Map, Value};
 
 use self::drill::{DrillOrder, DrillReport};
 use self::order::{Order, Outcome};
+use self::queue::{Accepted, QueueOrder, Refusal};
 use self::view::{HarnessView, RunView};
 use crate::checkpoint::jobs::{AtWork, RewindOrder};
 use crate::delivery::error::CallError;
 use crate::delivery::letter::Purpose;
+use crate::domain::queue::Unstarted;
 use crate::domain::secret::Secret;
 use crate::domain::wakeup::Announcement;
 use crate::domain::{Millis, SessionId};
@@ -145,6 +148,10 @@ pub enum Ask {
         order: Order,
         seen: Millis,
     },
+    /// The answer is [`Reply::Queued`], once the tasks are stored.
+    Queue(QueueOrder),
+    /// Asks once for [`Reply::Unstarted`].
+    Unstarted,
     /// The operator ends this client on purpose, and wants no more guarding for it.
     Leave,
     Status,
@@ -217,6 +224,9 @@ pub enum Reply {
         order: Order,
     },
     Reports(BTreeMap<SessionId, Value>),
+    Queued(Result<Vec<Accepted>, Refusal>),
+    /// Those of the client's home.
+    Unstarted(Vec<Unstarted>),
     Checkpointed(AtWork),
     /// The error says how far it came, and what to do.
     Rewound(Result<(), String>),

@@ -37,7 +37,10 @@ pub enum Order {
     Interrupt(Millis),
     Disarm(Target),
     Arm,
+    /// It withdraws a task that has not begun.
     Stop,
+    /// Starts a task now, whatever it waits for.
+    Start,
 }
 
 /// The operator's message to a run's root.

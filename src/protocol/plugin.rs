@@ -13,6 +13,7 @@ use crate::domain::lack::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
+use crate::engine::CheckRun;
 use crate::guards::plan_gate::GatedTools;
 use crate::words::tr;
 
@@ -48,6 +49,9 @@ pub struct Incoming<'a> {
     pub text: String,
     pub is_thinking: bool,
     pub request: Value,
+    /// On an ask about the check: the agent wants to complete its goal, or the check has run.
+    pub completes_goal: bool,
+    pub ran: Option<CheckRun>,
     pub progress: Progress,
     /// Those of a drill, which are gone.
     pub sessions: BTreeSet<SessionId>,
@@ -75,6 +79,15 @@ pub struct Verdict {
     pub requeue: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckOrder>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckOrder {
+    pub command: String,
+    pub timeout_ms: Millis,
 }
 
 impl Verdict {
@@ -98,6 +111,7 @@ pub struct Standing {
     #[serde(flatten)]
     pub confirms: GatedTools,
     pub asks_routes: bool,
+    pub checks: bool,
 }
 
 #[derive(Debug, Serialize)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::plugin::Trouble;
 use super::protection::Protection;
+use super::queue::TaskStage;
 use crate::domain::command::Address;
 use crate::domain::coverage::Coverage;
 use crate::domain::lack::Lack;
@@ -113,6 +114,9 @@ pub struct RunView {
     pub coverage: Coverage,
     /// `None` for a run that is not read, as it has long been at rest.
     pub state: Option<RunState>,
+    /// Where the queue was given the run.
+    #[serde(default)]
+    pub task: Option<TaskStage>,
 }
 
 /// What follows from a run's logs, its entries and its open requests.
@@ -234,19 +238,33 @@ impl RunView {
         self.is_headless && self.listing.running
     }
 
+    /// It is a task of which the harness has no log.
+    pub fn is_unbegun(&self) -> bool {
+        self.task.is_some_and(|stage| !stage.has_begun())
+    }
+
     pub fn countdown(&self) -> Option<Millis> {
         self.state.as_ref()?.countdown.filter(|_| matches!(self.condition, Condition::Waiting | Condition::Resuming))
     }
 
+    /// The name of its condition, and of a run that is done whether that was checked.
+    pub fn label(&self) -> &'static str {
+        let result = self.state.as_ref().and_then(|state| state.result.as_ref());
+        result
+            .filter(|_| self.condition == Condition::Ended(ResultKind::Done))
+            .map_or(self.condition.name(), RunResult::label)
+    }
+
     /// The condition, with its countdown if it has one.
     pub fn condition_words(&self, now: Millis) -> String {
-        let name = self.condition.name();
+        let name = self.label();
         self.countdown().map_or_else(|| name.into(), |end| format!("{name} {}", countdown(end - now)))
     }
 
     /// The total, which is never shown as more certain than it is.
     pub fn cost_words(&self) -> Option<String> {
-        self.state.as_ref().map(|state| state.total.cost.show_part(state.currency, state.is_whole))
+        let begun = self.state.as_ref().filter(|_| !self.is_unbegun());
+        begun.map(|state| state.total.cost.show_part(state.currency, state.is_whole))
     }
 }
 
@@ -261,6 +279,8 @@ pub enum Condition {
     /// It has failed, and the daemon is about to take it up again.
     Resuming,
     Running,
+    /// With its place in the queue.
+    Queued(u64),
     Ended(ResultKind),
     /// It has had no turn, or it is not read.
     Idle,
@@ -279,13 +299,22 @@ impl Condition {
             Self::Troubled(kind) | Self::Ended(kind) => kind.name(),
             Self::Resuming => tr("resuming"),
             Self::Running => tr("running"),
+            Self::Queued(_) => tr("queued"),
             Self::Idle => tr("idle"),
         }
     }
 
     /// `state` in JSON, where the result has a field of its own.
     pub fn state(self) -> &'static str {
-        if self.is_idle() { Self::Idle.name() } else { self.name() }
+        if self.is_idle() && !self.is_queued() { Self::Idle.name() } else { self.name() }
+    }
+
+    pub fn is_queued(self) -> bool {
+        matches!(self, Self::Queued(_))
+    }
+
+    pub fn result_kind(self) -> Option<ResultKind> {
+        if let Self::Troubled(kind) | Self::Ended(kind) = self { Some(kind) } else { None }
     }
 
     /// Nothing runs, waits or is held.

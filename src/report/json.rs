@@ -19,7 +19,7 @@ pub fn json(report: &Report) -> Value {
     (total["by_day"], total["by_project"]) = (spends(report, &report.by_day()), spends(report, &report.by_project()));
     total["by_harness"] = spends(report, &report.by_machine());
     let sessions: Vec<_> = report.runs.iter().map(|run| session(report, run)).collect();
-    json!({"sessions": sessions, "total": total, "since": report.since, "prices": report.price_sources(), "problems": report.problems})
+    json!({"sessions": sessions, "never_started": report.unstarted, "total": total, "since": report.since, "prices": report.price_sources(), "problems": report.problems})
 }
 
 fn totals(report: &Report, runs: &[&RunReport]) -> Value {

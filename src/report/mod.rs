@@ -22,6 +22,7 @@ pub use self::markdown::markdown;
 pub use self::plain::plain;
 use self::run::RunReport;
 use self::tally::Tally;
+use crate::domain::queue::{Unstarted, UnstartedState};
 use crate::domain::{Millis, drill};
 use crate::engine::{Policies, Policy};
 use crate::guards::rules::Rules;
@@ -31,6 +32,7 @@ use crate::words::tr;
 
 pub struct Report {
     runs: Vec<RunReport>,
+    unstarted: Vec<Unstarted>,
     /// The other machines that it covers, each with why it could not be read.
     machines: BTreeMap<String, Option<String>>,
     pub problems: Vec<Problem>,
@@ -43,27 +45,31 @@ pub struct Report {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Part {
     runs: Vec<RunReport>,
+    #[serde(default)]
+    unstarted: Vec<Unstarted>,
     problems: Vec<Problem>,
 }
 
 impl Part {
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.runs.is_empty() && self.unstarted.is_empty()
     }
 }
 
 impl Report {
     pub fn into_part(self) -> Part {
-        Part { runs: self.runs, problems: self.problems }
+        Part { runs: self.runs, unstarted: self.unstarted, problems: self.problems }
     }
 
     pub fn add(&mut self, machine: &str, part: Result<Part, String>) {
         self.machines.insert(machine.into(), part.as_ref().err().cloned());
         let unread = |text| Part {
-            runs: Vec::new(),
             problems: vec![Problem { file: tr("not-read").into(), text, refused: true }],
+            ..Part::default()
         };
-        let Part { runs, problems } = part.unwrap_or_else(unread);
+        let Part { runs, mut unstarted, problems } = part.unwrap_or_else(unread);
+        unstarted.retain(|task| self.unstarted.iter().all(|known| known.id != task.id));
+        self.unstarted.extend(unstarted.into_iter().map(|task| Unstarted { harness: Some(machine.into()), ..task }));
         // Two names may lead to one harness.
         let known: BTreeSet<_> = self.runs.iter().map(|run| run.id.clone()).collect();
         let runs = runs.into_iter().filter(|run| !known.contains(&run.id));
@@ -83,7 +89,7 @@ impl Report {
         kept: &mut Kept,
     ) -> Self {
         let (runs, machines, policy) = (Vec::new(), BTreeMap::new(), Arc::new(rules.policy()));
-        let mut report = Self { runs, machines, problems: found.problems, policy, zone, since };
+        let mut report = Self { runs, unstarted: Vec::new(), machines, problems: found.problems, policy, zone, since };
         for run in found.runs {
             let journal = run.journal();
             let basis = kept.basis(&run, &journal, rules, &report);
@@ -119,7 +125,15 @@ impl Report {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.runs.is_empty() && self.unstarted.is_empty()
+    }
+
+    /// One that still waits is told of, however long ago it was queued.
+    pub fn add_unstarted(&mut self, mut tasks: Vec<Unstarted>) {
+        tasks.retain(|task| task.state == UnstartedState::Queued || self.since.is_none_or(|since| task.since >= since));
+        // A start that was refused halfway leaves a session with no turn.
+        self.runs.retain(|run| run.turns > 0 || tasks.iter().all(|task| task.id != run.id));
+        self.unstarted = tasks;
     }
 
     fn total(&self) -> Spend {

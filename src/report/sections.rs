@@ -9,6 +9,7 @@ use super::standing::Standing;
 use crate::domain::Millis;
 use crate::domain::changes::{ChangedFile, Changes, Commit, Source, moved_words};
 use crate::domain::event::Todo;
+use crate::domain::queue::{Unstarted, UnstartedState};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
 use crate::domain::text::{one_line, span, tokens};
@@ -65,7 +66,7 @@ fn has_alerts(run: &RunReport) -> bool {
     changes.flat_map(|changes| &changes.alerts).next().is_some()
 }
 
-/// The title, and a line for each run that needs a person.
+/// The title, and a line for each run that needs a person and each task that never started.
 pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     let since = report.since.and_then(|since| clock(report, since, "%Y-%m-%d %H:%M"));
     let since = since.map(|time| tr!("since-time-suffix", time)).unwrap_or_default();
@@ -99,13 +100,27 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
         0 => String::new(),
         count => tr!("count-with-alerts", count),
     };
+    let never_started = match report.unstarted.len() {
+        0 => String::new(),
+        count => tr!("count-never-started", count),
+    };
     lines.splice(..0, unread);
-    (format!("{}{since}: {verdict}{checks}{alerts}{lacks}", tr!("n-runs", count = report.runs.len())), lines)
+    lines.extend(report.unstarted.iter().map(unstarted_line));
+    (
+        format!("{}{since}: {verdict}{checks}{alerts}{never_started}{lacks}", tr!("n-runs", count = report.runs.len())),
+        lines,
+    )
+}
+
+fn unstarted_line(Unstarted { id, title, state, reason, harness, .. }: &Unstarted) -> String {
+    let machine = harness.as_ref().map(|machine| tr!("on-machine", machine)).unwrap_or_default();
+    let why = if *state == UnstartedState::Queued { tr!("report-still-queued", reason) } else { reason.clone() };
+    tr!("report-never-started", title = one_line(&masked(title), 60), id = id.short(), machine, why)
 }
 
 fn result(run: &RunReport) -> String {
     let Standing { waits_for, result, resumes_in, neglected, .. } = &run.standing;
-    let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.kind.name(), result.reason);
+    let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.label(), result.reason);
     let now = match (waits_for, result) {
         (Some(waits_for), _) => waits_for.clone(),
         (_, Some(result)) => {

@@ -41,7 +41,7 @@ pub(super) struct Tally {
     marks: VecDeque<(Seq, Signal)>,
     /// The times in which the plugin kept the run waiting for a person. In the log they look like work.
     waits: VecDeque<Range<Millis>>,
-    /// The journal's requests that no log has, until their place among the events.
+    /// The journal's requests and checks, which no log has, until their place among the events.
     auxiliary: VecDeque<Entry>,
 }
 
@@ -55,7 +55,9 @@ impl Tally {
     ) -> Self {
         let (id, project) = (run.root().id.clone(), run.root().cwd.clone().unwrap_or_default());
         let (engine, waits) = (Engine::new(id.clone(), policies), waits(&journal));
-        let (auxiliary, journal): (Vec<_>, _) = journal.into_iter().partition(|entry| entry.auxiliary().is_some());
+        let is_unlogged =
+            |it: &Entry| matches!(it.action, Action::Billed(_) | Action::Checking { .. } | Action::Checked { .. });
+        let (auxiliary, journal): (Vec<_>, _) = journal.into_iter().partition(is_unlogged);
         let report = RunReport { id, project, journal, ..RunReport::default() };
         Self {
             engine,

@@ -16,6 +16,7 @@ use crate::domain::command::{Address, Command};
 use crate::domain::lack::Method;
 use crate::domain::link::{Greeting, LinkEvent};
 use crate::domain::link_error::RpcError;
+use crate::domain::queue::{Launch, Launched, Offer};
 use crate::domain::usage::Route;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -93,6 +94,21 @@ impl Link {
 
     pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
         self.now_connected()?.wire.models().await
+    }
+
+    /// Without its folders. It waits for the link, since a new connection is announced just before it can be used.
+    pub async fn offer(&self) -> Result<Offer, RpcError> {
+        self.connected().await.ok_or(RpcError::Down)?.wire.offer().await
+    }
+
+    /// One try, on one connection. `has_folder` is whether the task's folder exists.
+    pub async fn launch(&self, task: &Launch, has_folder: bool) -> Launched {
+        let Ok(connection) = self.now_connected() else { return Launched::Interrupted(RpcError::Down) };
+        tokio::select! {
+            biased;
+            launched = connection.wire.launch(task, has_folder) => launched,
+            () = self.replaced(&connection) => Launched::Interrupted(RpcError::Down),
+        }
     }
 
     pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {

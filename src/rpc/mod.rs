@@ -9,6 +9,7 @@ mod endpoint;
 mod feed;
 mod history;
 mod http;
+mod launch;
 mod link;
 mod pages;
 mod probes;

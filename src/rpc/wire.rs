@@ -39,7 +39,7 @@ pub(super) type FollowStream = Dialect<slash::FollowStream, dotted::FollowStream
 
 pub(super) struct Wire {
     pub peer: Peer,
-    http: Arc<Http>,
+    pub http: Arc<Http>,
     dialect: Dialect<slash::Wire, dotted::Wire>,
 }
 
@@ -61,12 +61,16 @@ impl Wire {
         Ok((Self { peer: release.peer(), http, dialect }, host))
     }
 
+    pub fn is_dotted(&self) -> bool {
+        matches!(self.dialect, Dialect::Dotted(_))
+    }
+
     pub async fn list(&self) -> Result<Vec<Listing>, RpcError> {
         either!(&self.dialect, wire => wire.list().await)
     }
 
     pub async fn models(&self) -> Result<Vec<Route>, RpcError> {
-        let method = if matches!(self.dialect, Dialect::Dotted(_)) { "llm.models" } else { "session/modelCatalog" };
+        let method = if self.is_dotted() { "llm.models" } else { "session/modelCatalog" };
         Call::new(method, json!({})).send(&self.http, shapes::models).await
     }
 

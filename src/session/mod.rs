@@ -6,6 +6,7 @@ pub mod answers;
 mod authors;
 mod call_text;
 pub mod caveats;
+pub mod checking;
 mod checks;
 mod consent;
 pub mod estimate;

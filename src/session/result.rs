@@ -44,6 +44,7 @@ impl Task {
             todos: self.todos.clone(),
             task: self.asked.clone(),
             failed_checks,
+            check: self.checking.standing().cloned(),
             changes: None,
         }
     }
@@ -53,12 +54,18 @@ impl Task {
         match (&end.stop, ending.kind.as_str()) {
             (Some(stop), _) => (ResultKind::Stopped, stop.clone()),
             _ if end.has_crashed => (ResultKind::Crashed, RunResult::crash().reason),
+            // The end of a goal's tries is a cancel.
+            (_, "aborted") if self.checking.has_given_up() => (ResultKind::Unfinished, self.check_words()),
             (_, "completed") => self.verdict_on_completed(end),
             (_, "max-tokens") => (ResultKind::Unfinished, tr("its-reply-reached-token-limit").into()),
             (_, "aborted" | "blocked" | "forked") => (ResultKind::Stopped, stop_words(ending)),
             _ if ending.detail.is_empty() => (ResultKind::Failed, ending.words()),
             _ => (ResultKind::Failed, ending.detail.clone()),
         }
+    }
+
+    fn check_words(&self) -> String {
+        self.checking.standing().map(ToString::to_string).unwrap_or_default()
     }
 
     /// The model ended its turn by itself, which says nothing yet of the work.
@@ -70,7 +77,9 @@ impl Task {
             Some(("active", _)) => return unfinished(tr("its-goal-is-not-reached").into()),
             _ => {}
         }
-        if self.last_reply == LastReply::CallAsText {
+        if self.checking.standing().is_some_and(|check| !check.passed) {
+            unfinished(self.check_words())
+        } else if self.last_reply == LastReply::CallAsText {
             unfinished(tr("its-last-words-are-tool-call").into())
         } else if let Some(open) =
             self.consent.unanswered.as_ref().filter(|open| open.ended_the_work(&self.last_message))
@@ -82,6 +91,8 @@ impl Task {
             unfinished(tr!("sub-agent-name-died-why", name, why = ending.words()))
         } else if self.last_reply == LastReply::NoAnswer {
             unfinished(tr("it-ended-with-no-answer").into())
+        } else if self.checking.standing().is_some() {
+            (ResultKind::Done, self.check_words())
         } else if end.goal.is_some() {
             (ResultKind::Done, tr("its-goal-is-reached").into())
         } else {

@@ -2,6 +2,7 @@
 
 use super::Folded;
 use super::call_text::ends_on_call;
+use super::checking::Checking;
 use super::checks::Checks;
 use super::consent::Consent;
 use crate::domain::Millis;
@@ -29,6 +30,8 @@ pub struct Task {
     pub last_reply: LastReply,
     /// How many of its replies were a call written as text.
     pub calls_as_text: u32,
+    pub checking: Checking,
+    /// Those that the agent ran by itself.
     pub(super) checks: Checks,
     pub(super) consent: Consent,
 }
@@ -55,6 +58,7 @@ impl Task {
 
     /// Takes an event of any agent: sub-agents work in the same files, so their checks count too.
     pub(super) fn fold(&mut self, event: &Event, folded: &Folded, is_root: bool) {
+        self.checking.fold(event, folded, is_root);
         match (&event.body, &folded.answered) {
             (Body::Outcome(outcome), Some(answered)) => {
                 self.checks.add(answered, outcome);

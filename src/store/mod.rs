@@ -6,7 +6,7 @@ pub mod database;
 pub mod discovery;
 pub mod earlier;
 mod files;
-mod git;
+pub mod git;
 pub mod guess;
 pub mod journal;
 pub mod logins;

@@ -136,6 +136,12 @@ impl Supervisor {
                 self.take_order(Ticket { issuer: Issuer::Client(connection), id }, harness, root, order, seen);
             }
             (Ask::Drill(order), Some(_), _) => client.drill = Some(order),
+            (Ask::Queue(order), Some(harness), _) => self.on_queue_order(connection, harness, order),
+            (Ask::Unstarted, harness, files) => {
+                let files = files.or_else(|| Some(self.harnesses.get(&harness?)?.files.clone())).unwrap_or_default();
+                let tasks = speaking(self.clients[&connection].language(), || self.unstarted_tasks(&files));
+                self.output(Output::ToClient(connection, Reply::Unstarted(tasks)));
+            }
             (Ask::Leave, ..) => self.on_leave(connection),
             (Ask::Status, _, Some(_)) => {
                 let status = speaking(self.clients[&connection].language(), || self.status(connection));
@@ -243,7 +249,9 @@ impl Supervisor {
     pub(super) fn is_wanted_by_client(&self, root: &SessionId) -> bool {
         let wants =
             |client: &Client| client.followed.contains(root) || matches!(&client.named, Some(Ok(it)) if it == root);
-        self.clients.values().any(wants) || self.pending.iter().any(|pending| pending.root == *root)
+        self.clients.values().any(wants)
+            || self.pending.iter().any(|pending| pending.root == *root)
+            || self.queue.follows(root)
     }
 
     /// What a console shows in its list: the harness's own settings, under that console's.

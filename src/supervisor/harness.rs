@@ -252,6 +252,7 @@ impl Supervisor {
         };
         harness.connection().is_some()
             || self.clients.values().any(|client| client.harness == Some(harness.id))
+            || self.queue.needs(harness)
             || (is_awaited && has_duties())
     }
 

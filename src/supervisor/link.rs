@@ -56,6 +56,7 @@ impl Supervisor {
         self.records.ledger.clock_was_set(by, now);
         self.post.clock_was_set(by);
         self.checkpoints.clock_was_set(by);
+        self.queue.clock_was_set(by);
         self.harnesses.values_mut().for_each(|harness| harness.machine_clock_was_set(by));
         self.pending.iter_mut().flat_map(|pending| &mut pending.expires).for_each(|expires| *expires += by);
         Vec::from_iter(self.harnesses.keys().copied()).into_iter().for_each(|id| self.move_times(id, by));
@@ -134,6 +135,7 @@ impl Supervisor {
             self.touched.insert(root);
         }
         self.output(Output::CheckMethods(id));
+        self.doubt_launches(id);
         self.scan_home(id);
         self.attach_wanted(id);
         self.queue_unread(id);

@@ -14,6 +14,7 @@ use crate::domain::lack::Method;
 use crate::domain::link::LinkEvent;
 use crate::domain::link_error::RpcError;
 use crate::domain::notify::{NotifySettings, Ntfy};
+use crate::domain::queue::{Launch, Launched, Offer};
 use crate::domain::record::{Row, StoreProblem};
 use crate::domain::secret::Secret;
 use crate::domain::setting::SettingsProblem;
@@ -87,6 +88,9 @@ pub enum Input {
     MethodsChecked(HarnessId, Vec<Method>),
     Read(SessionId, Read),
     Executed(SessionId, Command, Result<(), RpcError>),
+    /// For the order of this client.
+    Offered(ConnectionId, Result<Offer, RpcError>),
+    Launched(SessionId, Launched),
     /// The entries that could be read, and why there may be more.
     Journal(SessionId, Vec<Entry>, Option<String>),
     HomeScanned(HarnessId, BTreeMap<SessionId, StoredLogs>),
@@ -128,6 +132,14 @@ pub enum Output {
     },
     /// Answer each with [`Input::Executed`]. Cancels go out at once; the others one after the other.
     Execute(HarnessId, SessionId, Vec<Command>),
+    /// Answer with [`Input::Offered`], which tells of each of these folders.
+    ReadOffer {
+        harness: HarnessId,
+        client: ConnectionId,
+        folders: Vec<String>,
+    },
+    /// Once all that was saved before is on the disk, try to start the task, and answer with [`Input::Launched`].
+    Launch(HarnessId, Box<Launch>),
     /// Answer with [`Input::Journal`], which has all that was appended before.
     ReadJournal(SessionId),
     Append(SessionId, Entry),

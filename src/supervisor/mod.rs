@@ -18,6 +18,7 @@ mod orders;
 mod post;
 mod protection;
 mod publishing;
+mod queue;
 mod reading;
 mod receipts;
 mod records;
@@ -40,6 +41,7 @@ use self::hooks::Arriving;
 use self::messages::{ConnectionId, HarnessId, Input, Output, Setup};
 use self::orders::Pending;
 use self::post::Post;
+use self::queue::Queue;
 use self::records::Records;
 pub use self::records::files_named_in;
 use self::runs::Supervised;
@@ -73,6 +75,7 @@ pub struct Supervisor {
     pending: Vec<Pending>,
     drills: BTreeMap<HarnessId, Drill>,
     checkpoints: Checkpointing,
+    queue: Queue,
     records: Records,
     post: Post,
     /// By home, what its discovery file says.
@@ -102,6 +105,7 @@ impl Supervisor {
             pending: Vec::new(),
             drills: BTreeMap::new(),
             checkpoints: Checkpointing::default(),
+            queue: Queue::default(),
             records: Records::default(),
             post: Post::default(),
             discovered: BTreeMap::new(),
@@ -138,6 +142,8 @@ impl Supervisor {
             Input::Read(root, read) => self.on_read(&root, read),
             Input::Executed(root, command, outcome) => self.on_executed_for_drill_or_run(root, command, outcome),
             Input::MethodsChecked(harness, lacking) => self.on_methods_checked(harness, lacking),
+            Input::Offered(client, offer) => self.on_offer(client, offer),
+            Input::Launched(root, outcome) => self.on_launched(&root, outcome),
             Input::Journal(root, entries, trouble) => self.on_journal(&root, entries, trouble),
             Input::HomeScanned(harness, logs) => self.on_home_scanned(harness, logs),
             Input::StoredRunRead(harness, root, replay) => self.on_stored_run_read(harness, &root, replay),
@@ -159,7 +165,7 @@ impl Supervisor {
     pub fn deadline(&self) -> Millis {
         let of_runs = self.runs.values().filter_map(|supervised| supervised.due);
         let of_clients = self.clients.values().filter_map(Client::publication_due);
-        let at_once = (!self.touched.is_empty()).then_some(self.now);
+        let at_once = (!self.touched.is_empty() || self.queue.has_news).then_some(self.now);
         let of_drills = (!self.drills.is_empty()).then_some(self.now + drill::LOOK_EVERY);
         of_runs.chain(of_clients).chain(of_drills).chain(at_once).fold(self.sweep_at, Millis::min)
     }
@@ -196,6 +202,7 @@ impl Supervisor {
         // After all have settled, since one release of the daily budget ends the holds of many.
         touched.iter().for_each(|root| self.wake_for(root));
         self.confirm_orders();
+        self.work_on_tasks(is_sweep);
         self.work_on_drills(is_sweep);
         self.work_on_post(is_sweep, &touched);
         self.publish(is_sweep, &touched);

@@ -2,6 +2,7 @@
 
 use super::Supervisor;
 use super::messages::{ConnectionId, HarnessId, Output};
+use super::queue::TaskOrder;
 use super::receipts::{Effect, failure};
 use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
@@ -78,6 +79,14 @@ impl Supervisor {
         let Some(at) = self.pending.iter().position(|pending| pending.ticket == ticket) else { return };
         let Pending { root, postponed: Some((order, seen)), .. } = &self.pending[at] else { return };
         let (root, order, seen) = (root.clone(), order.clone(), *seen);
+        match speaking(self.language_of(ticket), || self.order_for_task(&root, &order)) {
+            TaskOrder::ForTheRun => {}
+            TaskOrder::TooEarly => return,
+            TaskOrder::Done(outcome) => {
+                self.save_records();
+                return self.end_order(ticket, outcome);
+            }
+        }
         let Some((supervised, harness, now)) = self.run_in_memory(&root).filter(|(it, ..)| it.has_journal) else {
             return;
         };
@@ -300,7 +309,9 @@ fn carry_out(
             run.absorb(stop);
             return Some((Vec::new(), Effect::Stopped { was_stopped, jobs_end_by: now + JOBS_PATIENCE }));
         }
-        Order::Resume(_) | Order::DeclineResume(_) | Order::Interrupt(_) | Order::Disarm(_) => return None,
+        Order::Resume(_) | Order::DeclineResume(_) | Order::Interrupt(_) | Order::Disarm(_) | Order::Start => {
+            return None;
+        }
     }
     let commands = std::mem::take(&mut effects.commands);
     run.absorb(effects);

@@ -45,12 +45,13 @@ impl Supervisor {
         if harness.plugin.guards() || harness.plugin == Plugin::Unknown || harness.is_headless() {
             return None;
         }
-        let is_kept = self.records.watched.get(root).is_some_and(|watched| watched.over_wire.is_some());
+        let is_kept = self.records.watched.get(root).is_some_and(|watched| watched.over_wire.is_some())
+            || self.queue.has_at_work(root);
         self.guard_among_clients(harness, root).or(is_kept.then_some(By::Daemon))
     }
 
     /// The settings of the harness's files, under those of each client that has the run guarded, the newest on top.
-    /// Without a run, only the clients that have all runs guarded count.
+    /// Without a run, only the clients that have all runs guarded count. Those of a run's own task lie over all.
     pub(super) fn rules_for(&self, harness: &Harness, root: Option<&SessionId>) -> Arc<Rules> {
         let overrides = self.clients.values().filter_map(|client| {
             let watch =
@@ -68,9 +69,13 @@ impl Supervisor {
             let is_meant = |(key, _): &(String, _)| applies || (keeps_budget && key == BUDGET_KEY);
             Some(Map::from_iter(watch.overrides.clone().into_iter().filter(is_meant))).filter(|meant| !meant.is_empty())
         });
-        overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| {
+        let rules = overrides.fold(self.setup(harness).rules.clone(), |rules, overrides| {
             Rules::clone(&rules).overridden(&overrides).into()
-        })
+        });
+        match root.and_then(|root| self.queue.own_settings(root)) {
+            Some(own) => Rules::clone(&rules).with_own(own).into(),
+            None => rules,
+        }
     }
 
     /// `harness` is the one that has the run, where that is in memory.

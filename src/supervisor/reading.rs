@@ -35,7 +35,7 @@ impl Supervisor {
         if let Link::Down { since, .. } = harness.link {
             run.on_link_down(since);
         }
-        let owes_look = listing.loaded && !self.records.watched.contains_key(root);
+        let owes_look = listing.loaded && !self.records.watched.contains_key(root) && !self.queue.has_at_work(root);
         self.runs.insert(root.clone(), Supervised { owes_look, ..Supervised::new(run, harness.id, rules, self.now) });
         self.output(Output::ReadJournal(root.clone()));
         self.restore_present(root);

@@ -9,6 +9,7 @@ use super::Supervisor;
 use super::drill::record::Drilled;
 use super::harness::Harness;
 use super::messages::{Output, Stored};
+use super::queue::Task;
 use super::summaries::Summary;
 use crate::domain::record::{Row, StoreProblem, Table};
 use crate::domain::wakeup::Announcement;
@@ -142,10 +143,11 @@ impl Supervisor {
                     let record = records.parse(row);
                     records.drills.extend(record.map(|record| (row.key.clone(), record)));
                 }
-                Table::Checkpoints | Table::Reports | Table::Settings => {}
+                Table::Checkpoints | Table::Tasks | Table::Reports | Table::Settings => {}
             }
         }
         rows.iter().filter(|row| row.table == Table::Checkpoints).for_each(|row| self.load_checkpoints_row(row));
+        rows.iter().filter(|row| row.table == Table::Tasks).for_each(|row| self.load_task_row(row));
         // Their wait began under an earlier daemon, and is taken to be over.
         for WaitingWakeups { files, announcements } in waiting {
             announcements.into_iter().for_each(|announcement| self.post_to_channels(&files, &announcement));
@@ -180,6 +182,7 @@ impl Supervisor {
         let ended = Vec::from_iter(headless.extract_if(.., |root, run| now - run.began >= KEPT_FOR && is_over(root)));
         ended.into_iter().for_each(|(root, _)| self.records.delete(Table::Headless, root));
         self.forget_old_checkpoints();
+        self.forget_old_tasks();
         self.records.pruned_at = now;
     }
 
@@ -199,6 +202,7 @@ pub fn files_named_in(rows: &[Row]) -> BTreeSet<Files> {
     let files = |row: &Row| match row.table {
         Table::Watched => Some(serde_json::from_str::<Watched>(row.value.as_ref()?).ok()?.over_wire?.1),
         Table::WaitingWakeups => Some(serde_json::from_str::<WaitingWakeups>(row.value.as_ref()?).ok()?.files),
+        Table::Tasks => Some(serde_json::from_str::<Task>(row.value.as_ref()?).ok()?.files),
         _ => None,
     };
     rows.iter().filter_map(files).collect()

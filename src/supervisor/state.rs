@@ -1,6 +1,7 @@
 //! What is shown of a run, worked out from its engine.
 
 use crate::domain::result::RunResult;
+use crate::domain::text::one_line;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Engine;
 use crate::follow::run::{History, Run};
@@ -8,6 +9,7 @@ use crate::guards::entry::{Action, Settled};
 use crate::protocol::view::{Condition, HoldView, Incident, RunState, SubAgent};
 use crate::session::Session;
 use crate::session::agent::Agent;
+use crate::words::tr;
 
 /// A list shows a few of a run's sub-agents, and a search goes by the names of this many.
 const SUB_AGENTS_NAMED: usize = 50;
@@ -49,7 +51,8 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         Condition::Resuming => engine.planned_resume(now).map(|plan| plan.cause_words().into()),
         Condition::Running => {
             let retry = session.agents().find_map(|agent| Some(agent.retry.as_ref()?.to_string()));
-            retry.or_else(|| Some(session.compaction_trouble()?.1))
+            let check = engine.running_check().map(|command| tr!("check-runs", command = one_line(command, 200)));
+            check.or(retry).or_else(|| Some(session.compaction_trouble()?.1))
         }
         _ => result.as_ref().map(RunResult::gist),
     };

@@ -25,19 +25,24 @@ const PLUGIN_PATIENCE: Millis = 2 * SECOND;
 const SUM_PATIENCE: Millis = SECOND;
 
 impl Supervisor {
-    /// Whether the harness's clients see this run: one that it lists, or a headless one of its home.
+    /// Whether the harness's clients see this run: one that it lists, a task of it, or a headless one of its home.
     pub(super) fn shows(&self, harness: &Harness, root: &SessionId) -> bool {
         harness.sessions.get(root).is_some_and(|listing| listing.parent.is_none())
+            || self.has_unbegun_task(harness, root)
             || self.records.headless.get(root).is_some_and(|headless| Some(headless.home) == harness.home)
     }
 
     pub(super) fn shown_roots<'a>(&'a self, harness: &'a Harness) -> BTreeSet<&'a SessionId> {
         let headless = self.records.headless.keys().filter(|root| self.shows(harness, root));
-        harness.sessions.roots().map(|root| &root.id).chain(headless).collect()
+        harness.sessions.roots().map(|root| &root.id).chain(headless).chain(self.unbegun_tasks(harness)).collect()
     }
 
     /// `None` for a run of which nothing is left to show. The words are in the language that is being spoken.
     pub(super) fn run_view(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
+        let task = self.task_stage(root);
+        if task.is_some_and(|stage| !stage.has_begun()) {
+            return self.view_of_task(viewer, root, is_named);
+        }
         let mut view = self.view_of_session(viewer, root, is_named).filter(|view| {
             let billed = view.state.iter().flat_map(|state| &state.by_route).map(|(route, _)| route);
             view.listing.running || !drill::is_leftover(root, billed)
@@ -49,7 +54,7 @@ impl Supervisor {
             result.add_changes(changes);
             state.reason = if tells_result { result.gist() } else { std::mem::take(&mut state.reason) };
         }
-        Some(view)
+        Some(RunView { task, ..view })
     }
 
     fn view_of_session(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
@@ -72,7 +77,15 @@ impl Supervisor {
             listing.title.clone_from(&state.title);
             let protection = self.protection(harness, root, Some(supervised));
             let coverage = self.coverage(harness, &listing);
-            return Some(RunView { listing, is_headless, condition, protection, coverage, state: Some(state) });
+            return Some(RunView {
+                listing,
+                is_headless,
+                condition,
+                protection,
+                coverage,
+                state: Some(state),
+                task: None,
+            });
         }
         let summary = self.summary(viewer, root);
         let mut listing = viewer.sessions.get(root).or(summary.map(|summary| &summary.listing)).cloned();
@@ -99,7 +112,7 @@ impl Supervisor {
             false => self.protection(viewer, root, None),
         };
         let coverage = self.coverage(viewer, &listing);
-        Some(RunView { listing, is_headless, condition, protection, coverage, state })
+        Some(RunView { listing, is_headless, condition, protection, coverage, state, task: None })
     }
 
     pub(super) fn harness_view(&self, harness: &Harness, client: Option<&Client>) -> HarnessView {

@@ -17,7 +17,7 @@ use super::Language;
 
 macro_rules! sources {
     ($code:literal) => {
-        sources!($code: "console" "keys" "runs" "gates" "settings" "link" "daemon" "wakeups" "report" "commands" "drill" "changes")
+        sources!($code: "console" "keys" "runs" "gates" "settings" "link" "daemon" "wakeups" "report" "commands" "drill" "changes" "tasks")
     };
     ($code:literal: $($file:literal)*) => {
         concat!($("\n", include_str!(concat!("../../locales/", $code, "/", $file, ".ftl"))),*)

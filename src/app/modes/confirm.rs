@@ -14,6 +14,7 @@ use crate::words::tr;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Confirm {
     Stop,
+    Withdraw,
     /// What the run has been waiting for since this sign of life, which is no stall yet.
     Interrupt(Millis, String),
     Free(Route),
@@ -27,6 +28,7 @@ impl Confirm {
     pub fn title(&self) -> &'static str {
         match self {
             Self::Stop => tr("stop-run"),
+            Self::Withdraw => tr("withdraw-task-question"),
             Self::Interrupt(..) => tr("interrupt-it"),
             Self::Free(_) => tr("is-this-route-free"),
             _ => tr("quit-text"),
@@ -42,6 +44,7 @@ impl Confirm {
                 return tr!("run-has-not-stalled-yet", what);
             }
             Self::Stop => tr("its-turn-sub-agents-and-background"),
+            Self::Withdraw => tr("withdraw-task-text"),
             Self::QuitBeforeDecision => tr("waiting-for-your-last-decision-to-arrive"),
             Self::QuitWhileGuarding => tr("run-is-still-at-work"),
         };
@@ -54,6 +57,7 @@ impl Confirm {
                 fixed([("y", tr("quit-keep-guarding")), ("n", tr("quit-stop-guarding")), ("Esc", tr("stay"))])
             }
             Self::Stop => fixed([("y", tr("stop")), ("Esc", tr("leave-it"))]),
+            Self::Withdraw => fixed([("y", tr("withdraw-task")), ("Esc", tr("leave-it"))]),
             Self::Interrupt(..) => fixed([("y", tr("interrupt")), ("Esc", tr("leave-it"))]),
             Self::Free(_) => fixed([("y", tr("mark-free")), ("Esc", tr("leave-it"))]),
             _ => fixed([("y", tr("quit")), ("Esc", tr("stay"))]),
@@ -65,10 +69,10 @@ impl App {
     pub(super) fn in_confirm(&mut self, question: Confirm, key: KeyEvent) -> Vec<Intent> {
         let (is_yes, is_quit) = (key.code == KeyCode::Char('y'), self.keys.action(key) == Some(Action::Quit));
         match question {
-            Confirm::Stop if is_yes => self.order(Order::Stop),
+            Confirm::Stop | Confirm::Withdraw if is_yes => self.order(Order::Stop),
             Confirm::Free(route) if is_yes => vec![Intent::Save(Change::Free(route))],
             Confirm::Interrupt(since, _) if is_yes => self.order(Order::Interrupt(since)),
-            Confirm::Stop | Confirm::Free(_) | Confirm::Interrupt(..) => Vec::new(),
+            Confirm::Stop | Confirm::Withdraw | Confirm::Free(_) | Confirm::Interrupt(..) => Vec::new(),
             // A second press of the quit key is no answer to a question that has only just appeared.
             Confirm::QuitBeforeDecision if is_quit => self.quit(),
             Confirm::QuitWhileGuarding if key.code == KeyCode::Char('n') => vec![Intent::Quit],

@@ -1,7 +1,7 @@
 //! The list of sessions to pick from.
 
 use super::run::Stream;
-use super::{Hint, Mode, direct};
+use super::{Confirm, Hint, Mode, direct};
 use crate::app::cards::KEYS_IN_FLIGHT;
 use crate::app::keys::Action;
 use crate::app::scroll::Scroll;
@@ -9,6 +9,7 @@ use crate::app::{App, Intent};
 use crate::domain::{Millis, SessionId};
 use crate::words::tr;
 
+use crate::protocol::order::Order;
 use crate::protocol::view::{Condition, RunView};
 
 /// The list's keys, beside those that act on the selected run.
@@ -94,12 +95,26 @@ impl App {
     /// A key decides only what is on screen, so a run whose card isn't in view is opened instead.
     fn direct_selected(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(root) = self.list.id.clone() else { return Vec::new() };
+        let is_settled = now - self.list.moved_at >= KEYS_IN_FLIGHT;
+        match action {
+            _ if !self.is_unbegun(&root) => {}
+            Action::Release if is_settled => return self.order(Order::Start),
+            Action::Release => {
+                self.tell(tr("that-key-came-as-list-changed"), now);
+                return Vec::new();
+            }
+            Action::Stop => {
+                self.mode = Mode::Confirm(Confirm::Withdraw);
+                return Vec::new();
+            }
+            _ => {}
+        }
         let decides_card = matches!(action, Action::Allow | Action::Deny | Action::TimeOut);
         let is_unseen = decides_card && self.card().is_some_and(|waiting| !self.cards.is_shown(&waiting.request.id));
         if self.focused_run().is_none() || is_unseen {
             return self.open_run(root, now);
         }
-        if now - self.list.moved_at < KEYS_IN_FLIGHT && !matches!(action, Action::Result | Action::ReadRequest) {
+        if !is_settled && !matches!(action, Action::Result | Action::ReadRequest) {
             self.tell(tr("that-key-came-as-list-changed"), now);
             return Vec::new();
         }
@@ -108,6 +123,12 @@ impl App {
 
     pub(super) fn list_hints(&self, now: Millis) -> Vec<Hint> {
         let mut hints = self.decision_hints(now);
+        if self.list.id.as_ref().is_some_and(|root| self.is_unbegun(root)) {
+            hints.extend([
+                self.worded(Action::Release, tr("start-now")),
+                self.worded(Action::Stop, tr("withdraw-task")),
+            ]);
+        }
         hints.extend([self.worded(Action::Inspect, tr("open")), self.pair(Action::Down, Action::Up, tr("move"))]);
         hints.extend(self.direction_hints());
         hints.extend([self.hint(Action::Away), self.worded(Action::Search, tr("filter"))]);
@@ -116,7 +137,16 @@ impl App {
         hints
     }
 
+    fn is_unbegun(&self, root: &SessionId) -> bool {
+        self.fleet().board_of(root).rows.get(root).is_some_and(RunView::is_unbegun)
+    }
+
     fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
+        if self.is_unbegun(&root) {
+            self.tell(tr("task-has-not-begun"), now);
+            (self.open, self.list.id, self.list.is_chosen) = (None, Some(root), true);
+            return Vec::new();
+        }
         if self.fleet().board_of(&root).rows.get(&root).is_some_and(RunView::is_headless_at_work) {
             self.tell(tr("headless-run-can-be-opened-once"), now);
             return Vec::new();

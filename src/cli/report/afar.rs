@@ -77,7 +77,9 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         Err(Unresolved::Unknown(_)) => Vec::new(),
         roots => roots?,
     };
-    Ok(scope.read(exported(access, &roots).await?, &mut Kept::default())?.into_part())
+    let mut report = scope.read(exported(access, &roots).await?, &mut Kept::default())?;
+    report.add_unstarted(scope.unstarted(Line::on_route(&access.http).await.ok().flatten()).await);
+    Ok(report.into_part())
 }
 
 /// Where this machine's harness keeps its logs in a database, it exports them. `None` where it doesn't, or is down.

@@ -19,6 +19,7 @@ use crate::client::line::Line;
 use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
+use crate::domain::queue::Unstarted;
 use crate::domain::text::json_line;
 use crate::domain::{Listing, Millis};
 use crate::follow::sessions::{Sessions, Unresolved};
@@ -120,6 +121,32 @@ fn is_here(targets: &[Target], has_paths: bool, sources: &Sources) -> bool {
 impl Scope<'_> {
     /// `access` leads to this machine's harness, where the user has named that.
     async fn read_here(&self, access: Option<&Access>) -> Result<Report> {
+        // Where no daemon has ever run, nothing is queued.
+        let has_queue = crate::store::state_dir().is_ok_and(|dir| crate::store::database::path(&dir).exists());
+        let daemon =
+            if self.paths.is_empty() && has_queue { Line::to_machine(self.sources.files()).await.ok() } else { None };
+        let unstarted = self.unstarted(daemon).await;
+        let mut report = match self.read_logs_here(access).await {
+            Err(error) if !unstarted.is_empty() && (error.is::<NoLogs>() || error.is::<Unresolved>()) => {
+                self.read(Found::default(), &mut Kept::default())?
+            }
+            report => report?,
+        };
+        report.add_unstarted(unstarted);
+        Ok(report)
+    }
+
+    async fn unstarted(&self, daemon: Option<Line>) -> Vec<Unstarted> {
+        let Some(mut daemon) = daemon else { return Vec::new() };
+        let Ok(Reply::Unstarted(mut tasks)) = daemon.call(&Ask::Unstarted).await else { return Vec::new() };
+        let is_named = |task: &Unstarted, wanted: &str| {
+            Sessions::from_iter([Listing { id: task.id.clone(), ..Listing::default() }]).resolve(wanted).is_ok()
+        };
+        tasks.retain(|task| self.session.is_none_or(|wanted| is_named(task, wanted)));
+        tasks
+    }
+
+    async fn read_logs_here(&self, access: Option<&Access>) -> Result<Report> {
         if self.paths.is_empty()
             && let Some(found) = afar::from_database(access, self.session, self.sources).await
         {

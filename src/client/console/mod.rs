@@ -36,7 +36,6 @@ use crate::board::{Board, Input};
 use crate::config::{self, LiveSettings};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::panes::theme::Theme;
-use crate::protocol::view::RunView;
 use crate::protocol::{Reply, Role};
 use crate::system::clock::{duration, now};
 use crate::system::signals::Endings;
@@ -121,7 +120,9 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
             Attachment::open(machines[at].clone(), watch_of(role, session.clone(), &settings), settings).await?;
         app.open = session.as_ref().map(|wanted| Fleet::of([&board]).named(wanted)).transpose()?;
         // The list is all that can show such a run.
-        app.list.id = app.open.take_if(|root| board.rows.get(root).is_some_and(RunView::is_headless_at_work));
+        app.list.id = app
+            .open
+            .take_if(|root| board.rows.get(root).is_some_and(|row| row.is_headless_at_work() || row.is_unbegun()));
         app.list.is_chosen = app.list.id.is_some();
         console.take_in(&mut app, at, (board, attachment));
     }

@@ -65,7 +65,7 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
         Protection { state: State::Unseen, by: None },
     );
     let (condition, coverage) = (Condition::Idle, Default::default());
-    let row = RunView { listing, is_headless: false, condition, protection, coverage, state: None };
+    let row = RunView { listing, is_headless: false, condition, protection, coverage, state: None, task: None };
     let mut board = Board::default();
     (board.rules, board.rows, board.runs) = (rules, [(root.clone(), row)].into(), [(root.clone(), shown)].into());
     let mut app = App::new(board, jiff::tz::TimeZone::system());

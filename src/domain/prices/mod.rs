@@ -185,6 +185,17 @@ impl Prices {
         }
     }
 
+    pub fn has_off_peak(&self, route: &Route) -> bool {
+        let (basis, rates) = self.find(route, 0);
+        !basis.is_estimate() && !rates.is_zero() && rates.off_peak_pct < 100
+    }
+
+    /// `now` itself, if that is off peak.
+    pub fn next_off_peak(&self, now: Millis) -> Millis {
+        let hours = (1..=24).map(|count| now - now.rem_euclid(HOUR) + count * HOUR);
+        [now].into_iter().chain(hours).find(|time| !self.is_peak(*time)).unwrap_or(now)
+    }
+
     fn is_peak(&self, time: Millis) -> bool {
         let (day, hour) = (time.div_euclid(DAY), time.rem_euclid(DAY) / HOUR);
         // 1970-01-01 was a Thursday.

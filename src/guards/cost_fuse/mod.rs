@@ -24,6 +24,9 @@ use crate::words::phrase;
 
 const WARN_PCT: u64 = 80;
 
+/// What a run may spend after a person has last written to it.
+pub const BUDGET_KEY: &str = "costUnattendedBudget";
+
 table! {
     "costEnabled" enabled: bool = true, phrase("setting-costEnabled");
     "costCacheFloorPct" cache_floor_pct: u64 = 50, phrase("setting-costCacheFloorPct");

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Checkpoints;
 use super::repositories::is_replaced;
 use super::trees::TreeReader;
+use crate::checkpoint::history::Selection;
 use crate::checkpoint::jobs::{Take, Taken};
 use crate::checkpoint::record::{AnyPath, Checkpoint, Folder, Line, Record};
 use crate::domain::changes::{Commit, FileChange};
@@ -38,7 +39,7 @@ impl Checkpoints {
             late_after: take.late_after.zip(open).map(|(after, open)| after.max(open.time)),
             ..Checkpoint::default()
         };
-        let taken = self.scan_folders(take, &record, &mut checkpoint)?;
+        let mut taken = self.scan_folders(take, &record, &mut checkpoint)?;
         open.into_iter().for_each(|open| self.add_commits(open, &mut checkpoint));
         checkpoint.gaps.extend(taken.gaps.iter().cloned().chain(take.has_jobs.then_some(Gap::Job(checkpoint.turn))));
         checkpoint.gaps.retain(|gap| !record.checkpoints().any(|(_, earlier)| earlier.gaps.contains(gap)));
@@ -48,6 +49,12 @@ impl Checkpoints {
         };
         if !(take.call.is_empty() && open.is_some_and(repeats)) {
             self.append(&take.root, &Line::Checkpoint(checkpoint))?;
+        }
+        if let Some(first_turn) = take.compares_from.filter(|_| !taken.folders.is_empty()) {
+            let record = self.record(&take.root)?;
+            let history = self.history(&record, &Selection { first_turn, ..Selection::default() })?;
+            let may_hide = |gap: &Gap| gap.hides_changes() && !matches!(gap, Gap::Open(_));
+            taken.is_unchanged = history.changes().next().is_none() && !history.gaps(take.writes).iter().any(may_hide);
         }
         Ok(taken)
     }

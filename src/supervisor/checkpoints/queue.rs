@@ -8,6 +8,7 @@ use crate::checkpoint::jobs::{Job, TIME_LIMIT, Taken};
 use crate::domain::changes::{Brief, is_shared};
 use crate::domain::coverage::Problem;
 use crate::domain::{Millis, SECOND, SessionId};
+use crate::engine::DueCheck;
 use crate::protocol::Reply;
 use crate::protocol::plugin::{Outgoing, Verdict};
 use crate::supervisor::Supervisor;
@@ -43,6 +44,7 @@ pub(super) struct Queued {
 pub(super) enum Waiter {
     /// With the plugin's id of its ask.
     Call(ConnectionId, Value),
+    Check(ConnectionId, Value, DueCheck),
     Reader(ConnectionId),
     Rewinder(ConnectionId),
 }
@@ -86,10 +88,10 @@ impl Supervisor {
         match (queue.sent_at, queue.jobs.front()) {
             // A disk that hangs must not stop the run.
             (Some(sent_at), _) if self.now - sent_at > PATIENCE => {
-                let is_call = |waiter: &mut Waiter| matches!(waiter, Waiter::Call(..));
+                let is_call = |waiter: &mut Waiter| matches!(waiter, Waiter::Call(..) | Waiter::Check(..));
                 let jobs = self.queue_of(root).jobs.iter_mut();
                 let calls = jobs.flat_map(|queued| Vec::from_iter(queued.waiting.extract_if(.., is_call))).collect();
-                self.release_waiters(calls);
+                self.release_waiters(root, calls, false);
             }
             (Some(_), _) => {}
             (None, Some(next)) if self.is_being_rewound(folders_of(&next.job)) => {}
@@ -139,8 +141,9 @@ impl Supervisor {
             tracked.is_summed = false;
             self.save_tracked(root);
         }
+        let is_unchanged = outcome.as_ref().is_ok_and(|taken| taken.is_unchanged);
         self.note_coverage(root, &take, outcome);
-        self.release_waiters(waiting);
+        self.release_waiters(root, waiting, is_unchanged);
         self.work_on_queue(root);
     }
 
@@ -157,10 +160,15 @@ impl Supervisor {
         self.work_on_queue(root);
     }
 
-    fn release_waiters(&mut self, waiting: Vec<Waiter>) {
+    /// See [`Taken::is_unchanged`].
+    fn release_waiters(&mut self, root: &SessionId, waiting: Vec<Waiter>, is_unchanged: bool) {
         for waiter in waiting {
             match waiter {
-                Waiter::Call(plugin, id) => {
+                Waiter::Check(plugin, id, due) if !is_unchanged => {
+                    let order = self.order_check(root, id, due);
+                    self.output(Output::ToPlugin(plugin, order));
+                }
+                Waiter::Call(plugin, id) | Waiter::Check(plugin, id, _) => {
                     self.output(Output::ToPlugin(plugin, Outgoing::Verdict { id, verdict: Verdict::of("go", None) }));
                 }
                 Waiter::Reader(client) => {

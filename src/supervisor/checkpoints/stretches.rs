@@ -10,7 +10,7 @@ use crate::domain::event::Call;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::{Millis, SECOND, SessionId};
-use crate::engine::Engine;
+use crate::engine::{DueCheck, Engine};
 use crate::follow::run::History;
 use crate::protocol::plugin::Incoming;
 use crate::session::writing::{could_write, looks_destructive};
@@ -38,6 +38,10 @@ impl AskedCall {
     }
 }
 
+fn call_name(tool: &str, subject: &str) -> String {
+    format!("{} {}", one_line(tool, 40), one_line(&masked(subject), 300))
+}
+
 impl Supervisor {
     /// Returns whether the call must wait for a checkpoint. Its verdict then follows when that is done.
     pub(in crate::supervisor) fn waits_for_checkpoint(&mut self, root: &SessionId, asked: &AskedCall) -> bool {
@@ -49,10 +53,38 @@ impl Supervisor {
         if !engine.policy_of(&asked.agent).settings.checkpoints.enabled || !could_write(call) {
             return false;
         }
-        let (is_destructive, name) = (looks_destructive(call), one_line(&masked(&call.subject), 300));
-        let (name, turn) = (format!("{} {name}", one_line(&call.tool, 40)), engine.session().root.turn);
-        let folders = self.folders_of(root, &asked.agent);
+        let (is_destructive, name) = (looks_destructive(call), call_name(&call.tool, &call.subject));
+        self.cover_call(root, &asked.agent, is_destructive, Take { call: name, ..Take::default() });
+        self.wait_for_last_job(root, Waiter::Call(plugin, asked.ask.clone()))
+    }
 
+    /// The same for the operator's check, whose own writes are the run's too. Its checkpoint also tells whether any file
+    /// has changed.
+    pub(in crate::supervisor) fn check_waits_for_checkpoint(
+        &mut self,
+        root: &SessionId,
+        ask: &Value,
+        due: &DueCheck,
+    ) -> bool {
+        let Some((supervised, harness, _)) = self.run_in_memory(root) else { return false };
+        let is_enabled = supervised.run.engine.policy().settings.checkpoints.enabled;
+        let Some(plugin) = harness.connection().filter(|_| is_enabled) else { return false };
+        let take =
+            Take { call: call_name("check", &due.command), compares_from: due.if_changed_from, ..Take::default() };
+        self.cover_call(root, root, true, take);
+        self.wait_for_last_job(root, Waiter::Check(plugin, ask.clone(), due.clone()))
+    }
+
+    fn wait_for_last_job(&mut self, root: &SessionId, waiter: Waiter) -> bool {
+        let waits = self.queue_of(root).jobs.back_mut().map(|last| last.waiting.push(waiter)).is_some();
+        self.work_on_queue(root);
+        waits
+    }
+
+    /// Has a checkpoint taken if the agent's next call needs one. `about` names that call.
+    fn cover_call(&mut self, root: &SessionId, agent: &SessionId, is_destructive: bool, about: Take) {
+        let turn = self.runs.get(root).map_or(0, |supervised| supervised.run.engine.session().root.turn);
+        let folders = self.folders_of(root, agent);
         let tracked = self.checkpoints.tracked.entry(root.clone()).or_default();
         let continues = tracked.stretch.is_some();
         let stretch = tracked.stretch.get_or_insert_with(|| Stretch { turn, ..Stretch::default() });
@@ -63,19 +95,16 @@ impl Supervisor {
             stretch.folders.extend(new_folders);
             (tracked.seen_at, tracked.brief, tracked.is_summed) = (self.now, None, false);
             self.queue_of(root).looked_at = self.now;
-            self.enqueue(root, Job::Take(Take { continues, call: name, ..self.take_of(root) }), Vec::new());
+            let Take { call, compares_from, .. } = about;
+            self.enqueue(root, Job::Take(Take { continues, call, compares_from, ..self.take_of(root) }), Vec::new());
             self.save_tracked(root);
             self.save_records();
             self.look_at_disks();
         }
-        let last = self.queue_of(root).jobs.back_mut();
-        let waits = last.map(|last| last.waiting.push(Waiter::Call(plugin, asked.ask.clone()))).is_some();
-        self.work_on_queue(root);
-        waits
     }
 
     /// Where the run's files change, and where this agent of it has moved to.
-    pub(super) fn folders_of(&self, root: &SessionId, agent: &SessionId) -> Vec<String> {
+    pub(in crate::supervisor) fn folders_of(&self, root: &SessionId, agent: &SessionId) -> Vec<String> {
         let Some((supervised, harness, _)) = self.run_in_memory(root) else { return Vec::new() };
         let session = supervised.run.engine.session();
         let start = harness.sessions.get(root).map(|listing| &listing.cwd);
@@ -176,7 +205,7 @@ impl Supervisor {
     }
 
     /// The run's engine, if that knows what the run does now.
-    pub(super) fn seen_engine(&self, root: &SessionId) -> Option<&Engine> {
+    pub(in crate::supervisor) fn seen_engine(&self, root: &SessionId) -> Option<&Engine> {
         let (supervised, harness, _) = self.run_in_memory(root)?;
         let is_seen = match supervised.hooks {
             Some(_) => harness.connection().is_some(),

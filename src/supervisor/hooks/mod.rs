@@ -1,6 +1,7 @@
 //! The plugin's connection. It tells each run's past and then its events, and asks before each step and call.
 
 mod auxiliary;
+mod checks;
 mod requests;
 mod verdicts;
 
@@ -248,7 +249,9 @@ impl Supervisor {
         self.forget_summary(root);
         let (now, mut answers) = (self.now + self.harnesses.get(&id).map_or(0, |harness| harness.ahead), Vec::new());
         let call = AskedCall::of(&message);
-        if let Some(Supervised { run, hooks: Some(hooks), .. }) = self.runs.get_mut(root) {
+        if (message.kind, message.hook) == ("ask", "check") {
+            answers = self.on_check_ask(root, message);
+        } else if let Some(Supervised { run, hooks: Some(hooks), .. }) = self.runs.get_mut(root) {
             hooks.handle(run, message, event, now, &mut answers);
         }
         if let (Some(call), [Outgoing::Verdict { verdict: Verdict { kind: "go", .. }, .. }]) = (call, &answers[..])

@@ -41,7 +41,12 @@ pub(in crate::supervisor) struct Hooks {
 }
 
 pub(super) fn standing(engine: &Engine) -> Standing {
-    Standing { waits: engine.fails_closed(), confirms: engine.confirmed_tools(), asks_routes: engine.holds_routes() }
+    Standing {
+        waits: engine.fails_closed(),
+        confirms: engine.confirmed_tools(),
+        asks_routes: engine.holds_routes(),
+        checks: engine.has_check(),
+    }
 }
 
 impl Hooks {

@@ -5,7 +5,7 @@ mod troubles;
 mod wording;
 
 use self::told::Circumstances;
-pub(super) use self::told::Told;
+pub(super) use self::told::{REST, Told};
 pub(super) use self::troubles::Troubles;
 use super::Supervisor;
 use super::harness::Harness;
@@ -29,6 +29,8 @@ pub(super) struct Origin {
     /// The harness's name, or else its address.
     pub harness: String,
     pub machine: String,
+    /// Its address is one of this machine.
+    pub is_here: bool,
 }
 
 impl Origin {
@@ -37,6 +39,7 @@ impl Origin {
         let host = url::Url::parse(address).ok().and_then(|url| url.host_str().map(String::from));
         let host = host.filter(|host| !matches!(&**host, "127.0.0.1" | "localhost" | "[::1]"));
         Self {
+            is_here: host.is_none(),
             harness: name.map_or(address, String::as_str).into(),
             machine: name.cloned().or(host).unwrap_or_else(|| own_machine.into()),
         }
@@ -59,6 +62,7 @@ impl Supervisor {
     fn is_run_attended(&self, harness: &Harness, root: &SessionId) -> bool {
         harness.connection().is_some()
             || self.records.watched.contains_key(root)
+            || self.queue.has_at_work(root)
             || self.guard_among_clients(harness, root).is_some()
     }
 

@@ -17,7 +17,7 @@ use crate::guards::entry::{Action, Entry, Settled};
 use crate::guards::recovery::LONGEST_DELAY;
 
 /// A run that rests this long has ended; goal rounds and sub-agents wake it sooner.
-const REST: Millis = 2 * SECOND;
+pub(in crate::supervisor) const REST: Millis = 2 * SECOND;
 
 /// A compaction that fails once or twice may succeed at the next step.
 const FAILED_COMPACTIONS: u32 = 3;

@@ -146,7 +146,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let is_failure = session.root.last_ending.as_ref().is_some_and(|ending| ending.is_failure());
     let kind = if is_failure || result.kind == ResultKind::Crashed { Kind::Failed } else { Kind::Ended };
     let cost = tr!("run-has-cost", cost = session.meter.total.cost.in_words(engine.policy().prices.currency));
-    let name = capitalized(result.kind.name()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
+    let name = capitalized(result.label()) + &plan.map(|plan| when_it_goes_on(plan, now)).unwrap_or_default();
     // The run's title is that of its first task, so one of several that ran unattended is named.
     let is_one_of_several = session.unseen_tasks().next().is_some();
     let gist = if is_one_of_several { named_gist(&result) } else { result.gist() };
@@ -176,7 +176,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
 pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Announcement {
     let result = ended.result();
     let kind = if result.kind <= ResultKind::Failed { Kind::Failed } else { Kind::Ended };
-    let texts = ending_texts(&capitalized(result.kind.name()), &named_gist(&result), tr("next-task-has-begun"));
+    let texts = ending_texts(&capitalized(result.label()), &named_gist(&result), tr("next-task-has-begun"));
     let mut announcement = of_run(root, kind, now, [&texts[0], &texts[1]], ended.ended);
     if !result.kind.needs_person() {
         announcement.sheet.urgency = Urgency::Quiet;

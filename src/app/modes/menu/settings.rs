@@ -64,6 +64,7 @@ impl App {
                 let origin = match origin {
                     "preset" => tr("preset"),
                     Rules::FROM_A_CONSOLE => tr("a-console"),
+                    Rules::FROM_THE_RUN => tr("this-run"),
                     // The name of a file, a flag or a table.
                     name => name,
                 };

@@ -1,1 +1,2 @@
 CREATE TABLE checkpoints (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE tasks (key TEXT PRIMARY KEY, value TEXT NOT NULL);
