@@ -170,6 +170,7 @@ impl Supervisor {
             _ => true,
         };
         let is_run_read = |root: &SessionId| match self.run_in_memory(root) {
+            _ if self.task_stage(root).is_some_and(|stage| !stage.has_begun()) => true,
             _ if self.arriving.contains_key(root) => false,
             Some((supervised, ..)) => supervised.is_read(),
             None => self.summary(harness, root).is_some() || self.works_in_unseen_harness(harness, root),

@@ -31,4 +31,5 @@ mod settings;
 mod steering;
 mod stream;
 mod stuck;
+mod tasks;
 mod unattended;

@@ -24,8 +24,13 @@ pub struct Client {
     pub unread: VecDeque<(Millis, Input)>,
     /// It has closed its connection, or its terminal is lost.
     pub has_ended: bool,
+    /// What a command asks of each daemon once the harness is linked, with the time at which it began.
+    pub errand: Option<(Millis, Ask)>,
+    pub has_asked: bool,
     pub view: Option<HarnessView>,
     pub runs: BTreeMap<SessionId, RunView>,
+    /// The rows of the tasks that have not begun.
+    pub tasks: BTreeMap<SessionId, RunView>,
 }
 
 impl Client {
@@ -49,9 +54,10 @@ impl Client {
     }
 
     pub fn lose_daemon(&mut self) {
-        (self.connection, self.view, self.has_entries) = (None, None, false);
+        (self.connection, self.view, self.has_entries, self.has_asked) = (None, None, false, false);
         self.unread.clear();
         self.runs.clear();
+        self.tasks.clear();
     }
 
     pub fn ask(&mut self, ask: Ask, arrives_at: Millis) {
@@ -70,9 +76,16 @@ impl Client {
         match reply {
             Reply::Views { harness, runs, gone, .. } => {
                 self.view = harness.map(|view| *view).or(self.view.take());
-                gone.iter().for_each(|root| drop(self.runs.remove(root)));
-                self.runs.extend(runs.into_iter().map(|view| (view.id().clone(), view)));
+                for root in gone.iter().chain(runs.iter().map(RunView::id)) {
+                    self.runs.remove(root);
+                    self.tasks.remove(root);
+                }
+                for view in runs {
+                    let rows = if view.is_unbegun() { &mut self.tasks } else { &mut self.runs };
+                    rows.insert(view.id().clone(), view);
+                }
             }
+            Reply::Queued(_) | Reply::Outcome(..) => self.errand = None,
             Reply::Entries(root, _) => self.has_entries |= self.followed == Some(root),
             _ => {}
         }

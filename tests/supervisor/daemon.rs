@@ -7,6 +7,7 @@ use dsh_watch::delivery::error::CallError;
 use dsh_watch::delivery::outbox::Job;
 use dsh_watch::delivery::parcel::Parcel;
 use dsh_watch::domain::link_error::RpcError;
+use dsh_watch::domain::queue::Launched;
 use dsh_watch::domain::record::StoreProblem;
 use dsh_watch::domain::{Millis, SECOND, SessionId};
 use dsh_watch::follow::ReadRequest;
@@ -19,6 +20,7 @@ use fastrand::Rng;
 use crate::home::{Agent, Home};
 use crate::night::World;
 use crate::settings::files;
+use crate::tasks::{Call, Launching, offer};
 use crate::wire::Wire;
 
 /// How long a daemon that stops stays for the calls that are on their way.
@@ -170,7 +172,7 @@ impl Daemon {
     }
 
     fn carry_out(&mut self, output: Output, world: &mut World) {
-        let World { home, plugins, clients, disk, ledger, sent, .. } = world;
+        let World { home, plugins, clients, disk, ledger, sent, launches, .. } = world;
         let now = home.clock.now;
         match output {
             Output::ToPlugin(connection, message) => {
@@ -211,6 +213,24 @@ impl Daemon {
                     }
                 }
             }
+            Output::ReadOffer { client, folders, .. } => {
+                self.answer(Input::Offered(client, Ok(offer(folders))), 100, now)
+            }
+            Output::Launch(id, task) => match self.wires.get(&id).filter(|wire| wire.is_up()) {
+                Some(&Wire { harness, .. }) => {
+                    let (arrives_at, sender) = (now + self.rng.i64(1..150), (self.pid, id));
+                    ledger.tell(format!("the daemon tries to start {}", task.id));
+                    launches.push(Launching {
+                        task: task.id,
+                        cwd: task.cwd,
+                        harness,
+                        call: Call::Look,
+                        arrives_at,
+                        sender,
+                    });
+                }
+                None => self.answer(Input::Launched(task.id, Launched::Interrupted(RpcError::Down)), 1, now),
+            },
             Output::ReadJournal(root) => self.answer(Input::Journal(root.clone(), disk.journal(&root), None), 20, now),
             Output::Append(root, entry) => {
                 ledger.on_entry(&root, &entry, home);
@@ -255,7 +275,10 @@ impl Daemon {
 fn changes_anything(output: &Output) -> bool {
     match output {
         Output::ToPlugin(_, message) => !matches!(message, Outgoing::Standing { .. } | Outgoing::Pong),
-        output => matches!(output, Output::Execute(..) | Output::Append(..) | Output::Save(_) | Output::Call(..)),
+        output => matches!(
+            output,
+            Output::Execute(..) | Output::Launch(..) | Output::Append(..) | Output::Save(_) | Output::Call(..)
+        ),
     }
 }
 

@@ -76,11 +76,12 @@ impl Night {
         }
     }
 
-    fn crash_harness(&mut self, at: usize, lasts: Millis) {
+    pub fn crash_harness(&mut self, at: usize, lasts: Millis) {
         let (now, world) = (self.now(), &mut self.world);
         if world.home.harnesses[at].is_up {
             world.ledger.on_crash(at, lasts, &world.home);
             world.plugins[at].end();
+            world.home.lose_unwritten_tasks(at).iter().for_each(|task| world.ledger.on_task_lost(task));
             world.home.crash(at);
             (world.home.harnesses[at].is_up, world.home.harnesses[at].restarts_at) = (false, Some(now + lasts));
             self.pass_on_happenings();

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use crate::clock::Clock;
 use crate::harness::Harness;
 use crate::phone::SECRET;
+use crate::tasks::is_task;
 
 pub const MODEL: &str = "night-model";
 /// Uncached input of a runaway's step. The second in a row must be the last.
@@ -179,8 +180,42 @@ impl Home {
 
     pub fn create(&mut self, harness: usize, parent: Option<SessionId>) -> usize {
         let id = SessionId::from(self.name(if parent.is_some() { "child" } else { "run" }).as_str());
-        let root = parent.clone().unwrap_or(id.clone());
-        let listing = Listing { id, parent, loaded: true, prompted_at: self.clock.wall(), ..Listing::default() };
+        self.add(harness, Listing { id, parent, ..Listing::default() })
+    }
+
+    pub fn create_named(&mut self, harness: usize, id: SessionId, cwd: String) {
+        self.add(harness, Listing { id, cwd, ..Listing::default() });
+    }
+
+    pub fn start_task(&mut self, harness: usize, agent: usize, work: Work) {
+        self.load(harness, agent);
+        self.prompt(agent, work);
+    }
+
+    /// A harness has written its log for sure only when it asks the model. Returns the tasks that a crash takes back.
+    pub fn lose_unwritten_tasks(&mut self, harness: usize) -> Vec<SessionId> {
+        let is_unwritten = |agent: &&mut Agent| {
+            agent.harness == harness
+                && is_task(&agent.listing.id)
+                && agent.turn == 1
+                && agent.step == 0
+                && agent.listing.running
+        };
+        let lose = |agent: &mut Agent| {
+            (agent.log, agent.turn, agent.doing, agent.listing.running) = (Vec::new(), 0, Doing::Nothing, false);
+            agent.cuts.push(0);
+            agent.root.clone()
+        };
+        let lost = Vec::from_iter(self.agents.iter_mut().filter(is_unwritten).map(lose));
+        let agents = &self.agents;
+        self.happenings
+            .retain(|it| !matches!(it, Happening::Logged { agent, .. } if lost.contains(&agents[*agent].root)));
+        lost
+    }
+
+    fn add(&mut self, harness: usize, listing: Listing) -> usize {
+        let root = listing.parent.clone().unwrap_or(listing.id.clone());
+        let listing = Listing { loaded: true, prompted_at: self.clock.wall(), ..listing };
         self.harnesses[harness].news.push(HostEvent::Listed(listing.clone()));
         self.agents.push(Agent {
             listing,

@@ -20,7 +20,7 @@ use crate::clock::{Clock, START};
 use crate::daemon::Daemon;
 use crate::disk::Disk;
 use crate::home::{Happening, Home};
-use crate::invariants::{Announced, Occasion, Posted, Promisor};
+use crate::invariants::{Announced, Occasion, Posted, Promisor, TaskFacts};
 use crate::plugin::{Plugin, Presence};
 use crate::settings::cost_of;
 use crate::store::Store;
@@ -114,6 +114,9 @@ pub struct Ledger {
     pub breach: Option<String>,
     pub occasions: BTreeMap<Occasion, u64>,
     pub store: Store,
+    pub tasks: BTreeMap<SessionId, TaskFacts>,
+    /// How often the daemon or a harness was killed while a task started.
+    pub starts_struck: usize,
     pub holds: Vec<Hold>,
     pub runs: BTreeMap<SessionId, RunFacts>,
     pub harnesses: BTreeMap<usize, HarnessFacts>,

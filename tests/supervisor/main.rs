@@ -1,7 +1,8 @@
 //! Whole nights in memory: the real supervisor among models of its harnesses, plugins, clients, disk and phone, under faults.
 //!
 //! A seed repeats a night exactly. `NIGHTS=1000 cargo test --test supervisor` plays more of them, and
-//! `NIGHT=<seed> cargo test --test supervisor` plays one and prints what happened in it.
+//! `NIGHT=<seed> cargo test --test supervisor` plays one and prints what happened in it. `TASK_NIGHT=<seed>` does the same
+//! for the nights with a queue.
 
 mod client;
 mod clock;
@@ -19,6 +20,7 @@ mod plugin;
 mod settings;
 mod store;
 mod summaries;
+mod tasks;
 mod upkeep;
 mod wire;
 

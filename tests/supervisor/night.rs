@@ -18,6 +18,7 @@ use crate::operator::Intent;
 use crate::phone::Phone;
 use crate::plugin::{Plugin, Presence};
 use crate::settings::{CENT, setup};
+use crate::tasks::Launching;
 use crate::wire::Sent;
 
 /// Things go wrong until then. Nights are short and crowded, since quiet hours test nothing.
@@ -34,6 +35,7 @@ pub struct World {
     pub plugins: Vec<Plugin>,
     pub clients: Vec<Client>,
     pub sent: Vec<Sent>,
+    pub launches: Vec<Launching>,
     pub disk: Disk,
     pub phone: Phone,
     pub setup: Setup,
@@ -46,6 +48,7 @@ pub struct Night {
     pub is_plugin_installed: bool,
     /// Some consoles lay the preset that only warns over the settings.
     pub has_wild_consoles: bool,
+    pub has_tasks: bool,
     pub intents: Vec<Intent>,
     pub frozen_since: Millis,
     pub rng: Rng,
@@ -61,13 +64,14 @@ impl Night {
         let mut rng = Rng::with_seed(seed);
         let daily_budget = Money(if rng.u32(0..3) == 0 { rng.u64(8..50) * CENT } else { 0 });
         let setup = setup(daily_budget, if rng.bool() { 25 * SECOND } else { SECOND });
-        let (plugins, clients, sent, disk, phone) = Default::default();
+        let (plugins, clients, sent, launches, disk, phone) = Default::default();
         let (home, ledger) = (Home::new(rng.fork(), Clock { now: START, behind: 0 }), Ledger::new(&setup));
         let mut night = Self {
-            world: World { home, plugins, clients, sent, disk, phone, setup, ledger },
+            world: World { home, plugins, clients, sent, launches, disk, phone, setup, ledger },
             daemon: None,
             is_plugin_installed: rng.u32(0..5) < 3,
             has_wild_consoles: rng.u32(0..6) == 0,
+            has_tasks: false,
             intents: Vec::new(),
             frozen_since: 0,
             next_start: START,
@@ -87,6 +91,10 @@ impl Night {
 
     pub fn now(&self) -> Millis {
         self.world.home.clock.now
+    }
+
+    pub fn is_stormy(&self) -> bool {
+        self.now() < STORM_ENDS
     }
 
     pub fn next_serial(&mut self) -> u32 {
@@ -165,6 +173,9 @@ impl Night {
             self.next_deed = now + self.rng.i64(300..5 * SECOND);
             self.strike_while_news_waits();
             self.let_people_act();
+            if self.has_tasks {
+                self.use_queue();
+            }
         }
         for at in 0..self.world.plugins.len() {
             if self.world.home.harnesses[at].restarts_at.is_some_and(|time| time <= now) {
@@ -175,6 +186,7 @@ impl Night {
         self.press_keys();
         self.world.home.advance();
         self.deliver_commands();
+        self.deliver_launches();
         // Until the harnesses and the daemon have nothing more to say to each other.
         loop {
             self.pass_on_happenings();
@@ -294,7 +306,9 @@ impl Night {
         let of_people = self.intents.iter().map(|intent| intent.at);
         let of_storm = [self.next_fault, self.next_deed].into_iter().filter(|at| *at < STORM_ENDS);
         let all = of_daemon.chain(of_servers).chain(of_clients).chain(of_people).chain(of_storm);
-        let all = all.chain(sent.iter().map(|sent| sent.arrives_at));
+        let all = all
+            .chain(sent.iter().map(|sent| sent.arrives_at))
+            .chain(self.world.launches.iter().map(|it| it.arrives_at));
         all.chain(awaits_daemon.then_some(self.next_start.max(now + 50))).fold(now + SECOND / 2, Millis::min)
     }
 }

@@ -17,6 +17,7 @@ use crate::home::Work;
 use crate::invariants::Occasion;
 use crate::night::{Night, World};
 use crate::settings::{CENT, gates};
+use crate::tasks::is_task;
 
 const MOST_RUNS: usize = 3;
 const MOST_HEADLESS_RUNS: usize = 2;
@@ -51,7 +52,7 @@ impl Night {
         let home = &self.world.home;
         let is_at_hand = |root: &SessionId| {
             let harness = &home.harnesses[home.agent(root).harness];
-            harness.is_up && !harness.is_headless()
+            harness.is_up && !harness.is_headless() && !is_task(root)
         };
         let Some(root) = self.rng.choice(Vec::from_iter(home.roots().into_iter().filter(is_at_hand))) else { return };
         let (is_slow, facts) = (self.world.ledger.min_interval > SECOND, self.world.ledger.run(&root));
@@ -108,7 +109,12 @@ impl Night {
         let (now, World { clients, ledger, home, .. }) = (self.now(), &mut self.world);
         clients.retain(|client| !client.has_ended || !client.unread.is_empty());
         for client in clients.iter_mut().filter(|client| client.watch.role == Role::Command && !client.has_ended) {
-            if client.view.as_ref().is_some_and(|view| view.is_read) {
+            if let Some((_, ask)) = client.errand.as_ref().filter(|(began, _)| now - began < PATIENCE) {
+                if client.view.as_ref().is_some_and(|view| view.is_linked) && !client.has_asked {
+                    client.ask(ask.clone(), now);
+                    client.has_asked = true;
+                }
+            } else if client.view.as_ref().is_some_and(|view| view.is_read) {
                 ledger.on_status(client, home);
                 client.end(None, now);
             } else if now - client.connected_at > PATIENCE {

@@ -99,7 +99,11 @@ impl Supervisor {
 
     fn check_request(&self, harness: &Harness, request: &Request, offer: &Offer) -> Result<Task, String> {
         let Request { id, text, cwd, settings, .. } = request;
-        let title = request.title.as_ref().map(|title| one_line(title, usize::MAX)).filter(|title| !title.is_empty());
+        let title = request
+            .title
+            .as_ref()
+            .map(|title| one_line(&Vec::from_iter(title.split_whitespace()).join(" "), usize::MAX))
+            .filter(|title| !title.is_empty());
         let mistake = match settings.keys().find(|key| is_shared(key)) {
             Some(key) => Some(tr!("task-setting-is-shared", key)),
             _ if text.trim().is_empty() => Some(tr("task-is-empty").into()),

@@ -27,18 +27,14 @@ impl Supervisor {
             if self.queue.tasks.values().any(|task| is_there(task) && self.goes_on_by_itself(task)) {
                 continue;
             }
-            let night = self.queue.ids_where(|task| is_there(task) && !task.is_summed);
-            let tasks = Vec::from_iter(night.iter().map(|id| &self.queue.tasks[id]));
-            let has_news = tasks.len() >= LEAST_TASKS && tasks.iter().any(|task| task.stage != Stage::Waiting);
-            if has_news {
+            let news = self.queue.ids_where(|task| is_there(task) && !task.is_summed);
+            if news.len() >= LEAST_TASKS && news.iter().any(|id| self.queue.tasks[id].stage != Stage::Waiting) {
+                let night = self.queue.ids_where(|task| is_there(task) && (!task.is_summed || task.is_open()));
+                let tasks = Vec::from_iter(night.iter().map(|id| &self.queue.tasks[id]));
                 let announcement = speaking(self.language_of_task(tasks[0]), || self.night_in_words(&tasks));
                 self.announce_for_task(&night[0], announcement);
             }
-            for id in &night {
-                if has_news || !self.queue.tasks[id].is_open() {
-                    self.change_task(id, |task| task.is_summed = true);
-                }
-            }
+            news.iter().for_each(|id| self.change_task(id, |task| task.is_summed = true));
         }
     }
 

@@ -6,7 +6,7 @@ mod detection;
 use crate::support::Release;
 use crate::{
     attach, checkpoints, console, cost_fuse, drill, endings, loops, phone, plugin, report, requests, steering, stream,
-    stuck, unattended,
+    stuck, tasks, unattended,
 };
 
 const PAGE: &str = include_str!("../../../docs/releases.md");
@@ -129,8 +129,12 @@ suite! {
         => unattended::outages::after_kill_9_of_the_harness_the_console_comes_back_and_its_totals_match_the_log,
     commands: "Single commands"
         => unattended::commands::a_run_is_directed_by_single_commands,
+    run: "`run`, with a model, a permission and a title"
+        => tasks::without_the_plugin_a_task_gets_its_settings_and_the_default_model_stays,
     stored_logs: "`report` on its logs and exports"
         => report::totals_equal_the_models_from_the_home_a_folder_and_an_export,
+    plugin_check: "Plugin: a check before done"
+        => tasks::check::a_failed_check_sends_the_agent_back_within_its_sandbox,
     plugin_denial: "Plugin: denial before dispatch"
         => plugin::gates::of_thirty_identical_calls_three_run_and_five_denials_hold_the_run,
     plugin_code: "Plugin: calls inside code"

@@ -34,6 +34,7 @@ pub type Announced = (Place, Subject);
 
 impl Ledger {
     pub fn on_reply(&mut self, client: &Client, reply: &Reply) {
+        self.on_reply_about_task(reply);
         match (reply, client.connection) {
             (Reply::Wakeup(announcement), Some(connection)) => {
                 self.on_wakeup(Place::Terminal(connection), &announcement.wakeup)

@@ -11,6 +11,7 @@
 //!    daemon died in that call. No secret does.
 //! 7. The alarm of a harness rings if that dies under its work, and never without an accident.
 //! 8. The daemon lets no call go that could write before its turn has a checkpoint, and closes each when the run rests.
+//! 9. A task that the daemon has confirmed starts once, when its terms are met and its folder is free.
 //!
 //! None of them is waived for a full disk, until a daemon dies with records that the disk has refused.
 
@@ -21,6 +22,7 @@ mod decisions;
 mod deliveries;
 mod protection;
 mod resumes;
+mod tasks;
 mod totals;
 
 use dsh_watch::domain::SECOND;
@@ -28,6 +30,7 @@ use dsh_watch::domain::SECOND;
 pub use self::announcements::Announced;
 pub use self::deliveries::Posted;
 pub use self::protection::Promisor;
+pub use self::tasks::TaskFacts;
 use crate::client::Client;
 use crate::clock::START;
 use crate::daemon::Daemon;
