@@ -97,11 +97,11 @@ export class Checks {
       signal: AbortSignal.any([turnSignal, ...expiry]),
       sandboxPolicy,
     });
-    const process = await (shell.execute ? shell.execute(spec) : shell.start(spec));
-    await process.done;
-    const output = process.readOutput().delta.slice(-OUTPUT_SENT);
-    if (expiry[0]?.aborted && process.status === "killed") return { output, problem: "timed-out" };
-    const hasRun = !process.sandbox?.runnerFailed && (process.exitCode !== null || process.signal !== null);
-    return hasRun ? { output, exit: process.exitCode } : { output, problem: "not-started" };
+    const job = await (shell.execute ? shell.execute(spec) : shell.start(spec));
+    await job.done;
+    const output = job.readOutput().delta.slice(-OUTPUT_SENT);
+    if (expiry[0]?.aborted && job.status === "killed") return { output, problem: "timed-out" };
+    const hasRun = !job.sandbox?.runnerFailed && (job.exitCode !== null || job.signal !== null);
+    return hasRun ? { output, exit: job.exitCode } : { output, problem: "not-started" };
   }
 }

@@ -12,11 +12,12 @@ use super::caches::Caches;
 use super::process::Process;
 use super::{Model, Release, install, spare};
 
-/// Stands in for bubblewrap: skips its options and runs the command as it is.
+/// Stands in for bubblewrap: runs the command as it is, with the options that would confine it in `SANDBOX_OPTIONS`.
 ///
 /// Without bubblewrap the wheel refuses every shell call, and its full-access mode refuses every approval.
 /// With this runner both work on any machine, but **a script's commands are not confined**.
-const PLAIN_RUNNER: &str = r#"while [ "$1" != -- ]; do shift; done; shift; exec "$@""#;
+const PLAIN_RUNNER: &str =
+    r#"while [ "$1" != -- ]; do all="$all $1"; shift; done; shift; export SANDBOX_OPTIONS="$all"; exec "$@""#;
 
 const SWEEPER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/sweeper.mjs");
 

@@ -100,8 +100,10 @@ impl Supervisor {
         task.wait = wait.clone();
         if let Some((since, _)) = is_overdue {
             task.missed = Some((since, true));
+            let may_have_begun = task.stage == Stage::Starting;
             self.wake_for_task(id, Kind::Link, || match wait {
                 Wait::Plugin => (tr("wakeup-task-lacks-plugin").into(), tr("wakeup-task-lacks-plugin")),
+                _ if may_have_begun => (tr("wakeup-task-start-is-cut-off").into(), tr("wakeup-task-start-is-cut-off")),
                 _ => (tr("wakeup-task-lacks-harness").into(), tr("wakeup-task-lacks-harness")),
             });
         }

@@ -166,6 +166,7 @@ impl Supervisor {
             Wait::Until(time) => tr!("waits-until", when = task.moment(*time, self.now)),
             Wait::OffPeak(time) => tr!("waits-for-off-peak", when = task.moment(*time, self.now)),
             Wait::After(root) => with_state(tr!("waits-after", run = name(root)), root),
+            Wait::Harness if task.stage == Stage::Starting => tr("waits-since-start-is-cut-off").into(),
             Wait::Harness => tr("waits-for-harness").into(),
             Wait::Plugin => tr("waits-for-plugin").into(),
             Wait::Folder(root) => with_state(tr!("waits-for-folder", run = name(root)), root),

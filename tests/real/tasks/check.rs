@@ -27,9 +27,11 @@ pub fn a_failed_check_sends_the_agent_back_within_its_sandbox() {
     let wakeup = until("its wake-up", || woken_for(&night, "ended").pop());
     assert!(wakeup["text"].as_str().unwrap().starts_with("Done ✓: Mended"), "{wakeup}");
 
-    let (code, ended) =
-        wait_for_end(&night, &["--permission", "read-only", "--check", "touch made", "--set", "checkMaxTries=1"]);
-    assert!(code == 1 && ended["result"]["check"]["exit"] == 1 && !night.dsh.cwd().join("made").exists(), "{ended}");
+    for (permission, writes) in [("read-only", false), ("workspace-write", true)] {
+        night.dsh.model.script("main", [bash(note_sandbox("agent")), say("Done")]);
+        assert_eq!(wait_for_end(&night, &["--permission", permission, "--check", &note_sandbox("check")]).0, 0);
+        assert_eq!((may_write(&night, "check"), sandbox_of(&night, "check")), (writes, sandbox_of(&night, "agent")));
+    }
 }
 
 #[test]

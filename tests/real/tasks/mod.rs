@@ -56,12 +56,28 @@ fn wait_queued(night: &Night, id: &str, words: &str) {
     until(words, || has_reason(&night.row(id)));
 }
 
+/// A command that writes down how the harness would confine it.
+fn note_sandbox(name: &str) -> String {
+    format!(r#"echo "$SANDBOX_OPTIONS" > {name}.sandbox"#)
+}
+
+fn sandbox_of(night: &Night, name: &str) -> String {
+    std::fs::read_to_string(night.dsh.cwd().join(format!("{name}.sandbox"))).unwrap()
+}
+
+#[track_caller]
+fn may_write(night: &Night, name: &str) -> bool {
+    let options = sandbox_of(night, name);
+    assert!(options.contains("--ro-bind / /"), "{options}");
+    options.contains(&format!("--bind {0} {0}", night.dsh.cwd().display()))
+}
+
 fn woken_for(night: &Night, kind: &str) -> Vec<Value> {
     night.woken().into_iter().filter(|wakeup| wakeup["kind"] == kind).collect()
 }
 
 pub fn without_the_plugin_a_task_gets_its_settings_and_the_default_model_stays() {
-    let night = Night::on(Harness::start(), [bash("touch made"), say("Done")]);
+    let night = Night::on(Harness::start(), [bash(note_sandbox("task")), say("Done")]);
     let flags = ["--model", "DeepSeek-V4-Pro", "--permission", "read-only", "--title", " Tidy  up "];
     let (code, ended) = wait_for_end(&night, &flags);
     assert_eq!(
@@ -71,12 +87,12 @@ pub fn without_the_plugin_a_task_gets_its_settings_and_the_default_model_stays()
     );
     assert_eq!(night.row(ended["session"].as_str().unwrap())["title"], "Tidy up");
     assert!(night.dsh.model.requests("main").iter().all(|request| request["model"] == "deepseek-v4-pro"));
-    assert!(!night.dsh.cwd().join("made").exists());
+    assert!(!may_write(&night, "task"));
 
-    let other = night.start_other("other", [bash("touch made"), say("Done")]);
+    let other = night.start_other("other", [bash(note_sandbox("other")), say("Done")]);
     night.dsh.wait_turn_ends(&other, 1);
     assert_ne!(night.dsh.model.requests("other")[0]["model"], "deepseek-v4-pro");
-    assert!(night.dsh.cwd().join("made").exists());
+    assert!(may_write(&night, "other"));
     assert!(night.ask(&["list"]).stdout.contains("done, not checked"));
 }
 

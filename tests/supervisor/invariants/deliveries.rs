@@ -106,7 +106,10 @@ impl Ledger {
 
     pub(super) fn check_phone(&mut self, home: &Home, phone: &Phone) {
         let sends_since = |since: Option<Millis>| since.map(|since| since.max(self.server_troubled_until) + CATCH_UP);
-        let is_late = |posted: &&Posted| self.is_overdue(sends_since(self.daemon_well_since), posted.posted_at + PACE);
+        // Where the clock went back while news waited, a new daemon can only count that wait from its start.
+        let anew = if self.is_clock_set_back { PACE } else { 0 };
+        let news_since = sends_since(self.daemon_well_since.map(|since| since + anew));
+        let is_late = |posted: &&Posted| self.is_overdue(news_since, posted.posted_at + PACE);
         let mut undelivered =
             self.letters.values().filter(|posted| !posted.is_delivered && posted.letter.matter.is_none());
         let mut breach =

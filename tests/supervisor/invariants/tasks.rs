@@ -87,21 +87,21 @@ impl Ledger {
         let needs_person =
             ["which is held", "not done but", "withdrawn", "daily budget", "no turn or is gone", "which waits"];
         let is_excused = |id: &SessionId| {
-            let mut reasons = std::iter::successors(client.tasks.get(id), |row| {
-                client
-                    .runs
-                    .values()
-                    .find(|other| other.condition.is_queued() && row.reason().contains(&format!("({})", other.id())))
+            let reasons = std::iter::successors(client.tasks.get(id), |row| {
+                client.tasks.values().find(|other| row.reason().contains(&format!("({})", other.id())))
             });
-            reasons
-                .by_ref()
-                .take(self.tasks.len())
-                .any(|row| needs_person.iter().any(|words| row.reason().contains(words)))
+            // A task's time is one of the clock's, which comes later where the clock is set back.
+            let is_excuse = |reason: &str| {
+                needs_person.iter().any(|words| reason.contains(words))
+                    || (self.is_clock_set_back && reason.starts_with("it starts at"))
+            };
+            reasons.take(self.tasks.len()).any(|row| is_excuse(row.reason()))
         };
         let lost =
             self.tasks.iter().find(|(id, facts)| facts.is_owed() && self.records_lost_at == 0 && !is_excused(id));
         if let Some((id, _)) = lost {
-            self.fail(9, format!("{id} has not started: {:?}", client.tasks.get(id).map(|row| row.reason())));
+            let reasons = Vec::from_iter(client.tasks.iter().map(|(id, row)| format!("{id}: {}", row.reason())));
+            self.fail(9, format!("{id} has not started: {reasons:?}"));
         }
     }
 }
