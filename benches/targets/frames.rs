@@ -78,6 +78,7 @@ impl Console {
             protection,
             coverage: Default::default(),
             state: Some(state),
+            task: None,
         };
         let mut board = Board::default();
         (board.rules, board.rows, board.runs) =

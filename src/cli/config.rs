@@ -66,7 +66,7 @@ fn labelled(label: &str, text: &str) -> String {
 }
 
 fn row(key: &str, value: &Json, origin: &str) -> String {
-    let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let value = value.as_str().filter(|text| !text.is_empty()).map_or_else(|| value.to_string(), str::to_owned);
     format!("{key:<21} {value:<24} {origin}")
 }
 

@@ -38,7 +38,7 @@ const USAGES: [Usage; 32] = [
         &[
             "run 'Fix the flaky upload test' --check 'cargo test' --budget 2",
             "run --file plan.md --goal --at off-peak --cwd ~/code/billing",
-            "--ssh gpu run --tasks night.toml",
+            "run --tasks night.toml --ssh gpu",
         ],
     ),
     ("demo", None, &["set"], &["demo"]),

@@ -11,6 +11,7 @@ use super::layout::{Lines, column, fit, paint, paragraph, spread, take_top};
 use super::view::View;
 use super::{cards, results, rows};
 use crate::app::Mode;
+use crate::domain::result::ResultKind;
 use crate::domain::text::{capitalized, span};
 use crate::domain::{Listing, MINUTE};
 use crate::words::tr;
@@ -101,7 +102,11 @@ fn down_machines(view: View, area: Rect) -> Lines {
 fn shape(view: View, rows: &[Row], width: usize, height: usize) -> Shape {
     let (fleet, needy) = (view.app.fleet(), rows.partition_point(|row| row.condition.needs_person()));
     let widest = |text: &dyn Fn(&Row) -> String| rows.iter().take(200).map(|row| text(row).width()).max().unwrap_or(0);
-    let state_words = |row: &Row| row.condition_words(view.of_run(row.id()).1.now);
+    // A narrow list lets the long words for done stand out of their column, so that they cut no other run's title.
+    let state_words = |row: &Row| match row.condition {
+        Condition::Ended(ResultKind::Done) if width < ROOMY => String::new(),
+        _ => row.condition_words(view.of_run(row.id()).1.now),
+    };
     let state_width = widest(&state_words) + 1;
     let names = fleet.0.iter().filter(|_| fleet.is_several()).map(|board| board.label().width().min(width / 6) + 1);
     let machine_width = names.max().unwrap_or(0);
@@ -158,7 +163,8 @@ fn session(view: View, row: Row, is_selected: bool, shape: Shape) -> Lines {
     let is_squeezed = width < ROOMY && is_urgent && !shape.is_stacked;
     let is_stacked = shape.is_stacked && is_urgent;
 
-    let state = column(&row.condition_words(view.now), shape.state_width);
+    let state = row.condition_words(view.now);
+    let state = column(&state, shape.state_width.max(state.width() + 1));
     let mut spans =
         vec![Span::raw(if is_selected { ">" } else { " " }), Span::styled(state, view.style_for(condition))];
     spans.extend(

@@ -38,6 +38,7 @@ fn unread(listing: Listing) -> RunView {
         protection,
         coverage: Default::default(),
         state: None,
+        task: None,
     }
 }
 

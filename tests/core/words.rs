@@ -65,7 +65,7 @@ const ENGLISH: &[&str] = &[
     // Names that nobody reads.
     "{} Gate hold", "{} again", "{} resuming", " reminder {}", "daily {}", "compaction {}", "home {}", "stale {}",
     "a call", "dsh 0.", "dsh {}", "… {} more bytes", "ntfy {}", "monitor {}", "Bearer {}", "no turn", "a console",
-    "headless {}", "standard input",
+    "headless {}", "standard input", "no room {}", "this run",
 ];
 
 /// A literal of the source, with the code before it.

@@ -6,6 +6,7 @@ mod prices;
 mod projects;
 mod saved_files;
 mod saving;
+mod tasks;
 mod tools;
 mod typed;
 mod ui;

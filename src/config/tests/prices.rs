@@ -38,6 +38,19 @@ fn the_built_in_list_has_both_currencies() {
 }
 
 #[test]
+fn off_peak_begins_with_the_first_cheap_hour() {
+    let prices = load(&[], &[]).unwrap().prices;
+    let millis = |time: &str| time.parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    for (now, begins) in [
+        ("2026-12-04T09:20:00Z", "2026-12-04T10:00:00Z"),
+        ("2026-12-04T10:20:00Z", "2026-12-04T10:20:00Z"),
+        ("2026-12-05T09:20:00Z", "2026-12-05T09:20:00Z"),
+    ] {
+        assert_eq!(prices.next_off_peak(millis(now)), millis(begins), "{now}");
+    }
+}
+
+#[test]
 fn a_call_is_priced_by_its_time() {
     let prices = load(&[(TOML, "prices.holidays = [2027-02-05]")], &[]).unwrap().prices;
     for (time, amount, why) in [

@@ -223,7 +223,7 @@ async fn a_database_of_version_2_opens_whole() {
     rusqlite::Connection::open(database::path(dir.path())).unwrap().execute_batch(&sql).unwrap();
     let mut started = Started::in_folder(dir.path());
     assert_eq!(started.problems().await, []);
-    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 1);
+    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 2);
 
     let files = crate::supervisor::files_named_in(&started.stored.rows).pop_first().unwrap();
     let outputs = outputs_after(started.stored, "http://ntfy", files);
@@ -232,6 +232,8 @@ async fn a_database_of_version_2_opens_whole() {
     let is_problem =
         |it: &Output| matches!(it, Output::ToClient(_, Reply::Status(status)) if !status.problems.is_empty());
     assert!(outputs.iter().any(is_owed_sum) && !outputs.iter().any(is_problem), "{outputs:?}");
+    let is_link_for_task = |it: &Output| matches!(it, Output::OpenLink(_, place) if place.address.ends_with(":3099"));
+    assert!(outputs.iter().any(is_link_for_task), "{outputs:?}");
 }
 
 #[tokio::test]
@@ -249,7 +251,7 @@ async fn a_damaged_database_is_set_aside_and_a_new_one_takes_its_place() {
     for (case, damage) in damages.into_iter().enumerate() {
         let dir = folder_with(&[("journal/held.jsonl", held)]);
         let path = database::path(dir.path());
-        rusqlite::Connection::open(&path).unwrap().execute_batch(DATABASE_1).unwrap();
+        rusqlite::Connection::open(&path).unwrap().execute_batch(&format!("{DATABASE_1}{DATABASE_2}")).unwrap();
         damage(&path);
         let length = fs::metadata(&path).unwrap().len();
 
@@ -272,5 +274,5 @@ async fn a_database_of_a_newer_release_is_left_alone_and_is_a_problem() {
     rusqlite::Connection::open(database::path(dir.path())).unwrap().execute_batch(&sql).unwrap();
     let problems = Started::in_folder(dir.path()).problems().await;
     assert!(matches!(&problems[..], [StoreProblem::DatabaseNotWritten(_)]), "{problems:?}");
-    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 1);
+    assert_eq!(all_rows(dir.path()).len(), Table::ALL.len() + 2);
 }
