@@ -87,7 +87,7 @@ on-host-why = on { $host }, { $why }
 session-id-cant-be-read-why = session { $id } can't be read: { $why }
 there-is-no-session-id =
     there is no session `{ $id }`.
-    Run it without --session to see which there are.
+    `dsh-watch list` shows which there are.
 wanted-matches-count-sessions =
     `{ $wanted }` matches { $count } sessions, such as { $examples }.
     Give more of the id.

@@ -42,6 +42,7 @@ waits-for-room =
        *[other] { $count } tasks are at work, which is all that queueParallel allows
     }
 which-is-held = , which is held
+whose-job-still-runs = , whose background job still runs
 which-waits = , which waits for an answer
 which-ended-as = , which is not done but { $kind }
 which-was-withdrawn = , which was withdrawn
@@ -60,6 +61,7 @@ wakeup-task-not-started-brief = A task was not started.
 wakeup-task-lacks-harness = A task is due, and the harness is away. It starts when the harness is back.
 wakeup-task-start-is-cut-off = The harness went away while a task was being started. If the task has not begun, it starts when the harness is back.
 wakeup-task-lacks-plugin = A task is due, and the harness's plugin is away. It starts when the plugin is back.
+wakeup-task-lacks-money = The daily budget is spent, so the queue waits. To allow more, run `dsh-watch release --amount 5`.
 wakeup-night = The queue has run dry. Its { $count } tasks: { $counts }. They have cost { $cost }.
 count-never-started = , { $count } never started
 report-never-started = Never started: { $title } ({ $id }{ $machine }) – { $why }
@@ -70,6 +72,7 @@ report-still-queued = still queued, { $reason }
 task-is-withdrawn = Withdrew "{ $title }". It will not start.
 task-was-withdrawn-before = "{ $title }" has been withdrawn. Queue it again with `dsh-watch run`
 task-starts-now = "{ $title }" starts now.
+task-starts-without-money = "{ $title }" starts now, but the daily budget is spent. `dsh-watch release --amount 5` allows more.
 task-starts-later = "{ $title }" starts as soon as its harness is back.
 task-has-not-begun = That task has not begun: release starts it now, and stop withdraws it
 task-has-no-amount = that task has not begun, so it takes no amount. Its budget is given with `dsh-watch run --budget`.
@@ -86,6 +89,10 @@ which-machine-for-task = the config names several machines. Say where the task i
 mistake-in-tasks-file = { $file }, line { $line }{ $name }: { $why }
     Nothing was queued.
 queue-is-full = the queue holds { $most } tasks at most. Wait for some, or withdraw them with `dsh-watch stop --session ID`.
+task-takes-no-session = run starts a new session, so it takes no --session. To write to that one, use `dsh-watch steer`; to wait for it, --after.
+task-after-withdrawn = --after names a task that was withdrawn, so this one would never start.
+no-such-session-has-begun = there is no session `{ $id }` that has begun. A queued task has changed nothing yet.
+    `dsh-watch list` shows which there are.
 task-is-empty = the task is empty. Say what the agent is to do.
 task-is-too-long = the task is over 1 MiB. Put the details into a file in its folder, and name that in the task.
 tasks-are-too-long = the tasks are over 2 MiB together. Split the file.

@@ -87,7 +87,7 @@ on-host-why = 在 { $host } 上，{ $why }
 session-id-cant-be-read-why = 无法读取会话 { $id }：{ $why }
 there-is-no-session-id =
     没有会话 `{ $id }`。
-    不带 --session 运行即可查看有哪些会话。
+    `dsh-watch list` 会列出现有的会话。
 wanted-matches-count-sessions =
     `{ $wanted }` 匹配 { $count } 个会话，例如 { $examples }。
     请给出更长的 id。

@@ -269,11 +269,12 @@ fn answers(questions: &[Question], texts: &[String]) -> Result<Vec<Answer>> {
 /// The order that releases the run's hold, or else takes the run up again.
 fn release(board: &Board, root: &SessionId, amount: Option<&str>) -> Result<Order> {
     if board.rows.get(root).is_some_and(RunView::is_unbegun) {
-        return if amount.is_none() {
-            Ok(Order::Start)
-        } else {
-            Err(WrongCall(tr("task-has-no-amount").into()).into())
-        };
+        match (amount, board.state(root).and_then(|state| state.releasable)) {
+            (None, _) if board.watch().session.is_some() => return Ok(Order::Start),
+            (None, _) => bail!(tr("daily-budget-holds-every-run")),
+            (Some(_), None) => bail!(WrongCall(tr("task-has-no-amount").into())),
+            (Some(_), Some(_)) => {}
+        }
     }
     let (state, protection) = (board.state(root), board.protection(root));
     if let Some(turn) =

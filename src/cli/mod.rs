@@ -137,6 +137,7 @@ async fn run(args: Args) -> Result<()> {
             console::run(Options { machines, first, session: session.map(String::from), settings, is_demo: false })
                 .await
         }
+        Some(Subcommand::Run(_)) if session.is_some() => bail!(WrongCall(tr("task-takes-no-session").into())),
         Some(Subcommand::Run(asked)) => run::run(*asked, &all(), &sources).await,
         Some(Subcommand::Demo) => demo(&sources).await,
         Some(Subcommand::Guard { wait, metrics }) => {

@@ -48,7 +48,7 @@ impl WrittenTask {
             let Some(node) = text.map(|text| Node { key: key.into(), line: 1, value: Value::Bare(text.into()) }) else {
                 continue;
             };
-            guard_keys::read(&node, &mut guards).map_err(|problem| problem.in_own_flag(flag))?;
+            read_own(&node, &mut guards).map_err(|problem| problem.in_own_flag(flag))?;
         }
         Ok(guards)
     }
@@ -64,7 +64,12 @@ pub fn read_file(path: &Path) -> Result<Vec<WrittenTask>, ConfigError> {
     text.and_then(|text| parse(&text)).map_err(|problem| problem.in_file(path))
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<WrittenTask>, Problem> {
+/// A tasks file that has come on standard input.
+pub fn read_input(text: &str) -> Result<Vec<WrittenTask>, ConfigError> {
+    parse(text).map_err(|problem| problem.in_file(Path::new("-")))
+}
+
+fn parse(text: &str) -> Result<Vec<WrittenTask>, Problem> {
     const FORM: &str = "a list of tasks; begin each with a line [[task]]";
     let (document, mut tasks) =
         (toml_tree::document(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?, Vec::new());
@@ -94,7 +99,7 @@ fn task(table: &Node) -> Result<WrittenTask, Problem> {
         };
         let mut setting = |key: &str| {
             let renamed = |problem| Problem { key: Some(entry.key.to_string()), ..problem };
-            guard_keys::read(&Node { key: key.into(), ..entry.clone() }, &mut task.settings).map_err(renamed)
+            read_own(&Node { key: key.into(), ..entry.clone() }, &mut task.settings).map_err(renamed)
         };
         match names::find(&entry.key, KEYS) {
             Some("name") => task.name = Some(text()?),
@@ -121,6 +126,14 @@ fn task(table: &Node) -> Result<WrittenTask, Problem> {
         return Err(table.problem("needs either a prompt or a file, and not both"));
     }
     Ok(task)
+}
+
+/// A task's `budget` or `check`. A budget of 0 reads as "spend nothing", and as a setting it means the opposite.
+fn read_own(node: &Node, values: &mut Values) -> Result<(), Problem> {
+    if *node.key == *BUDGET_KEY && node.budget()?.0.is_zero() {
+        return Err(node.problem(format!("must be more than 0; for no limit, set {BUDGET_KEY}=0")));
+    }
+    guard_keys::read(node, values)
 }
 
 /// A table of settings, or as on the command line one or several `KEY=VALUE`.

@@ -180,6 +180,12 @@ impl Brief {
     pub fn is_empty(&self) -> bool {
         self.files == 0 && self.commits == 0
     }
+
+    /// Its size, and whether another run may have a part in that.
+    pub fn with_sharing(&self) -> String {
+        let shared = shared_words(&self.shared_with).filter(|_| !self.is_empty());
+        Vec::from_iter([self.to_string()].into_iter().chain(shared)).join("; ")
+    }
 }
 
 /// Like `2 commits, 5 files (1 deleted), +40 -3`.

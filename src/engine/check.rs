@@ -58,7 +58,7 @@ impl Engine {
         // The end of a sub-agent starts another turn of the root.
         let is_finishing =
             *agent == session.id && !is_between_rounds && session.children.values().all(|it| !it.running);
-        let may_be_skipped = !policy.has_own_check && task.checking.last.is_none();
+        let may_be_skipped = !policy.has_own_check && task.checking.last.is_none() && !task.checking.is_owed();
         let is_needed = !task.checking.is_settled(session.root.turn) && (task.checking.has_written || !may_be_skipped);
         (self.has_check() && is_finishing && is_needed).then(|| DueCheck {
             command: settings.check_command.clone(),
@@ -77,7 +77,9 @@ impl Engine {
         let checking = &self.session.tasks.current.checking;
         if checking.last.as_ref().is_none_or(|last| last.id != run.id) {
             let not_runnable = run.exit.filter(|exit| NOT_RUNNABLE.contains(exit)).map(|_| CheckProblem::NotStarted);
-            let output = safe(&masked(&run.output)).trim_end().to_owned();
+            // A colour's code in the middle of a secret would hide it from the masking.
+            let plain = anstream::adapter::strip_str(&run.output).to_string();
+            let output = safe(&masked(&plain)).trim_end().to_owned();
             let check = Check {
                 command: masked(&run.command).into(),
                 passed: run.exit == Some(0) && run.problem.is_none(),

@@ -14,6 +14,8 @@ pub struct Checking {
     pub has_written: bool,
     /// The tries that have failed since a person last wrote to the run, or it was resumed.
     pub failures: u32,
+    /// An earlier task has left the files so that the check did not pass.
+    is_inherited: bool,
     /// The root has taken a step since the last try.
     has_gone_on: bool,
 }
@@ -32,6 +34,16 @@ impl Checking {
     pub fn add(&mut self, done: Try) {
         let failures = if done.check.has_failed() { done.check.tries } else { 0 };
         *self = Self { last: Some(done), failures, ..Self::default() };
+    }
+
+    /// Whether the check is needed even though no file changes, since its last try did not pass.
+    pub fn is_owed(&self) -> bool {
+        self.last.as_ref().map_or(self.is_inherited, |last| !last.check.passed)
+    }
+
+    /// That of the run's next task.
+    pub(super) fn successor(&self) -> Self {
+        Self { is_inherited: self.is_owed(), ..Self::default() }
     }
 
     pub(super) fn fold(&mut self, event: &Event, folded: &Folded, is_root: bool) {

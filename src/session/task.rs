@@ -47,8 +47,9 @@ pub enum LastReply {
 }
 
 impl Task {
-    pub(super) fn new(asked: &str, first_turn: u32, began: Millis) -> Self {
-        Self { asked: one_line(asked, ASKED_KEPT), first_turn, began, ..Self::default() }
+    pub(super) fn successor(&self, asked: &str, first_turn: u32, began: Millis) -> Self {
+        let (asked, checking) = (one_line(asked, ASKED_KEPT), self.checking.successor());
+        Self { asked, first_turn, began, checking, ..Self::default() }
     }
 
     /// For a further message that the model reads together with the first.

@@ -118,13 +118,14 @@ impl Session {
         } else if message.author == Author::Goal {
             if let Some(goal) = self.goal.clone().filter(|_| self.goal_of(&self.tasks.current).is_none()) {
                 let begun = self.take_earlier(|ended| ended.task.goal.as_ref() == Some(&goal.id));
-                let new = || Task { goal: Some(goal.id.clone()), ..Task::new(&goal.objective, turn, time) };
-                self.go_on_with(begun.unwrap_or_else(new));
+                let new =
+                    Task { goal: Some(goal.id.clone()), ..self.tasks.current.successor(&goal.objective, turn, time) };
+                self.go_on_with(begun.unwrap_or(new));
             }
             // The harness starts each round with no todos.
             self.tasks.current.todos.clear();
         } else if gives_task(message) || message.is_scheduled() {
-            self.go_on_with(Task::new(&message.text, turn, time));
+            self.go_on_with(self.tasks.current.successor(&message.text, turn, time));
         } else {
             return false;
         }

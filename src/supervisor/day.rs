@@ -5,7 +5,7 @@
 use super::Supervisor;
 use super::harness::Harness;
 use super::messages::HarnessId;
-use crate::domain::money::Cost;
+use crate::domain::money::{Cost, Money};
 use crate::domain::{SessionId, drill};
 use crate::follow::run::{History, Run};
 use crate::guards::daily::ledger::{Milestone, Record, Sighting};
@@ -78,6 +78,15 @@ impl Supervisor {
         };
         let budget = self.rules_for(harness, None).daily_budget();
         self.records.ledger.raise(&harness.day, budget, &belongs_to(harness), self.now + harness.ahead);
+    }
+
+    /// Lets all runs of the harness spend `amount` more, for the sake of a queued `task`.
+    pub(super) fn allow_for_task(&mut self, id: HarnessId, task: &SessionId, amount: Money) {
+        let Some(harness) = self.harnesses.get(&id) else { return };
+        let (record, rules) = (Record::blank(task.clone(), harness.home), self.setup(harness).rules.clone());
+        let now = self.now + harness.ahead;
+        self.records.ledger.allow(record, amount, &harness.day, &belongs_to(harness), &rules.prices, now);
+        self.count_day(id);
     }
 
     /// Whether every run of the last 24 hours is counted.

@@ -15,7 +15,7 @@ use crate::domain::coverage::Gap;
 use crate::domain::prices::Prices;
 use crate::domain::text::one_line;
 use crate::domain::{Listing, SessionId};
-use crate::follow::sessions::Sessions;
+use crate::follow::sessions::{Sessions, Unresolved};
 use crate::session::Session;
 use crate::store::checkpoints::Checkpoints;
 use crate::store::logs::{self, Progress, StoredRun};
@@ -48,7 +48,10 @@ fn resolve(wanted: &str, store: &Checkpoints, sources: &Sources) -> Result<(Sess
     };
     let logged = stored.iter().flat_map(|run| &run.0).map(|log| listing(&log.header.id, log.header.parent()));
     let recorded = store.runs()?.into_iter().map(|(_, root)| listing(&root, None));
-    let root = Sessions::from_iter(recorded.chain(logged)).resolve(wanted)?;
+    let root = match Sessions::from_iter(recorded.chain(logged)).resolve(wanted) {
+        Err(Unresolved::Unknown(id)) => bail!(tr!("no-such-session-has-begun", id)),
+        root => root?,
+    };
     let logs = stored.iter().position(|run| run.root().id == root).map(|at| stored.swap_remove(at));
     Ok((root, logs))
 }

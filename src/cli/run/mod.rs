@@ -72,7 +72,7 @@ pub async fn run(asked: RunArgs, targets: &[Target], sources: &Sources) -> Resul
     for task in &accepted {
         match (asked.json, board.rows.get(&task.id)) {
             (true, row) => print(&state_json(task, row))?,
-            (false, Some(row)) if !asked.wait => tell(row),
+            (false, Some(row)) if !asked.wait => tell(task, row),
             (false, _) => {}
         }
     }
@@ -87,16 +87,11 @@ pub async fn run(asked: RunArgs, targets: &[Target], sources: &Sources) -> Resul
 }
 
 /// One line of progress, for a person.
-fn tell(row: &RunView) {
+fn tell(task: &Accepted, row: &RunView) {
     let reason =
         Some(row.reason()).filter(|reason| !reason.is_empty()).map(|reason| format!(": {}", one_line(reason, 300)));
-    let line = format!(
-        "{}  {}  {}{}",
-        row.id().short(),
-        one_line(&row.listing.title, 40),
-        row.label(),
-        reason.unwrap_or_default()
-    );
+    let line =
+        format!("{}  {}  {}{}", row.id().short(), one_line(&task.title, 40), row.label(), reason.unwrap_or_default());
     let _ = writeln!(std::io::stderr(), "{}", safe(&masked(&line)));
 }
 

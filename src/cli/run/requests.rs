@@ -41,6 +41,10 @@ pub fn drafts(asked: &RunArgs, set: &[String], now: Timestamp, zone: &TimeZone) 
     let settings =
         WrittenTask::settings_of_flags(set, asked.budget.as_deref(), asked.check.as_deref()).map_err(wrong)?;
     let written = match &asked.tasks {
+        Some(file) if file == "-" => {
+            tasks::read_input(&read_text(tr("standard-input-name"), standard_input()).map_err(WrongCall)?)
+                .map_err(wrong)?
+        }
         Some(file) => tasks::read_file(file).map_err(wrong)?,
         None if asked.text == ["-"] => vec![WrittenTask { file: Some("-".into()), ..WrittenTask::default() }],
         None => {

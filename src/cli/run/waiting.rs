@@ -23,11 +23,11 @@ const REDIAL_EVERY: Duration = Duration::from_secs(1);
 pub async fn until_over(mut visit: Visit, tasks: &[Accepted], target: &Target, sources: &Sources) -> Board {
     let mut told = BTreeMap::new();
     loop {
-        for row in tasks.iter().filter_map(|task| visit.board.rows.get(&task.id)) {
+        for (task, row) in tasks.iter().filter_map(|task| Some((task, visit.board.rows.get(&task.id)?))) {
             // A countdown in the reason is no news.
             let news = (row.condition, row.reason().replace(|c: char| c.is_ascii_digit(), ""));
             if told.insert(row.id().clone(), news.clone()) != Some(news) {
-                super::tell(row);
+                super::tell(task, row);
             }
         }
         let board = &visit.board;

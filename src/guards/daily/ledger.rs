@@ -156,6 +156,12 @@ pub struct Record {
     milestones: Vec<Milestone>,
 }
 
+impl Record {
+    pub fn blank(root: SessionId, home: Option<u64>) -> Self {
+        Self { root, home, ..Self::default() }
+    }
+}
+
 /// One run, as far as it has been read.
 pub struct Sighting<'a> {
     pub root: &'a SessionId,
@@ -294,6 +300,21 @@ impl Ledger {
             let milestones = vec![Milestone { time: now.max(day.since + 1), currency: None, passed: Passed::Ended }];
             self.merge(Record { slots: Vec::new(), milestones, ..record.clone() });
         }
+    }
+
+    /// A release that no run's journal has, since it is for a task that has not begun. `record` names that task.
+    pub fn allow(
+        &mut self,
+        record: Record,
+        amount: Money,
+        day: &Day,
+        member: Membership,
+        prices: &Prices,
+        now: Millis,
+    ) {
+        let (time, before) = (now.max(day.since + 1), self.spent(slot_of(now)..=Millis::MAX, member, prices).total());
+        let passed = Passed::Allowed { amount, before, from: None };
+        self.merge(Record { milestones: vec![Milestone { time, currency: Some(prices.currency), passed }], ..record });
     }
 
     /// Once the clock is set back, money goes into slots from before a release, and must still use its amount up.

@@ -1,5 +1,6 @@
 //! Checks an order against what its harness offers, and queues all its tasks or none.
 
+use super::waiting::Wait;
 use super::{Due, Stage, Task};
 use crate::domain::link_error::RpcError;
 use crate::domain::queue::{LONGEST_TEXT, LONGEST_TITLE, Launch, MOST_WAITING, Offer, Request, When};
@@ -84,6 +85,10 @@ impl Supervisor {
             let refusal = |why| Refusal { task: Some(at), why };
             let after = request.after.as_ref().map(|wanted| runs.resolve(wanted)).transpose();
             let after = after.map_err(|unresolved| refusal(format!("--after: {unresolved}")))?;
+            if after.as_ref().and_then(|root| self.queue.tasks.get(root)).is_some_and(|it| it.stage == Stage::Withdrawn)
+            {
+                return Err(refusal(tr("task-after-withdrawn").into()));
+            }
             let task = self.check_request(harness, request, offer).map_err(refusal)?;
             let task = Task { after, utc_offset: order.utc_offset, ..task };
             let accepted = self.accepted(
@@ -156,7 +161,8 @@ impl Supervisor {
             None => self.name_of_run(harness, root),
         };
         let after = task.after.iter().map(|root| tr!("waits-after", run = title_of(root)));
-        let waits = self.time_wait(task).iter().map(|wait| self.wait_words(task, wait)).chain(after).collect();
+        let own_waits = self.time_wait(task).into_iter().chain(self.is_day_spent(harness).then_some(Wait::Budget));
+        let waits = own_waits.map(|wait| self.wait_words(task, &wait)).chain(after).collect();
         let is_sandboxed = permission.as_deref() != Some("danger-full-access");
         let notes = [
             (!harness.plugin.guards()).then(|| tr("task-note-no-plugin")),

@@ -68,6 +68,8 @@ pub(super) struct Task {
     is_released: bool,
     /// The wake-up at the end of a night has told of it, or has no need to.
     is_summed: bool,
+    /// Such a wake-up has counted it, so later nights leave it out while it only waits.
+    was_counted: bool,
     #[serde(skip)]
     wait: Wait,
     #[serde(skip)]

@@ -29,10 +29,12 @@ impl Supervisor {
             }
             let news = self.queue.ids_where(|task| is_there(task) && !task.is_summed);
             if news.len() >= LEAST_TASKS && news.iter().any(|id| self.queue.tasks[id].stage != Stage::Waiting) {
-                let night = self.queue.ids_where(|task| is_there(task) && (!task.is_summed || task.is_open()));
+                let is_of_night = |task: &Task| !task.is_summed || (task.is_open() && !task.was_counted);
+                let night = self.queue.ids_where(|task| is_there(task) && is_of_night(task));
                 let tasks = Vec::from_iter(night.iter().map(|id| &self.queue.tasks[id]));
                 let announcement = speaking(self.language_of_task(tasks[0]), || self.night_in_words(&tasks));
                 self.announce_for_task(&night[0], announcement);
+                night.iter().for_each(|id| self.change_task(id, |task| task.was_counted = true));
             }
             news.iter().for_each(|id| self.change_task(id, |task| task.is_summed = true));
         }

@@ -3,7 +3,7 @@
 use super::{Attempt, Stage, Task};
 use crate::domain::queue::Obstacle;
 use crate::domain::result::ResultKind;
-use crate::domain::{Millis, SECOND, SessionId};
+use crate::domain::{MINUTE, Millis, SECOND, SessionId};
 use crate::guards::GateId;
 use crate::supervisor::Supervisor;
 use crate::supervisor::harness::Harness;
@@ -12,6 +12,8 @@ use crate::supervisor::wakeups::{CHANGES_PATIENCE, REST};
 
 /// A harness that has taken a task begins its turn at once.
 const FIRST_TURN_WITHIN: Millis = 30 * SECOND;
+/// A job that outlasts its run's turn for so long is taken for a server, which would keep the queue waiting all night.
+const JOBS_AWAITED_FOR: Millis = 30 * MINUTE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Progress {
@@ -49,6 +51,15 @@ impl Supervisor {
         } else {
             Progress::Waits
         }
+    }
+
+    /// Whether the run rests with a background job, whose end will give it another turn.
+    pub(super) fn awaits_job(&self, root: &SessionId) -> bool {
+        self.seen_engine(root).zip(self.run_in_memory(root)).is_some_and(|(engine, (_, harness, now))| {
+            let is_loaded = harness.sessions.get(root).is_some_and(|listing| listing.loaded);
+            let has_job = is_loaded && engine.hold().is_none() && !engine.jobs_left().is_empty();
+            has_job && !is_open(engine, now) && now - engine.session().ended_at() < JOBS_AWAITED_FOR
+        })
     }
 
     pub(super) fn progress_of_task(&self, task: &Task) -> Progress {

@@ -5,6 +5,7 @@ use super::{Attempt, Stage, Task};
 use crate::domain::queue::{Launched, Obstacle};
 use crate::domain::wakeup::{Announcement, Kind, Mark, Wakeup};
 use crate::domain::{Millis, SECOND, SessionId};
+use crate::guards::GateId;
 use crate::protocol::order::{Order, Outcome};
 use crate::supervisor::Supervisor;
 use crate::supervisor::messages::{HarnessId, Output};
@@ -88,38 +89,55 @@ impl Supervisor {
 
     fn note_wait(&mut self, id: &SessionId, wait: Wait) {
         let Some(task) = self.queue.tasks.get_mut(id) else { return };
+        task.missed.take_if(|_| (wait == Wait::Budget) != (task.wait == Wait::Budget));
         match wait {
-            Wait::Harness | Wait::Plugin => _ = task.missed.get_or_insert((self.now, false)),
+            Wait::Harness | Wait::Plugin | Wait::Budget => _ = task.missed.get_or_insert((self.now, false)),
             // A harness that has only just come back may fail again.
             Wait::Reading | Wait::Turn => {}
             _ => task.missed = None,
         }
-        let is_away = matches!(wait, Wait::Harness | Wait::Plugin);
-        let is_overdue = task.missed.take_if(|(since, is_told)| is_away && !*is_told && self.now - *since >= AWAY_FROM);
+        let may_wake = matches!(wait, Wait::Harness | Wait::Plugin | Wait::Budget);
+        let is_overdue =
+            task.missed.take_if(|(since, is_told)| may_wake && !*is_told && self.now - *since >= AWAY_FROM);
         // Its words name other runs and spans of time, which change while it stays the same.
         task.wait = wait.clone();
         if let Some((since, _)) = is_overdue {
             task.missed = Some((since, true));
-            let may_have_begun = task.stage == Stage::Starting;
-            self.wake_for_task(id, Kind::Link, || match wait {
-                Wait::Plugin => (tr("wakeup-task-lacks-plugin").into(), tr("wakeup-task-lacks-plugin")),
-                _ if may_have_begun => (tr("wakeup-task-start-is-cut-off").into(), tr("wakeup-task-start-is-cut-off")),
-                _ => (tr("wakeup-task-lacks-harness").into(), tr("wakeup-task-lacks-harness")),
-            });
+            self.wake_for_wait(id);
         }
         self.outdate_view(id);
+    }
+
+    /// One wake-up stands for all the tasks that a harness keeps waiting.
+    fn wake_for_wait(&mut self, id: &SessionId) {
+        let task = &self.queue.tasks[id];
+        let is_told = |other: &Task| {
+            let is_alike =
+                other.location == task.location && (other.wait == Wait::Budget) == (task.wait == Wait::Budget);
+            other.serial != task.serial && is_alike && matches!(other.missed, Some((_, true)))
+        };
+        let (kind, words): (_, fn() -> &'static str) = match (&task.wait, &task.stage) {
+            _ if self.queue.tasks.values().any(is_told) => return,
+            // A run that the budget holds has rung by itself.
+            (Wait::Budget, _) if !self.lacks_only_release(task) => return,
+            (Wait::Budget, _) => (Kind::Gate, || tr("wakeup-task-lacks-money")),
+            (Wait::Plugin, _) => (Kind::Link, || tr("wakeup-task-lacks-plugin")),
+            (_, Stage::Starting) => (Kind::Link, || tr("wakeup-task-start-is-cut-off")),
+            _ => (Kind::Link, || tr("wakeup-task-lacks-harness")),
+        };
+        self.wake_for_task(id, kind, || (words().into(), words()));
+    }
+
+    /// Whether the task waits for the daily budget, and no held run is there to take a release of that.
+    pub(super) fn lacks_only_release(&self, task: &Task) -> bool {
+        let holds_run =
+            |harness| self.runs_of(harness).any(|(_, it)| it.run.engine.releasable() == Some(GateId::Daily));
+        task.stage == Stage::Waiting && task.wait == Wait::Budget && task.harness.is_some_and(|it| !holds_run(it))
     }
 
     /// `words` gives the text, and one without the harness's own words.
     fn wake_for_task(&mut self, id: &SessionId, kind: Kind, words: impl FnOnce() -> (String, &'static str)) {
         let task = &self.queue.tasks[id];
-        // One wake-up stands for all the tasks that a harness keeps waiting.
-        let is_told = |other: &Task| {
-            other.serial != task.serial && other.location == task.location && matches!(other.missed, Some((_, true)))
-        };
-        if kind == Kind::Link && self.queue.tasks.values().any(is_told) {
-            return;
-        }
         let (text, brief) = speaking(self.language_of_task(task), words);
         let mut wakeup = Wakeup::new(kind, self.now, Some(id.clone()), &text);
         (wakeup.title, wakeup.cwd) = (task.heading.clone(), Some(task.launch.cwd.clone()));
@@ -143,14 +161,22 @@ impl Supervisor {
                 self.set_stage(id, Stage::Withdrawn);
                 Outcome::Confirmed(tr!("task-is-withdrawn", title))
             }
+            (Order::Release(_, Some(amount)), _) if self.lacks_only_release(task) => {
+                let currency = self.harness_of(task).map(|it| self.setup(it).rules.prices.currency).unwrap_or_default();
+                task.harness.into_iter().for_each(|harness| self.allow_for_task(harness, id, *amount));
+                self.queue.has_news = true;
+                let (what, gate, grant) = (tr("all-runs"), GateId::Daily.name(), amount.show(currency));
+                Outcome::Confirmed(tr!("released-what-gate-for-grant-more", what, gate, grant))
+            }
             (Order::Start, stage) => {
+                let is_day_spent = self.harness_of(task).is_some_and(|harness| self.is_day_spent(harness));
                 let stage = if *stage == Stage::Starting { Stage::Starting } else { Stage::Waiting };
                 self.change_task(id, |task| task.is_released = true);
                 self.set_stage(id, stage);
-                Outcome::Confirmed(if is_seen {
-                    tr!("task-starts-now", title)
-                } else {
-                    tr!("task-starts-later", title)
+                Outcome::Confirmed(match (is_seen, is_day_spent) {
+                    (true, false) => tr!("task-starts-now", title),
+                    (true, true) => tr!("task-starts-without-money", title),
+                    (false, _) => tr!("task-starts-later", title),
                 })
             }
             _ => Outcome::failed(tr("task-has-not-begun")),

@@ -7,6 +7,7 @@ use crate::domain::queue::{MOST_WAITING, Unstarted, UnstartedState};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::text::{one_line, span};
 use crate::domain::{Listing, MINUTE, Millis, SessionId};
+use crate::guards::GateId;
 use crate::protocol::Files;
 use crate::protocol::queue::TaskStage;
 use crate::protocol::view::{Condition, RunState, RunView};
@@ -100,6 +101,7 @@ impl Supervisor {
             is_current: true,
             alive_at: task.since + viewer.ahead,
             reason: self.reason_of(task),
+            releasable: self.lacks_only_release(task).then_some(GateId::Daily),
             currency: self.setup(viewer).rules.prices.currency,
             ..RunState::default()
         };
@@ -153,6 +155,7 @@ impl Supervisor {
             let state = match (harness.map(|harness| self.progress(harness, root)), self.outcome_of(task, root)) {
                 _ if stage == Some(&Stage::Withdrawn) => tr("which-was-withdrawn").into(),
                 _ if matches!(stage, Some(Stage::Refused(_))) => tr("which-was-not-started").into(),
+                _ if self.awaits_job(root) => tr("whose-job-still-runs").into(),
                 (Some(Progress::Held), _) => tr("which-is-held").into(),
                 (Some(Progress::Waits), _) => tr("which-waits").into(),
                 (_, Some(Some(kind))) if kind != ResultKind::Done => tr!("which-ended-as", kind = kind.name()),

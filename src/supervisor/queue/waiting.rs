@@ -72,7 +72,7 @@ impl Supervisor {
         match (self.queue.tasks.get(root).map(|other| &other.stage), progress) {
             (Some(Stage::Waiting | Stage::Starting), _) => None,
             (Some(Stage::Withdrawn | Stage::Refused(_)), _) => Some(None),
-            (_, Progress::Rests(kind)) => Some(kind),
+            (_, Progress::Rests(kind)) => (!self.awaits_job(root)).then_some(kind),
             // Nothing starts on this word, since the harness must be read first.
             (Some(Stage::Ended(kind)), Progress::Unknown) if harness.is_none_or(|it| !it.is_linked()) => Some(*kind),
             _ => None,
@@ -94,7 +94,6 @@ impl Supervisor {
     fn wait_for_others(&self, task: &Task, harness: &Harness, ahead: &[SessionId]) -> Option<Wait> {
         let (rules, at_work) = (&self.setup(harness).rules, || self.queue.tasks.values().filter(|it| it.is_at_work()));
         let policy = rules.policy();
-        let is_spent = policy.stance(GateId::Daily) != Stance::Off && harness.day.is_over(rules.daily_budget());
         let works = |other: &&Task| {
             let is_here = self.harness_of(other).is_some_and(|its| its.shares_home_with(harness));
             is_here && !matches!(self.progress_of_task(other), Progress::Held | Progress::Waits)
@@ -106,10 +105,15 @@ impl Supervisor {
             })
         };
         (self.keeper_of(&task.launch.cwd, ahead).map(Wait::Folder))
-            .or(is_spent.then_some(Wait::Budget))
+            .or(self.is_day_spent(harness).then_some(Wait::Budget))
             .or_else(|| self.runs.keys().find(is_in_outage).cloned().map(Wait::Outage))
             .or(reached(working as u64, policy.settings.tasks.parallel).then_some(Wait::Parallel(working)))
             .or_else(|| (!self.has_read_runs(harness)).then_some(Wait::Reading))
+    }
+
+    pub(super) fn is_day_spent(&self, harness: &Harness) -> bool {
+        let rules = &self.setup(harness).rules;
+        rules.policy().stance(GateId::Daily) != Stance::Off && harness.day.is_over(rules.daily_budget())
     }
 
     /// The run that works, waits or is held in `folder`, or above or below it. Else the task that is next there.
@@ -121,7 +125,8 @@ impl Supervisor {
             let Some((supervised, harness, now)) = self.run_in_memory(root) else { return false };
             let is_busy = match self.progress(harness, root) {
                 Progress::Unknown => harness.is_seen() && is_open(&supervised.run.engine, now),
-                progress => !matches!(progress, Progress::Rests(_)) && self.has_turn(root),
+                Progress::Rests(_) => self.awaits_job(root),
+                _ => self.has_turn(root),
             };
             is_busy && self.folders_of(root, root).iter().any(|its| is_shared(its, folder))
         };

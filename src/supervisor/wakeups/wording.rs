@@ -151,8 +151,8 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let is_one_of_several = session.unseen_tasks().next().is_some();
     let gist = if is_one_of_several { named_gist(&result) } else { result.gist() };
     let changed = result.changes.as_ref().map(|changes| match changes.alerts.is_empty() {
-        true => tr!("wakeup-changed", changes),
-        false => tr!("wakeup-changed-with-alerts", changes),
+        true => tr!("wakeup-changed", changes = changes.with_sharing()),
+        false => tr!("wakeup-changed-with-alerts", changes = changes.with_sharing()),
     });
     let texts = ending_texts(&name, &gist, &(changed.unwrap_or_default() + &cost));
     let subject = if plan.is_some() { format!("{ended} resuming") } else { ended.to_string() };

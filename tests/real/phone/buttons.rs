@@ -25,7 +25,7 @@ pub fn a_question_and_a_plan_gate_are_settled_by_taps() {
     let approval = ntfy.wait_for("$ echo ran >> tally");
     assert_eq!(night.ran(), 0);
     ntfy.tap(&approval, "Allow");
-    assert_eq!((ntfy.wait_for("Done: All over")["priority"].as_u64(), night.ran()), (Some(2), 1));
+    assert_eq!((ntfy.wait_for("Done, not checked: All over")["priority"].as_u64(), night.ran()), (Some(2), 1));
     assert_eq!(ntfy.messages("out of date").len(), 1);
 }
 

@@ -79,6 +79,25 @@ fn a_projects_check_covers_a_browsers_turns_that_change_a_file_once_the_sub_agen
 }
 
 #[test]
+fn a_question_after_a_failed_check_leaves_the_run_unfinished() {
+    let check = r#"checkCommand = 'printf "\033[1;31mno\033[0m file"; test -e fixed'"#;
+    let steps = [bash("touch work"), say("Done"), say("I don't know"), bash("touch fixed"), say("Mended"), say("Yes")];
+    let night = plugged(&format!("checkMaxTries = 1\n{check}"), steps);
+    for (turn, kind, passed) in [
+        (1, "unfinished", json!(false)),
+        (2, "unfinished", json!(false)),
+        (3, "done", json!(true)),
+        (4, "done", Value::Null),
+    ] {
+        night.start();
+        night.endings(turn);
+        let result = result_of(&night, &night.session);
+        assert_eq!((&result["kind"], &result["check"]["passed"]), (&json!(kind), &passed), "{turn}: {result}");
+        assert!(passed.is_null() || result["check"]["output"] == "no file", "{result}");
+    }
+}
+
+#[test]
 fn a_goal_is_checked_when_it_is_to_be_completed_and_ends_with_its_tries() {
     let night = plugged("checkMaxTries = 2", [wait_for_go()]);
     let id = queue(&night, "", "main", &["--goal", "--check", "echo x >> checked; test -e fixed"]);

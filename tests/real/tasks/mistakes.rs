@@ -13,6 +13,8 @@ fn a_mistake_is_refused_at_once_with_the_choices() {
         (&["--after", "zzz"], "there is no session"),
         (&["--at", "tonight"], "like 01:30"),
         (&["--budget", "lots"], "--budget: must be an amount"),
+        (&["--budget", "0"], "must be more than 0"),
+        (&["--session", "3f2a"], "takes no --session"),
         (&["--set", "costDailyBudget=3"], "covers all runs"),
         (&["--set", "costTurnBuget=3"], "did you mean costTurnBudget"),
         (&["--check", "true"], "needs the plugin"),
@@ -31,6 +33,11 @@ fn a_mistake_is_refused_at_once_with_the_choices() {
         .unwrap();
     let refused = night.ask(&["run", "--tasks", file.to_str().unwrap()]);
     assert!(refused.code == 2 && refused.stderr.contains("line 5 (b): --model x"), "{refused:?}");
+
+    let piped = ["--url", &night.dsh.url(), "run", "--dry-run", "--tasks", "-"];
+    assert!(
+        night.operator.run_with_input(&piped, "[[task]]\nprompt = 'From a pipe'").stdout.starts_with("From a pipe")
+    );
 
     let shown = run_in(&night, "", "main", &["--dry-run", "--budget", "2", "--at", "90m", "--permission", "Read-Only"]);
     let has_all = ["costUnattendedBudget=2", "in 1h 30m", "read-only"].iter().all(|part| shown.stdout.contains(part));

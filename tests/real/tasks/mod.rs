@@ -167,4 +167,9 @@ fn a_tasks_file_runs_over_ssh_through_a_kill_of_the_daemon_and_a_restart_of_the_
     wait_queued(&night, &ids[4], "unfinished");
     linger();
     assert_eq!((woken_for(&night, "queue").len(), night.dsh.model.request_count("five")), (1, 0));
+
+    let [_, last] = ["six", "seven"].map(|name| queue(&night, "", name, &[]));
+    assert_eq!(result_of(&night, &last)["kind"], "done");
+    let next = until("the next night's wake-up", || woken_for(&night, "queue").get(1).cloned());
+    assert!(next["text"].as_str().unwrap().contains("Its 2 tasks: 2 done"), "{next}");
 }

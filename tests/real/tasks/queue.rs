@@ -72,6 +72,41 @@ fn without_the_plugin_the_daemon_guards_a_task_and_starts_none_past_the_daily_bu
 }
 
 #[test]
+fn a_budget_that_a_last_step_spends_wakes_for_the_queue_and_takes_a_release() {
+    let night = plugged("costDailyBudget = 0.01", [say("Done").usage(90_000, 0)]);
+    night.dsh.model.script("other", [bash("true"), say("Done")]);
+    let first = queue(&night, "", "main", &[]);
+    let second = queue(&night, "", "other", &[]);
+    let wakeup = until("the wake-up", || woken_for(&night, "gate").pop());
+    assert!(wakeup["text"].as_str().unwrap().starts_with("The daily budget is spent"), "{wakeup}");
+    assert_eq!(result_of(&night, &first)["kind"], "done");
+    assert!(run_in(&night, "", "main", &["--dry-run"]).stdout.contains("the daily budget is spent"));
+    assert!(night.operator.run(&["diff", "-s", &second]).stderr.contains("A queued task has changed nothing"));
+    assert_eq!((night.ask(&["release"]).code, night.dsh.model.request_count("other")), (1, 0));
+    let released = night.ask(&["release", "--amount", "2"]);
+    assert!(released.stdout.starts_with("Released all runs (Daily budget) for $2.00 more"), "{released:?}");
+    assert_eq!(result_of(&night, &second)["kind"], "done");
+    night.signal_daemon(Signal::KILL);
+    night.daemon_pid();
+    let third = queue(&night, "", "third", &[]);
+    assert_eq!(result_of(&night, &third)["kind"], "done");
+}
+
+#[test]
+fn a_run_keeps_its_folder_while_its_background_job_will_wake_it() {
+    let job = json!({"command": wait_for_file("go"), "description": "Build", "run_in_background": true});
+    let night = plugged("", [call("bash", job), say("It builds"), bash("echo first >> order"), say("Done")]);
+    night.dsh.model.script("other", [bash("echo second >> order"), say("Done")]);
+    let first = queue(&night, "", "main", &[]);
+    let [beside, after] = [queue(&night, "", "other", &[]), queue(&night, "a", "third", &["--after", &first])];
+    [&beside, &after].into_iter().for_each(|id| wait_queued(&night, id, "whose background job still runs"));
+    linger();
+    std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
+    assert_eq!([&beside, &after].map(|id| result_of(&night, id)["kind"].take()), ["done", "done"]);
+    assert_eq!(std::fs::read_to_string(night.dsh.cwd().join("order")).unwrap(), "first\nsecond\n");
+}
+
+#[test]
 fn no_task_starts_into_an_outage() {
     let night = plugged("resumeDelayMs = \"10m\"", std::iter::repeat_n(refuse(503, "Overloaded"), 20));
     let first = queue(&night, "a", "main", &[]);
