@@ -59,6 +59,8 @@ impl Ledger {
         }
         self.on_wakeup(Place::Channel, wakeup);
         match (wakeup.kind, &wakeup.session) {
+            // The queue lacks money. Its task has no agent yet, and nothing is held.
+            (Kind::Gate, Some(root)) if self.tasks.get(root).is_some_and(|task| task.started_at.is_none()) => {}
             (Kind::Gate, Some(root)) if home.harnesses[home.agent(root).harness].is_headless() => {
                 self.count(Occasion::HeadlessHoldAnnounced);
             }
