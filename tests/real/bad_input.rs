@@ -22,7 +22,7 @@ fn mistakes_against_a_running_harness() {
     assert_refused(operator.run_with_input(&["login"], &address), 1, &["has no token"]);
     assert_refused(operator.run(&["--url", &wrong.replace("http", "https")]), 1, &["secure connection", "scheme"]);
 
-    assert_refused(operator.run(&["--url", &url, "--session", "zzz"]), 1, &["no session `zzz`", "without --session"]);
+    assert_refused(operator.run(&["--url", &url, "--session", "zzz"]), 1, &["no session `zzz`", "dsh-watch list"]);
     assert_refused(operator.run(&["--session", &night.session]), 1, &["needs a terminal", "ssh -t"]);
     night.dsh.create();
     assert_refused(operator.run(&["--session", "session-"]), 1, &["matches 2 sessions", "more of the id"]);
