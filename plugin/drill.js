@@ -91,8 +91,9 @@ class Drill {
     try {
       await this.#begun;
       await Promise.all([...this.#scenes.values()].map((scene) => scene.end()));
-      await this.#removeFiles();
-      setTimeout(() => this.#removeFiles().catch(() => {}), LAST_WRITES_MS).unref();
+      const removeFiles = this.#fileRemover();
+      await removeFiles();
+      setTimeout(() => removeFiles().catch(() => {}), LAST_WRITES_MS).unref();
     } catch (error) {
       warn(`a drill could not be taken away: ${error}`);
     }
@@ -154,13 +155,19 @@ class Drill {
     }
   }
 
-  /** No harness can delete a session. It keeps those of one working folder together, in a folder that is named after it. */
-  async #removeFiles() {
+  /**
+   * No harness can delete a session. It keeps those of one working folder together, in a folder that is named after it.
+   * @returns {() => Promise<void>} It also works once the plugin is unloaded, and can ask for no service.
+   */
+  #fileRemover() {
     const header = this.#agents[0]?.session.header;
     const log = header && this.#ctx.get("sessionPersistence")?.locate?.(header)?.path;
     const isOurs = (/** @type {string} */ folder) => basename(folder).includes(basename(this.#folder));
     const folders = [this.#folder, ...(log ? [dirname(dirname(log))] : [])];
-    folders.filter(isOurs).forEach((folder) => rmSync(folder, { recursive: true, force: true }));
-    await Promise.all(this.#agents.map(({ id }) => this.#ctx.get("sessionProjectionCache")?.table?.delete(id)));
+    const cache = this.#ctx.get("sessionProjectionCache")?.table;
+    return async () => {
+      folders.filter(isOurs).forEach((folder) => rmSync(folder, { recursive: true, force: true }));
+      await Promise.all(this.#agents.map(({ id }) => cache?.delete(id)));
+    };
   }
 }

@@ -45,7 +45,8 @@ pub fn it_passes_and_leaves_no_trace() {
     night.start();
     night.wait_steps(1);
     linger();
-    let (calls, before) = (night.dsh.model.calls(), night.status());
+    // A harness of the pool keeps its cache of sessions from the tests before.
+    let (calls, before, files) = (night.dsh.model.calls(), night.status(), files_of_drills(&night));
 
     let outcome = night.operator.run(&["drill"]);
 
@@ -69,7 +70,8 @@ pub fn it_passes_and_leaves_no_trace() {
     let woken = night.woken();
     assert!(woken.len() == 1 && woken[0]["text"].as_str().unwrap().starts_with("This is a drill"), "{woken:?}");
     assert_eq!((night.dsh.model.calls(), night.status()), (calls, before));
-    assert_eq!((files_of_drills(&night), sessions_of_drills(&night)), (vec![], vec![]));
+    let has_left_nothing = || files_of_drills(&night).iter().all(|file| files.contains(file));
+    until("its files and sessions to go", || has_left_nothing() && sessions_of_drills(&night).is_empty());
     std::fs::write(night.dsh.cwd().join("go"), "").unwrap();
     assert_eq!(night.endings(1), ["completed"]);
 }

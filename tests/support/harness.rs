@@ -343,8 +343,9 @@ impl Drop for Harness {
     fn drop(&mut self) {
         if thread::panicking() {
             let output = self.output();
-            let without_traces: Vec<_> = output.lines().filter(|line| !line.trim_start().starts_with("at ")).collect();
-            eprintln!("The harness printed:\n{}", without_traces.join("\n"));
+            let lines: Vec<_> = output.lines().filter(|line| !line.trim_start().starts_with("at ")).collect();
+            // A harness of the pool has printed for many tests, which would bury the failure's own message.
+            eprintln!("The harness printed last:\n{}", lines[lines.len().saturating_sub(6)..].join("\n"));
         }
     }
 }
