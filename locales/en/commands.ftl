@@ -308,9 +308,13 @@ tap-button-on-phone = Tap "{ $button }" on the phone. Waiting up to { $seconds }
 no-tap-has-come-back = No tap has come back. Did the test arrive on the phone?
 tap-has-come-back-buttons-work = The tap has come back: the buttons work.
 scan-this-for-ntfy-app =
-    Scan this for the ntfy app, or type its server and topic into the app:
+    On Android, scan this for the ntfy app:
     { $url }
+    On an iPhone, tap + in the app, and type:
+    {"  "}server  { $server }
+    {"  "}topic   { $topic }
     Keep it secret: whoever can read this topic can press its buttons.
+    To be woken in spite of Do Not Disturb, allow that for the app in the phone's settings.
 status-hangs =
     no answer came in time.
     Run `dsh-watch doctor` to see what hangs.
@@ -347,3 +351,13 @@ works-with-gates-off =
     { $text }.
     Nothing stops it while it works. Arm it with `!` in the console, or look at `preset` and `enabled`: in config.toml, and in the --set of any console or guard.
 stop-leaves-runs-unguarded = Runs that it guarded for a console or a guard that has gone are unguarded until then. `dsh-watch status` starts it again.
+android-needs-instant-delivery = On Android, turn on instant delivery for this topic, or a sleeping phone can get a message hours late.
+iphone-needs-upstream =
+    For an iPhone, a server of your own needs these lines in its server.yml, or a message can take hours:
+    {"  "}base-url: { $server }
+    {"  "}upstream-base-url: https://ntfy.sh
+is-neither-yes-nor-no = is neither yes nor no
+text-from-phone-can-instruct =
+    A message that you type in the app, like `3f2a use SQLite`, can answer or steer that run.
+    Whoever can post to the topic could then instruct your agents too.
+should-typed-text-act = Should typed messages act?

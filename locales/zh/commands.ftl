@@ -292,9 +292,13 @@ tap-button-on-phone = 请在手机上点击“{ $button }”。最多等待 { $s
 no-tap-has-come-back = 没有收到点击。手机收到测试通知了吗？
 tap-has-come-back-buttons-work = 已收到点击：按钮可用。
 scan-this-for-ntfy-app =
-    请用 ntfy 应用扫描此码，或在应用中输入它的服务器和主题：
+    在 Android 上，用 ntfy 应用扫描此码：
     { $url }
-    请保密：能读取此主题的人都能按下它的按钮。
+    在 iPhone 上，点应用里的 +，然后输入：
+    {"  "}服务器  { $server }
+    {"  "}主题    { $topic }
+    请保密：能读取这个主题的人都能按它的按钮。
+    若要在勿扰模式下被叫醒，请在手机设置里为该应用开启此权限。
 status-hangs =
     没有及时得到回应。
     运行 `dsh-watch doctor` 可查看卡在哪里。
@@ -331,3 +335,13 @@ works-with-gates-off =
     { $text }。
     它工作时没有任何东西能停下它。请在控制台按 `!` 布防，或检查 `preset` 和 `enabled`：在 config.toml 中，以及任何控制台或 guard 的 --set 中。
 stop-leaves-runs-unguarded = 在那之前，它为已离开的控制台或 guard 守护的运行无人守护。`dsh-watch status` 会再次启动它。
+android-needs-instant-delivery = 在 Android 上请为这个主题开启即时送达，否则休眠的手机可能晚几个小时才收到消息。
+iphone-needs-upstream =
+    若用 iPhone，自建服务器的 server.yml 需要这两行，否则消息可能要几个小时才到：
+    {"  "}base-url: { $server }
+    {"  "}upstream-base-url: https://ntfy.sh
+is-neither-yes-nor-no = 既不是 yes 也不是 no
+text-from-phone-can-instruct =
+    在应用里输入的消息（如 `3f2a 用 SQLite`）可以回答或引导那个运行。
+    这样一来，任何能向该主题发消息的人也都能指挥你的智能体。
+should-typed-text-act = 要让输入的消息生效吗？

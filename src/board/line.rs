@@ -179,6 +179,9 @@ impl Board {
             }
             Reply::Rules(root, rules) => {
                 self.rules = if root.is_none() { rules.clone() } else { self.rules.clone() };
+                if root.is_none() {
+                    self.relay(Reply::Rules(None, rules.clone()));
+                }
                 self.on_rules(root, rules);
             }
             Reply::Entries(root, entries) => self.on_entries(&root, entries),
@@ -231,6 +234,7 @@ impl Board {
     }
 
     pub(super) fn relay_all(&mut self, now: Millis) {
+        self.relay(Reply::Rules(None, self.rules.clone()));
         self.relay_views(now, self.rows.values().cloned().collect(), Vec::new());
     }
 

@@ -5,7 +5,9 @@
 pub mod fleet;
 mod line;
 mod mirror;
+mod status_line;
 mod summary;
+pub mod typed;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -89,6 +91,18 @@ pub enum Note {
 impl Board {
     pub fn new(name: Option<String>, address: String, watch: Watch) -> Self {
         Self { name, address, line: LineState::new(watch), ..Self::default() }
+    }
+
+    /// One that has no line, and shows these views.
+    pub fn showing(
+        name: Option<String>,
+        view: HarnessView,
+        rules: Arc<Rules>,
+        rows: impl Iterator<Item = RunView>,
+        clock_ahead: Millis,
+    ) -> Self {
+        let rows = rows.map(|row| (row.id().clone(), row)).collect();
+        Self { name, address: view.address.clone(), view, rules, rows, clock_ahead, ..Self::default() }
     }
 
     /// For a harness that has not answered.

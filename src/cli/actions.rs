@@ -109,13 +109,8 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
             let (root, waiting) =
                 only_request(board, named.as_ref(), tr("question"), which, |ask| !ask.questions().is_empty())?;
             let answers = answers(waiting.request.ask.questions(), text)?;
-            let words = |answer: &Answer| {
-                answer
-                    .custom
-                    .as_ref()
-                    .map_or_else(|| format!("[{}]", answer.selected.join(", ")), |text| format!("\"{text}\""))
-            };
-            let done = tr!("answered-answers", answers = answers.iter().map(words).collect::<Vec<_>>().join(" "));
+            let done =
+                tr!("answered-answers", answers = answers.iter().map(Answer::words).collect::<Vec<_>>().join(" "));
             let order = Order::Settle { request: waiting.request.id, with: Settlement::Answers(answers) };
             Ok(format!("{done}: {}", give(&mut visit, &root, order).await?))
         }

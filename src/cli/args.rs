@@ -146,6 +146,9 @@ pub struct SetupArgs {
     /// `full` sends commands and the agent's words to that server; `brief` does not
     #[arg(long, value_parser = ["full", "brief"], ignore_case = true)]
     pub detail: Option<String>,
+    /// Whether what you type into the app answers and steers runs. Whoever can post to the topic could then do so too
+    #[arg(long, value_name = "yes|no", num_args = 0..=1, default_missing_value = "yes")]
+    pub text: Option<String>,
     /// Make new topics in place of the saved ones
     #[arg(long)]
     pub new_topics: bool,

@@ -102,18 +102,22 @@ fn ask_phone(asked: &SetupArgs, config: &Config, was_asked: bool) -> Result<Vec<
     let saved = config.notify.ntfy.as_ref();
     let server = ask_server(asked, saved, was_asked)?;
     let detail = ask_detail(asked, server.as_deref(), config.notify.detail)?;
+    let mut text = None;
     let ntfy = match server {
         Some(server) => {
             let ntfy = channel_at(&server, asked, saved)?;
+            let takes_text = ask_text(asked, ntfy.takes_text)?;
+            text = (takes_text != saved.is_some_and(|saved| saved.takes_text)).then_some(takes_text);
             (Some(&ntfy) != saved).then_some(Change::Ntfy(ntfy))
         }
-        None if asked.new_topics || asked.token_file.is_some() => {
+        None if asked.new_topics || asked.token_file.is_some() || ask_text_flag(asked)? == Some(true) => {
             bail!(WrongCall(tr("new-topics-and-token-file-need").into()))
         }
         None => (asked.server.is_some() || !asked.yes).then_some(Change::NoNtfy),
     };
-    // The detail goes first, so that a new server never gets more than it is meant to.
-    Ok(detail.map(Change::Detail).into_iter().chain(ntfy).collect())
+    // In this order a new server never gets more than it is meant to, and no topic can instruct unless it is meant to.
+    let [no_text, text] = [false, true].map(|acts| (text == Some(acts)).then_some(Change::Text(acts)));
+    Ok([detail.map(Change::Detail), no_text, ntfy, text].into_iter().flatten().collect())
 }
 
 /// `None` is no phone.
@@ -160,6 +164,32 @@ fn ask_detail(asked: &SetupArgs, server: Option<&str>, saved: Detail) -> Result<
     Ok((detail != saved).then_some(detail))
 }
 
+fn yes_or_no(text: &str) -> Result<bool, String> {
+    match &*text.to_lowercase() {
+        "y" | "yes" | "true" | "on" | "是" => Ok(true),
+        "n" | "no" | "false" | "off" | "否" => Ok(false),
+        _ => Err(tr("is-neither-yes-nor-no").into()),
+    }
+}
+
+fn ask_text_flag(asked: &SetupArgs) -> Result<Option<bool>> {
+    asked.text.as_ref().map(|text| from_flag("--text", text, yes_or_no)).transpose()
+}
+
+fn ask_text(asked: &SetupArgs, saved: bool) -> Result<bool> {
+    let chosen = ask_text_flag(asked)?;
+    if chosen.is_some() || !asked.yes {
+        say(tr("text-from-phone-can-instruct"))?;
+    }
+    match chosen {
+        Some(chosen) => Ok(chosen),
+        None if asked.yes => Ok(saved),
+        // Input that ends here leaves it as it is, which is the safe side.
+        None => ask(tr("should-typed-text-act"), "--text", if saved { "yes" } else { "no" }, yes_or_no)
+            .or_else(|error| if error.is::<WrongCall>() { say("").map(|()| saved) } else { Err(error) }),
+    }
+}
+
 /// The saved channel, with only what `server` and the flags change.
 fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<Ntfy> {
     let same = saved.filter(|ntfy| ntfy.topic.server == server);
@@ -176,7 +206,7 @@ fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<N
         // Buttons let whoever reads the topic act, so a phone that had none gets none.
         None => (fresh(server)?, saved.is_none_or(|ntfy| ntfy.replies.is_some()).then(|| fresh(server))),
     };
-    Ok(Ntfy { topic, token, replies: replies.transpose()? })
+    Ok(Ntfy { topic, token, replies: replies.transpose()?, takes_text: same.is_some_and(|ntfy| ntfy.takes_text) })
 }
 
 fn read_token(file: &Path) -> Result<Secret> {
@@ -279,5 +309,10 @@ fn show_subscription(topic: &Topic) -> Result<()> {
     // Black on white whatever the theme, since some cameras read no inverted code.
     let (on, off) = if std::io::stdout().is_terminal() { ("\x1b[30;107m", "\x1b[0m") } else { ("", "") };
     code.lines().try_for_each(|line| writeln!(std::io::stdout(), "{on}{line}{off}"))?;
-    say(&tr!("scan-this-for-ntfy-app", url = one_line(&url, 300)))
+    let (server, name) = (one_line(&topic.server, 200), &topic.name.0);
+    say(&tr!("scan-this-for-ntfy-app", url = one_line(&url, 300), server, topic = name))?;
+    match topic.server == Topic::PUBLIC_SERVER {
+        true => say(tr("android-needs-instant-delivery")),
+        false => say(&tr!("iphone-needs-upstream", server)),
+    }
 }

@@ -1,6 +1,6 @@
 //! `dsh-watch status` and `list`: a line for a status bar, a line for each session, or all of it as JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
@@ -13,16 +13,15 @@ use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::client::visit::Visit;
 use crate::config::Sources;
-use crate::domain::lack::Lack;
+use crate::domain::Millis;
 use crate::domain::place::{Place, Target};
 use crate::domain::request::Ask;
-use crate::domain::text::{countdown, json_line};
-use crate::domain::{Millis, SessionId};
+use crate::domain::text::json_line;
 use crate::engine::Waiting;
 use crate::harness::access::Access;
 use crate::protocol::Watch;
-use crate::protocol::protection::{Level, State};
-use crate::protocol::view::{Condition, Plugin, RunView};
+use crate::protocol::protection::Level;
+use crate::protocol::view::RunView;
 use crate::store;
 use crate::system::clock::now;
 use crate::words::{language, tr};
@@ -36,8 +35,6 @@ const LIMIT: Duration = Duration::from_millis(4_700);
 const SLOW_LOGIN: Duration = Duration::from_secs(25);
 /// A machine that is still being read at the end has this long to say what it knows.
 const LAST_WORD: Duration = Duration::from_millis(250);
-/// Of the runs that lack protection in one way.
-const NAMED_AT_MOST: usize = 3;
 
 pub(super) type Rows<'a> = [&'a RunView];
 
@@ -117,7 +114,7 @@ pub async fn run(
     let mut rows = fleet.ranked(now);
     rows.retain(|row| named.as_ref().is_none_or(|root| row.id() == root));
     let text = match form {
-        Form::Line => line(&fleet, &rows, named.as_ref(), now),
+        Form::Line => fleet.status_line(&rows, named.as_ref(), now) + "\n",
         Form::List => list::text(&fleet, &rows, now),
         Form::Json => whole_json(&fleet, &rows),
     };
@@ -143,72 +140,6 @@ pub(super) async fn look_at_home(sources: &Sources, session: Option<&str>, end: 
     let mut visit = timeout_at(end, looking).await.ok()?.ok()?;
     visit.read(end).await.ok()?;
     Some(visit)
-}
-
-/// Of the harness's text it holds only letters and digits of ids, since tmux would act on a `#` in it.
-fn line(fleet: &Fleet, rows: &Rows, named: Option<&SessionId>, now: Millis) -> String {
-    let (boards, down) = (|| fleet.0.iter().copied(), Vec::from_iter(fleet.down().map(|(name, _)| name.to_owned())));
-    let mut parts = Vec::from_iter((!down.is_empty()).then(|| counted_and_named(tr("UNREACHABLE"), &down)));
-    parts.extend(
-        (rows.iter().all(|row| row.condition.is_idle()) && down.len() < fleet.0.len()).then(|| tr("idle").to_owned()),
-    );
-    for alike in rows.chunk_by(|one, next| one.condition.name() == next.condition.name()) {
-        let condition = alike[0].condition;
-        let left =
-            alike.iter().filter_map(|row| Some(row.countdown()? - now - fleet.board_of(row.id()).clock_ahead)).min();
-        let left = left
-            .filter(|_| condition == Condition::Waiting)
-            .map(|left| format!(" {}", countdown(left)))
-            .unwrap_or_default();
-        // A status bar has little room, so runs that need nothing are counted only when one is asked about.
-        if condition <= Condition::Running || condition.is_queued() || (named.is_some() && condition != Condition::Idle)
-        {
-            parts.push(format!("{} {}{left}", alike.len(), condition.name()));
-        }
-    }
-    parts.extend(
-        boards().any(|board| matches!(board.view.plugin, Plugin::Away(_))).then(|| tr("daemon-away").to_owned()),
-    );
-    parts.extend(unprotected(rows));
-    let failed = boards().flat_map(|board| &board.view.lacks).filter_map(Lack::failed_subject);
-    let failed = Vec::from_iter(BTreeSet::from_iter(failed)).join(", ");
-    parts.extend((!failed.is_empty()).then(|| tr!("DRILL-FAILED-subjects", subjects = failed)));
-    parts.extend(
-        boards()
-            .filter(|board| !board.view.store_problems.is_empty())
-            .map(|board| board.view.is_journal_unwritten)
-            .max()
-            .map(|is_journal| if is_journal { tr("journal-not-written") } else { tr("record-problem") }.to_owned()),
-    );
-    parts.extend(boards().any(|board| !board.failing_channels().is_empty()).then(|| tr("wake-ups-failing").to_owned()));
-    match named.and_then(|root| fleet.board_of(root).rows.get(root)?.cost_words()) {
-        Some(cost) => parts.push(cost),
-        None if boards().all(|board| board.states().next().is_none() && board.view.day.cost == Default::default()) => {}
-        None => parts.push(fleet.day_cost()),
-    }
-    format!("dsh: {}\n", parts.join(" · "))
-}
-
-/// Like `2 UNGUARDED (3f2a1b9c 77d0e4aa)`.
-fn unprotected(rows: &Rows) -> Vec<String> {
-    let mut by_word = BTreeMap::<_, Vec<String>>::new();
-    for RunView { condition, listing, protection, .. } in rows {
-        if protection.needs_mention(*condition) {
-            // The line has said that the daemon is away, which leaves these runs unguarded.
-            let word =
-                if matches!(protection.state, State::DaemonAway(_)) { tr("UNGUARDED") } else { protection.mention() };
-            by_word
-                .entry(word)
-                .or_default()
-                .push(listing.id.short().replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
-        }
-    }
-    by_word.into_iter().map(|(word, ids)| counted_and_named(word, &ids)).collect()
-}
-
-fn counted_and_named(word: &str, names: &[String]) -> String {
-    let more = if names.len() > NAMED_AT_MOST { " …" } else { "" };
-    format!("{} {word} ({}{more})", names.len(), names[..names.len().min(NAMED_AT_MOST)].join(" "))
 }
 
 fn whole_json(fleet: &Fleet, rows: &Rows) -> String {

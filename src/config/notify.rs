@@ -25,7 +25,7 @@ const KEYS: [&str; 13] = [
     "ntfy",
     "webhook",
 ];
-const NTFY_KEYS: [&str; 3] = ["url", "token", "replies"];
+const NTFY_KEYS: [&str; 4] = ["url", "token", "replies", "text"];
 const WEBHOOK_KEYS: [&str; 3] = ["url", "headers", "format"];
 
 /// The keys read so far. A channel's may be spread over both files.
@@ -35,6 +35,7 @@ pub struct NotifyTable {
     topic: Option<Topic>,
     token: Option<Secret>,
     replies: Option<Topic>,
+    takes_text: bool,
     hook: Option<Secret>,
     headers: Vec<(String, Secret)>,
     format: Option<Format>,
@@ -79,11 +80,13 @@ impl NotifyTable {
     }
 
     pub fn finish(self) -> Result<NotifySettings, Problem> {
-        let Self { settings, topic, token, replies, hook, headers, format } = self;
+        let Self { settings, topic, token, replies, takes_text, hook, headers, format } = self;
         let has_chat_id =
             |url: &Secret| web_url(&url.0).is_some_and(|url| url.query_pairs().any(|(key, _)| key == "chat_id"));
         let lack = match (&topic, &hook) {
-            (None, _) if token.is_some() || replies.is_some() => "[notify.ntfy] has no url; add the server and topic",
+            (None, _) if token.is_some() || replies.is_some() || takes_text => {
+                "[notify.ntfy] has no url; add the server and topic"
+            }
             (Some(_), _) if topic == replies => {
                 "[notify.ntfy] has one topic for both url and replies; give replies another"
             }
@@ -94,7 +97,7 @@ impl NotifyTable {
             _ => {
                 let webhook = hook.map(|url| Webhook { url, headers, format: format.unwrap_or(Format::Json) });
                 return Ok(NotifySettings {
-                    ntfy: topic.map(|topic| Ntfy { topic, token, replies }),
+                    ntfy: topic.map(|topic| Ntfy { topic, token, replies, takes_text }),
                     webhook,
                     ..settings
                 });
@@ -111,6 +114,7 @@ impl NotifyTable {
             match names::find(&entry.key, NTFY_KEYS) {
                 Some("url") => self.topic = Some(topic(entry)?),
                 Some("replies") => self.replies = Some(topic(entry)?),
+                Some("text") => self.takes_text = entry.switch()?,
                 Some("token") => self.token = Some(header_value(entry)?).filter(|token| !token.0.is_empty()),
                 _ => return Err(unknown(entry, &NTFY_KEYS)),
             }

@@ -29,6 +29,7 @@ impl Sources {
             Change::NoNtfy if has_entry(&config, &NTFY) => vec![config, secrets],
             Change::NoNtfy => vec![secrets],
             Change::Detail(_) if has_entry(&secrets, &["notify", "detail"]) => vec![secrets],
+            Change::Text(_) if has_entry(&secrets, &["notify", "ntfy", "text"]) => vec![secrets],
             _ => vec![config],
         };
         paths.iter().try_for_each(|path| save(path, change).map_err(|problem| problem.in_file(path)))
@@ -60,7 +61,7 @@ fn save(path: &Path, change: &Change) -> Result<(), Problem> {
             (vec!["prices".into(), "models".into(), route.to_string()], rates.into())
         }
         Change::Detail(detail) => (vec!["notify".into()], vec![("detail", Some(detail.name().into()))]),
-        Change::Ntfy(Ntfy { topic, token, replies }) => {
+        Change::Ntfy(Ntfy { topic, token, replies, .. }) => {
             let values = [
                 ("url", Some(topic.url())),
                 ("replies", replies.as_ref().map(|topic| topic.url())),
@@ -68,9 +69,10 @@ fn save(path: &Path, change: &Change) -> Result<(), Problem> {
             ];
             (NTFY.map(String::from).into(), values.map(|(key, value)| (key, value.map(Value::from))).into())
         }
+        Change::Text(acts) => (NTFY.map(String::from).into(), vec![("text", Some((*acts).into()))]),
         // Giving `url` a value first makes the table, where there is none.
         Change::NoNtfy => {
-            let values = [("url", Some("".into())), ("url", None), ("replies", None), ("token", None)];
+            let values = [("url", Some("".into())), ("url", None), ("replies", None), ("token", None), ("text", None)];
             (NTFY.map(String::from).into(), values.into())
         }
     };

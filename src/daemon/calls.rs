@@ -13,12 +13,13 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::Sink;
 use crate::delivery::error::CallError;
-use crate::delivery::ntfy::{self, Reply};
+use crate::delivery::ntfy::{self, Heard, Inbox};
 use crate::delivery::parcel::{Call, Parcel};
+use crate::domain::SECOND;
 use crate::domain::notify::Ntfy;
 use crate::rpc::{client_builder, root_cause};
 use crate::supervisor::messages::Input;
-use crate::system::clock::duration;
+use crate::system::clock::{duration, now};
 
 /// Of an answer, of a command's standard error, and of one line of a subscription.
 const READ_LIMIT: usize = 16 * 1024;
@@ -56,20 +57,21 @@ fn words(error: reqwest::Error) -> CallError {
     CallError::Other(root_cause(&error.without_url()))
 }
 
-pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), CallError> {
+/// Returns the body of the answer.
+pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<String, CallError> {
     let limit = duration(parcel.time_limit());
     let make = async |call: Call| judged(&call, client.send(&call).await?).await;
     let calling = async |call, tap: Option<Call>| {
-        make(call).await?;
-        let Some(tap) = tap else { return Ok(()) };
+        let answer = make(call).await?;
+        let Some(tap) = tap else { return Ok(answer) };
         make(tap).await.map_err(|why| CallError::TapsRefused { why: why.into() })
     };
     let outcome = match parcel {
         Parcel::Run(words, line) => {
-            return run(&words, &line, limit).await.unwrap_or_else(|error| Err(CallError::other(error)));
+            return run(&words, &line, limit).await.map_err(CallError::other)?.map(|()| String::new());
         }
         Parcel::Find(program) => {
-            return which::which(program).map(drop).map_err(|_| CallError::NoProgram);
+            return which::which(program).map(|_| String::new()).map_err(|_| CallError::NoProgram);
         }
         Parcel::Call(call) => timeout(limit, calling(call, None)).await,
         Parcel::CallAndTap(call, tap) => timeout(limit, calling(call, Some(tap))).await,
@@ -77,14 +79,15 @@ pub(super) async fn deliver(client: &Client, parcel: Parcel) -> Result<(), CallE
     outcome.unwrap_or(Err(CallError::NoAnswer { seconds: limit.as_secs() }))
 }
 
-async fn judged(call: &Call, mut response: Response) -> Result<(), CallError> {
+async fn judged(call: &Call, mut response: Response) -> Result<String, CallError> {
     let mut body = Vec::new();
     while body.len() < READ_LIMIT
         && let Some(chunk) = response.chunk().await.map_err(words)?
     {
         body.extend_from_slice(&chunk);
     }
-    call.judge(response.status().as_u16(), &String::from_utf8_lossy(&body))
+    let body = String::from_utf8_lossy(&body).into_owned();
+    call.judge(response.status().as_u16(), &body).map(|()| body)
 }
 
 /// Its standard error is a file and not a pipe, so that it can outlive this process.
@@ -127,13 +130,18 @@ async fn run(words: &[String], line: &str, limit: Duration) -> std::io::Result<R
     }))
 }
 
-/// Passes on what is posted to the replies topic, for as long as its task lives.
+/// Passes on what is posted to the server's topics, for as long as its task lives.
 pub(super) async fn listen(client: Client, channel: String, server: Ntfy, sink: Sink) {
+    let to = |inbox| listen_to(&client, &server, (&channel, inbox, &sink));
+    tokio::join!(to(Inbox::Taps), to(Inbox::Text));
+}
+
+async fn listen_to(client: &Client, server: &Ntfy, (channel, inbox, sink): (&String, Inbox, &Sink)) {
     let (mut last, mut heard_at) = (None, Instant::now());
-    while let Some(call) = ntfy::subscription(&server, last.as_deref()) {
-        let why = subscribe(&client, &call, (&channel, &sink), &mut last, &mut heard_at).await.err();
+    while let Some(call) = ntfy::subscription(server, inbox, last.as_deref()) {
+        let why = subscribe(client, &call, (channel, inbox, sink), &mut last, &mut heard_at).await.err();
         if heard_at.elapsed() >= DEAF_FOR {
-            sink.tell(Input::Listening(channel.clone(), why));
+            sink.tell(Input::Listening(channel.clone(), inbox, why));
         }
         // Each try counts against the server's limit on requests.
         sleep((heard_at.elapsed() / 4).clamp(Duration::from_secs(1), Duration::from_secs(30))).await;
@@ -143,27 +151,31 @@ pub(super) async fn listen(client: Client, channel: String, server: Ntfy, sink: 
 async fn subscribe(
     client: &Client,
     call: &Call,
-    (channel, sink): (&String, &Sink),
+    (channel, inbox, sink): (&String, Inbox, &Sink),
     last: &mut Option<String>,
     heard_at: &mut Instant,
 ) -> Result<(), CallError> {
     let silent = |_| CallError::ServerSilent;
     let mut response = timeout(DEAF_FOR * 2, client.send(call)).await.map_err(silent)??;
     if !response.status().is_success() {
-        return timeout(DEAF_FOR, judged(call, response)).await.map_err(silent)?;
+        return timeout(DEAF_FOR, judged(call, response)).await.map_err(silent)?.map(drop);
     }
-    sink.tell(Input::Listening(channel.clone(), None));
-    let (mut unread, opened) = (Vec::new(), Instant::now());
+    sink.tell(Input::Listening(channel.clone(), inbox, None));
+    let (mut unread, opened, mut server_ahead) = (Vec::new(), Instant::now(), 0);
     let reading = async {
         while let Some(chunk) = timeout(SILENT_SUBSCRIPTION, response.chunk()).await.map_err(silent)?.map_err(words)? {
             for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
                 unread.extend(piece.iter().take(READ_LIMIT.saturating_sub(unread.len())));
-                // The server's other lines have no `message`.
-                if piece.ends_with(b"\n")
-                    && let Ok(reply) = serde_json::from_slice::<Reply>(&std::mem::take(&mut unread))
-                {
-                    *last = Some(reply.id.clone());
-                    sink.tell(Input::Tapped(channel.clone(), reply));
+                let line = piece.ends_with(b"\n").then(|| std::mem::take(&mut unread));
+                let Some(heard) = line.and_then(|line| serde_json::from_slice::<Heard>(&line).ok()) else { continue };
+                let time = heard.time.saturating_mul(SECOND);
+                match &*heard.event {
+                    "open" => server_ahead = time.saturating_sub(now()),
+                    "message" => {
+                        *last = Some(heard.id.clone());
+                        sink.tell(Input::Heard(channel.clone(), inbox, heard, time.saturating_sub(server_ahead)));
+                    }
+                    _ => {}
                 }
             }
         }

@@ -57,9 +57,9 @@ fn chat_id(url: &Secret) -> Option<String> {
 }
 
 /// It begins with our name, which serves as the keyword that a DingTalk or Feishu bot can ask for.
-fn fitted(Message { heading, text, .. }: &Message, limit: usize, escapes: &[(char, &str)]) -> String {
-    let mut fitted = String::new();
-    for c in format!("[dsh-watch] {heading}\n{text}").chars() {
+fn fitted(message: &Message, limit: usize, escapes: &[(char, &str)]) -> String {
+    let (mut fitted, [text, ..]) = (String::new(), message.versions());
+    for c in format!("[dsh-watch] {}\n{text}", message.heading).chars() {
         if fitted.len() >= limit {
             return fitted + "…";
         }

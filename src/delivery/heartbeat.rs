@@ -3,14 +3,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::allowance::is_public;
 use super::outbox::{Job, Outbox};
-use super::plan::has_daily_limit;
 use crate::domain::notify::{Channel, NotifySettings};
-use crate::domain::wakeup::{Urgency, hashed};
+use crate::domain::wakeup::hashed;
 use crate::domain::{MINUTE, Millis, SECOND};
 
 /// After this long with nothing at work, the alarm is withdrawn.
 const REST: Millis = 5 * MINUTE;
+const LONG_REST: Millis = 60 * MINUTE;
 /// Each new time is a write to the store.
 const BUSY_NOTED_EVERY: Millis = 10 * SECOND;
 /// ntfy schedules nothing sooner.
@@ -105,11 +106,13 @@ impl Outbox {
         }
         let alarm = heart.standing_alarm(now).cloned();
         let is_at_rest = !pulse.is_busy && now - heart.busy_at >= REST;
-        let may_withdraw = is_at_rest && self.pace.allows(channel, Urgency::Quiet, now);
-        if !keeps_alarm(channel, settings) || may_withdraw {
+        // Where messages are scarce, putting the alarm off costs less than to take it back and set it again.
+        let may_withdraw = is_at_rest && (!self.allowance.is_scarce(channel, now) || now - heart.busy_at >= LONG_REST);
+        // An alarm that can't be put off would ring for nothing.
+        if !keeps_alarm(channel, settings) || may_withdraw || self.allowance.is_down_to_reserve(channel, now) {
             return alarm.map(|alarm| Job::Withdraw(harness.clone(), alarm));
         }
-        let delay = match has_daily_limit(channel) {
+        let delay = match is_public(channel) {
             true => {
                 let standing = self.hearts.iter().filter(|(_, heart)| heart.standing_alarm(now).is_some());
                 let others = standing.filter(|(other, _)| *other != harness).count();

@@ -6,13 +6,16 @@ use super::sight::{hides_behind_white_space, without_gaps};
 use crate::domain::notify::Detail;
 use crate::domain::result::RunResult;
 use crate::domain::secret::{masked, masking_keeps_meaning};
-use crate::domain::text::safe;
+use crate::domain::text::{project_of, safe, shortened};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Sheet, Urgency, Wakeup};
 use crate::domain::{DAY, MINUTE, Millis};
 use crate::words::tr;
 
 /// The most of a text that is kept for sending. A channel may take less.
 const TEXT_BYTES: usize = 2_500;
+/// Each part of a heading is cut by itself, so that the sentence stays whole.
+const TITLE_COLUMNS: usize = 48;
+const NAME_COLUMNS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
@@ -22,6 +25,11 @@ pub struct Letter {
     /// What they read instead if `detail` is `brief` when the letter is sent.
     #[serde(default)]
     pub brief: String,
+    /// These two follow the text. See [`Sheet`].
+    #[serde(default)]
+    pub background: String,
+    #[serde(default)]
+    pub footing: String,
     pub matter: Option<Matter>,
     pub buttons: Vec<Button>,
     pub urgency: Urgency,
@@ -39,6 +47,8 @@ pub enum Purpose {
     Test,
     /// The same, but nothing reaches a person: it only shows that the channel would take a wake-up.
     Probe,
+    /// It answers what a person has typed. It gets one try, and goes by itself.
+    Receipt,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +70,8 @@ impl Letter {
             wakeup: Wakeup { title: masked(&wakeup.title).into(), text: masked(&wakeup.text).into(), ..wakeup.clone() },
             text,
             brief: masked(&sheet.brief).into(),
+            background: sheet.background.clone(),
+            footing: sheet.footing.clone(),
             matter: sheet.matter.clone(),
             buttons: buttons.map(button).collect(),
             urgency: sheet.urgency,
@@ -76,6 +88,11 @@ impl Letter {
         if detail == Detail::Brief {
             self.text = if self.brief.is_empty() { self.wakeup.kind.name().into() } else { self.brief.clone() };
             self.wakeup = without_harness_text(&self.wakeup, &self.text);
+            self.background.clear();
+            // The brief words of an ending have its cost already.
+            if self.wakeup.result.is_some() {
+                self.footing.clear();
+            }
             self.buttons.retain(|button| !button.deed.needs_text());
             // In a plan review, the harness has worded this button.
             let refusals = self.buttons.iter_mut().filter(|button| button.deed == Deed::Deny);
@@ -95,10 +112,18 @@ impl Letter {
         &self.wakeup.id
     }
 
-    /// Names the machine and the run.
+    /// Names the run, its project and the machine.
     pub fn heading(&self) -> String {
         match &self.wakeup {
-            Wakeup { session: Some(_), title, machine, .. } => tr!("title-on-machine", title, machine),
+            Wakeup { session: Some(_), title, machine, cwd, .. } => {
+                let (title, machine) = (shortened(title, TITLE_COLUMNS), shortened(machine, NAME_COLUMNS));
+                match cwd.as_deref().map(|cwd| masked(&project_of(cwd)).into_owned()).filter(|it| !it.is_empty()) {
+                    Some(project) => {
+                        tr!("title-in-project-on-machine", title, project = shortened(&project, NAME_COLUMNS), machine)
+                    }
+                    None => tr!("title-on-machine", title, machine),
+                }
+            }
             Wakeup { kind: Kind::Link | Kind::Disk, machine, .. } => tr!("harness-on-machine", machine),
             Wakeup { machine, .. } => tr!("dsh-watch-on-machine", machine),
         }

@@ -2,6 +2,7 @@
 //!
 //! Each channel has an [`outbox::Outbox`]. It says which [`outbox::Job`] is next, and the daemon makes the call.
 
+mod allowance;
 mod chat;
 pub mod error;
 mod heartbeat;

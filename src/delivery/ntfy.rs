@@ -1,4 +1,7 @@
-//! The calls to an ntfy server. Replacing, clearing and withdrawing a message need its release 2.16 or later.
+//! The calls to an ntfy server. Replacing a message needs its release 2.16 or later.
+//!
+//! Nothing is ever cleared or deleted, since the iOS app rings for such an event, with no text. A message of the lowest
+//! priority takes the old one's place instead, which neither app makes a sound for.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,39 +10,61 @@ use super::heartbeat::Alarm;
 use super::letter::{Button, Letter, cut_short};
 use super::parcel::{Call, Message, Success};
 use super::push::arrives_whole;
-use crate::domain::SECOND;
 use crate::domain::notify::{Ntfy, Topic};
 use crate::domain::secret::Secret;
 use crate::domain::text::span;
-use crate::domain::wakeup::{Matter, Urgency, hashed};
+use crate::domain::wakeup::{Urgency, hashed};
+use crate::domain::{MINUTE, Millis, SECOND};
 use crate::words::tr;
 
-const HEADING_BYTES: usize = 250;
 const LOUDEST: u8 = 5;
+const SILENT: u8 = 1;
+/// What a person has typed acts only within this time.
+pub const TYPED_FRESH_FOR: Millis = 10 * MINUTE;
 
-/// A message on the replies topic.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Reply {
-    pub id: String,
-    /// A button's code, or anything else that somebody has posted.
-    pub message: String,
+/// A topic that is listened to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Inbox {
+    /// The replies topic, to which buttons post.
+    Taps,
+    /// The topic of the wake-ups, into which a person types.
+    Text,
 }
 
-pub(super) fn publish(server: &Ntfy, Message { heading, text, urgency }: &Message, letters: &[&Letter]) -> Call {
-    let priority = match urgency {
+/// A line of a subscription.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Heard {
+    pub id: String,
+    pub event: String,
+    /// In seconds, on the server's clock.
+    pub time: i64,
+    /// A button's code, or anything else that somebody has posted.
+    pub message: String,
+    pub title: String,
+    pub sequence_id: String,
+    pub attachment: Option<Value>,
+}
+
+impl Heard {
+    /// Each message of ours has a title and a sequence id, and those of other programs mostly have a title. The text of
+    /// one with a file is the server's.
+    pub fn is_typed(&self) -> bool {
+        let has_own_sequence = !self.sequence_id.is_empty() && self.sequence_id != self.id;
+        self.event == "message" && self.title.is_empty() && !has_own_sequence && self.attachment.is_none()
+    }
+}
+
+pub(super) fn publish(server: &Ntfy, sent: &Message, letters: &[&Letter]) -> Call {
+    let priority = match sent.urgency {
         Urgency::Quiet => 2,
         Urgency::Trouble => 4,
         Urgency::Urgent => LOUDEST,
     };
-    // A reminder takes the place of the first notification, and so does a try whose answer was lost.
-    let (matter, buttons) =
-        if let [only] = letters { (only.matter.as_ref(), &only.buttons[..]) } else { (None, &[][..]) };
-    let id = matter.map_or_else(|| letters[0].id().clone(), sequence_id);
-    let title = &heading[..heading.floor_char_boundary(HEADING_BYTES)];
+    let (id, buttons) =
+        if let [only] = letters { (sequence_id(only), &only.buttons[..]) } else { (letters[0].id().clone(), &[][..]) };
     let message = |text: &str, can_agree: bool| {
-        let topic = &server.topic.name.0;
-        let mut message =
-            json!({"topic": topic, "title": title, "message": text, "priority": priority, "sequence_id": id});
+        let mut message = message(server, &id, &sent.heading, text, priority);
         let buttons: Vec<_> = buttons.iter().filter(|button| can_agree || !button.deed.needs_text()).collect();
         if let Some(replies) = server.replies.as_ref().filter(|_| !buttons.is_empty()) {
             // The phone is not to clear it by itself: it goes when the tap has really acted.
@@ -48,33 +73,37 @@ pub(super) fn publish(server: &Ntfy, Message { heading, text, urgency }: &Messag
         }
         message
     };
-    let whole = message(text, true);
-    if arrives_whole(&whole) {
+    if let Some(whole) = sent.versions().iter().map(|text| message(text, true)).find(arrives_whole) {
         return posting(server, whole);
     }
     // We cut it before the server does, so that it says so, and can't be agreed to.
-    let cut = |bytes: usize| message(&cut_short(text, bytes), false);
-    let too_many = Vec::from_iter(0..text.len()).partition_point(|bytes| arrives_whole(&cut(*bytes)));
+    let cut = |bytes: usize| message(format!("{}\n{}", cut_short(&sent.text, bytes), sent.footing).trim_end(), false);
+    let too_many = Vec::from_iter(0..sent.text.len()).partition_point(|bytes| arrives_whole(&cut(*bytes)));
     posting(server, cut(too_many.saturating_sub(1)))
 }
 
-pub(super) fn clear(server: &Ntfy, matter: &Matter) -> Call {
-    calling(server, "PUT", format!("{}/{}/clear", server.topic.url(), sequence_id(matter)))
+/// Takes the place of the letter's notification, and so takes its buttons away.
+pub(super) fn settle(server: &Ntfy, letter: &Letter) -> Call {
+    posting(server, message(server, &sequence_id(letter), &letter.heading(), tr("this-is-settled"), SILENT))
 }
 
 pub(super) fn schedule(server: &Ntfy, Alarm { id, delay }: &Alarm, machine: &str) -> Call {
-    let text = tr!("no-sign-of-life-for-up", span = span(*delay));
-    let (title, delay) =
-        (tr!("dsh-watch-on-machine-is-silent", machine), format!("{}s", (delay + SECOND - 1) / SECOND));
-    let topic = &server.topic.name.0;
-    posting(
-        server,
-        json!({"topic": topic, "title": title, "message": text, "priority": LOUDEST, "sequence_id": id, "delay": delay}),
-    )
+    let (title, text) =
+        (tr!("dsh-watch-on-machine-is-silent", machine), tr!("no-sign-of-life-for-up", span = span(*delay)));
+    let mut alarm = message(server, id, &title, &text, LOUDEST);
+    alarm["delay"] = format!("{}s", (delay + SECOND - 1) / SECOND).into();
+    posting(server, alarm)
 }
 
-pub(super) fn withdraw(server: &Ntfy, alarm: &Alarm) -> Call {
-    calling(server, "DELETE", format!("{}/{}", server.topic.url(), alarm.id))
+/// With `lacks_messages`, work may go on, and the alarm goes because it could not be put off much longer.
+pub(super) fn withdraw(server: &Ntfy, alarm: &Alarm, machine: &str, lacks_messages: bool) -> Call {
+    let text = if lacks_messages { tr("alarm-is-off-for-lack-of-messages") } else { tr("alarm-is-off") };
+    posting(server, message(server, &alarm.id, &tr!("dsh-watch-on-machine", machine), text, SILENT))
+}
+
+/// Its answer tells how many messages the server still takes today from this address or account.
+pub(super) fn account(server: &Ntfy) -> Call {
+    calling(server, "GET", format!("{}/v1/account", server.topic.server))
 }
 
 /// The server checks the right to publish before it finds that there is no such priority.
@@ -84,19 +113,28 @@ pub(super) fn probe(server: &Ntfy) -> Call {
 
 /// The same without the token, as a phone posts.
 pub(super) fn probe_replies(replies: &Topic) -> Call {
-    probe(&Ntfy { topic: replies.clone(), token: None, replies: None })
+    probe(&Ntfy { topic: replies.clone(), token: None, replies: None, takes_text: false })
 }
 
-/// A stream of JSON lines. Without `after` it begins with all that the server has kept, so no tap is missed.
-pub fn subscription(server: &Ntfy, after: Option<&str>) -> Option<Call> {
-    let replies = server.replies.as_ref()?;
-    let since: String = url::form_urlencoded::byte_serialize(after.unwrap_or("all").as_bytes()).collect();
-    let url = format!("{}/json?since={since}", replies.url());
-    Some(if replies.server == server.topic.server { calling(server, "GET", url) } else { Call::new("GET", url) })
+/// A stream of JSON lines. Without `after` it begins with all that the server has kept and that can still act.
+pub fn subscription(server: &Ntfy, inbox: Inbox, after: Option<&str>) -> Option<Call> {
+    let (topic, start) = match inbox {
+        Inbox::Taps => (server.replies.as_ref()?, "all".to_owned()),
+        Inbox::Text => (server.takes_text.then_some(&server.topic)?, format!("{}s", TYPED_FRESH_FOR / SECOND)),
+    };
+    let since: String = url::form_urlencoded::byte_serialize(after.unwrap_or(&start).as_bytes()).collect();
+    let url = format!("{}/json?since={since}", topic.url());
+    Some(if topic.server == server.topic.server { calling(server, "GET", url) } else { Call::new("GET", url) })
 }
 
-fn sequence_id(matter: &Matter) -> String {
-    hashed(&json!(matter).to_string())
+/// A try whose answer was lost takes the place of the one before. A reminder doesn't, since Android would not ring.
+pub(super) fn sequence_id(letter: &Letter) -> String {
+    let matter = letter.matter.as_ref().filter(|_| !letter.wakeup.reminder);
+    matter.map_or_else(|| letter.id().clone(), |matter| hashed(&json!(matter).to_string()))
+}
+
+fn message(server: &Ntfy, id: &str, title: &str, text: &str, priority: u8) -> Value {
+    json!({"topic": server.topic.name.0, "title": title, "message": text, "priority": priority, "sequence_id": id})
 }
 
 fn posting(server: &Ntfy, message: Value) -> Call {

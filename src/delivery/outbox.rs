@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::allowance::Allowance;
 use super::error::CallError;
 use super::heartbeat::{Alarm, Heart};
 use super::letter::{Button, Letter, Purpose};
+use super::ntfy::sequence_id;
 use super::plan::Pace;
 use crate::domain::wakeup::{Matter, Urgency};
 use crate::domain::{DAY, Millis};
@@ -22,8 +24,10 @@ const OPEN_KEPT: Millis = 14 * DAY;
 pub enum Job {
     /// These letters, by id. Several become one summary.
     Send(Vec<String>),
-    /// Take the notification of this settled matter off the phone.
+    /// Make the oldest notification of this matter say that it is settled.
     Clear(Matter),
+    /// Ask how many messages are left today.
+    Count,
     /// Put off the alarm of this harness, or ping its monitor.
     Beat(String, Alarm),
     Withdraw(String, Alarm),
@@ -36,7 +40,7 @@ pub struct Item {
     pub tries: u32,
     /// Of the last try that has ended.
     pub outcome: Option<Result<(), CallError>>,
-    /// It is a notification of its own, which has not been cleared.
+    /// It is a notification of its own, which still asks for something.
     pub is_shown: bool,
     pub is_closed: bool,
     /// The server's id of the tap that used its buttons up.
@@ -81,6 +85,7 @@ pub struct Outbox {
     pub attempts_made: u64,
     /// Of the last try, if that failed.
     pub failure: Option<Failure>,
+    pub allowance: Allowance,
     pub(super) pace: Pace,
     pub(super) hearts: BTreeMap<String, Heart>,
 }
@@ -88,6 +93,10 @@ pub struct Outbox {
 impl Outbox {
     pub fn item(&self, id: &str) -> Option<&Item> {
         self.items.iter().rfind(|item| item.letter.id() == id)
+    }
+
+    pub(super) fn shown_of(&self, matter: &Matter) -> Option<&Item> {
+        self.items.iter().find(|item| item.is_shown && item.letter.matter.as_ref() == Some(matter))
     }
 
     /// The button that has this code, and its item.
@@ -103,6 +112,7 @@ impl Outbox {
         stored.hearts.values_mut().for_each(|heart| heart.is_in_doubt = true);
         if self.attempts_made == 0 {
             (self.attempts_made, self.failure, self.pace) = (stored.attempts_made, stored.failure, stored.pace);
+            self.allowance = stored.allowance;
         }
         stored.hearts.into_iter().for_each(|(harness, heart)| _ = self.hearts.entry(harness).or_insert(heart));
     }
@@ -159,13 +169,19 @@ impl Outbox {
         if let Job::Beat(harness, alarm) | Job::Withdraw(harness, alarm) = job {
             self.hearts.entry(harness.clone()).or_default().note_call(alarm, now);
         }
-        self.attempts_made += 1;
+        self.attempts_made += u64::from(*job != Job::Count);
         self.change(|letter| job.sends(letter), |item| item.tries += 1);
         self.under_way.push(job.clone());
     }
 
-    pub fn finish(&mut self, job: &Job, outcome: Result<(), CallError>, time: Millis) {
+    /// `answer` is the body of the server's answer.
+    pub fn finish(&mut self, job: &Job, answer: Result<String, CallError>, time: Millis) {
         self.under_way.retain(|other| other != job);
+        // A server that doesn't tell its count may take messages all the same.
+        if *job == Job::Count {
+            return self.allowance.on_answer(&answer.unwrap_or_default(), time);
+        }
+        let outcome = answer.map(drop);
         if let Job::Beat(harness, _) | Job::Withdraw(harness, _) = job {
             self.hearts.get_mut(harness).into_iter().for_each(|heart| heart.unanswered_since = None);
         }
@@ -175,7 +191,7 @@ impl Outbox {
             |letter| job.sends(letter),
             |item| {
                 is_probe = item.letter.purpose == Purpose::Probe;
-                is_news = item.letter.urgency != Urgency::Urgent;
+                is_news = item.letter.urgency != Urgency::Urgent && item.letter.purpose == Purpose::Wakeup;
                 item.is_shown |= is_single && outcome.is_ok();
                 item.outcome = Some(outcome.clone());
             },
@@ -185,24 +201,23 @@ impl Outbox {
         }
         let since = self.failure.take().map_or(time, |earlier| earlier.since);
         if let Err(why) = outcome {
+            self.allowance.doubt();
             return self.failure = Some(Failure { since, last: time, why });
         }
+        self.allowance.count_message(is_news, time);
         match job {
             Job::Send(_) if is_news => self.pace.count_news(time),
-            Job::Send(_) => {}
+            Job::Send(_) | Job::Count => {}
             Job::Clear(matter) => {
-                self.change(|letter| letter.matter.as_ref() == Some(matter), |item| item.is_shown = false);
-                self.pace.count_clearing(matter, time);
+                let replaced = self.shown_of(matter).map(|item| sequence_id(&item.letter));
+                self.change(|letter| Some(sequence_id(letter)) == replaced, |item| item.is_shown = false);
             }
             Job::Beat(harness, alarm) => {
                 self.hearts.retain(|_, heart| time - heart.busy_at.max(heart.beat_at) < SETTLED_KEPT);
                 let heart = self.hearts.entry(harness.clone()).or_default();
                 (heart.beat_at, heart.alarm, heart.is_in_doubt) = (time, Some(alarm.clone()), false);
             }
-            Job::Withdraw(harness, _) => {
-                self.hearts.remove(harness);
-                self.pace.count_withdrawal(time);
-            }
+            Job::Withdraw(harness, _) => _ = self.hearts.remove(harness),
         }
     }
 

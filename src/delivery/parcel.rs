@@ -53,6 +53,8 @@ pub enum Success {
     /// The call is wrong on purpose, and must be refused for that and for nothing else.
     Status400,
     AnyAnswer,
+    /// A monitor may answer with status 200 that it doesn't know the URL, as Healthchecks does.
+    KnownPing,
 }
 
 impl Call {
@@ -69,6 +71,7 @@ impl Call {
             Success::Member(name) => is_2xx && [Value::Null, json!(0), json!(true)].contains(&answer[name]),
             Success::Status400 => is_2xx || status == 400,
             Success::AnyAnswer => true,
+            Success::KnownPing => is_2xx && !body.to_lowercase().contains("not found") && answer["ok"] != false,
         };
         let said = ["error", "errmsg", "description", "msg", "message"].iter().find_map(|name| answer[name].as_str());
         if has_worked { Ok(()) } else { Err(CallError::Other(format!("HTTP {status} {}", said.unwrap_or(body)))) }
@@ -79,6 +82,9 @@ impl Call {
 pub(super) struct Message {
     pub heading: String,
     pub text: String,
+    /// What follows the text, where there is room for it.
+    pub background: String,
+    pub footing: String,
     pub urgency: Urgency,
 }
 
@@ -88,7 +94,9 @@ impl Message {
         if letters.len() == 1 {
             let late =
                 (now - first.posted >= MINUTE).then(|| tr!("this-is-from-span-ago", span = span(now - first.posted)));
-            return Self { heading: first.heading(), text: first.text.clone() + &late.unwrap_or_default(), urgency };
+            let (text, background, footing) =
+                (first.text.clone() + &late.unwrap_or_default(), first.background.clone(), first.footing.clone());
+            return Self { heading: first.heading(), text, background, footing, urgency };
         }
         let mut counts = BTreeMap::<_, usize>::new();
         for Letter { wakeup, .. } in letters {
@@ -106,7 +114,17 @@ impl Message {
         let more = (more > 0).then(|| tr!("and-more-list-shows-all", more));
         let lines = [counts.join(", ")].into_iter().chain(gravest.iter().take(LINES_IN_SUMMARY).map(line)).chain(more);
         let heading = tr!("count-wake-ups-on-machine", count = letters.len(), machine = first.wakeup.machine);
-        Self { heading, text: lines.collect::<Vec<_>>().join("\n"), urgency }
+        let (background, footing) = Default::default();
+        Self { heading, text: lines.collect::<Vec<_>>().join("\n"), background, footing, urgency }
+    }
+
+    /// Its whole text, and then that with less and less of what follows it.
+    pub fn versions(&self) -> [String; 3] {
+        let with = |more: &[&String]| {
+            let more = Vec::from_iter(more.iter().filter(|part| !part.is_empty()).map(|part| part.as_str()));
+            if more.is_empty() { self.text.clone() } else { format!("{}\n\n{}", self.text, more.join("\n")) }
+        };
+        [with(&[&self.background, &self.footing]), with(&[&self.footing]), with(&[])]
     }
 }
 
@@ -120,14 +138,23 @@ impl Outbox {
                 let letters = ids.iter().map(letter).collect::<Option<Vec<_>>>()?;
                 return of_letters(channel, &Vec::from_iter(&letters), now);
             }
-            (Job::Clear(matter), Channel::Ntfy(server)) => ntfy::clear(server, matter),
+            (Job::Clear(matter), Channel::Ntfy(server)) => {
+                ntfy::settle(server, &self.shown_of(matter)?.letter.clone().with_detail(detail))
+            }
+            (Job::Count, Channel::Ntfy(server)) => ntfy::account(server),
             (Job::Beat(_, alarm), Channel::Ntfy(server)) => ntfy::schedule(server, alarm, machine),
-            (Job::Withdraw(_, alarm), Channel::Ntfy(server)) => ntfy::withdraw(server, alarm),
-            (Job::Beat(..), Channel::Monitor(url)) => Call::new("GET", url.0.clone()),
+            (Job::Withdraw(_, alarm), Channel::Ntfy(server)) => {
+                ntfy::withdraw(server, alarm, machine, self.allowance.is_down_to_reserve(channel, now))
+            }
+            (Job::Beat(..), Channel::Monitor(url)) => ping(url),
             _ => return None,
         };
         Some(Parcel::Call(call))
     }
+}
+
+fn ping(monitor: &Secret) -> Call {
+    Call { success: Success::KnownPing, ..Call::new("GET", monitor.0.clone()) }
 }
 
 fn of_letters(channel: &Channel, letters: &[&Letter], now: Millis) -> Option<Parcel> {
@@ -142,7 +169,7 @@ fn of_letters(channel: &Channel, letters: &[&Letter], now: Millis) -> Option<Par
                 Purpose::Probe => ntfy::probe(server),
                 _ => ntfy::publish(server, &Message::of(letters, now), letters),
             };
-            match server.replies.as_ref().filter(|_| purpose != Purpose::Wakeup) {
+            match server.replies.as_ref().filter(|_| matches!(purpose, Purpose::Test | Purpose::Probe)) {
                 Some(replies) => return Some(Parcel::CallAndTap(call, ntfy::probe_replies(replies))),
                 None => call,
             }
@@ -151,7 +178,7 @@ fn of_letters(channel: &Channel, letters: &[&Letter], now: Millis) -> Option<Par
         (Channel::Webhook(Webhook { url, .. }) | Channel::Monitor(url), Purpose::Probe) => {
             Call { success: Success::AnyAnswer, ..Call::new("HEAD", web_url(&url.0)?.origin().ascii_serialization()) }
         }
-        (Channel::Monitor(url), _) => Call::new("GET", url.0.clone()),
+        (Channel::Monitor(url), _) => ping(url),
         (Channel::Webhook(Webhook { url, headers, format }), _) => {
             let (json, success) = match format {
                 Format::Json => (line(), Success::Status2xx),

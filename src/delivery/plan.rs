@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::letter::Purpose;
 use super::outbox::{Item, Job, Outbox};
-use crate::domain::notify::{Channel, Topic};
-use crate::domain::wakeup::{Matter, Urgency, What};
+use crate::domain::notify::Channel;
+use crate::domain::wakeup::Urgency;
 use crate::domain::{MINUTE, Millis, SECOND};
 
 /// A slow command holds up no other wake-up. A server gets one call at a time, which keeps their order.
@@ -15,10 +15,6 @@ const LONGEST_PAUSE: Millis = 5 * MINUTE;
 const TRIES_IN_TURN: u32 = 3;
 /// News is slower than ntfy's one call in 5 s and DingTalk's 20 a minute, which leaves room for what is urgent.
 const NEWS: Bucket = Bucket { size: 5, refill: 15 * SECOND };
-/// ntfy.sh takes 250 messages a day. This allows 50 and the heartbeat 73, so half is left for holds and requests.
-const DAILY: Bucket = Bucket { size: 20, refill: 48 * MINUTE };
-/// The part of that which quiet news leaves for trouble.
-const KEPT_FOR_TROUBLE: i64 = 8;
 
 /// A token bucket, whose state is the time at which it is full again.
 struct Bucket {
@@ -37,21 +33,20 @@ impl Bucket {
         (self.size * self.refill - self.lack(full_at, now)) / self.refill
     }
 
-    fn take(&self, full_at: &mut Millis, count: i64, now: Millis) {
-        *full_at = now + self.lack(*full_at, now).min(self.size * self.refill) + count * self.refill;
+    fn take(&self, full_at: &mut Millis, now: Millis) {
+        *full_at = now + self.lack(*full_at, now).min(self.size * self.refill) + self.refill;
     }
 }
 
-/// How much routine traffic a channel has had.
+/// How much news a channel has had of late.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pace {
     news: Millis,
-    daily: Millis,
 }
 
 impl Pace {
     pub fn clock_was_set(&mut self, by: Millis) {
-        (self.news, self.daily) = (self.news + by, self.daily + by);
+        self.news += by;
     }
 
     pub fn shorten_to_longest_wait(&mut self, now: Millis) {
@@ -59,31 +54,8 @@ impl Pace {
     }
 
     pub fn count_news(&mut self, now: Millis) {
-        NEWS.take(&mut self.news, 1, now);
-        DAILY.take(&mut self.daily, 1, now);
+        NEWS.take(&mut self.news, now);
     }
-
-    pub fn count_clearing(&mut self, matter: &Matter, now: Millis) {
-        DAILY.take(&mut self.daily, is_news(matter).into(), now);
-    }
-
-    /// The alarm has to be set again after it.
-    pub fn count_withdrawal(&mut self, now: Millis) {
-        DAILY.take(&mut self.daily, 2, now);
-    }
-
-    pub fn allows(&self, channel: &Channel, urgency: Urgency, now: Millis) -> bool {
-        let kept = if urgency == Urgency::Quiet { KEPT_FOR_TROUBLE } else { 0 };
-        !has_daily_limit(channel) || DAILY.left(self.daily, now) > kept
-    }
-}
-
-pub fn has_daily_limit(channel: &Channel) -> bool {
-    matches!(channel, Channel::Ntfy(ntfy) if ntfy.topic.server.ends_with(Topic::PUBLIC_SERVER.trim_start_matches("https:")))
-}
-
-fn is_news(matter: &Matter) -> bool {
-    matches!(matter.what, What::Ending(_))
 }
 
 impl Outbox {
@@ -114,34 +86,36 @@ impl Outbox {
         let is_taken = |item: &Item| under_way.iter().any(|job| job.sends(&item.letter));
         let ready =
             self.owed(channel, now).filter(|item| !is_taken(item) && (may_retry || (may_try && item.tries == 0)));
-        let goes_alone = |item: &&Item| item.letter.urgency == Urgency::Urgent || channel.is_for_programs();
-        let (single, news): (Vec<_>, Vec<_>) = ready.partition(goes_alone);
+        let is_receipt = |item: &Item| item.letter.purpose == Purpose::Receipt;
+        let goes_alone =
+            |item: &&Item| item.letter.urgency == Urgency::Urgent || is_receipt(item) || channel.is_for_programs();
+        let (mut single, news): (Vec<_>, Vec<_>) = ready.partition(goes_alone);
+        let (allowance, room) = (&self.allowance, NEWS.left(self.pace.news, now));
+        single.retain(|item| !is_receipt(item) || allowance.allows_follow_up(channel, now));
+        let settling = self.items.iter().find(|item| item.is_shown && item.is_closed).filter(|_| may_retry);
+        let settling =
+            settling.and_then(|item| item.letter.matter.clone()).filter(|_| matches!(channel, Channel::Ntfy(_)));
+        let beat = beat.filter(|_| may_retry);
 
+        // What is urgent never waits for the count, and a withdrawal may be the last call of a daemon.
+        let has_routine = (room > 0 && !news.is_empty()) || settling.is_some() || matches!(beat, Some(Job::Beat(..)));
+        if single.is_empty() && has_routine && allowance.is_due_to_be_asked(channel, now) {
+            return Some(Job::Count);
+        }
         let send = |items: &[&Item]| {
-            let is_test = items[0].letter.purpose != Purpose::Wakeup;
+            let is_test = matches!(items[0].letter.purpose, Purpose::Test | Purpose::Probe);
             let failed_rounds = items.iter().map(|item| item.tries / TRIES_IN_TURN).min().unwrap_or(0);
             ((!is_test, failed_rounds), Job::Send(items.iter().map(|item| item.letter.id().clone()).collect()))
         };
-        let room = NEWS.left(self.pace.news, now);
-        let has_room = room > 0 && news.iter().any(|item| self.pace.allows(channel, item.letter.urgency, now));
-        let is_much = news.len() as i64 > room.min(3) || !self.pace.allows(channel, Urgency::Quiet, now);
+        let has_room = room > 0 && news.iter().any(|item| allowance.allows_news(channel, item.letter.urgency, now));
+        let is_much = news.len() as i64 > room.min(3) || allowance.is_scarce(channel, now);
         let news = has_room.then(|| send(if is_much { &news } else { &news[..1] }));
         let letters = single.chunks(1).map(send).chain(news).min_by_key(|(order, _)| *order);
-        let chore = beat.or_else(|| self.clearing(channel, now)).filter(|_| may_retry);
+        let chore = beat.or(settling.filter(|_| allowance.allows_follow_up(channel, now)).map(Job::Clear));
         // A letter that can never be delivered must not let the alarm ring. It has every other turn.
         let is_chores_turn =
             letters.as_ref().is_some_and(|((_, failed), _)| *failed > 0) && self.attempts_made.is_multiple_of(2);
         let letters = letters.map(|(_, job)| job);
         if is_chores_turn { chore.or(letters) } else { letters.or(chore) }
-    }
-
-    fn clearing(&self, channel: &Channel, now: Millis) -> Option<Job> {
-        let settled =
-            self.items.iter().filter(|item| item.is_shown && item.is_closed && matches!(channel, Channel::Ntfy(_)));
-        let mut matters = settled.filter_map(|item| item.letter.matter.as_ref());
-        matters
-            .find(|matter| !is_news(matter) || self.pace.allows(channel, Urgency::Quiet, now))
-            .cloned()
-            .map(Job::Clear)
     }
 }

@@ -91,6 +91,8 @@ pub struct Ntfy {
     pub token: Option<Secret>,
     /// Where buttons post to.
     pub replies: Option<Topic>,
+    /// What a person types into `topic` answers or steers a run.
+    pub takes_text: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -189,6 +191,10 @@ impl Channel {
         if let Self::Ntfy(ntfy) = self { ntfy.replies.as_ref() } else { None }
     }
 
+    pub fn takes_text(&self) -> bool {
+        matches!(self, Self::Ntfy(ntfy) if ntfy.takes_text)
+    }
+
     /// Takes this channel's secrets, and any others, out of what a server or a command has said, since both like to repeat them.
     pub fn redact(&self, text: &str) -> String {
         let parts_of = |url: &str| {
@@ -205,7 +211,7 @@ impl Channel {
             Self::Command(words) => {
                 words.iter().flat_map(|word| word.split([' ', '"', '\''])).filter_map(parts_of).flatten().collect()
             }
-            Self::Ntfy(Ntfy { topic, token, replies }) => {
+            Self::Ntfy(Ntfy { topic, token, replies, .. }) => {
                 let names =
                     [topic].into_iter().chain(replies).map(|topic| &topic.name).filter(|name| name.0.len() >= 4);
                 names.chain(token).map(|secret| secret.0.clone()).collect()

@@ -181,6 +181,13 @@ pub struct Answer {
     pub custom: Option<String>,
 }
 
+impl Answer {
+    /// Options in brackets and free text in quotes, so that a person sees how it was read.
+    pub fn words(&self) -> String {
+        self.custom.as_ref().map_or_else(|| format!("[{}]", self.selected.join(", ")), |text| format!("\"{text}\""))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Settlement {
     Answers(Vec<Answer>),

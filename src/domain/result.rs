@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::changes::{AlertKind, Brief};
 use super::check::Check;
 use super::event::Todo;
-use super::text::one_line;
+use super::secret::masked;
+use super::text::{one_line, unmarked};
 use crate::words::tr;
 
 /// The worst first.
@@ -116,6 +117,6 @@ impl RunResult {
         if self.kind != ResultKind::Done || self.last_message.is_empty() {
             return self.reason.clone();
         }
-        [&self.notes[..], &[one_line(&self.last_message, 200)]].concat().join("; ")
+        [&self.notes[..], &[unmarked(&masked(&self.last_message), 200)]].concat().join("; ")
     }
 }

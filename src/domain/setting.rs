@@ -12,6 +12,8 @@ pub enum Change {
     Free(Route),
     /// Of `[notify]`, in the file whose value counts.
     Detail(Detail),
+    /// Whether what is typed into the ntfy topic acts.
+    Text(bool),
     /// It goes to `secrets.toml`.
     Ntfy(Ntfy),
     /// Takes the keys of `[notify.ntfy]` out of both files. The table stays in `secrets.toml`, empty, to keep the choice.

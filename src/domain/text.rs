@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
 
 use super::secret::{self, masked};
 use super::{HOUR, MINUTE, Millis, SECOND};
@@ -70,6 +73,48 @@ pub fn one_line(text: &str, limit: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// As [`one_line`], within `columns`, and cut after a whole word where the text has words.
+pub fn shortened(text: &str, columns: usize) -> String {
+    let line = one_line(text, 4 * columns);
+    if line.width() <= columns {
+        return line;
+    }
+    let mut used = 0;
+    let past = line.grapheme_indices(true).find(|(_, grapheme)| {
+        used += grapheme.width();
+        used >= columns
+    });
+    let end = past.map_or(line.len(), |(at, _)| at);
+    let word_end = line[..line.ceil_char_boundary(end + 1)].rfind(' ').filter(|at| *at > end / 2);
+    format!("{}…", line[..word_end.unwrap_or(end)].trim_end_matches([' ', ',', ':', ';']))
+}
+
+/// A model's Markdown as one line without its marks, of `limit` characters at most.
+pub fn unmarked(markdown: &str, limit: usize) -> String {
+    let mut plain = String::new();
+    for (event, source) in
+        Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).into_offset_iter()
+    {
+        // Underscores are more often part of a name, such as `__init__.py`.
+        let is_underscored = markdown[source].starts_with('_');
+        match event {
+            Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => plain += &text,
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_underscored => plain += "__",
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_underscored => plain += "_",
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image) => {}
+            Event::End(TagEnd::Heading(_)) if !plain.ends_with([':', '.', '!', '?']) => plain += ": ",
+            Event::Start(Tag::Item) | Event::End(_) | Event::SoftBreak | Event::HardBreak => plain.push(' '),
+            _ => {}
+        }
+    }
+    one_line(&Vec::from_iter(plain.split_whitespace()).join(" "), limit)
+}
+
+/// The last name in a run's folder.
+pub fn project_of(folder: &str) -> String {
+    one_line(folder.rsplit('/').find(|name| !name.is_empty()).unwrap_or(folder), 80)
 }
 
 pub fn capitalized(text: &str) -> String {

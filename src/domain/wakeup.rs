@@ -96,6 +96,14 @@ pub struct Sheet {
     pub matter: Option<Matter>,
     pub buttons: Vec<(String, Deed)>,
     pub urgency: Urgency,
+    /// What the agent said and did last. It is left out where it would cost `full` its place.
+    #[serde(default)]
+    pub background: String,
+    /// The run's id and its cost, in our own words.
+    #[serde(default)]
+    pub footing: String,
+    #[serde(default)]
+    pub is_question: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -24,6 +24,8 @@ pub struct Task {
     /// One safe line.
     pub asked: String,
     pub last_message: String,
+    /// The newest call that has ended since that message, as its tool and its subject.
+    pub last_call: Option<(String, String)>,
     pub todos: Vec<Todo>,
     /// The id of the goal that was set, taken up or worked on in it.
     pub goal: Option<String>,
@@ -64,6 +66,12 @@ impl Task {
             (Body::Outcome(outcome), Some(answered)) => {
                 self.checks.add(answered, outcome);
                 self.consent.on_result(answered, outcome);
+                if !answered.call.asks_person() {
+                    let (tool, subject) = self.last_call.get_or_insert_default();
+                    tool.clone_from(&answered.call.tool);
+                    let whole = &answered.call.subject;
+                    whole[..whole.floor_char_boundary(MESSAGE_KEPT)].clone_into(subject);
+                }
             }
             (Body::ApprovalAsked { call_id }, _) if is_root => self.consent.on_approval_asked(call_id),
             (Body::Delivered(message), _) => self.consent.on_message(message),
@@ -77,7 +85,7 @@ impl Task {
                 };
                 self.calls_as_text += u32::from(self.last_reply == LastReply::CallAsText);
                 if !words.is_empty() {
-                    self.last_message = words.to_owned();
+                    (self.last_message, self.last_call) = (words.to_owned(), None);
                     abridge(&mut self.last_message, MESSAGE_KEPT);
                 }
             }

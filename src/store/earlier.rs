@@ -101,7 +101,7 @@ impl Import {
                 "posted" => outbox.post(typed(field("/letter"))?),
                 "trying" => outbox.begin(&typed(field("/attempt/job"))?, written),
                 "tried" => {
-                    let outcome = typed::<Option<CallError>>(field("/failure"))?.map_or(Ok(()), Err);
+                    let outcome = typed::<Option<CallError>>(field("/failure"))?.map_or(Ok(String::new()), Err);
                     outbox.finish(&typed(field("/attempt/job"))?, outcome, typed(field("/time"))?);
                 }
                 "closed" => outbox.close(&typed(field("/matter"))?),

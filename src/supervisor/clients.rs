@@ -224,7 +224,7 @@ impl Supervisor {
             })
         });
         Vec::from_iter(given_up.cloned()).iter().for_each(|root| self.records.unwatch(root));
-        client.relay.iter().for_each(|relay| self.post.end_alarm(&relay.harness.address));
+        client.relay.iter().for_each(|relay| self.post.end_alarm(&relay.board.view.address));
         let unattended = client.harness.filter(|id| self.harnesses.get(id).is_some_and(|it| !self.is_attended(it)));
         if let Some(harness) = unattended.and_then(|id| self.harnesses.get_mut(&id)) {
             harness.was_busy_at_last_sight = false;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::checkpoint::jobs as checkpoint;
 use crate::delivery::error::CallError;
-use crate::delivery::ntfy::Reply as Tap;
+use crate::delivery::ntfy::{Heard, Inbox};
 use crate::delivery::outbox::Job;
 use crate::delivery::parcel::Parcel;
 use crate::domain::command::Command;
@@ -99,11 +99,12 @@ pub enum Input {
     Checkpoint(checkpoint::Done),
     /// All that is wrong with writing the records now.
     StoreProblems(Vec<StoreProblem>),
-    /// A channel is named by the hash of its identity.
-    Called(String, Job, Result<(), CallError>),
-    Tapped(String, Tap),
-    /// Why taps on that channel can't arrive, if they can't.
-    Listening(String, Option<CallError>),
+    /// With the body of the answer. A channel is named by the hash of its identity.
+    Called(String, Job, Result<String, CallError>),
+    /// With the time of its posting on this machine's clock, which is right to within a second.
+    Heard(String, Inbox, Heard, Millis),
+    /// Why nothing can arrive from there, if that is so.
+    Listening(String, Inbox, Option<CallError>),
     /// How many messages of a harness or a plugin could not be parsed so far.
     Unparsed(u64),
     /// The daemon is about to end on purpose.
@@ -160,6 +161,6 @@ pub enum Output {
     Discovery(PathBuf, Option<(Secret, u32)>),
     /// Once all that was saved before is on the disk, make the call, and answer with [`Input::Called`].
     Call(String, Job, Parcel),
-    /// Send [`Input::Tapped`] for this server's replies topic, or stop that.
+    /// Send [`Input::Heard`] for this server's topics, or stop that.
     Listen(String, Option<Ntfy>),
 }

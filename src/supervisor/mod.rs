@@ -26,6 +26,7 @@ mod runs;
 pub mod state;
 mod summaries;
 mod taps;
+mod typed;
 mod views;
 mod wakeups;
 
@@ -45,6 +46,7 @@ use self::queue::Queue;
 use self::records::Records;
 pub use self::records::files_named_in;
 use self::runs::Supervised;
+use crate::delivery::ntfy::Inbox;
 use crate::domain::secret::Secret;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::follow::Serials;
@@ -150,8 +152,9 @@ impl Supervisor {
             Input::Checkpoint(done) => self.on_checkpoint_job_done(done),
             Input::StoreProblems(problems) => self.records.write_problems = problems,
             Input::Called(channel, job, outcome) => self.post.on_called(&channel, &job, outcome, now),
-            Input::Tapped(channel, tap) => self.post.on_tap(&channel, tap),
-            Input::Listening(channel, trouble) => self.post.on_listening(&channel, trouble),
+            Input::Heard(channel, Inbox::Taps, tap, _) => self.post.on_tap(&channel, tap),
+            Input::Heard(channel, Inbox::Text, heard, time) => self.on_typed(channel, heard, time),
+            Input::Listening(channel, inbox, trouble) => self.post.on_listening(&channel, inbox, trouble),
             Input::Unparsed(count) => self.unparsed = count,
             Input::Stopping => (self.is_stopping, self.sweep_at) = (true, now),
         }
@@ -229,6 +232,7 @@ impl Supervisor {
         self.post.configure(
             self.settings.values().chain(of_harnesses).map(|setup| &setup.notify),
             &mut self.outputs,
+            &self.machine.name,
             self.now,
         );
         self.records.ledger.outdate();

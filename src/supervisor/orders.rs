@@ -1,4 +1,4 @@
-//! The operator's orders, from a client or from a tap on the phone, until each has its outcome.
+//! The operator's orders, from a client or from the phone, until each has its outcome.
 
 use super::Supervisor;
 use super::messages::{ConnectionId, HarnessId, Output};
@@ -25,7 +25,7 @@ const JOBS_PATIENCE: Millis = 6 * SECOND;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Issuer {
     Client(ConnectionId),
-    Tap,
+    Phone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +71,7 @@ impl Supervisor {
     pub(super) fn language_of(&self, ticket: Ticket) -> Language {
         match ticket.issuer {
             Issuer::Client(id) => self.clients.get(&id).map(|client| client.language()).unwrap_or_default(),
-            Issuer::Tap => self.post.language_of_tap(ticket.id),
+            Issuer::Phone => self.post.language_of_order(ticket.id),
         }
     }
 
@@ -230,7 +230,7 @@ impl Supervisor {
     pub(super) fn tell_outcome(&mut self, ticket: Ticket, outcome: Outcome) {
         match ticket.issuer {
             Issuer::Client(id) => self.output(Output::ToClient(id, Reply::Outcome(ticket.id, outcome))),
-            Issuer::Tap => self.on_outcome_of_tap(ticket.id, &outcome),
+            Issuer::Phone => self.on_outcome_for_phone(ticket.id, &outcome),
         }
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::Supervisor;
 use super::messages::{ConnectionId, Output};
 use super::records::Records;
+use super::typed::{Receipt, Typed};
 use crate::delivery::error::CallError;
 use crate::delivery::letter::{Button, Letter, Purpose};
-use crate::delivery::ntfy::Reply as Tap;
+use crate::delivery::ntfy::{Heard, Inbox};
 use crate::delivery::outbox::{Item, Job, Outbox};
 use crate::domain::notify::{Channel, NotifySettings, Ntfy};
 use crate::domain::record::{Row, Table, mark_key};
@@ -24,16 +25,23 @@ const MARKS_KEPT: Millis = 14 * DAY;
 pub(super) struct Line {
     pub channel: Channel,
     pub settings: NotifySettings,
-    /// The server whose replies topic is being listened to.
+    /// The server that is being listened to.
     listening: Option<Ntfy>,
-    /// Why taps can't arrive.
-    deafness: Option<CallError>,
+    /// Why nothing can arrive from there.
+    deafness: BTreeMap<Inbox, CallError>,
 }
 
 /// A letter that gets one try on each of these channels.
 pub(super) struct Trial {
     letter: String,
     channels: Vec<String>,
+}
+
+pub(super) enum Cause {
+    /// On a button of this letter.
+    Tap(Box<Letter>),
+    /// The receipt is sent if the order works.
+    Text(Receipt),
 }
 
 struct ClientsTrial {
@@ -53,15 +61,16 @@ pub(super) struct Post {
     marks: BTreeSet<String>,
     unsaved_marks: Vec<Row>,
     /// Taps that have not become an order yet, with their channel.
-    pub taps: Vec<(String, Tap)>,
-    /// By the id of its order: a tapped letter and its channel.
-    pub ordered: BTreeMap<u64, (String, Letter)>,
+    pub taps: Vec<(String, Heard)>,
+    pub typed: Vec<Typed>,
+    /// By its id, each order from a phone that has no outcome yet, and its channel.
+    pub ordered: BTreeMap<u64, (String, Cause)>,
     trials: Vec<ClientsTrial>,
     /// Something has happened that may give an outbox a job.
-    has_news: bool,
+    pub has_news: bool,
 }
 
-fn id_of(channel: &Channel) -> String {
+pub(super) fn id_of(channel: &Channel) -> String {
     hashed(&channel.identity().0)
 }
 
@@ -70,6 +79,7 @@ impl Post {
         &mut self,
         all: impl Iterator<Item = &'a NotifySettings>,
         outputs: &mut VecDeque<Output>,
+        machine: &str,
         now: Millis,
     ) {
         let mut earlier = std::mem::take(&mut self.lines);
@@ -86,7 +96,9 @@ impl Post {
             let outbox = self.outboxes.entry(id.clone()).or_default();
             outbox.end_alarms(|_| true);
             for job in Vec::from_iter(outbox.withdrawals(now)) {
-                let Some(parcel) = outbox.parcel(&channel, &job, settings.detail, "", now) else { continue };
+                let parcel =
+                    speaking(settings.language, || outbox.parcel(&channel, &job, settings.detail, machine, now));
+                let Some(parcel) = parcel else { continue };
                 outbox.begin(&job, now);
                 outputs.push_back(Output::Call(id.clone(), job, parcel));
             }
@@ -143,7 +155,7 @@ impl Post {
         has_changed
     }
 
-    pub fn on_called(&mut self, channel: &str, job: &Job, outcome: Result<(), CallError>, now: Millis) {
+    pub fn on_called(&mut self, channel: &str, job: &Job, outcome: Result<String, CallError>, now: Millis) {
         let redacted = |why: &str| self.lines.get(channel).map(|line| one_line(&line.channel.redact(why), 300));
         let outcome = outcome.map_err(|why| why.cleaned(&|why| redacted(why).unwrap_or_default()));
         self.outboxes.entry(channel.into()).or_default().finish(job, outcome, now);
@@ -151,7 +163,7 @@ impl Post {
     }
 
     /// Anything but one of our codes is passed over.
-    pub fn on_tap(&mut self, channel: &str, tap: Tap) {
+    pub fn on_tap(&mut self, channel: &str, tap: Heard) {
         let is_ours = self.outboxes.get(channel).is_some_and(|outbox| outbox.button(&tap.message).is_some());
         if is_ours && self.taps.iter().all(|(_, waiting)| waiting.message != tap.message) {
             self.taps.push((channel.into(), tap));
@@ -159,10 +171,10 @@ impl Post {
         }
     }
 
-    pub fn on_listening(&mut self, channel: &str, trouble: Option<CallError>) {
-        if let Some(line) = self.lines.get_mut(channel) {
-            line.deafness = trouble.map(|why| why.cleaned(&|why| one_line(&line.channel.redact(why), 200)));
-        }
+    pub fn on_listening(&mut self, channel: &str, inbox: Inbox, trouble: Option<CallError>) {
+        let Some(line) = self.lines.get_mut(channel) else { return };
+        line.deafness.remove(&inbox);
+        line.deafness.extend(trouble.map(|why| (inbox, why.cleaned(&|why| one_line(&line.channel.redact(why), 200)))));
     }
 
     pub fn close(&mut self, channel: &str, matter: &Matter) {
@@ -181,7 +193,7 @@ impl Post {
         self.has_news = true;
     }
 
-    pub fn language_of_tap(&self, order: u64) -> Language {
+    pub fn language_of_order(&self, order: u64) -> Language {
         let line = self.ordered.get(&order).and_then(|(channel, _)| self.lines.get(channel));
         line.map(|line| line.settings.language).unwrap_or_default()
     }
@@ -191,13 +203,18 @@ impl Post {
     }
 
     /// Why wake-ups or taps don't get through on these channels. Each stands until a later try works.
-    pub fn problems(&self, channels: &[Channel]) -> Vec<String> {
+    pub fn problems(&self, channels: &[Channel], now: Millis) -> Vec<String> {
         let problem = |channel: &Channel| {
             let (id, name) = (id_of(channel), channel.name());
             let failure = self.outboxes.get(&id).and_then(|outbox| outbox.failure.as_ref());
             let of_calls = failure.map(|it| tr!("channel-failed-why", channel = capitalized(&name), why = it.why));
-            let deafness = self.lines.get(&id).and_then(|line| line.deafness.as_ref());
-            of_calls.or(deafness.map(|why| tr!("taps-on-buttons-of-channel-cant-arrive", channel = name, why)))
+            let deafness = self.lines.get(&id).and_then(|line| line.deafness.first_key_value());
+            let deafness = deafness.map(|(inbox, why)| match inbox {
+                Inbox::Taps => tr!("taps-on-buttons-of-channel-cant-arrive", channel = name, why),
+                Inbox::Text => tr!("text-typed-into-channel-cant-arrive", channel = name, why),
+            });
+            let is_low = self.outboxes.get(&id).is_some_and(|it| it.allowance.is_down_to_reserve(channel, now));
+            of_calls.or(deafness).or(is_low.then(|| tr!("channel-is-down-to-its-reserve", channel = name)))
         };
         channels.iter().filter_map(problem).collect()
     }
@@ -241,7 +258,11 @@ impl Supervisor {
                 && announcement.wakeup.kind == Kind::Gate
                 && items.unwrap_or_default().iter().any(|item| item.letter.matter == *matter);
             if self.post.change_mark(&id, &announcement.mark, self.now) && !is_on_phone {
-                let letter = speaking(settings.language, || Letter::new(announcement, settings.detail, self.now));
+                let mut letter = speaking(settings.language, || Letter::new(announcement, settings.detail, self.now));
+                let asker = matter.as_ref().filter(|_| announcement.sheet.is_question);
+                if let Some(Matter { root, .. }) = asker.filter(|_| self.post.lines[&id].channel.takes_text()) {
+                    letter.footing += &speaking(settings.language, || tr!("to-answer-send-id", id = root.short()));
+                }
                 self.post_letter(&id, letter);
             }
         }
@@ -297,6 +318,7 @@ impl Supervisor {
         let (has_news, mut calls) = (std::mem::take(&mut self.post.has_news), Vec::new());
         if is_sweep || has_news {
             self.judge_taps();
+            self.judge_typed();
             self.tell_trials();
             self.listen_for_taps();
             calls = self.take_calls();
@@ -343,11 +365,13 @@ impl Supervisor {
             || self.harnesses.values().any(|harness| !harness.is_headless() && self.is_attended(harness));
         for (id, line) in &mut self.post.lines {
             let server = match &line.channel {
-                Channel::Ntfy(server) if is_wanted && server.replies.is_some() => Some(server.clone()),
+                Channel::Ntfy(server) if is_wanted && (server.replies.is_some() || server.takes_text) => {
+                    Some(server.clone())
+                }
                 _ => None,
             };
             if line.listening != server {
-                (line.listening, line.deafness) = (server.clone(), None);
+                (line.listening, line.deafness) = (server.clone(), BTreeMap::new());
                 self.outputs.push_back(Output::Listen(id.clone(), server));
             }
         }

@@ -2,23 +2,23 @@
 //!
 //! Both go by a run's view. So they also work for a run on another machine, whose views a client relays.
 
-use std::collections::BTreeMap;
-
 use super::Supervisor;
 use super::harness::{Harness, Link};
 use super::messages::{ConnectionId, HarnessId, Output};
 use super::orders::{Issuer, Ticket};
+use super::post::Cause;
 use super::wakeups::{Origin, Troubles};
+use crate::board::{self, Board};
 use crate::delivery::Pulse;
 use crate::delivery::letter::Letter;
-use crate::delivery::ntfy::Reply as Tap;
+use crate::delivery::ntfy::Heard;
 use crate::domain::request::{Answer, Settlement};
 use crate::domain::secret::masked;
 use crate::domain::wakeup::{Deed, Mark, Matter, Urgency, What, hashed};
 use crate::domain::{DAY, Millis, SECOND, SessionId};
 use crate::guards::entry::Target;
 use crate::protocol::order::{Order, Outcome};
-use crate::protocol::view::{HarnessView, Plugin, RunView};
+use crate::protocol::view::{Plugin, RunView};
 use crate::protocol::{Files, Reply, Role};
 use crate::words::{speaking, tr};
 
@@ -29,17 +29,19 @@ const REQUESTS_REPEATED: Millis = SECOND;
 #[derive(Debug, Default)]
 pub(super) struct Relay {
     pub role: Role,
-    name: Option<String>,
-    pub harness: HarnessView,
-    runs: BTreeMap<SessionId, RunView>,
-    /// How far that harness's clock is ahead of this machine's.
-    ahead: Millis,
+    pub board: Board,
     troubles: Troubles,
+}
+
+impl Relay {
+    pub fn is_certain(&self) -> bool {
+        self.board.view.outage.is_none() && self.board.view.is_read
+    }
 }
 
 /// Who can carry out an order on a run.
 #[derive(Clone, Copy)]
-enum Via {
+pub(super) enum Via {
     Harness(HarnessId),
     Relay(ConnectionId),
 }
@@ -56,23 +58,21 @@ impl Supervisor {
         let Some(relay) = self.clients.get_mut(&client).map(|client| client.relay.get_or_insert_default()) else {
             return;
         };
-        (relay.role, relay.name) = (role, name);
+        (relay.role, relay.board.name) = (role, name);
         match reply {
-            Reply::Views { now, harness, runs, gone } => {
-                relay.ahead = now - self.now;
-                harness.into_iter().for_each(|harness| relay.harness = *harness);
-                gone.iter().for_each(|root| _ = relay.runs.remove(root));
-                relay.runs.extend(runs.into_iter().map(|view| (view.id().clone(), view)));
+            Reply::Views { .. } | Reply::Rules(..) => {
+                relay.board.handle(board::Input::Reply(reply), self.now);
+                relay.board.address.clone_from(&relay.board.view.address);
             }
             Reply::Wakeup(mut announcement) => {
-                Origin::new(&relay.harness.address, relay.name.as_ref(), &announcement.wakeup.machine.clone())
+                Origin::new(&relay.board.view.address, relay.board.name.as_ref(), &announcement.wakeup.machine.clone())
                     .mark(&mut announcement.wakeup);
                 // The relayed views tell of that harness's troubles, and of the way there too.
                 if announcement.wakeup.session.is_some() {
                     self.post_to_channels(files, &announcement);
                 }
             }
-            Reply::Outcome(id, outcome) => self.on_outcome_of_tap(id, &outcome),
+            Reply::Outcome(id, outcome) => self.on_outcome_for_phone(id, &outcome),
             _ => {}
         }
     }
@@ -82,8 +82,10 @@ impl Supervisor {
         for client in self.clients.values_mut() {
             let Some((relay, files)) = client.relay.as_mut().zip(client.files.as_ref()) else { continue };
             let language = self.settings.get(files).map(|setup| setup.notify.language).unwrap_or_default();
-            let origin = Origin::new(&relay.harness.address, relay.name.as_ref(), &self.machine.name);
-            for mut announcement in speaking(language, || relay.troubles.due(&relay.harness, self.now + relay.ahead)) {
+            let origin = Origin::new(&relay.board.view.address, relay.board.name.as_ref(), &self.machine.name);
+            for mut announcement in
+                speaking(language, || relay.troubles.due(&relay.board.view, self.now + relay.board.clock_ahead))
+            {
                 origin.mark(&mut announcement.wakeup);
                 due.push((files.clone(), announcement));
             }
@@ -94,22 +96,25 @@ impl Supervisor {
     /// A console that closes leaves the far plugin at work, which is no reason for an alarm. So only a guard keeps one.
     pub(super) fn relayed_pulses(&self) -> Vec<(Files, Pulse)> {
         let pulse = |relay: &Relay| Pulse {
-            harness: relay.harness.address.clone(),
-            machine: Origin::new(&relay.harness.address, relay.name.as_ref(), &self.machine.name).machine,
-            is_busy: relay.harness.is_busy,
-            is_seen: relay.harness.outage.is_none(),
+            harness: relay.board.view.address.clone(),
+            machine: Origin::new(&relay.board.view.address, relay.board.name.as_ref(), &self.machine.name).machine,
+            is_busy: relay.board.view.is_busy,
+            is_seen: relay.board.view.outage.is_none(),
         };
         let guards = self.clients.values().filter(|client| client.role() == Role::Guard);
         guards.filter_map(|client| Some((client.files.clone()?, pulse(client.relay.as_ref()?)))).collect()
     }
 
+    /// Whether all that waits in the harness is known.
+    pub(super) fn is_certain(&self, harness: &Harness) -> bool {
+        matches!(harness.link, Link::Up { since } if self.now + harness.ahead - since >= REQUESTS_REPEATED)
+            && !matches!(harness.plugin, Plugin::Unknown | Plugin::Unreached { .. } | Plugin::Away(_))
+    }
+
     /// The run as it is now, where that is known for certain.
     fn certain_view(&self, root: &SessionId) -> Option<(RunView, Via)> {
         let is_certain = |harness: &&Harness| {
-            matches!(harness.link, Link::Up { since } if self.now + harness.ahead - since >= REQUESTS_REPEATED)
-                && harness.sessions.has(root)
-                && harness.knows_ending_of(root)
-                && !matches!(harness.plugin, Plugin::Unknown | Plugin::Unreached { .. } | Plugin::Away(_))
+            self.is_certain(harness) && harness.sessions.has(root) && harness.knows_ending_of(root)
         };
         let owner = self.run_in_memory(root).map(|(_, harness, _)| harness);
         let own = owner.or_else(|| self.harnesses.values().find(is_certain)).filter(is_certain);
@@ -117,7 +122,7 @@ impl Supervisor {
         own.or_else(|| {
             let mut relays = self.clients.iter().filter_map(|(id, client)| Some((id, client.relay.as_ref()?)));
             relays.find_map(|(id, relay)| {
-                let view = relay.runs.get(root).filter(|_| relay.harness.outage.is_none() && relay.harness.is_read)?;
+                let view = relay.board.rows.get(root).filter(|_| relay.is_certain())?;
                 Some((view.clone(), Via::Relay(*id)))
             })
         })
@@ -148,7 +153,7 @@ impl Supervisor {
     }
 
     /// False while it can't be told whether the button's matter stands.
-    fn judge_tap(&mut self, channel: &str, tap: &Tap) -> bool {
+    fn judge_tap(&mut self, channel: &str, tap: &Heard) -> bool {
         let Some((item, button)) = self.post.outboxes.get(channel).and_then(|it| it.button(&tap.message)) else {
             return true;
         };
@@ -179,28 +184,37 @@ impl Supervisor {
         }
         self.post.outboxes.entry(channel.into()).or_default().use_buttons(letter.id(), &tap.id);
         if let Some((order, view, via)) = order {
-            let (id, root) = (self.serials.take(), view.id().clone());
-            self.post.ordered.insert(id, (channel.into(), letter));
-            let seen = view.state.map_or(0, |state| state.latest);
-            match via {
-                Via::Harness(harness) => {
-                    self.take_order(Ticket { issuer: Issuer::Tap, id }, harness, root, order, seen)
-                }
-                Via::Relay(client) => self.output(Output::ToClient(client, Reply::Order { id, root, order })),
-            }
+            self.order_from_phone(channel, Cause::Tap(letter.into()), &view, via, order);
         }
         true
     }
 
+    pub(super) fn order_from_phone(&mut self, channel: &str, cause: Cause, run: &RunView, via: Via, order: Order) {
+        let (id, root) = (self.serials.take(), run.id().clone());
+        self.post.ordered.insert(id, (channel.into(), cause));
+        let seen = run.state.as_ref().map_or(0, |state| state.latest);
+        match via {
+            Via::Harness(harness) => self.take_order(Ticket { issuer: Issuer::Phone, id }, harness, root, order, seen),
+            Via::Relay(client) => self.output(Output::ToClient(client, Reply::Order { id, root, order })),
+        }
+    }
+
+    pub(super) fn on_outcome_for_phone(&mut self, id: u64, outcome: &Outcome) {
+        match self.post.ordered.remove(&id) {
+            Some((channel, Cause::Tap(letter))) => self.on_outcome_of_tap(channel, *letter, outcome),
+            Some((channel, Cause::Text(receipt))) => self.on_outcome_of_text(&channel, receipt, outcome),
+            None => {}
+        }
+    }
+
     /// Where a tap's order has failed, the phone is told, and gets fresh buttons if they could still act.
-    pub(super) fn on_outcome_of_tap(&mut self, id: u64, outcome: &Outcome) {
-        let Some((channel, mut letter)) = self.post.ordered.remove(&id) else { return };
+    fn on_outcome_of_tap(&mut self, channel: String, mut letter: Letter, outcome: &Outcome) {
         let why = match outcome {
             Outcome::Stale => return self.tell_stale(&channel, &letter, letter.id()),
             Outcome::Failed { what: why, .. } | Outcome::Unfit(why) => why.lines().next().unwrap_or_default(),
             Outcome::Deferred | Outcome::Taken | Outcome::Confirmed(_) => return,
         };
-        letter.wakeup.id = hashed(&format!("{} again", letter.id()));
+        (letter.wakeup.id, letter.wakeup.reminder) = (hashed(&format!("{} again", letter.id())), true);
         let preface = format!("{}.\n\n", masked(why).trim_end_matches('.'));
         for text in [&mut letter.text, &mut letter.brief].into_iter().filter(|text| !text.starts_with(&preface)) {
             text.insert_str(0, &preface);
@@ -218,6 +232,7 @@ impl Supervisor {
         let text = speaking(language, || tr("nothing-was-done-that-button"));
         let mut letter =
             Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
+        (letter.background, letter.footing) = Default::default();
         (letter.wakeup.id, letter.urgency, letter.posted, letter.expires) =
             (hashed(&name), Urgency::Urgent, now, now + DAY);
         self.post_letter(channel, letter);

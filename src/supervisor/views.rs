@@ -152,7 +152,7 @@ impl Supervisor {
                 .any(|it| matches!(it, StoreProblem::JournalNotWritten(_))),
             store_problems: self.records.problems().iter().map(ToString::to_string).collect(),
             channels: channels.iter().filter(|channel| channel.takes_wakeups()).map(|channel| channel.name()).collect(),
-            channel_problems: self.post.problems(&channels),
+            channel_problems: self.post.problems(&channels, self.now),
             undelivered: self.post.undelivered(self.now),
             unparsed: self.unparsed,
         }
@@ -208,7 +208,7 @@ impl Supervisor {
             harnesses: self.harnesses.values().filter(is_real).map(of_harness).collect(),
             clients: self.clients.iter().filter(|(id, _)| **id != asker).map(|(_, client)| of_client(client)).collect(),
             undelivered: self.post.undelivered(self.now),
-            problems: problems.chain(self.post.problems(&self.post.channels())).collect(),
+            problems: problems.chain(self.post.problems(&self.post.channels(), self.now)).collect(),
             ..DaemonStatus::default()
         }
     }

@@ -36,7 +36,8 @@ const LAYERS: [(&str, &str); 27] = [
     ("transcript", "session guards engine"),
     ("follow", "guards engine transcript"),
     ("protocol", "checkpoint decode delivery session guards engine follow"),
-    ("supervisor", "checkpoint decode delivery session guards engine follow protocol"),
+    ("board", "guards engine transcript follow protocol"),
+    ("supervisor", "checkpoint decode delivery session guards engine follow protocol board"),
     ("rpc", "decode protocol"),
     ("store", "checkpoint decode delivery guards"),
     ("config", "session guards protocol store"),
@@ -44,7 +45,6 @@ const LAYERS: [(&str, &str); 27] = [
     ("report", "checkpoint session guards engine store"),
     ("harness", "system decode follow protocol rpc store"),
     ("daemon", "checkpoint system decode delivery guards follow protocol supervisor rpc store config install harness"),
-    ("board", "guards engine transcript follow protocol"),
     ("app", "session guards engine transcript follow protocol board"),
     ("panes", "session guards engine transcript follow protocol board app"),
     (

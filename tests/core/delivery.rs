@@ -24,13 +24,16 @@ struct Office {
     now: Millis,
     is_down: bool,
     posted: usize,
+    /// The server's daily limit if it tells one, and its count of this day's messages.
+    limit: Option<usize>,
+    used: usize,
     /// By id, the letters as the database has them.
     rows: BTreeMap<String, String>,
 }
 
 fn ntfy(server: &str) -> Channel {
     let [topic, replies] = ["out", "back"].map(|name| Topic::parse(&format!("{server}/{name}")));
-    Channel::Ntfy(Ntfy { topic: topic.unwrap(), token: None, replies })
+    Channel::Ntfy(Ntfy { topic: topic.unwrap(), token: None, replies, takes_text: false })
 }
 
 fn webhook(format: Format) -> Channel {
@@ -53,7 +56,7 @@ impl Office {
     fn new(channel: Channel) -> Self {
         let pulse = Pulse { harness: "here".into(), machine: "box".into(), is_seen: true, ..Pulse::default() };
         let (outbox, settings, rows) = Default::default();
-        Self { channel, outbox, settings, pulse, now: START, is_down: false, posted: 0, rows }
+        Self { channel, outbox, settings, pulse, now: START, is_down: false, posted: 0, limit: None, used: 0, rows }
     }
 
     fn save(&mut self) {
@@ -105,6 +108,13 @@ impl Office {
         let job = outbox.next_job(channel, beat, *now)?;
         let Parcel::Call(call) = outbox.parcel(channel, &job, settings.detail, "box", *now)? else { panic!("no call") };
         outbox.begin(&job, *now);
+        if job == Job::Count {
+            let told =
+                |limit| json!({"limits": {"messages": limit}, "stats": {"messages_remaining": limit - self.used}});
+            outbox.finish(&job, self.limit.map(|limit| told(limit).to_string()).ok_or(CallError::other("404")), *now);
+            return self.begin();
+        }
+        self.used += 1;
         Some((job, call))
     }
 
@@ -113,7 +123,8 @@ impl Office {
         let (mut calls, end) = (Vec::new(), self.now + span);
         loop {
             while let Some((job, call)) = self.begin() {
-                self.outbox.finish(&job, if self.is_down { Err(CallError::other("down")) } else { Ok(()) }, self.now);
+                let answer = if self.is_down { Err(CallError::other("down")) } else { Ok(String::new()) };
+                self.outbox.finish(&job, answer, self.now);
                 calls.push(call);
             }
             if self.now >= end {
@@ -171,19 +182,103 @@ fn the_outbox_and_its_rows_stay_bounded_and_a_hold_is_the_last_to_go() {
 }
 
 #[test]
-fn routine_news_and_heartbeats_leave_half_of_the_public_servers_day() {
-    for seed in 0..6 {
+fn news_and_heartbeats_leave_the_reserve_whoever_else_sends_and_go_on_the_next_day() {
+    for seed in 0..8 {
         let (mut office, mut rng) = (Office::new(ntfy(Topic::PUBLIC_SERVER)), fastrand::Rng::with_seed(seed));
+        let (midnight, has_neighbours) = (START - START % DAY, seed % 4 == 3);
+        (office.now, office.limit) = (midnight, (seed > 1).then_some(250));
         office.settings.heartbeat_ms = [30, 1][seed as usize % 2] * MINUTE;
-        let mut messages = 0;
-        while office.now < START + DAY {
+        let mut last_news = 0;
+        while office.now < midnight + DAY - 10 * MINUTE {
             office.pulse.is_busy = seed < 2 || rng.bool();
+            office.used += if has_neighbours && office.used < 200 { rng.usize(0..3) } else { 0 };
             (0..rng.u32(0..3)).for_each(|_| office.post([Urgency::Quiet, Urgency::Trouble][rng.usize(0..2)], "News"));
-            messages += office.pass(rng.i64(1..8 * MINUTE).min(START + DAY - office.now)).len();
+            let calls = office.pass(rng.i64(1..8 * MINUTE));
+            last_news =
+                if calls.iter().any(|call| body(call).to_string().contains("News")) { office.now } else { last_news };
         }
-        assert!((80..=125).contains(&messages), "seed {seed}: {messages}");
+        assert!((150..=205).contains(&office.used), "seed {seed}: {}", office.used);
+        assert!(has_neighbours || last_news > midnight + 18 * HOUR, "seed {seed}: {}", (last_news - midnight) / HOUR);
         office.post(Urgency::Urgent, "A hold");
         assert_eq!(body(&office.pass(0)[0])["message"], "A hold");
+
+        (office.now, office.used) = (midnight + DAY, 0);
+        office.post(Urgency::Quiet, "Morning");
+        assert!(
+            office.pass(MINUTE).iter().any(|call| body(call).to_string().contains("Morning")
+                || body(call)["title"].to_string().contains("wake-ups"))
+        );
+    }
+}
+
+#[test]
+fn an_alarm_that_could_not_be_put_off_much_longer_is_taken_back_with_a_word() {
+    let mut office = Office { limit: Some(100), ..Office::new(ntfy("http://own")) };
+    office.pulse.is_busy = true;
+    let alarm = body(&office.pass(0)[0]);
+    office.used = 85;
+    let [last] = &Vec::from_iter(office.pass(2 * HOUR).iter().map(body))[..] else { panic!("one message ends it") };
+    assert!(last["sequence_id"] == alarm["sequence_id"] && last["message"].to_string().contains("no alarm"), "{last}");
+}
+
+#[test]
+fn a_reminder_has_an_id_of_its_own_and_each_notification_is_settled_without_a_sound() {
+    let mut office = Office::new(ntfy("http://own"));
+    office.post(Urgency::Urgent, "Allow it?");
+    let first = body(&office.pass(0)[0]);
+    let mut reminder = office.outbox.items[0].letter.clone();
+    (reminder.wakeup.id, reminder.wakeup.reminder) = ("again".into(), true);
+    office.outbox.post(reminder);
+    let second = body(&office.pass(0)[0]);
+    assert_ne!(first["sequence_id"], second["sequence_id"]);
+
+    office.outbox.close(&matter(1));
+    let settled = Vec::from_iter(office.pass(HOUR).iter().map(body));
+    assert_eq!(
+        Vec::from_iter(settled.iter().map(|it| &it["sequence_id"])),
+        [&first["sequence_id"], &second["sequence_id"]]
+    );
+    assert!(settled.iter().all(|it| it["priority"] == 1 && it["actions"].is_null() && it["message"].is_string()));
+}
+
+#[test]
+fn a_long_title_is_cut_and_its_sentence_stays_whole() {
+    for (title, shown) in [
+        (
+            "Move the whole billing service from Postgres to SQLite, tests and all",
+            "Move the whole billing service from Postgres to…",
+        ),
+        (&"迁移".repeat(40), &format!("{}迁…", "迁移".repeat(11))),
+    ] {
+        assert_eq!(body(&Office::new(ntfy("http://own")).sent(title))["title"], format!("\"{shown}\" in hush on box"));
+    }
+}
+
+#[test]
+fn what_the_agent_said_last_gives_way_before_a_request_is_cut() {
+    for (length, has_background) in [(10, true), (200, false)] {
+        let mut office = Office::new(ntfy("http://own"));
+        office.post(Urgency::Urgent, &"echo ".repeat(length));
+        let letter = &mut office.outbox.items[0].letter;
+        (letter.background, letter.footing) = ("It said: ".to_owned() + &"word ".repeat(60), "It has cost $1.".into());
+        let call = office.pass(0).remove(0);
+        let text = body(&call)["message"].to_string();
+        assert!(can_allow(&call) && text.contains("$1") && text.contains("It said") == has_background, "{text}");
+    }
+}
+
+#[test]
+fn a_monitor_that_does_not_know_the_url_has_failed() {
+    let mut office = Office::new(Channel::Monitor(Secret("https://monitor.example/ping".into())));
+    let ping = office.pass(0).remove(0);
+    for (status, answer, works) in [
+        (200, "OK", true),
+        (200, "", true),
+        (200, "OK (not found)", false),
+        (200, r#"{"ok":false}"#, false),
+        (404, "", false),
+    ] {
+        assert_eq!(ping.judge(status, answer).is_ok(), works, "{answer}");
     }
 }
 
@@ -199,7 +294,8 @@ fn the_alarm_stays_ahead_of_work_and_goes_after_a_rest_but_not_after_a_loss() {
     );
     office.pulse.is_busy = false;
     assert_eq!(office.pass(4 * MINUTE), []);
-    assert_eq!(Vec::from_iter(office.pass(HOUR).iter().map(|call| call.method)), ["DELETE"]);
+    let [end] = &Vec::from_iter(office.pass(HOUR).iter().map(body))[..] else { panic!("one message ends it") };
+    assert!(end["sequence_id"] == beats[0]["sequence_id"] && end["priority"] == 1 && end["delay"].is_null(), "{end}");
 
     office.pulse.is_busy = true;
     let lost = body(&office.pass(0)[0]);
@@ -226,7 +322,7 @@ fn an_approval_whose_text_is_cut_or_left_out_cannot_be_allowed() {
             labels
         );
         assert!(json.len() < 8_192 && message["message"].as_str().unwrap().len() < 3_000);
-        assert_eq!(json.contains("hush"), text == "hush" && detail == Detail::Full);
+        assert_eq!(json.contains("hush"), detail == Detail::Full);
     }
     let mut office = Office::new(webhook(Format::Json));
     office.settings.detail = Detail::Brief;

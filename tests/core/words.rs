@@ -59,7 +59,7 @@ const ENGLISH: &[&str] = &[
     "session/checks/output.rs", "session/consent.rs", "domain/secret/nearby.rs",
     "(no output)", "HOST IDENTIFICATION", "Host key verification", "Permission denied", "authentication failures",
     "Bad configuration option", "dsh web: http",
-    "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
+    "not found", "corrupt message", "past cursor", "session event", "/bin/sh", "dsh-watch bridge", "unknown shape", " list of ",
     // Commands.
     "git -C {}", "{}{} reset {}",
     // Names that nobody reads.

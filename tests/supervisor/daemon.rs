@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use dsh_watch::checkpoint::jobs as checkpoint;
 use dsh_watch::delivery::error::CallError;
+use dsh_watch::delivery::ntfy::Inbox;
 use dsh_watch::delivery::outbox::Job;
 use dsh_watch::delivery::parcel::Parcel;
 use dsh_watch::domain::link_error::RpcError;
@@ -141,7 +142,7 @@ impl Daemon {
         self.wires.values_mut().for_each(|wire| inputs.extend(wire.take_arrived(now)));
         if let Some((channel, read)) = self.listening.as_mut().filter(|_| now >= world.phone.down_until) {
             let taps = &world.phone.replies[std::mem::replace(read, world.phone.replies.len())..];
-            inputs.extend(taps.iter().map(|tap| Input::Tapped(channel.clone(), tap.clone())));
+            inputs.extend(taps.iter().map(|tap| Input::Heard(channel.clone(), Inbox::Taps, tap.clone(), 0)));
         }
         let has_problem = !world.disk.flush(now);
         if std::mem::replace(&mut self.has_store_problem, has_problem) != has_problem {
@@ -266,7 +267,7 @@ impl Daemon {
         let takes = if !is_up && phone.hangs { parcel.time_limit() } else { self.rng.i64(1..150) };
         self.answers.push((
             now + takes,
-            Input::Called(channel, job, if is_up { Ok(()) } else { Err(CallError::other("down")) }),
+            Input::Called(channel, job, if is_up { Ok(String::new()) } else { Err(CallError::other("down")) }),
         ));
     }
 }

@@ -1,7 +1,7 @@
 //! What people do in a night: they prompt in a browser, start scripts, open clients, tap on the phone, and decide at a
 //! console on what it showed a moment ago.
 
-use dsh_watch::delivery::ntfy::Reply;
+use dsh_watch::delivery::ntfy::Heard;
 use dsh_watch::domain::money::Money;
 use dsh_watch::domain::wakeup::{Deed, Matter};
 use dsh_watch::domain::{Millis, SECOND, SessionId};
@@ -135,7 +135,11 @@ impl Night {
         let buttons = phone.buttons.iter().rev().filter(|(_, deed, _)| !matches!(deed, Deed::Stop | Deed::Resume));
         if let Some((Matter { root, what }, deed, code)) = self.rng.choice(Vec::from_iter(buttons.take(4))) {
             ledger.on_tap(root, what, *deed);
-            phone.replies.push(Reply { id: phone.replies.len().to_string(), message: code.clone() });
+            phone.replies.push(Heard {
+                id: phone.replies.len().to_string(),
+                message: code.clone(),
+                ..Heard::default()
+            });
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dsh_watch::delivery::ntfy::Reply;
+use dsh_watch::delivery::ntfy::Heard;
 use dsh_watch::domain::Millis;
 use dsh_watch::domain::wakeup::{Deed, Matter};
 
@@ -25,7 +25,7 @@ pub struct Phone {
     /// The notifications that have not been cleared.
     pub shown: BTreeSet<Matter>,
     pub buttons: Vec<(Matter, Deed, String)>,
-    pub replies: Vec<Reply>,
+    pub replies: Vec<Heard>,
     /// By the id under which a later one takes its place.
     pub alarms: BTreeMap<String, Alarm>,
 }

@@ -45,7 +45,7 @@ pub fn prices(pico_prices: [u64; 3]) -> Prices {
 
 pub fn setup(daily_budget: Money, min_interval_ms: Millis) -> Setup {
     let [topic, replies] = ["http://ntfy/out", "http://ntfy/back"].map(Topic::parse);
-    let ntfy = Some(Ntfy { topic: topic.unwrap(), token: None, replies });
+    let ntfy = Some(Ntfy { topic: topic.unwrap(), token: None, replies, takes_text: false });
     let settings = gates(Preset::Daily, daily_budget).values();
     Setup {
         rules: Rules { settings, prices: prices(PICO_PRICES), ..Rules::default() }.into(),

@@ -65,7 +65,7 @@ impl Watching {
                     Output::Call(channel, job, Parcel::Run(_, line)) => {
                         let wakeup: serde_json::Value = serde_json::from_str(&line).unwrap();
                         texts.extend((wakeup["kind"] == "disk").then(|| wakeup["text"].as_str().unwrap().to_owned()));
-                        Input::Called(channel, job, Ok(()))
+                        Input::Called(channel, job, Ok(String::new()))
                     }
                     Output::Save(rows) => {
                         self.rows.extend(rows.into_iter().filter(|row| row.table == Table::Announced));

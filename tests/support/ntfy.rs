@@ -36,6 +36,14 @@ impl Ntfy {
         })
     }
 
+    /// It takes this many messages a day, from whomever.
+    pub fn with_daily_limit(limit: usize) -> Self {
+        let flags = ["--visitor-request-limit-exempt-hosts=192.0.2.1", "--visitor-request-limit-burst=100000"];
+        Self::with(|_| {
+            flags.map(String::from).into_iter().chain([format!("--visitor-message-daily-limit={limit}")]).collect()
+        })
+    }
+
     fn with(flags: impl FnOnce(&TempDir) -> Vec<String>) -> Self {
         let home = TempDir::with_prefix("dsh-watch-ntfy-").unwrap();
         let mut ntfy =
@@ -67,14 +75,15 @@ impl Ntfy {
     /// All that the topic has had. With `scheduled`, also what is still to come.
     pub fn events(&self, scheduled: bool) -> Vec<Value> {
         let request = client().get(format!("{}/{}/json?poll=1&scheduled={scheduled}", self.url(), self.topic));
-        let text = send(if self.flags.is_empty() { request } else { request.bearer_auth(Self::TOKEN) });
+        let has_login = self.flags.iter().any(|flag| flag.starts_with("--auth"));
+        let text = send(if has_login { request.bearer_auth(Self::TOKEN) } else { request });
         text.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
     }
 
-    /// Those that have arrived with these words in their title or text.
+    /// Those that have arrived with these words in their title or text, and don't only take the place of another.
     pub fn messages(&self, words: &str) -> Vec<Value> {
         let has_words = |event: &Value| format!("{} {}", event["title"], event["message"]).contains(words);
-        self.events(false).into_iter().filter(|event| event["event"] == "message" && has_words(event)).collect()
+        self.events(false).into_iter().filter(|event| event["priority"] != 1 && has_words(event)).collect()
     }
 
     #[track_caller]
@@ -83,9 +92,9 @@ impl Ntfy {
     }
 
     pub fn is_cleared(&self, message: &Value) -> bool {
-        self.events(false)
-            .iter()
-            .any(|event| event["event"] == "message_clear" && event["sequence_id"] == message["sequence_id"])
+        self.events(false).iter().any(|event| {
+            event["priority"] == 1 && event["actions"].is_null() && event["sequence_id"] == message["sequence_id"]
+        })
     }
 
     pub fn labels(message: &Value) -> Vec<&str> {
@@ -98,6 +107,11 @@ impl Ntfy {
         let at = Self::labels(message).iter().position(|other| *other == label).unwrap_or_else(|| panic!("{message}"));
         let action = &message["actions"][at];
         send(client().post(action["url"].as_str().unwrap()).body(action["body"].as_str().unwrap().to_owned()));
+    }
+
+    /// As a person does in the app.
+    pub fn type_in(&self, text: &str) {
+        send(client().post(format!("{}/{}", self.url(), self.topic)).body(text.to_owned()));
     }
 
     pub fn reply(&self, text: &str) {

@@ -98,7 +98,7 @@ fn all_rows(state_dir: &Path) -> Vec<Row> {
 fn outputs_after(stored: Stored, server: &str, files: Files) -> Vec<Output> {
     let [topic, replies] = ["out", "back"].map(|name| Topic::parse(&format!("{server}/{name}")));
     let notify = NotifySettings {
-        ntfy: Some(Ntfy { topic: topic.unwrap(), token: None, replies }),
+        ntfy: Some(Ntfy { topic: topic.unwrap(), token: None, replies, takes_text: false }),
         ..NotifySettings::default()
     };
     let mut supervisor =
@@ -115,7 +115,7 @@ fn outputs_after(stored: Stored, server: &str, files: Files) -> Vec<Output> {
         supervisor.handle(input, NOW);
         while let Some(output) = supervisor.poll_output() {
             if let Output::Call(channel, job, _) = &output {
-                inputs.extend([Input::Called(channel.clone(), job.clone(), Ok(())), Input::Tick]);
+                inputs.extend([Input::Called(channel.clone(), job.clone(), Ok(String::new())), Input::Tick]);
             }
             outputs.push(output);
         }

@@ -120,6 +120,7 @@ impl Supervisor {
             let wakeup = &mut announcement.wakeup;
             (wakeup.title, wakeup.cwd) = (one_line(&masked(&title), 80), Some(listing.cwd.clone()));
             origin.mark(wakeup);
+            speaking(settings.language, || wording::add_context(announcement, &run.engine));
             if is_headless {
                 // Such a run takes no orders.
                 (announcement.sheet.matter, announcement.sheet.buttons) = (None, Vec::new());

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use crate::domain::request::{Ask, Question};
 use crate::domain::result::{ResultKind, RunResult};
-use crate::domain::text::{capitalized, countdown, one_line, span};
+use crate::domain::secret::masked;
+use crate::domain::text::{capitalized, countdown, one_line, shortened, span, unmarked};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What};
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
@@ -17,6 +18,8 @@ use crate::words::tr;
 /// As many as ntfy shows.
 const MOST_BUTTONS: usize = 3;
 const LABEL_LENGTH: usize = 40;
+const LOCK_SCREEN_COLUMNS: usize = 70;
+const BACKGROUND_LENGTH: usize = 160;
 /// It leaves room for the result's name in a wake-up's one line.
 const GIST_AND_CLOSING: usize = 258;
 
@@ -105,7 +108,13 @@ pub fn of_request(engine: &Engine, waiting: &Waiting, reminder: bool, now: Milli
         of_run(root, Kind::Waiting, now, [&text, &brief], format!("{id} {reminder}"));
     let labels = |question: &Question| question.options.iter().map(|choice| one_line(&choice.label, 300)).collect();
     let options = if let [only] = ask.questions() { labels(only) } else { Vec::new() };
-    sheet.full = format!("{brief}\n{}", waiting.in_full());
+    // A lock screen shows only the start, so the first line says what is wanted.
+    let (whole, subject) = (waiting.in_full(), waiting.subject());
+    sheet.full = match ask {
+        Ask::Questions(_) => format!("{brief}: {whole}"),
+        _ => format!("{brief}: {}\n{whole}", shortened(&masked(&subject), LOCK_SCREEN_COLUMNS)),
+    };
+    sheet.is_question = matches!(ask, Ask::Questions(_));
     sheet.buttons = buttons(waiting);
     sheet.matter = Some(Matter { root: root.clone(), what: What::Request(id.clone()) });
     sheet.urgency = Urgency::Urgent;
@@ -158,6 +167,7 @@ pub fn of_ending(engine: &Engine, result: RunResult, ended: Millis, now: Millis)
     let subject = if plan.is_some() { format!("{ended} resuming") } else { ended.to_string() };
     let mut announcement = of_run(&session.id, kind, now, [&texts[0], &texts[1]], subject);
     let sheet = &mut announcement.sheet;
+    sheet.full = ending_in_full(&name, &gist, &result);
     if plan.is_some() || !result.kind.needs_person() {
         sheet.urgency = Urgency::Quiet;
     }
@@ -178,11 +188,36 @@ pub fn of_earlier_task(root: &SessionId, ended: &EndedTask, now: Millis) -> Anno
     let kind = if result.kind <= ResultKind::Failed { Kind::Failed } else { Kind::Ended };
     let texts = ending_texts(&capitalized(result.label()), &named_gist(&result), tr("next-task-has-begun"));
     let mut announcement = of_run(root, kind, now, [&texts[0], &texts[1]], ended.ended);
+    announcement.sheet.full.extend(result.check.iter().map(|check| format!("\n{}", capitalized(&check.to_string()))));
     if !result.kind.needs_person() {
         announcement.sheet.urgency = Urgency::Quiet;
     }
     announcement.wakeup.result = Some(result);
     announcement
+}
+
+/// A line each for the result, the check and the size of the changes.
+fn ending_in_full(name: &str, gist: &str, result: &RunResult) -> String {
+    let check = result.check.as_ref().map(ToString::to_string).filter(|check| !gist.contains(check));
+    let changes = result.changes.as_ref().map(|changes| tr!("diff-changed", changes = changes.with_sharing()));
+    let lines = [tr!("name-and-gist", name, gist = one_line(gist, 600))].into_iter().chain(check).chain(changes);
+    Vec::from_iter(lines.map(|line| capitalized(&line))).join("\n")
+}
+
+/// Adds what lets a person decide by this message alone: what the agent said and did last, and what the run has cost.
+pub fn add_context(Announcement { wakeup, sheet, .. }: &mut Announcement, engine: &Engine) {
+    let (session, task) = (engine.session(), &engine.session().tasks.current);
+    let cost = session.meter.total.cost.in_words(engine.policy().prices.currency);
+    sheet.footing = tr!("run-id-has-cost", id = session.id.short(), cost);
+    // The gist of a run that is done is its last words, and an earlier task's are no longer known.
+    if wakeup.result.as_ref().is_some_and(|result| result.kind == ResultKind::Done || result.task != task.asked) {
+        return;
+    }
+    let said = Some(unmarked(&masked(&task.last_message), BACKGROUND_LENGTH)).filter(|words| !words.is_empty());
+    let did = task.last_call.as_ref().map(|(tool, subject)| format!("{tool} {}", masked(subject)));
+    let did = did.map(|call| tr!("agent-did-last", call = one_line(&call, BACKGROUND_LENGTH)));
+    sheet.background =
+        Vec::from_iter(said.map(|words| tr!("agent-said-last", words)).into_iter().chain(did)).join("\n");
 }
 
 /// In full, and without the run's own words.

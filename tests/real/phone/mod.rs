@@ -4,6 +4,7 @@ pub mod buttons;
 mod delivery;
 mod secrets;
 mod setup;
+mod typed;
 
 use serde_json::json;
 

@@ -11,17 +11,18 @@ fn setup_asks_installs_and_confirms_the_way_back_and_can_be_run_again() {
     assert_eq!(night.operator.run(&["setup"]).code, 2);
     assert!(!night.operator.config_path().exists());
 
-    let screen = night.operator.console_sized(&["setup"], 120, 60);
+    let screen = night.operator.console_sized(&["setup"], 120, 70);
     for (question, answer) in [
         ("spend in 24 hours", "lots"),
         ("is no amount", "15"),
         ("Which ntfy server?", &ntfy.url()),
         ("How much detail?", ""),
+        ("could then instruct your agents", ""),
     ] {
         screen.wait_for(question);
         screen.send(format!("{answer}\r"));
     }
-    let text = screen.wait_for_all(&["▀", "Press Enter when you have subscribed"]);
+    let text = screen.wait_for_all(&["▀", "On an iPhone", "upstream-base-url", "Press Enter when you have subscribed"]);
     ntfy.topic = text.lines().find_map(|line| line.strip_prefix(&(ntfy.url() + "/"))).unwrap().trim().into();
     assert!(ntfy.topic.len() > 30 && ntfy.events(true).is_empty());
     screen.enter();
@@ -55,6 +56,10 @@ fn a_second_setup_changes_only_what_it_is_told_to() {
     let screen = operator.console_sized(&["setup", "--yes", "--wait", "0"], 120, 60);
     screen.wait_for(&format!("{server}/dsh-"));
     assert_eq!(screen.wait_exit(), 0);
+
+    assert!(
+        !saved.concat().contains("text") && setup(&["--yes", "--text"]).code == 0 && read()[0].contains("text = true")
+    );
 
     std::fs::write(&files[1], "[notify]\ndetail = 'full'\n").unwrap();
     operator.write_config(&format!("{}\n[notify.ntfy]\nurl = '{server}/read-only'\n", saved[0]));

@@ -59,7 +59,7 @@ impl Ledger {
             (Job::Clear(matter), Some(phone)) => _ = phone.shown.remove(matter),
             (Job::Beat(harness, alarm), Some(phone)) => self.on_beat(harness, &alarm.id, alarm.delay, phone),
             (Job::Withdraw(_, alarm), Some(phone)) => self.on_withdrawal(&alarm.id, phone),
-            (_, None) => {}
+            (Job::Count, _) | (_, None) => {}
         }
     }
 
