@@ -12,7 +12,7 @@ use dsh_watch::follow::run::{History, Run};
 use dsh_watch::guards::entry::{Action, Entry};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::protocol::protection::{By, Protection, State};
-use dsh_watch::protocol::view::{Condition, RunView};
+use dsh_watch::protocol::view::RunView;
 use dsh_watch::supervisor::state::state_of;
 use dsh_watch::transcript::Class;
 use ratatui::buffer::Buffer;
@@ -71,15 +71,7 @@ impl Console {
         let listing = Listing { id: root.clone(), ..Listing::default() };
         let (state, protection) =
             (state_of(&run, &listing, latest), Protection { state: State::Armed, by: Some(By::Console) });
-        let row = RunView {
-            listing,
-            is_headless: false,
-            condition: Condition::Idle,
-            protection,
-            coverage: Default::default(),
-            state: Some(state),
-            task: None,
-        };
+        let row = RunView { listing, protection, state: Some(state), ..RunView::default() };
         let mut board = Board::default();
         (board.rules, board.rows, board.runs) =
             (rules.into(), [(root.clone(), row)].into(), [(root.clone(), run)].into());

@@ -255,11 +255,6 @@ answer-at-of-count = Answer { $at } of { $count }
 Answer = Answer
 type-answer = Type an answer
 there-is-more = … there is more: { $key } shows it all
-n-sessions =
-    { $count ->
-        [one] 1 session
-       *[other] { $count } sessions
-    }
 n-machines =
     { $count ->
         [one] 1 machine
@@ -271,7 +266,6 @@ n-sub-agents =
        *[other] { $count } sub-agents
     }
 down-unreachable = ✕ { $down } unreachable
-on-address = {" "}on { $address }
 no-session-is-loaded = {" "}No session is loaded
 plugin = plugin
 wire = wire
@@ -362,14 +356,11 @@ next-round = the next round
 task = task
 delivered = delivered
 turn-ending = Turn { $turn } { $ending }
-no-sessions-yet = {" "}No sessions yet. Start one in the harness; it shows up here.
+no-sessions-yet = {" "}No sessions yet. { $key } starts a task, and one that is begun in the browser shows here too.
 no-session-matches = {" "}No session matches.
 unreachable = unreachable
 count-more = {" "}… { $count } more
 count-more-of-which-needy-need = {" "}… { $count } more, of which { $needy } need you
-just-now = just now{" "}
-span-ago-padded = { $span } ago{" "}
-rate-per-hour-padded = { $rate }/h{" "}
 margin-agents-more = { $margin }… { $agents } more
 gates-inside-harness = Gates, inside the harness
 gates-acting-after-fact = Gates, acting after the fact
@@ -402,3 +393,22 @@ key-opens-rest = … { $key } opens the rest
 console-needs-terminal =
     the console needs a terminal, and its input or output is not one.
     Run it in a terminal (over SSH: `ssh -t`), or run `dsh-watch { $instead }`, which needs none.
+every-row-shows = Every row shows. { $key } folds them again.
+rows-are-folded-again = Folded again.
+deny-without-reason = deny, with no reason
+deny-with-this-reason = deny, with this reason
+deny-why = Why do you deny it?
+run-command = run it
+complete = complete
+harness-has-taken-line = The harness has taken { $line }
+count-files-last = { $count } files, last { $last }
+run-is-outside-sandbox = The run is outside the sandbox, so its commands can write anywhere
+no-sandbox = ⚠ no sandbox
+all-is-reviewed = {" "}Everything is reviewed. { $key } starts a task.
+count-reviewed-key-shows = {" "}{ $count } reviewed · { $key } shows them
+of-budget-suffix = {" "}of { $budget }
+spent-of-budget-unattended = { $spent } of { $budget } unattended
+spent-of-budget-in-24h = all runs { $spent } of { $budget }
+Gates = Gates
+acted-count-times = acted { $count }×
+denied-in-left-unless-you-type = Denied in { $left }, unless you begin to type a reason

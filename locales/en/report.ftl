@@ -120,3 +120,7 @@ there-is-no-home-folder = there is no home folder; set XDG_STATE_HOME
 git-took-over-seconds-s = git took over { $seconds } s
 its-path-has-line-break = its path has a line break
 git-failed = git failed
+by-model = By model
+column-outcome = OUTCOME
+total-cost-by-model = Cost { $total }: { $models }
+report-tells-more = `report --session ID` tells one run in full, and `--markdown` all.

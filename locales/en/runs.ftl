@@ -112,3 +112,36 @@ nobody-approved-call-in-time-subject = nobody approved a call in time: { $subjec
 nobody-answered-its-question-in-time = nobody answered its question in time: { $subject }
 check-failed-and-never-passed = a check failed and never passed: { $command } ({ $said })
 count-checks-failed-and-never-passed = { $count } checks failed and never passed, last { $command } ({ $said })
+thinking = thinking
+reviewed = reviewed
+not-checked = not checked
+command-passed = { $command } passed
+column-state = STATE
+column-id = ID
+column-machine = MACHINE
+column-task = TASK
+column-project = PROJECT
+column-model = MODEL
+column-todo = TODO
+column-changed = CHANGED
+column-cost = COST
+column-age = AGE
+column-now = NOW
+count-need-you =
+    { $count ->
+        [one] 1 needs you
+       *[other] { $count } need you
+    }
+count-working = { $count } working
+count-queued = { $count } queued
+count-to-review = { $count } to review
+title-is-reviewed = Marked "{ $title }" reviewed.
+title-is-no-longer-reviewed = "{ $title }" is no longer marked reviewed.
+run-is-not-over = That run has not ended, so it is not marked reviewed. Wait for its end, or stop it.
+run-has-worked-since = That run has worked since you looked, so it is not marked reviewed. Look again.
+is-over-and-not-reviewed = has ended and is not reviewed yet
+is-marked-reviewed = is marked reviewed
+slash-command-is-done = The command is done.
+slash-command-is-at-work = The command is at work. The run's stream will show how it ends.
+slash-command-did-not-run = The command did not run
+no-such-slash-command = the harness has no /{ $name }. It has { $known }. To send it as text, begin with a space.

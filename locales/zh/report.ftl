@@ -92,3 +92,7 @@ there-is-no-home-folder = 没有主目录；请设置 XDG_STATE_HOME
 git-took-over-seconds-s = git 耗时超过 { $seconds } 秒
 its-path-has-line-break = 它的路径中有换行符
 git-failed = git 失败
+by-model = 按模型
+column-outcome = 结果
+total-cost-by-model = 花费 { $total }：{ $models }
+report-tells-more = `report --session ID` 显示单个运行的全部内容，`--markdown` 显示所有运行。

@@ -65,8 +65,8 @@ impl Moment {
             let machine = if fleet.is_several() { format!("{}: ", board.label()) } else { String::new() };
             let happenings =
                 row.state.as_ref().map(|state| self.happenings(row.id(), state, since)).unwrap_or_default();
-            let stands = condition.needs_person() && !condition.is_idle();
-            if row.last_active() <= since && !stands && (happenings.is_empty() || self.time == 0) {
+            let stands = row.needs_person() && !condition.is_idle();
+            if row.is_reviewed || (row.last_active() <= since && !stands && (happenings.is_empty() || self.time == 0)) {
                 return None;
             }
             let state = match one_line(row.reason(), 160) {

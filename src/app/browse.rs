@@ -33,18 +33,19 @@ impl Filter {
         transcript: &'a Transcript,
         rows: Range<usize>,
         cursor: Option<usize>,
+        shows_folded: bool,
     ) -> impl DoubleEndedIterator<Item = usize> + 'a {
         let place =
             |wanted| transcript.agents.iter().position(|agent| agent == wanted).map_or(u32::MAX, |at| at as u32);
         let agent = self.agent.as_ref().map(place);
         let may_take = move |block: &Block| {
-            block.unfolded > 0
+            (shows_folded || block.unfolded > 0)
                 && self.class.is_none_or(|class| block.has_class(class))
                 && self.takes_signals(block.signals)
                 && agent.is_none_or(|agent| block.may_have_agent(agent))
         };
         let takes = move |row: &Row| {
-            !row.is_folded
+            (shows_folded || !row.is_folded)
                 && self.class.is_none_or(|class| class == row.kind.class())
                 && self.takes_signals(row.signals)
                 && agent.is_none_or(|agent| agent == row.agent)
@@ -87,7 +88,7 @@ impl App {
 
     fn shown(&self, rows: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
         self.transcript()
-            .map(|transcript| self.stream.filter.apply(transcript, rows, self.stream.scroll.cursor))
+            .map(|transcript| self.stream.filter.apply(transcript, rows, self.stream.scroll.cursor, self.is_verbose))
             .into_iter()
             .flatten()
     }

@@ -7,6 +7,7 @@ use crossterm::event::KeyEvent;
 use super::answer_form::AnswerForm;
 use super::keys::Action;
 use super::modes::Hint;
+use super::modes::reason::Denial;
 use super::{App, Intent, Mode, Page};
 use crate::domain::Millis;
 use crate::domain::request::Ask;
@@ -17,8 +18,8 @@ use crate::words::tr;
 
 /// A key this soon after a card appeared was meant for something else.
 pub(super) const KEYS_IN_FLIGHT: Millis = 300;
-/// `t`, `y` and `d` can't be undone, and begin "the", "yes" and "don't". A letter this soon after takes them back.
-const NEXT_LETTER: Millis = 200;
+/// `t`, `y` and `d` can't be undone, and begin "the", "yes" and "do". A letter this soon after takes them back.
+pub(super) const NEXT_LETTER: Millis = 200;
 
 #[derive(Debug, Default)]
 pub struct Cards {
@@ -87,12 +88,15 @@ impl App {
 
     /// When [`Self::due_decision`] has something.
     pub fn decision_due_at(&self) -> Option<Millis> {
-        self.cards.deciding.as_ref().map(|(_, due)| *due)
+        self.cards.deciding.as_ref().map(|(_, due)| *due).or(self.denial_due_at())
     }
 
     pub fn due_decision(&mut self, now: Millis) -> Option<Intent> {
         // Keys that have not acted yet may take it back.
-        self.cards.deciding.take_if(|(_, due)| *due <= now && !self.burst.is_open()).map(|(intent, _)| intent)
+        if self.burst.is_open() {
+            return None;
+        }
+        self.cards.deciding.take_if(|(_, due)| *due <= now).map(|(intent, _)| intent).or_else(|| self.due_denial(now))
     }
 
     pub(super) fn decide(&mut self, order: Order, now: Millis) {
@@ -143,6 +147,10 @@ impl App {
             _ if !self.was_seen(&request.id, now) => self.tell(tr("that-key-came-as-request-appeared"), now),
             (Action::TimeOut, _) if request.is_untimed() => self.tell(tr("this-one-has-no-timer"), now),
             (Action::TimeOut, _) => self.decide(Order::TimeOut { request: request.id }, now),
+            (Action::Deny, Some(_)) => {
+                self.mode = Mode::Reason(Denial::begun(request.id.clone(), now));
+                return self.order(Order::Typing { request: request.id, is_typing: true });
+            }
             (_, Some(with)) => {
                 if let Some(order) = self.settlement(&request.id, with, now) {
                     self.decide(order, now);

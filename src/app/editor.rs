@@ -18,8 +18,21 @@ impl Default for Editor {
 }
 
 impl Editor {
+    /// Typing replaces the text; an arrow keeps it.
+    pub fn offering(text: &str) -> Self {
+        let mut editor = Self::default();
+        editor.paste(text);
+        editor.0.select_all();
+        editor
+    }
+
+    /// With the blanks around it.
+    pub fn as_typed(&self) -> String {
+        self.0.lines().join("\n")
+    }
+
     pub fn text(&self) -> String {
-        self.0.lines().join("\n").trim().to_owned()
+        self.as_typed().trim().to_owned()
     }
 
     pub fn is_blank(&self) -> bool {
@@ -48,6 +61,9 @@ impl Editor {
 
     /// Adds `text` on a line of its own.
     pub fn append(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
         self.0.move_cursor(tui_textarea::CursorMove::Bottom);
         self.0.move_cursor(tui_textarea::CursorMove::End);
         if !self.is_blank() {

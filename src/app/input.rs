@@ -4,6 +4,7 @@ use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 
 use super::bursts::{Aim, Typed};
 use super::keys::Action;
+use super::modes::reason::Denial;
 use super::{App, Intent, Mode, pasted};
 use crate::domain::Millis;
 use crate::domain::text::TEXT_LIMIT;
@@ -55,12 +56,16 @@ impl App {
             return vec![Intent::Suspend];
         }
         if self.was_typing(key, now) {
-            // The rest of the sentence must land in an editor, not on other keys.
-            self.mode = Mode::Steer;
-            self.tell(tr("that-looked-like-typing"), now);
+            self.take_for_typing(now);
             return Vec::new();
         }
         self.press_in_mode(key, now)
+    }
+
+    /// The rest of the sentence must land in an editor, not on other keys.
+    pub(super) fn take_for_typing(&mut self, now: Millis) {
+        self.mode = Mode::Steer;
+        self.tell(tr("that-looked-like-typing"), now);
     }
 
     /// The wheel moves. A click selects, and on what is selected it opens. No click decides anything.
@@ -71,6 +76,13 @@ impl App {
     fn on_mouse(&mut self, event: MouseEvent, now: Millis) -> Vec<Intent> {
         let is_browsing = matches!(self.mode, Mode::Browse | Mode::Menu(_) | Mode::Page { .. });
         let place = self.places.iter().rfind(|(top, _)| *top <= event.row).map(|(_, place)| *place);
+        if self.review.is_some() && matches!(self.mode, Mode::Browse) {
+            self.point_in_review(
+                event.kind,
+                place.filter(|_| event.column < self.review.as_ref().map_or(0, |it| it.files_width)),
+            );
+            return Vec::new();
+        }
         let action = match (event.kind, place, &self.open) {
             (MouseEventKind::ScrollUp, ..) if is_browsing => Action::Up,
             (MouseEventKind::ScrollDown, ..) if is_browsing => Action::Down,
@@ -113,12 +125,16 @@ impl App {
                     self.order(Order::Typing { request, is_typing: true }),
                 )
             }
-            (Mode::Edit { editor, .. } | Mode::Amount { editor, .. }, _) => (editor.paste(text), Vec::new()),
+            (Mode::Edit { editor, .. } | Mode::Amount { editor, .. } | Mode::Reason(Denial { editor, .. }), _) => {
+                (editor.paste(text), Vec::new())
+            }
+            (Mode::NewTask, _) => (self.task_form.paste(text), Vec::new()),
+            (Mode::Rewind(_), _) => (true, Vec::new()),
             (Mode::Query, _) => (true, self.paste_into_query(text)),
             _ if self.playback.is_some() => (true, Vec::new()),
             (_, Some(root)) => {
                 self.mode = Mode::Steer;
-                (self.outbox_of(&root).draft.paste(text), Vec::new())
+                (self.outbox_of(&root).draft.paste(text), self.ask_slash_commands())
             }
             (_, None) => {
                 self.tell(tr("open-session-to-paste-into-steer"), now);

@@ -4,6 +4,7 @@ use super::modes::menu::MenuKind;
 use crate::domain::SessionId;
 use crate::domain::setting::Change;
 use crate::protocol::order::Order;
+use crate::protocol::queue::QueueOrder;
 use crate::transcript::Row;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,13 @@ pub enum Intent {
     Search,
     /// Fetch what this menu lists.
     Ask(MenuKind),
+    /// Fetch what the harness offers for a task.
+    AskOffer,
+    AskSlashCommands,
+    /// For the harness at this place among the boards.
+    Queue(usize, QueueOrder),
+    /// Call `dsh-watch rewind` with these arguments, on the machine of the run in focus.
+    Rewind(Vec<String>),
     Save(Change),
     Suspend,
     /// Ends the console, and the guarding that was done for its sake.

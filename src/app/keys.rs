@@ -21,6 +21,11 @@ pub enum Action {
     Stop,
     Interrupt,
     ToggleArmed,
+    NewTask,
+    Changes,
+    Rewind,
+    Reviewed,
+    Verbose,
     Down,
     Up,
     PageDown,
@@ -64,23 +69,31 @@ impl Action {
             || matches!(self, Steer | Answer | ReadRequest | NextRequest | ReleaseAmount | MarkFree | Stop | Inspect)
             || matches!(self, Search | NextMatch | PreviousMatch | Filter | NextAttention | Away | Result | Timeline)
             || matches!(self, Manage | Model | Plugins | Copy | CopyJson | Settings | Help | Back)
+            || matches!(self, NewTask | Changes | Rewind | Verbose)
     }
 
     /// Whether it needs a live harness, which a replay has none of.
     pub fn needs_harness(self) -> bool {
         use Action::*;
         matches!(self, Steer | Answer | TimeOut | Allow | Deny | Release | Stop | ToggleArmed | Pause | Model | Plugins)
-            || matches!(self, ReleaseAmount | MarkFree | Interrupt | Away | Result)
+            || matches!(
+                self,
+                ReleaseAmount | MarkFree | Interrupt | Away | Result | NewTask | Changes | Rewind | Reviewed
+            )
     }
 
     /// Whether it is younger than the format of `keys.toml`, so that a file may use its default key for another.
     fn gives_way(self) -> bool {
-        matches!(self, Self::ReleaseAmount | Self::MarkFree | Self::Interrupt | Self::Away | Self::Result)
+        use Action::*;
+        matches!(
+            self,
+            ReleaseAmount | MarkFree | Interrupt | Away | Result | NewTask | Changes | Rewind | Reviewed | Verbose
+        )
     }
 }
 
 /// The action, its default keys, its word in the footer and its line in the help.
-const TABLE: [(Action, &[&str], &str, &str); 41] = [
+const TABLE: [(Action, &[&str], &str, &str); 46] = [
     (Action::Steer, &["s"], phrase("steer"), phrase("write-to-agent")),
     (Action::Answer, &["a"], phrase("answer"), phrase("answer-question-or-plan-review")),
     (Action::TimeOut, &["t"], phrase("time-out"), phrase("time-request-out-now")),
@@ -94,6 +107,11 @@ const TABLE: [(Action, &[&str], &str, &str); 41] = [
     (Action::Stop, &["x"], phrase("stop"), phrase("stop-run-sub-agents-included")),
     (Action::Interrupt, &["i"], phrase("interrupt"), phrase("interrupt-call-or-reply-that-hangs")),
     (Action::ToggleArmed, &["!"], phrase("disarm"), phrase("disarm-gates-for-this-run")),
+    (Action::NewTask, &["o"], phrase("new-task"), phrase("write-task-with-its-folder")),
+    (Action::Changes, &["shift-v"], phrase("changes"), phrase("files-that-run-changed")),
+    (Action::Rewind, &["shift-u"], phrase("rewind"), phrase("show-what-would-be-put-back")),
+    (Action::Reviewed, &["e"], phrase("reviewed"), phrase("mark-run-reviewed-or-not")),
+    (Action::Verbose, &["z"], phrase("show-all"), phrase("show-every-row-or-fold")),
     (Action::Down, &["j", "down"], phrase("down"), phrase("down-row")),
     (Action::Up, &["k", "up"], phrase("up"), phrase("up-row")),
     (Action::PageDown, &["pagedown", "ctrl-f", "space"], phrase("page-down"), phrase("down-page")),
@@ -218,6 +236,10 @@ impl Keys {
 
     pub fn has_key(&self, action: Action) -> bool {
         !self.binding(action).keys.is_empty()
+    }
+
+    pub fn last_name(&self, action: Action) -> String {
+        self.binding(action).key_names().last().unwrap_or_default()
     }
 
     /// The action's first key.

@@ -6,7 +6,9 @@ pub mod away;
 pub mod browse;
 pub mod bursts;
 mod cards;
+pub mod changes;
 pub mod editor;
+pub mod hunks;
 mod input;
 mod intent;
 pub mod keys;
@@ -14,6 +16,7 @@ pub mod modes;
 pub mod outbox;
 mod pasted;
 pub mod scroll;
+pub mod task_form;
 mod together;
 
 use std::collections::HashMap;
@@ -23,13 +26,15 @@ use jiff::tz::TimeZone;
 use self::away::Away;
 use self::bursts::Burst;
 use self::cards::Cards;
+use self::changes::{Review, Workspace};
 pub use self::intent::Intent;
 use self::keys::Keys;
 use self::modes::list::Selection;
 use self::modes::run::Stream;
 pub use self::modes::{Mode, Page};
 use self::outbox::Outbox;
-use crate::domain::changes::Changes;
+use self::task_form::TaskForm;
+use crate::domain::catalog::SlashCommand;
 use crate::domain::notify::NotifySettings;
 use crate::domain::text::one_line;
 use crate::domain::ui::UiSettings;
@@ -63,16 +68,6 @@ pub struct Flash {
     until: Millis,
 }
 
-/// What has changed in the workspace of the run in focus.
-#[derive(Debug)]
-pub struct WorkspaceLook {
-    pub root: SessionId,
-    /// The run's last sign of life when we looked.
-    pub as_of: Millis,
-    /// `None` until they are read, and where the run's machine is reached only by a URL.
-    pub changes: Option<Result<Changes, String>>,
-}
-
 /// What the operator's files say of the screen.
 #[derive(Debug, Default)]
 pub struct Preferences {
@@ -102,7 +97,17 @@ pub struct App {
     pub stream: Stream,
     pub cards: Cards,
     pub away: Away,
-    pub workspace: Option<WorkspaceLook>,
+    /// Rows and runs that are usually folded away are shown.
+    pub is_verbose: bool,
+    pub workspace: Workspace,
+    /// The changes of the run in focus have the screen.
+    pub review: Option<Review>,
+    /// It outlasts Esc.
+    pub task_form: TaskForm,
+    /// Those of the harness in focus, once a draft has begun like one.
+    pub slash_commands: Vec<SlashCommand>,
+    /// Where the console was started, if that is on the harness's machine too.
+    pub own_folder: Option<String>,
     /// In a replay: what the gates really did.
     pub journal: Vec<Entry>,
     /// The first line of each row or session in the last frame, for the mouse.
@@ -131,7 +136,12 @@ impl App {
             stream: Stream::default(),
             cards: Cards::default(),
             away: Away::default(),
-            workspace: None,
+            is_verbose: false,
+            workspace: Workspace::default(),
+            review: None,
+            task_form: TaskForm::default(),
+            slash_commands: Vec::new(),
+            own_folder: None,
             journal: Vec::new(),
             places: Vec::new(),
             clipboard: None,
@@ -182,6 +192,10 @@ impl App {
         self.open.as_ref().or(self.list.id.as_ref())
     }
 
+    pub fn focused_row(&self) -> Option<&RunView> {
+        self.board().rows.get(self.focus()?)
+    }
+
     pub fn focused_run(&self) -> Option<&Run> {
         self.board().runs.get(self.focus()?)
     }
@@ -192,10 +206,6 @@ impl App {
 
     pub fn outbox(&self) -> Option<&Outbox> {
         self.outboxes.get(self.focus()?)
-    }
-
-    pub fn changes(&self) -> Option<&Result<Changes, String>> {
-        self.workspace.as_ref().filter(|look| Some(&look.root) == self.focus())?.changes.as_ref()
     }
 
     /// Whether an entry on screen is only what the present settings would have done.
@@ -254,6 +264,16 @@ impl App {
         if matches!(&self.mode, Mode::Page { page: Page::Request(request), .. } if !waits(request)) {
             self.mode = Mode::Browse;
         }
+        if let Mode::Reason(modes::reason::Denial { request, editor, .. }) = &self.mode
+            && !waits(request)
+        {
+            let (typed, root) = (editor.text(), self.focus().cloned().unwrap_or_default());
+            // An editor stays open, or the rest of the sentence would be taken for keys.
+            self.mode = if typed.is_empty() { Mode::Browse } else { Mode::Steer };
+            self.outboxes.entry(root).or_default().draft.append(&typed);
+            self.flash =
+                Some(Flash { text: tr("that-request-no-longer-waits").into(), is_error: true, until: Millis::MAX });
+        }
         self.cards.ends_shown.retain(|request, _| waits(request));
         for (request, form) in self.cards.forms.extract_if(|request, _| !waits(request)).collect::<Vec<_>>() {
             let (typed, was_open) =
@@ -278,11 +298,13 @@ impl App {
     fn worst_news(&self, now: Millis) -> String {
         let fleet = self.fleet();
         let is_shown = |row: &&RunView| {
-            row.state.is_some() && self.open.as_ref().is_none_or(|open| self.stream.came_from_list || open == row.id())
+            row.state.is_some()
+                && !row.is_reviewed
+                && self.open.as_ref().is_none_or(|open| self.stream.came_from_list || open == row.id())
         };
         let worst = fleet.ranked(now).into_iter().find(is_shown);
         let is_seen_in_need =
-            worst.is_some_and(|row| row.condition.needs_person() && fleet.board_of(row.id()).outage().is_none());
+            worst.is_some_and(|row| row.needs_person() && fleet.board_of(row.id()).outage().is_none());
         match worst {
             _ if fleet.down().next().is_some() && !is_seen_in_need => tr("disconnected-dsh-watch").to_owned(),
             Some(RunView { condition, listing, .. }) => {

@@ -68,12 +68,14 @@ impl App {
     /// Whether characters go into an editor.
     pub(super) fn is_writing(&self) -> bool {
         match &self.mode {
-            Mode::Steer | Mode::Edit { .. } | Mode::Amount { .. } => true,
+            Mode::Steer | Mode::Edit { .. } | Mode::Amount { .. } | Mode::Reason(_) | Mode::NewTask => true,
             Mode::Answer { request } => self.cards.forms.get(request).is_some_and(|form| {
                 let (question, field) = form.current();
                 field.is_typing(question)
             }),
-            Mode::Browse | Mode::Query | Mode::Menu(_) | Mode::Confirm(_) | Mode::Page { .. } => false,
+            Mode::Browse | Mode::Query | Mode::Menu(_) | Mode::Confirm(_) | Mode::Page { .. } | Mode::Rewind(_) => {
+                false
+            }
         }
     }
 
@@ -82,6 +84,8 @@ impl App {
         let is_harmless = match (&self.mode, action) {
             (_, Some(Action::Suspend)) => false,
             (Mode::Query, _) => true,
+            (Mode::NewTask | Mode::Reason(_), _) => !is_plain_enter(key),
+            (Mode::Rewind(_), _) => is_escape(key),
             (Mode::Steer | Mode::Edit { .. } | Mode::Amount { .. } | Mode::Answer { .. }, _) => {
                 let injects = (key.code, key.modifiers) == (KeyCode::Char('o'), KeyModifiers::CONTROL);
                 !is_plain_enter(key) && key.code != KeyCode::Tab && !injects

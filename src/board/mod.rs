@@ -7,6 +7,7 @@ mod line;
 mod mirror;
 mod status_line;
 mod summary;
+mod table;
 pub mod typed;
 
 use std::collections::BTreeMap;

@@ -19,10 +19,11 @@ impl Fleet<'_> {
         let (boards, down) = (|| self.0.iter().copied(), Vec::from_iter(self.down().map(|(name, _)| name.to_owned())));
         let mut parts = Vec::from_iter((!down.is_empty()).then(|| counted_and_named(tr("UNREACHABLE"), &down)));
         parts.extend(
-            (rows.iter().all(|row| row.condition.is_idle()) && down.len() < self.0.len())
+            (rows.iter().all(|row| row.condition.is_idle() || row.is_reviewed) && down.len() < self.0.len())
                 .then(|| tr("idle").to_owned()),
         );
-        for alike in rows.chunk_by(|one, next| one.condition.name() == next.condition.name()) {
+        let unreviewed = Vec::from_iter(rows.iter().filter(|row| !row.is_reviewed || named.is_some()));
+        for alike in unreviewed.chunk_by(|one, next| one.condition.name() == next.condition.name()) {
             let condition = alike[0].condition;
             let left =
                 alike.iter().filter_map(|row| Some(row.countdown()? - now - self.board_of(row.id()).clock_ahead)).min();

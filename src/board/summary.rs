@@ -9,7 +9,7 @@ use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::{MINUTE, Millis, SessionId, changes};
 use crate::engine::Waiting;
-use crate::protocol::protection::{Protection, State};
+use crate::protocol::protection::Protection;
 use crate::protocol::view::{Condition, Deferred, RunState, RunView};
 use crate::words::tr;
 
@@ -34,7 +34,7 @@ impl Board {
         let (now, deadline) = (now + self.clock_ahead, row.countdown().filter(|_| row.condition == Condition::Waiting));
         // A run that the operator has stopped can wait, so it stands behind all that need a person.
         let rank = if row.is_stopped_by_operator() { Condition::Resuming } else { row.condition };
-        (rank, deadline.map_or(Millis::MAX, |end| end - now), Reverse(row.listing.prompted_at - now))
+        (row.is_reviewed, rank, deadline.map_or(Millis::MAX, |end| end - now), Reverse(row.listing.prompted_at - now))
     }
 
     /// The runs that are read.
@@ -66,7 +66,7 @@ impl Board {
     }
 
     pub fn protection(&self, root: &SessionId) -> Protection {
-        self.rows.get(root).map_or(Protection { state: State::Unseen, by: None }, |row| row.protection.clone())
+        self.rows.get(root).map(|row| row.protection.clone()).unwrap_or_default()
     }
 
     /// `None` while the run works, and for one that is not read.

@@ -134,7 +134,7 @@ fn steer<'a>(run: &'a RunView, words: &str, id: &str) -> Meaning<'a> {
     let said = Outgoing { request_id: Purpose::Say.request_id(id), lane: Some(Lane::NextStep), text: words.into() };
     let waits = run.waiting().next().map(|_| tr("model-reads-it-once-waiting-request"));
     let text = Vec::from_iter([tr("typed-was-sent")].into_iter().chain(waits)).join(tr("between-sentences"));
-    Meaning::Order { run, order: Order::Say(said).into(), texts: [text.clone(), text], doubt: None }
+    Meaning::Order { run, order: Order::of_words(run.id(), said).into(), texts: [text.clone(), text], doubt: None }
 }
 
 impl fmt::Display for Refusal {

@@ -41,6 +41,13 @@ pub struct Selection {
     pub paths: Vec<AnyPath>,
 }
 
+impl Selection {
+    /// Without a turn it is the whole run.
+    pub fn of_turn(turn: Option<u32>) -> Self {
+        Self { first_turn: turn.unwrap_or_default(), last_turn: turn, ..Self::default() }
+    }
+}
+
 /// The time from an open checkpoint to the next.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {

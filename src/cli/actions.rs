@@ -56,13 +56,14 @@ async fn task_at_home(sources: &Sources, session: Option<&str>) -> Option<Visit>
 }
 
 /// Whether the action may be meant for this run, when no session is named.
-fn fits(act: &Act, state: &RunState) -> bool {
+fn fits(act: &Act, row: &RunView, state: &RunState) -> bool {
     let waits = |which: &Which, fits: fn(&Ask) -> bool| {
         state.waiting.iter().any(|(waiting, _)| which.names(&waiting.request.id) && fits(&waiting.request.ask))
     };
     match act {
         Act::Steer { .. } => state.is_running || state.hold.is_some(),
         Act::Stop => state.has_work,
+        Act::Review { undo } => row.is_over() && state.turn > 0 && row.is_reviewed == *undo,
         Act::Release { .. } => state.releasable.is_some(),
         Act::Answer { which, .. } => waits(which, |ask| !ask.questions().is_empty()),
         Act::Approve { which } | Act::Deny { which, .. } => waits(which, |ask| ask.decision(false).is_some()),
@@ -71,7 +72,9 @@ fn fits(act: &Act, state: &RunState) -> bool {
 
 /// A headless harness takes no orders, so its runs fit none.
 fn fitting<'a>(board: &'a Board, act: &'a Act) -> impl Iterator<Item = (&'a SessionId, &'a RunState)> {
-    board.states().filter(|(root, state)| !board.rows[*root].is_headless_at_work() && fits(act, state))
+    board
+        .states()
+        .filter(|(root, state)| !board.rows[*root].is_headless_at_work() && fits(act, &board.rows[*root], state))
 }
 
 async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<String> {
@@ -89,7 +92,8 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
             }
             let lane = (!inject).then_some(if *queue { Lane::NextTurn } else { Lane::NextStep });
             let request_id = if *inject { Purpose::Inject } else { Purpose::Say }.request_id(uuid::Uuid::new_v4());
-            give(&mut visit, &root, Order::Say(Outgoing { request_id, lane, text })).await
+            let said = Outgoing { request_id, lane, text };
+            give(&mut visit, &root, if *inject { Order::Say(said) } else { Order::of_words(&root, said) }).await
         }
         Act::Release { amount } => {
             // One release covers all runs that the daily budget holds, so any of them will do.
@@ -100,6 +104,11 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
             };
             let order = release(board, &root, amount.as_deref())?;
             give(&mut visit, &root, order).await
+        }
+        Act::Review { undo } => {
+            let root = only(if *undo { tr("is-marked-reviewed") } else { tr("is-over-and-not-reviewed") })?;
+            let turn = board.state(&root).map_or(0, |state| state.turn);
+            give(&mut visit, &root, Order::Review((!undo).then_some(turn))).await
         }
         Act::Stop => {
             let root = only(tr("is-running"))?;
@@ -119,29 +128,14 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
             let (root, waiting) = only_request(board, named.as_ref(), tr("approval-or-plan-review"), which, |ask| {
                 ask.decision(allows).is_some()
             })?;
-            let mut with = waiting.request.ask.decision(allows).unwrap_or(Settlement::Refuse);
-            let reason = match &act {
-                Act::Deny { words, reason, .. } => reason.clone().unwrap_or_else(|| words.join(" ")),
-                _ => String::new(),
-            };
-            match &mut with {
-                _ if reason.trim().is_empty() => {}
-                Settlement::Answers(answers) => answers.iter_mut().for_each(|answer| {
-                    answer.selected.clear();
-                    answer.custom = Some(reason.clone());
-                }),
-                // A refusal carries no words, so they go ahead of it, and reach the model in the same step.
-                _ => {
-                    let text = format!("I denied this: {}. {reason}", waiting.subject());
-                    let said = Outgoing {
-                        request_id: Purpose::Reason.request_id(uuid::Uuid::new_v4()),
-                        lane: Some(Lane::NextStep),
-                        text,
-                    };
-                    give(&mut visit, &root, Order::Say(said)).await?;
+            let (request, id) = (waiting.request.id, uuid::Uuid::new_v4().to_string());
+            let order = match &act {
+                Act::Deny { words, reason, .. } => {
+                    Order::Deny { request, reason: reason.clone().unwrap_or_else(|| words.join(" ")), id }
                 }
-            }
-            let subject = give(&mut visit, &root, Order::Settle { request: waiting.request.id, with }).await?;
+                _ => Order::Settle { request, with: waiting.request.ask.decision(true).unwrap_or(Settlement::Refuse) },
+            };
+            let subject = give(&mut visit, &root, order).await?;
             Ok(format!("{}: {subject}", if allows { tr("Approved") } else { tr("Denied") }))
         }
     }

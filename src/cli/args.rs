@@ -68,7 +68,7 @@ pub enum Subcommand {
         #[arg(long)]
         json: bool,
     },
-    /// Print a line for each session, the worst first, with the text and options of whatever waits
+    /// Print the table of sessions, the worst first, with the text and options of whatever waits
     List {
         /// As `status --json`
         #[arg(long)]
@@ -259,7 +259,7 @@ pub enum PluginAction {
 pub enum Act {
     /// Send a message to the running turn. To a held run, it ends the hold. With --session, it can also start a turn
     Steer {
-        /// The message
+        /// The message, or one of the harness's commands, like /compact
         #[arg(required = true)]
         text: Vec<String>,
         /// Queue it for the next turn
@@ -301,6 +301,12 @@ pub enum Act {
     },
     /// Stop a run, sub-agents included. With --session, also withdraw a queued task
     Stop,
+    /// Mark a run that has ended as reviewed. It leaves the top of the list until it works again
+    Review {
+        /// Take the mark off
+        #[arg(long)]
+        undo: bool,
+    },
 }
 
 #[derive(Debug, clap::Args)]

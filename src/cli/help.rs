@@ -29,7 +29,7 @@ const TO_PLAY: &str = "The run: its id, or a unique start of it. It is needed wh
 /// A command, what `--session` means to it, the other common flags that it heeds, and its examples.
 type Usage = (&'static str, Option<&'static str>, &'static [&'static str], &'static [&'static str]);
 
-const USAGES: [Usage; 32] = [
+const USAGES: [Usage; 33] = [
     ("setup", None, ANY_HARNESS, &["setup", "setup --daily-budget 20 --server none --yes"]),
     (
         "run",
@@ -56,6 +56,7 @@ const USAGES: [Usage; 32] = [
     ("deny", Some(FITTING), ANY_HARNESS, &["deny 'Not on the production database'"]),
     ("release", Some(FITTING), ANY_HARNESS, &["release", "release --session 3f2a --amount 2"]),
     ("stop", Some(FITTING), ANY_HARNESS, &["stop --session 3f2a"]),
+    ("review", Some(FITTING), ANY_HARNESS, &["review --session 3f2a", "review --session 3f2a --undo"]),
     ("config", None, &["ssh", "harness", "set"], &["config", "config --set preset=wild"]),
     ("report", Some(ONLY_THIS), ALL, &["report --since 12h", "report --set costTurnBudget=300K --json export.zip"]),
     ("diff", Some(THE_RUN), ANY_MACHINE, &["diff --session 3f2a --stat", "diff --session 3f2a --turn 2 src"]),

@@ -20,7 +20,7 @@ mod status;
 mod targets;
 
 use std::borrow::Cow;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -188,6 +188,12 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         outcome => Ok(outcome?),
     }
+}
+
+/// `None` where the output goes to a file or a program, which takes lines of any length.
+fn terminal_width() -> Option<usize> {
+    let columns = crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns));
+    columns.filter(|columns| *columns > 0 && std::io::stdout().is_terminal())
 }
 
 fn say(line: &str) -> Result<()> {

@@ -199,6 +199,8 @@ fn session_json(board: &Board, row: &RunView) -> Value {
         "result": state.and_then(|state| state.result.as_ref()).filter(|_| !listing.running),
         "resume": state.and_then(|state| state.resume.as_ref()),
         "stall": state.and_then(|state| state.stall.as_ref()),
+        "reviewed": row.is_reviewed,
+        "sandbox": state.and_then(|state| state.sandbox.as_ref()),
         "headless": row.is_headless,
         "loaded": listing.loaded,
         "guarded": row.protection.level() == Level::Enforced,

@@ -61,7 +61,8 @@ async fn serve(stream: Stream, dsh_home: PathBuf, files: Files, find_run: Arc<Fi
             attached = Some(file);
             ran
         })),
-        Ok(Ask::Changes { run }) => spelled(super::changes::of_run(run, files).await),
+        Ok(Ask::Changes { run, turn, is_fresh }) => spelled(super::changes::of_run(run, turn, is_fresh, files).await),
+        Ok(Ask::FileDiff { root, turn, name }) => spelled(super::changes::of_file(root, turn, name).await),
         Ok(Ask::Logs { path, session }) => {
             let packing = tokio::task::spawn_blocking(move || pack(&find_run(path, session.as_deref())?));
             spelled(packing.await?.map(|(file, journal)| {
@@ -124,7 +125,7 @@ async fn login(dsh_home: &Path) -> Result<Login> {
     Ok(Login { address: endpoint.to_string(), cookie: http.cookie().unwrap_or_default().0, release })
 }
 
-async fn run_self(arguments: &[String], stdout: Stdio) -> Result<Ran> {
+pub(super) async fn run_self(arguments: &[String], stdout: Stdio) -> Result<Ran> {
     let mut command = Command::new(std::env::current_exe()?);
     // This machine's own names for other harnesses must not lead it elsewhere.
     command.arg("--here").args(arguments).env_remove("DSH_WATCH_URL").stdin(Stdio::null()).kill_on_drop(true);

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::line::{Line, silent_daemon};
 use crate::checkpoint::jobs::{AtWork, TIME_LIMIT};
 use crate::domain::SessionId;
-use crate::domain::changes::{Changes, RunFacts};
+use crate::domain::changes::{Changes, FileDiff, RunFacts};
 use crate::protocol::{Ask, Files, Reply};
 use crate::store::checkpoints::Checkpoints;
 use crate::store::{self, guess};
@@ -36,8 +36,15 @@ pub async fn bring_up_to_date(root: &SessionId, files: Files) {
     }
 }
 
-pub async fn of_run(run: RunFacts, files: Files) -> Result<Changes> {
-    bring_up_to_date(&run.root, files).await;
+/// With `is_fresh`, a run at work gets a checkpoint first.
+pub async fn of_run(run: RunFacts, turn: Option<u32>, is_fresh: bool, files: Files) -> Result<Changes> {
+    if is_fresh {
+        bring_up_to_date(&run.root, files).await;
+    }
     let guess = |run: &RunFacts| guess::Look::at(Path::new(&run.folder), run.began).since(run.began);
-    Ok(tokio::task::spawn_blocking(move || store::changes::of_run(&run, || guess(&run))).await?)
+    Ok(tokio::task::spawn_blocking(move || store::changes::of_run(&run, turn, || guess(&run))).await?)
+}
+
+pub async fn of_file(root: SessionId, turn: Option<u32>, name: String) -> Result<FileDiff> {
+    Ok(tokio::task::spawn_blocking(move || store::changes::of_file(&root, turn, &name)).await??)
 }

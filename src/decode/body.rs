@@ -154,7 +154,11 @@ fn rare(kind: &str) -> Option<fn(&Value, Seq) -> Option<Body>> {
         "approval/asked" => |data, _| Some(Body::ApprovalAsked { call_id: text(&data["callId"]) }),
         "working-directory/change" => |data, _| Some(Body::Moved { to: text(&data["cwd"]), with_workspace: false }),
         "workspace-root/change" => |data, _| Some(Body::Moved { to: text(&data["cwd"]), with_workspace: true }),
-        "command/run" => |_, _| Some(Body::SlashCommand),
+        "command/run" => |data, _| Some(Body::SlashCommand(format!("/{}{}", text(&data["name"]), text(&data["args"])))),
+        "command/done" => {
+            |data, _| Some(Body::CommandDone { has_failed: data["kind"] == "error", text: text(&data["text"]) })
+        }
+        "sandbox/mode" => |data, _| Some(Body::Sandbox(label(&data["mode"]))),
         "approval/decided" => |_, _| Some(Body::ApprovalDecided),
         "request/context" => |data, _| {
             Some(Body::Routed { route: Route::deserialize(data).ok()?, window: data["contextWindow"].as_u64() })

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::sight::{hides_behind_white_space, without_gaps};
+use crate::domain::columns::shortened;
 use crate::domain::notify::Detail;
 use crate::domain::result::RunResult;
 use crate::domain::secret::{masked, masking_keeps_meaning};
-use crate::domain::text::{project_of, safe, shortened};
+use crate::domain::text::{project_of, safe};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Sheet, Urgency, Wakeup};
 use crate::domain::{DAY, MINUTE, Millis};
 use crate::words::tr;

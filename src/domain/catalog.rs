@@ -45,3 +45,11 @@ pub struct PluginRow {
     #[serde(rename = "fiberPhase")]
     pub phase: Option<String>,
 }
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SlashCommand {
+    pub name: String,
+    /// What may follow the name.
+    pub hint: String,
+    pub description: String,
+}

@@ -10,7 +10,7 @@ use super::{Millis, SessionId};
 use crate::words::tr;
 
 /// What a run's logs say, as far as finding its changes needs it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunFacts {
     pub root: SessionId,
     /// Where its files change now.
@@ -43,6 +43,18 @@ pub struct Changes {
     pub rewound: usize,
     /// The last rewind or undo has not come to its end.
     pub is_half_rewound: bool,
+    /// Those in which the run has changed a file, where it has checkpoints.
+    pub turns: Vec<u32>,
+}
+
+/// What one changed file can show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileDiff {
+    /// As in a patch, from the first `@@` on. It is empty where only the file's mode has changed, or it has no content.
+    Hunks(String),
+    Binary,
+    Withheld,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -59,6 +59,11 @@ pub enum Command {
         root: SessionId,
         message_id: String,
     },
+    /// One of the harness's own commands, like `/compact`.
+    Slash {
+        root: SessionId,
+        line: String,
+    },
     /// This also changes the harness's default model.
     SelectModel {
         root: SessionId,
@@ -84,6 +89,16 @@ pub enum Command {
     },
 }
 
+/// The line for the harness, if `text` has the form of a command. A path has a further slash or a dot in its first word,
+/// and a space in front makes any text a message.
+pub fn slash_line(text: &str) -> Option<String> {
+    let line = text.strip_prefix('/')?.trim_end();
+    let (name, rest) = line.split_at(line.find(char::is_whitespace).unwrap_or(line.len()));
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c));
+    is_name.then(|| format!("/{}{rest}", name.to_lowercase()))
+}
+
 impl Command {
     /// For the log, which must not hold the command's text.
     pub fn name(&self) -> &'static str {
@@ -96,10 +111,32 @@ impl Command {
             Self::Settle { .. } => "settle",
             Self::Rewrite { .. } => "rewrite",
             Self::Promote { .. } => "promote",
+            Self::Slash { .. } => "slash-command",
             Self::SelectModel { .. } => "select-model",
             Self::PauseGoal { .. } => "pause-goal",
             Self::ResumeGoal { .. } => "resume-goal",
             Self::ExtendGoal { .. } => "extend-goal",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_told_from_a_path_and_from_text() {
+        for (text, line) in [
+            ("/compact", Some("/compact")),
+            ("/Goal Move it\nall ", Some("/goal Move it\nall")),
+            ("/nonsense", Some("/nonsense")),
+            (" /compact", None),
+            ("/etc/hosts has it", None),
+            ("/notes.md", None),
+            ("// a comment", None),
+            ("/", None),
+        ] {
+            assert_eq!(slash_line(text).as_deref(), line, "{text}");
         }
     }
 }

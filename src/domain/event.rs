@@ -36,6 +36,7 @@ impl Event {
             Body::Goal(Some(goal)) => &goal.objective,
             Body::Retry(retry) => retry.failure.as_deref().unwrap_or_default(),
             Body::CompactionFailed(text) | Body::Unknown(text) => text,
+            Body::SlashCommand(text) | Body::CommandDone { text, .. } => text,
             _ => "",
         }
     }
@@ -79,6 +80,7 @@ impl Event {
             Body::TurnEnd(ending) => vec![&mut ending.detail],
             Body::Retry(retry) => Vec::from_iter(&mut retry.failure),
             Body::CompactionFailed(text) | Body::Unknown(text) => vec![text],
+            Body::SlashCommand(text) | Body::CommandDone { text, .. } => vec![text],
             _ => Vec::new(),
         };
         texts.into_iter().map(|text| abridge(text, limit)).sum()
@@ -142,8 +144,15 @@ pub enum Body {
         /// The folder in which it may write has moved along.
         with_workspace: bool,
     },
-    /// A person has run one of the harness's slash commands.
-    SlashCommand,
+    /// A person has run one of the harness's slash commands, with this line.
+    SlashCommand(String),
+    /// What that command had to say.
+    CommandDone {
+        has_failed: bool,
+        text: String,
+    },
+    /// The mode of the agent's sandbox from now on, such as `workspace-write`.
+    Sandbox(String),
     /// The harness has loaded the session anew. No job outlives that, and a goal is disarmed.
     Reloaded,
     /// All before this was copied from the session that this one was forked from.
@@ -165,7 +174,8 @@ impl Body {
 
     /// Whether it is in the log for the harness's own sake, or ours, and shows no activity of the run.
     pub fn is_bookkeeping(&self) -> bool {
-        matches!(self, Self::Bookkeeping | Self::Reloaded | Self::Moved { .. } | Self::SlashCommand)
+        matches!(self, Self::Bookkeeping | Self::Reloaded | Self::Moved { .. } | Self::Sandbox(_))
+            || matches!(self, Self::SlashCommand(_) | Self::CommandDone { .. })
     }
 
     /// No model request of this agent that began earlier is still open.

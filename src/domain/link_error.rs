@@ -33,6 +33,11 @@ pub enum RpcError {
     SteerRefused,
     #[error("{}", tr!("harness-refused-message-code", message, code))]
     Refused { code: String, message: String },
+    #[error("{}", tr!("no-such-slash-command", name, known))]
+    NoSuchSlashCommand { name: String, known: String },
+    /// In the command's own words.
+    #[error("{0}")]
+    SlashCommandFailed(String),
     #[error("{}", tr!("harness-refused-message-code", message = tr("that-request-is-settled-already"), code = "not-pending"))]
     SettledAlready,
     #[error("{}", tr!("harness-refused-message-code", message = tr("it-does-not-take-that-as-answer"), code))]

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::link_error::RpcError;
 use super::text::one_line;
 use super::usage::Route;
+use super::when::When;
 use super::{Millis, SessionId};
 use crate::words::tr;
 
@@ -19,6 +20,9 @@ pub const LONGEST_TEXT: usize = 1 << 20;
 pub const LONGEST_TEXTS: usize = 2 << 20;
 /// In bytes. The harness cuts a longer one.
 pub const LONGEST_TITLE: usize = 80;
+
+/// The permission, and the sandbox's mode, under which an agent may write anywhere.
+pub const NO_SANDBOX: &str = "danger-full-access";
 
 /// A task as the operator has given it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,12 +43,10 @@ pub struct Request {
     pub at: Option<When>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum When {
-    /// A span from the moment of the request, since the clocks of two machines may differ.
-    In(Millis),
-    OffPeak,
+impl Request {
+    pub fn new_id() -> SessionId {
+        format!("session-{}", uuid::Uuid::new_v4()).as_str().into()
+    }
 }
 
 /// What a harness and its machine offer for a task.

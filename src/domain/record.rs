@@ -35,10 +35,12 @@ pub enum Table {
     Checkpoints,
     /// By run: its task in the queue, how far that has come, and the run's own settings.
     Tasks,
+    /// By run: the turn after which the operator marked it reviewed.
+    Reviews,
 }
 
 impl Table {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Spending,
         Self::Channels,
         Self::Letters,
@@ -52,6 +54,7 @@ impl Table {
         Self::Drills,
         Self::Checkpoints,
         Self::Tasks,
+        Self::Reviews,
     ];
 
     pub fn name(self) -> &'static str {
@@ -69,6 +72,7 @@ impl Table {
             Self::Drills => "drills",
             Self::Checkpoints => "checkpoints",
             Self::Tasks => "tasks",
+            Self::Reviews => "reviews",
         }
     }
 }

@@ -94,7 +94,7 @@ impl RunResult {
         self.changes = Some(changes.clone());
     }
 
-    fn is_checked(&self) -> bool {
+    pub fn is_checked(&self) -> bool {
         self.check.as_ref().is_some_and(|check| check.passed)
     }
 
@@ -112,11 +112,26 @@ impl RunResult {
         format!("{} – {}: {}", one_line(&self.task, 100), self.label(), self.gist())
     }
 
+    /// As its gist, but a check that has passed comes before the run's own words.
+    pub fn outcome_words(&self) -> String {
+        match self.check.as_ref().filter(|check| check.passed && self.kind == ResultKind::Done) {
+            Some(check) => {
+                let words = [tr!("command-passed", command = one_line(&check.command, 60)), self.last_words()];
+                Vec::from_iter(self.notes.iter().cloned().chain(words).filter(|words| !words.is_empty())).join("; ")
+            }
+            None => self.gist(),
+        }
+    }
+
+    fn last_words(&self) -> String {
+        unmarked(&masked(&self.last_message), 200)
+    }
+
     /// What a list says beside the kind. Of a run that is done, its own words say most.
     pub fn gist(&self) -> String {
         if self.kind != ResultKind::Done || self.last_message.is_empty() {
             return self.reason.clone();
         }
-        [&self.notes[..], &[unmarked(&masked(&self.last_message), 200)]].concat().join("; ")
+        [&self.notes[..], &[self.last_words()]].concat().join("; ")
     }
 }

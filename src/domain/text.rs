@@ -6,8 +6,6 @@ use std::fmt::Write;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use super::secret::{self, masked};
 use super::{HOUR, MINUTE, Millis, SECOND};
@@ -73,22 +71,6 @@ pub fn one_line(text: &str, limit: usize) -> String {
         line.push('…');
     }
     line
-}
-
-/// As [`one_line`], within `columns`, and cut after a whole word where the text has words.
-pub fn shortened(text: &str, columns: usize) -> String {
-    let line = one_line(text, 4 * columns);
-    if line.width() <= columns {
-        return line;
-    }
-    let mut used = 0;
-    let past = line.grapheme_indices(true).find(|(_, grapheme)| {
-        used += grapheme.width();
-        used >= columns
-    });
-    let end = past.map_or(line.len(), |(at, _)| at);
-    let word_end = line[..line.ceil_char_boundary(end + 1)].rfind(' ').filter(|at| *at > end / 2);
-    format!("{}…", line[..word_end.unwrap_or(end)].trim_end_matches([' ', ',', ':', ';']))
 }
 
 /// A model's Markdown as one line without its marks, of `limit` characters at most.

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 pub use self::check::{CheckRun, CheckVerdict, DueCheck};
 pub use self::hold::{Hold, Lifting, Release};
+pub use self::money::{Limit, LimitKind};
 pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::policies::Policies;
 pub use self::resume::Resumer;

@@ -5,16 +5,64 @@ use crate::domain::auxiliary::Auxiliary;
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::lack::Hook;
 use crate::domain::money::Money;
-use crate::domain::usage::Route;
+use crate::domain::usage::{Route, percent};
 use crate::domain::{Millis, SessionId};
 use crate::guards::cost_fuse::first_amount;
 use crate::guards::daily::ledger::{Day, Milestone};
 use crate::guards::entry::{Action, Entry};
-use crate::guards::{Finding, Gate, GateId, Underway};
+use crate::guards::{Finding, Gate, GateId, Stance, Underway};
 use crate::session::meter::Bill;
 use crate::words::tr;
 
+/// One limit on what a run may spend, and how much of it is used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limit {
+    pub kind: LimitKind,
+    /// Both in tokens for [`LimitKind::Turn`], and otherwise in money.
+    pub used: u64,
+    pub whole: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LimitKind {
+    Unattended,
+    /// What a release has allowed.
+    Allowed,
+    Daily,
+    Turn,
+}
+
 impl Engine {
+    /// Those in force, the nearest to being reached first. Among equals, money comes first.
+    pub fn limits(&self) -> Vec<Limit> {
+        let (fuse, settings) = (self.fuse(), &self.policy().settings);
+        let is_on = |gate| self.stance(gate) != Stance::Off;
+        let (kind, budget) = fuse
+            .allowance
+            .map_or((LimitKind::Unattended, settings.cost.unattended_budget), |it| (LimitKind::Allowed, it));
+        let day = self.gates.daily.day.filter(|_| is_on(GateId::Daily)).map(|day| {
+            let (used, budget) = (day.cost.total(), settings.daily.budget);
+            let more = day.allowance(budget);
+            Limit {
+                kind: LimitKind::Daily,
+                used: used.0,
+                whole: if more.is_zero() { budget.0 } else { budget.max(used + more).0 },
+            }
+        });
+        let limits = [
+            is_on(GateId::Cost).then_some(Limit { kind, used: fuse.unattended.spent, whole: budget.0 }),
+            day,
+            (is_on(GateId::Cost) && !fuse.is_waived()).then(|| Limit {
+                kind: LimitKind::Turn,
+                used: fuse.turn.spent,
+                whole: fuse.turn_limit(&settings.cost),
+            }),
+        ];
+        let mut limits = Vec::from_iter(limits.into_iter().flatten().filter(|limit| limit.whole > 0));
+        limits.sort_by_key(|limit| std::cmp::Reverse(percent(limit.used, limit.whole)));
+        limits
+    }
+
     pub fn set_day(&mut self, day: Day) {
         self.gates.daily.day = Some(day);
     }

@@ -15,6 +15,7 @@ use crate::transcript::{Row, Transcript};
 use crate::words::tr;
 
 const OUTPUT_LINES: usize = 3;
+const LIVE_LINES: usize = 5;
 const DIFF_LINES: usize = 8;
 
 /// `None` while its result is not in memory.
@@ -34,9 +35,17 @@ pub(super) fn content(
     }
     let result = if row.result == 0 { None } else { Some(transcript.bodies.get(row.agent, row.result.into())?) };
     let Some((Body::Outcome(outcome), ended)) = result.map(|event| (&event.body, event.time)) else {
+        if let Some(printed) = view.app.stream.printed.get(&call.id) {
+            let lines = Vec::from_iter(printed.lines().filter(|line| !line.trim().is_empty()).rev().take(LIVE_LINES));
+            content.below =
+                lines.iter().rev().map(|line| view.muted(cut(&format!("│ {}", safe(line)), width)).into()).collect();
+        }
         return Some(content.with_status(progress(view, run, transcript, row, call)));
     };
-    if row.repeats > 1 {
+    if row.reads > 0 && !view.app.is_verbose {
+        content.text = tr!("count-files-last", count = u32::from(row.reads) + 1, last = content.text);
+    }
+    if row.repeats > 1 && !view.app.is_verbose {
         content.status.push(Span::styled(format!("×{}, ", row.repeats), view.theme.warning));
     }
     // The result knows what really changed; a new file has only the call's arguments.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ratatui::layout::Rect;
 
+use crate::app::modes::rewind::Rewind;
 use crate::app::{App, Mode};
 use crate::domain::{Seq, SessionId};
 use crate::guards::entry::Target;
@@ -25,6 +26,8 @@ pub struct Drawn {
     pub card_shows_end: bool,
     /// The first line of each row or session in view.
     pub places: Vec<(u16, usize)>,
+    /// Of the list of changed files.
+    pub files_width: u16,
 }
 
 impl Drawn {
@@ -35,11 +38,17 @@ impl Drawn {
         app.places.clone_from(&self.places);
         let Some((top, page)) = self.window else { return };
         let scroll = match (&mut app.mode, &app.open) {
-            (Mode::Page { scroll, .. }, _) => {
+            (Mode::Page { scroll, .. } | Mode::Rewind(Rewind { scroll, .. }), _) => {
                 scroll.cursor = Some(top);
                 scroll
             }
             (Mode::Menu(menu) | Mode::Edit { menu, .. }, _) => &mut menu.scroll,
+            _ if app.review.is_some() => {
+                return app
+                    .review
+                    .iter_mut()
+                    .for_each(|it| (it.top, it.page, it.files_width) = (top, page, self.files_width));
+            }
             (_, Some(_)) => &mut app.stream.scroll,
             (_, None) => &mut app.list.scroll,
         };

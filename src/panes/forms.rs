@@ -5,19 +5,19 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::cards;
 use super::drawn::Drawn;
 use super::framed::{FRAME_WIDTH, frame};
-use super::layout::{Lines, fits, paint, paragraph, take_bottom, wrap};
+use super::layout::{Lines, editor_height, fits, paint, paragraph, spread, take_bottom};
 use super::view::View;
+use super::{cards, task_form};
 use crate::app::Mode;
 use crate::app::answer_form::AnswerForm;
 use crate::app::editor::Editor;
 use crate::app::modes::Confirm;
 use crate::app::modes::menu::Target;
+use crate::domain::SECOND;
+use crate::domain::text::span;
 use crate::words::tr;
-
-const EDITOR_LINES: usize = 8;
 
 /// Takes its room from the bottom of `area`.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut Drawn) {
@@ -33,7 +33,11 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
         Mode::Steer => {
             let blank = Editor::default();
             let Some(run) = view.app.focused_run() else { return };
-            let title = if run.engine.session().root.running { tr("steer-running-turn") } else { tr("start-turn") };
+            let title = match run.engine.session().root.running {
+                _ if view.app.review.is_some() => tr("what-should-change"),
+                true => tr("steer-running-turn"),
+                false => tr("start-turn"),
+            };
             edit(
                 view,
                 buffer,
@@ -41,6 +45,16 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
                 view.app.outbox().map_or(&blank, |outbox| &outbox.draft),
                 &naming_run(view, title),
             );
+            let commands =
+                Vec::from_iter(view.app.completions().into_iter().take(usize::from(area.height / 2)).map(|it| {
+                    let name = Span::styled(format!("  /{} ", it.name), view.theme.key);
+                    spread(
+                        vec![name, it.hint.clone().into(), view.muted(format!("  {}", it.description))],
+                        Vec::new(),
+                        width,
+                    )
+                }));
+            paint(buffer, take_bottom(area, commands.len()), commands);
         }
         Mode::Edit { menu, editor } => {
             let title = match &menu.selected {
@@ -55,6 +69,12 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
             let sign = run.engine.policy().prices.currency.sign();
             edit(view, buffer, area, editor, &tr!("allow-how-much-more-in-sign", sign));
         }
+        Mode::Reason(denial) => {
+            let left = denial.due_at().map(|due| span(due - view.own_now + SECOND - 1));
+            let title = left.map_or_else(|| tr("deny-why").into(), |left| tr!("denied-in-left-unless-you-type", left));
+            edit(view, buffer, area, &denial.editor, &naming_run(view, &title));
+        }
+        Mode::NewTask => task_form::draw(view, buffer, area),
         Mode::Answer { request } => {
             let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
             let (Some(run), Some(waiting), Some(form)) =
@@ -69,7 +89,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
             drawn.card_shows_end = answer(view, buffer, area, form, &title, clock);
             drawn.card = Some(request.clone());
         }
-        Mode::Browse | Mode::Query | Mode::Menu(_) | Mode::Page { .. } => {}
+        Mode::Browse | Mode::Query | Mode::Menu(_) | Mode::Page { .. } | Mode::Rewind(_) => {}
     }
 }
 
@@ -83,11 +103,6 @@ fn edit(view: View, buffer: &mut Buffer, area: &mut Rect, editor: &Editor, title
     let height = editor_height(editor, usize::from(area.width).saturating_sub(FRAME_WIDTH))
         .min(usize::from(area.height / 2).max(1));
     editor.0.render(frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()), buffer);
-}
-
-fn editor_height(editor: &Editor, width: usize) -> usize {
-    let lines = editor.0.lines().iter().take(EDITOR_LINES);
-    lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
 }
 
 /// Returns whether the question is in view to its end.

@@ -13,14 +13,18 @@ use crate::domain::SECOND;
 use crate::domain::coverage::Coverage;
 use crate::domain::money::Money;
 use crate::domain::result::ResultKind;
-use crate::domain::text::{span, tokens};
+use crate::domain::text::{one_line, project_of, span, tokens};
 use crate::domain::usage::percent;
+use crate::engine::{Limit, LimitKind};
 use crate::follow::run::Run;
 use crate::protocol::protection::Level;
-use crate::protocol::view::Condition;
+use crate::protocol::view::{Condition, RunView};
 use crate::words::tr;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
+    if let Some(row) = view.app.focused_row().filter(|_| view.app.review.is_some()) {
+        return under_review(view, row, width);
+    }
     let Some(run) = view.app.run() else { return all_sessions(view, width) };
     let mut right = vec![link(view), "  ".into(), protection(view, run, width), " ".into()];
     right.extend(coverage(view, run, width).into_iter().flat_map(|word| [" ".into(), word, " ".into()]));
@@ -31,16 +35,16 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
 fn all_sessions(view: View, width: usize) -> Lines {
     let (fleet, theme) = (view.app.fleet(), view.theme);
     let (boards, down) = (|| fleet.0.iter().copied(), fleet.down().count());
-    let title = Span::styled(
-        format!(" {}", tr!("n-sessions", count = boards().map(|board| board.rows.len()).sum::<usize>())),
-        theme.title,
-    );
+    let counts = fleet.counts().map(|(condition, words)| vec![Span::styled(words, view.style_for(condition).bold())]);
     let (place, link) = match &fleet.0[..] {
         [only] => (fit(only.label(), width), link(view)),
         all if down == 0 => (tr!("n-machines", count = all.len()), link(view)),
         all => (tr!("n-machines", count = all.len()), Span::styled(tr!("down-unreachable", down), theme.danger)),
     };
-    let first = spread(vec![title, view.muted(tr!("on-address", address = place))], vec![link, " ".into()], width);
+    let counts = join(counts, &view.muted(" · "), width.saturating_sub(link.width() + 4));
+    let right = Vec::from_iter(counts.into_iter().chain(["  ".into(), link, " ".into()]));
+    let names = [vec![Span::styled(" dsh-watch", theme.title)], vec![view.muted(place)]];
+    let first = spread(join(names, &view.muted(" · "), width.saturating_sub(width_of(&right) + 1)), right, width);
 
     let loaded = boards().flat_map(|board| board.rows.values()).filter(|row| row.listing.loaded || row.listing.running);
     let protections = Vec::from_iter(loaded.map(|row| &row.protection));
@@ -67,6 +71,30 @@ fn all_sessions(view: View, width: usize) -> Lines {
     let rate: Money = boards().map(|board| fleet.converted(board, rate_of(board))).sum();
     let rate = vec![tr!("rate-per-hour", rate = rate.show(fleet.currency())).into()];
     vec![first, join([vec![guard], cost, rate], &view.muted(" │ "), width).into()]
+}
+
+/// What a reviewer wants to know before the diff: how the run ended, whether its check passed, and how much it changed.
+fn under_review(view: View, row: &RunView, width: usize) -> Lines {
+    let (theme, separator) = (view.theme, view.muted(" · "));
+    let mut state = vec![Span::styled(row.condition_words(view.now), view.style_for(row.condition))];
+    state.extend(row.is_reviewed.then(|| view.muted(format!(", {}", tr("reviewed")))));
+    let room = width.saturating_sub(link(view).width() + 3);
+    let title = Span::styled(fit(&row.listing.title, room.saturating_sub(width_of(&state) + 3).max(8)), theme.title);
+    let first = join([vec![title], state, vec![view.muted(project_of(&row.listing.cwd))]], &separator, room);
+    let size = view.app.changes().and_then(|read| read.as_ref().ok()).map(|changes| changes.summary().into());
+    let verdict = row.result().and_then(|result| match &result.check {
+        Some(check) if check.passed => {
+            Some(Span::styled(tr!("command-passed", command = one_line(&check.command, 60)), theme.good))
+        }
+        _ => (result.kind != ResultKind::Done).then(|| Span::styled(fit(&result.reason, width), theme.warning)),
+    });
+    let second = join(
+        [size, row.cost_words().map(Span::from), verdict].into_iter().flatten().map(|it| vec![it]),
+        &separator,
+        usize::MAX,
+    );
+    let indented = |spans: Vec<Span<'static>>| [" ".into()].into_iter().chain(spans).collect();
+    vec![spread(indented(first), vec![link(view), " ".into()], width), spread(indented(second), Vec::new(), width)]
 }
 
 fn link(view: View) -> Span<'static> {
@@ -127,24 +155,50 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
     let title = fit(&name, width.saturating_sub(beside_title).max(width.min(8)));
     let mut parts = vec![vec![Span::styled(title, view.theme.title)], vec![place.into()]];
     parts.extend(reply.map(|reply| vec![Span::styled(reply, view.theme.agent)]));
+    let row = board.rows.get(&session.id);
+    parts.extend(
+        row.filter(|row| row.is_outside_sandbox()).map(|_| vec![Span::styled(tr("no-sandbox"), view.theme.warning)]),
+    );
+    parts.extend(
+        row.map(|row| project_of(&row.listing.cwd))
+            .filter(|it| !it.is_empty())
+            .map(|it| vec![view.muted(fit(&it, 24))]),
+    );
     parts.extend((!root.route.model.is_empty()).then(|| vec![view.muted(fit(&root.route.model, 30))]));
     join(parts, &view.muted(" · "), width)
 }
 
 fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
     let session = run.engine.session();
-    let mut cost = vec![Span::styled(format!(" {}", run.total_cost()), view.theme.title)];
-    let rate = run.engine.burn_rate(view.now);
-    cost.extend((rate.0 > 0).then(|| tr!("rate-per-hour-suffix", rate = money(run, rate)).into()));
+    let total = Span::styled(format!(" {}", run.total_cost()), view.theme.title);
+    let rate = Some(run.engine.burn_rate(view.now)).filter(|rate| rate.0 > 0);
+    let rate = rate.map(|rate| Span::from(tr!("rate-per-hour-suffix", rate = money(run, rate))));
+    let limit = run.engine.limits().into_iter().next();
+    // Until a person writes to a run again, all that it has cost counts against its budget.
+    let is_of_total =
+        |limit: &Limit| limit.kind == LimitKind::Unattended && limit.used == session.meter.total.cost.total().0;
 
     let parts = |roomy| {
         let context = session.root.window.filter(|_| session.root.context > 0).map(|window| {
             let pct = percent(session.root.context, window);
             vec![view.muted(tr("context-prefix")), Span::styled(format!("{pct}%"), view.theme.by_share(pct))]
         });
-        [Some(cost.clone()), Some(turn_budget(view, run, roomy)), cache(view, run, roomy), context]
-            .into_iter()
-            .flatten()
+        let gauge = |limit: Limit, words: String| {
+            let words = format!("{words} {}", bar(limit.used, limit.whole, roomy));
+            Span::styled(words.trim_end().to_owned(), view.theme.by_share(percent(limit.used, limit.whole)))
+        };
+        let of_total = limit
+            .filter(is_of_total)
+            .map(|it| gauge(it, tr!("of-budget-suffix", budget = money(run, Money(it.whole)))));
+        let other = limit.filter(|it| !is_of_total(it)).map(|it| vec![gauge(it, limit_words(run, it))]);
+        let waived = (run.engine.fuse().is_waived() && run.engine.fuse().allowance.is_none()).then(|| {
+            vec![
+                view.muted(tr("turn-prefix")),
+                Span::styled(tr!("spent-waived", spent = tokens(run.engine.fuse().turn.spent)), view.theme.warning),
+            ]
+        });
+        let cost = [Some(total.clone()), of_total, rate.clone()].into_iter().flatten().collect();
+        [Some(cost), other, waived, cache(view, run, roomy), context].into_iter().flatten()
     };
     // The charts shrink before a figure is left out.
     let separator = view.muted(" │ ");
@@ -155,24 +209,15 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
     fitting.unwrap_or_else(|| join(parts(if width >= 60 { 4 } else { 0 }), &separator, width)).into()
 }
 
-fn turn_budget(view: View, run: &Run, cells: usize) -> Vec<Span<'static>> {
-    let (fuse, budget) = (run.engine.fuse(), run.engine.fuse().turn_limit(&run.engine.policy().settings.cost));
-    let spent = tokens(fuse.turn.spent);
-    let text = match () {
-        () if fuse.allowance.is_some() => {
-            let left = money(run, fuse.allowance.unwrap_or_default().minus(Money(fuse.unattended.spent)));
-            return vec![Span::styled(tr!("left-more-allowed-clause", left), view.theme.warning)];
-        }
-        () if fuse.is_waived() => {
-            return vec![view.muted(tr("turn-prefix")), Span::styled(tr!("spent-waived", spent), view.theme.warning)];
-        }
-        () if budget == 0 => spent,
-        () => format!("{spent}/{} {}", tokens(budget), bar(fuse.turn.spent, budget, cells)),
-    };
-    vec![
-        view.muted(tr("turn-prefix")),
-        Span::styled(text.trim_end().to_owned(), view.theme.by_share(percent(fuse.turn.spent, budget))),
-    ]
+pub(super) fn limit_words(run: &Run, Limit { kind, used, whole }: Limit) -> String {
+    let [spent, budget] = [used, whole].map(|amount| money(run, Money(amount)));
+    let about = if run.engine.fuse().estimated { "~" } else { "" };
+    match kind {
+        LimitKind::Turn => format!("{}{}/{}", tr("turn-prefix"), tokens(used), tokens(whole)),
+        LimitKind::Unattended => tr!("spent-of-budget-unattended", spent = format!("{about}{spent}"), budget),
+        LimitKind::Allowed => tr!("left-more-allowed-clause", left = money(run, Money(whole).minus(Money(used)))),
+        LimitKind::Daily => tr!("spent-of-budget-in-24h", spent, budget),
+    }
 }
 
 fn cache(view: View, run: &Run, cells: usize) -> Option<Vec<Span<'static>>> {

@@ -7,34 +7,11 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::domain::text::{one_line, safe};
+use crate::app::editor::Editor;
+pub(super) use crate::domain::columns::{column, cut, fit};
+use crate::domain::text::safe;
 
 pub type Lines = Vec<Line<'static>>;
-
-/// One line of at most `width` columns, with an ellipsis where it was cut.
-pub fn fit(text: &str, width: usize) -> String {
-    // Some graphemes take several characters for their columns.
-    cut(&one_line(text, width * 4 + 8), width)
-}
-
-/// As [`fit`], for a line that is safe already and whose indent matters.
-pub fn cut(line: &str, width: usize) -> String {
-    if line.width() <= width {
-        return line.to_owned();
-    }
-    let mut used = 0;
-    let fits = |grapheme: &&str| {
-        used += grapheme.width();
-        used < width
-    };
-    line.graphemes(true).take_while(fits).chain((width > 0).then_some("…")).collect()
-}
-
-/// As [`fit`], and filled up with spaces.
-pub fn column(text: &str, width: usize) -> String {
-    let text = fit(text, width);
-    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
-}
 
 /// Lazy by source line, so that what isn't visible is never wrapped.
 pub fn wrap(text: &str, width: usize) -> impl Iterator<Item = String> {
@@ -175,4 +152,10 @@ mod tests {
         assert_eq!(fit("中文字", 4), "中…");
         assert_eq!([bar(0, 8, 2), bar(5, 8, 2), bar(9, 8, 2)], ["░░", "█▎", "██"]);
     }
+}
+
+pub fn editor_height(editor: &Editor, width: usize) -> usize {
+    const EDITOR_LINES: usize = 8;
+    let lines = editor.0.lines().iter().take(EDITOR_LINES);
+    lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
 }

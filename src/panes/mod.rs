@@ -5,6 +5,7 @@ mod away;
 mod banners;
 mod calls;
 mod cards;
+mod changes;
 mod content;
 mod drawn;
 mod footer;
@@ -21,6 +22,7 @@ mod rows;
 mod sessions;
 mod side;
 mod stream;
+mod task_form;
 pub mod theme;
 mod view;
 
@@ -38,7 +40,6 @@ use crate::follow::run::Run;
 use crate::words::speaking;
 
 const SIDE_PANE_FROM: u16 = 120;
-const SIDE_PANE_WIDTH: u16 = 36;
 
 pub fn draw(buffer: &mut Buffer, app: &App, theme: &Theme, now: Millis) -> Drawn {
     speaking(app.preferences.language, || {
@@ -54,7 +55,8 @@ fn draw_frame(view: View, buffer: &mut Buffer) -> Drawn {
 
     let mut top = header::lines(view, width);
     top.extend(banners::lines(view, width).into_iter().take(usize::from(area.height / 4)));
-    if area.height >= 16 {
+    // The list and the changes begin with headings of their own.
+    if area.height >= 16 && app.run().is_some() && app.review.is_none() {
         top.push(Line::styled("─".repeat(width), theme.muted));
     }
     paint(buffer, take_top(&mut area, top.len()), top);
@@ -67,6 +69,8 @@ fn draw_frame(view: View, buffer: &mut Buffer) -> Drawn {
     match (&app.mode, app.run()) {
         (Mode::Page { page, scroll }, _) => pages::draw(view, buffer, area, page, scroll, &mut drawn),
         (Mode::Menu(menu) | Mode::Edit { menu, .. }, _) => menus::draw(view, buffer, area, menu, &mut drawn),
+        (Mode::Rewind(rewind), _) => pages::draw_rewind(view, buffer, area, rewind, &mut drawn),
+        _ if app.review.is_some() => changes::draw(view, buffer, area, &mut drawn),
         (_, Some(run)) => draw_run(view, buffer, area, run, &mut drawn),
         (_, None) => sessions::draw(view, buffer, area, &mut drawn),
     }
@@ -84,8 +88,7 @@ fn draw_run(view: View, buffer: &mut Buffer, mut area: Rect, run: &Run, drawn: &
         card.into_iter().for_each(|card| card.draw(view, buffer, &mut area, room, drawn));
     }
     if area.width >= SIDE_PANE_FROM {
-        area.width -= SIDE_PANE_WIDTH;
-        side::draw(view, buffer, Rect { x: area.right(), width: SIDE_PANE_WIDTH, ..area }, run);
+        side::draw(view, buffer, &mut area, run);
     }
     stream::draw(view, buffer, area, run, drawn);
 }

@@ -10,6 +10,7 @@ use super::layout::{Lines, column, fit, fits, hanging, paint, paragraph};
 use super::view::View;
 use super::{away, calls, cards, markdown, results, rows};
 use crate::app::Page;
+use crate::app::modes::rewind::{Rewind, Stage};
 use crate::app::modes::run::replay_hints;
 use crate::app::scroll::Scroll;
 use crate::domain::event::{Body, Event};
@@ -66,6 +67,23 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
     drawn.window = Some((top, height));
 }
 
+pub(super) fn draw_rewind(view: View, buffer: &mut Buffer, area: Rect, rewind: &Rewind, drawn: &mut Drawn) {
+    let text = match &rewind.stage {
+        Stage::Planning => tr("making-plan"),
+        Stage::Shown { text, .. } => text,
+        Stage::Working => tr("putting-files-back"),
+    };
+    let (width, height) =
+        (usize::from(area.width).saturating_sub(FRAME_WIDTH), usize::from(area.height).saturating_sub(2));
+    let lines = Vec::from_iter(paragraph(text, width, view.theme.text));
+    let top = rewind.scroll.cursor.unwrap_or(0).min(lines.len().saturating_sub(height));
+    let title = tr!("rewind-title", title = view.app.focused_row().map_or("", |row| &row.listing.title));
+    let title = if lines.len() > top + height { tr!("title-more-below", title) } else { title };
+    let inner = frame(buffer, area, view.theme.danger, &title, Span::default());
+    paint(buffer, inner, lines.into_iter().skip(top));
+    drawn.window = Some((top, height));
+}
+
 impl Text<'_> {
     fn room(&self) -> usize {
         self.limit.saturating_sub(self.lines.len())
@@ -107,6 +125,7 @@ impl Text<'_> {
         }
         self.heading(tr("Signals"));
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
+        self.item(Span::styled("⚠ ", view.theme.warning), tr("run-is-outside-sandbox"));
         self.section(tr("turn-budget"), tr("it-counts-uncached-input"));
         self.section(tr("armed-wire"), tr("gates-act-from-outside-harness"));
         self.section(tr("armed-plugin"), tr("gates-act-inside-harness-with-or-without"));

@@ -9,7 +9,7 @@ use crate::app::keys::Action;
 use crate::domain::changes::{ChangedFile, Changes, Commit, Source, moved_words, shared_words};
 use crate::domain::event::Todo;
 use crate::domain::result::ResultKind;
-use crate::domain::text::{capitalized, countdown, span};
+use crate::domain::text::{capitalized, countdown, span, unmarked};
 use crate::follow::run::{History, Run};
 use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
@@ -59,7 +59,7 @@ fn changes_in_brief(view: View) -> Vec<String> {
     else {
         return Vec::new();
     };
-    let summary = tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Result));
+    let summary = tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Changes));
     let commits = Vec::from_iter(changes.commits.iter().rev().take(5).map(Commit::words)).join(" · ");
     let files = Vec::from_iter(changes.files.iter().take(10).map(ChangedFile::words)).join(" · ");
     [summary, commits, files].into_iter().filter(|line| !line.is_empty()).collect()
@@ -69,7 +69,7 @@ fn changes_in_brief(view: View) -> Vec<String> {
 pub(super) fn preview(view: View, run: &Run, width: usize, room: usize) -> Lines {
     let task = &run.engine.session().tasks.current;
     let for_message = room.saturating_sub(task.todos.len()).max(room.div_ceil(3));
-    let words = task.last_message.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = unmarked(&task.last_message, usize::MAX);
     let mut lines = hanging(view.muted("» "), &words, width);
     if lines.len() > for_message {
         lines = hanging(view.muted("» "), &fit(&words, (for_message * width.saturating_sub(2)) * 4 / 5), width);
@@ -108,7 +108,7 @@ pub(super) fn details(view: View, run: &Run) -> Vec<(String, String)> {
         sections.push((tr("earlier-tasks").into(), lines(&mut session.earlier_tasks().map(line))));
     }
     let changed = match view.app.changes() {
-        None => tr("changes-are-not-known-here").into(),
+        None => tr("reading-changes").into(),
         Some(Err(why)) => why.clone(),
         Some(Ok(changes)) => lines(&mut changes_in_full(view, run, changes).into_iter()),
     };

@@ -71,6 +71,9 @@ pub(super) fn content(view: View, run: &Run, transcript: &Transcript, index: usi
                 Content::new(tr("goal"), theme.agent, format!("{}: {}", goal.phase, goal.objective))
             }
             Body::Goal(None) => Content::aside(view, tr("goal"), tr("cleared")),
+            Body::SlashCommand(line) => Content::new(tr("you"), theme.person, line),
+            Body::CommandDone { has_failed: true, text } => Content::new(tr("error"), theme.warning, text).wrapped(),
+            Body::CommandDone { text, .. } => Content::aside(view, tr("result"), text).wrapped(),
             Body::Unknown(kind) => Content::aside(view, tr("event"), kind.as_str()),
             _ => Content::default(),
         },

@@ -1,39 +1,57 @@
-//! The side pane of a wide screen: the gates, the totals and who is at work.
+//! The side pane of a wide screen: what changes while a run works. Its settings and totals are there on request.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Padding, Widget};
 
+use super::changes::file_line;
+use super::header::limit_words;
 use super::layout::{Lines, fit, paint, paragraph, spread};
 use super::rows;
 use super::view::{View, money};
+use crate::domain::changes::Source;
 use crate::domain::money::Money;
 use crate::domain::request::AskKind;
 use crate::domain::text::{span, tokens};
+use crate::domain::usage::percent;
 use crate::follow::run::Run;
 use crate::guards::{GateId, Stance};
 use crate::protocol::protection::Level;
 use crate::words::tr;
 
-const AGENTS_SHOWN: usize = 8;
+const WIDTH: u16 = 36;
+/// A limit is named from this share on, in percent.
+const NEAR_PCT: u64 = 50;
 
 struct Side<'a> {
     view: View<'a>,
     width: usize,
+    /// The most items that one part lists.
+    most: usize,
     lines: Lines,
 }
 
-pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, run: &Run) {
+/// Takes its room from the right of `area`, unless it has nothing to say.
+pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, run: &Run) {
     let block = Block::new().borders(Borders::LEFT).border_style(view.theme.muted).padding(Padding::horizontal(1));
-    let inner = block.inner(area);
-    block.render(area, buffer);
-    let mut side = Side { view, width: inner.width.into(), lines: Lines::new() };
+    let own = Rect { x: area.right() - WIDTH, width: WIDTH, ..*area };
+    let inner = block.inner(own);
+    let mut side =
+        Side { view, width: inner.width.into(), most: usize::from(area.height / 4).max(2), lines: Lines::new() };
     side.gates(run);
+    if view.app.is_verbose {
+        side.totals(run);
+    }
+    side.todos(run);
+    side.files();
     side.agents(run);
-    side.totals(run);
     side.signals(run);
-    paint(buffer, inner, side.lines);
+    if !side.lines.is_empty() {
+        area.width -= WIDTH;
+        block.render(own, buffer);
+        paint(buffer, inner, side.lines);
+    }
 }
 
 impl Side<'_> {
@@ -56,6 +74,7 @@ impl Side<'_> {
                 self.lines.push(Line::styled(protection.word(), self.view.style_of(&protection)));
                 return self.lines.extend(paragraph(&protection.reason(), self.width, self.view.theme.text));
             }
+            _ if !self.view.app.is_verbose => return self.active_gates(run),
             Level::WarnOnly | Level::Off => self.heading(protection.word()),
             _ if has_plugin => self.heading(tr("gates-inside-harness")),
             _ => self.heading(tr("gates-acting-after-fact")),
@@ -91,6 +110,52 @@ impl Side<'_> {
         }
     }
 
+    /// Those that have acted, and the limits that are near.
+    fn active_gates(&mut self, run: &Run) {
+        let near = Vec::from_iter(run.engine.limits().into_iter().filter(|it| percent(it.used, it.whole) >= NEAR_PCT));
+        let verdicts = || run.entries.iter().filter_map(|entry| entry.action.verdict());
+        let acted =
+            GateId::GATES.iter().map(|gate| (gate, verdicts().filter(|(_, finding)| finding.gate() == *gate).count()));
+        let acted = Vec::from_iter(acted.filter(|(_, count)| *count > 0));
+        if !near.is_empty() || !acted.is_empty() {
+            self.heading(tr("Gates"));
+        }
+        for limit in near {
+            let style = self.view.theme.by_share(percent(limit.used, limit.whole));
+            self.lines.push(Line::styled(fit(&limit_words(run, limit), self.width), style));
+        }
+        acted.into_iter().for_each(|(gate, count)| self.pair(gate.name(), tr!("acted-count-times", count)));
+    }
+
+    fn counted_heading(&mut self, text: &'static str, count: String) {
+        self.lines.extend((!self.lines.is_empty()).then(Line::default));
+        self.lines.push(spread(vec![Span::styled(text, self.view.theme.title)], vec![count.into()], self.width));
+    }
+
+    fn todos(&mut self, run: &Run) {
+        let todos = &run.engine.session().tasks.current.todos;
+        if !todos.is_empty() {
+            self.counted_heading(
+                tr("Todos"),
+                format!("{}/{}", todos.iter().filter(|todo| !todo.is_open()).count(), todos.len()),
+            );
+        }
+        let open = todos.iter().filter(|todo| todo.is_open()).take(self.most);
+        self.lines.extend(open.map(|todo| Line::from(fit(&todo.line(), self.width))));
+    }
+
+    fn files(&mut self) {
+        let Some(Ok(changes)) =
+            self.view.app.changes().filter(|read| read.as_ref().is_ok_and(|it| !it.files.is_empty()))
+        else {
+            return;
+        };
+        let count = tr!("n-files", count = changes.files.len());
+        let is_guess = changes.source == Source::Guess;
+        self.counted_heading(tr("Changed"), if is_guess { format!("~{count}") } else { count });
+        self.lines.extend(changes.files.iter().take(self.most).map(|file| file_line(self.view, file, "", self.width)));
+    }
+
     fn totals(&mut self, run: &Run) {
         let meter = &run.engine.session().meter;
         self.heading(tr("whole-run"));
@@ -120,7 +185,7 @@ impl Side<'_> {
         if !children.is_empty() {
             self.heading(tr("Sub-agents"));
         }
-        for child in children.iter().take(AGENTS_SHOWN) {
+        for child in children.iter().take(self.most) {
             self.pair(
                 &child.name(),
                 format!(
@@ -130,8 +195,8 @@ impl Side<'_> {
                 ),
             );
         }
-        if children.len() > AGENTS_SHOWN {
-            self.pair(tr("and-others"), (children.len() - AGENTS_SHOWN).to_string());
+        if children.len() > self.most {
+            self.pair(tr("and-others"), (children.len() - self.most).to_string());
         }
     }
 }

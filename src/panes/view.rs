@@ -6,10 +6,9 @@ use ratatui::text::{Line, Span};
 use super::theme::Theme;
 use crate::app::App;
 use crate::app::keys::Action;
-use crate::board::Board;
+use crate::domain::Millis;
 use crate::domain::money::{Cost, Money};
 use crate::domain::result::ResultKind;
-use crate::domain::{Millis, SessionId};
 use crate::follow::run::Run;
 use crate::protocol::protection::{Level, Protection, State};
 use crate::protocol::view::Condition;
@@ -24,13 +23,7 @@ pub(super) struct View<'a> {
     pub own_now: Millis,
 }
 
-impl<'a> View<'a> {
-    /// The board of this run, and the view on its harness's clock.
-    pub fn of_run(self, root: &SessionId) -> (&'a Board, Self) {
-        let board = self.app.fleet().board_of(root);
-        (board, Self { now: self.own_now + board.clock_ahead, ..self })
-    }
-
+impl View<'_> {
     pub fn muted(&self, text: impl Into<String>) -> Span<'static> {
         Span::styled(text.into(), self.theme.muted)
     }

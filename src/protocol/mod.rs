@@ -152,6 +152,8 @@ pub enum Ask {
     Queue(QueueOrder),
     /// Asks once for [`Reply::Unstarted`].
     Unstarted,
+    /// Asks once for [`Reply::Reviewed`].
+    Reviewed,
     /// The operator ends this client on purpose, and wants no more guarding for it.
     Leave,
     Status,
@@ -227,6 +229,8 @@ pub enum Reply {
     Queued(Result<Vec<Accepted>, Refusal>),
     /// Those of the client's home.
     Unstarted(Vec<Unstarted>),
+    /// Each run that was marked reviewed, with the turn after which it was.
+    Reviewed(BTreeMap<SessionId, u32>),
     Checkpointed(AtWork),
     /// The error says how far it came, and what to do.
     Rewound(Result<(), String>),

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Millis;
-use crate::domain::command::Command;
+use crate::domain::command::{Command, slash_line};
 use crate::domain::message::Lane;
 use crate::domain::money::Money;
 use crate::domain::request::Settlement;
+use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Target;
 use crate::words::tr;
 
@@ -19,6 +19,12 @@ pub enum Order {
     Settle {
         request: String,
         with: Settlement,
+    },
+    /// Says no to an approval or a plan, and tells the model why. `id` names that message.
+    Deny {
+        request: String,
+        reason: String,
+        id: String,
     },
     TimeOut {
         request: String,
@@ -41,6 +47,18 @@ pub enum Order {
     Stop,
     /// Starts a task now, whatever it waits for.
     Start,
+    /// Marks the run reviewed as this turn has left it, or without one takes the mark off.
+    Review(Option<u32>),
+}
+
+impl Order {
+    /// A message for the run's root, unless its text is one of the harness's commands, such as `/compact`.
+    pub fn of_words(root: &SessionId, outgoing: Outgoing) -> Self {
+        match slash_line(&outgoing.text) {
+            Some(line) => Self::Send(Command::Slash { root: root.clone(), line }),
+            None => Self::Say(Outgoing { text: outgoing.text.trim().into(), ..outgoing }),
+        }
+    }
 }
 
 /// The operator's message to a run's root.

@@ -57,6 +57,12 @@ pub struct Protection {
     pub by: Option<By>,
 }
 
+impl Default for Protection {
+    fn default() -> Self {
+        Self { state: State::Unseen, by: None }
+    }
+}
+
 impl Protection {
     pub fn level(&self) -> Level {
         match self.state {

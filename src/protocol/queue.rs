@@ -8,7 +8,7 @@ use crate::domain::queue::Request;
 use crate::domain::usage::Route;
 
 /// All its tasks are queued, or none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueOrder {
     pub tasks: Vec<Request>,
     /// Only check them.

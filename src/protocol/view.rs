@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::plugin::Trouble;
 use super::protection::Protection;
 use super::queue::TaskStage;
+use crate::domain::changes::{Brief, RunFacts};
 use crate::domain::command::Address;
 use crate::domain::coverage::Coverage;
 use crate::domain::lack::Lack;
 use crate::domain::money::{Cost, Currency, Money};
+use crate::domain::queue::NO_SANDBOX;
 use crate::domain::request::AskKind;
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::signal::SignalCounts;
@@ -103,24 +105,28 @@ pub struct Outage {
     pub why: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunView {
     /// Its title is never empty, and `running` covers its sub-agents.
     pub listing: Listing,
     pub is_headless: bool,
     pub condition: Condition,
     pub protection: Protection,
-    #[serde(default)]
     pub coverage: Coverage,
     /// `None` for a run that is not read, as it has long been at rest.
     pub state: Option<RunState>,
     /// Where the queue was given the run.
-    #[serde(default)]
     pub task: Option<TaskStage>,
+    /// The size of its changes, where it has checkpoints. While it works, that is as of the last look at them.
+    pub changes: Option<Brief>,
+    /// The operator has dealt with it, and it has not worked since.
+    pub is_reviewed: bool,
 }
 
 /// What follows from a run's logs, its entries and its open requests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunState {
     pub title: String,
     /// The whole history is counted.
@@ -174,6 +180,24 @@ pub struct RunState {
     pub past_stop: Option<(Millis, String)>,
     /// The last request to be settled, if it timed out: when, its kind and its subject.
     pub timed_out: Option<(Millis, AskKind, String)>,
+    /// How many of its todos are done, and how many it has.
+    pub todos: (usize, usize),
+    pub doing: Option<Doing>,
+    /// That of the root's last request.
+    pub model: String,
+    /// See [`crate::session::Session::sandbox`].
+    pub sandbox: Option<String>,
+    /// `None` before its first turn.
+    pub facts: Option<RunFacts>,
+}
+
+/// What a run at work is busy with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doing {
+    /// A tool's name, or our word for waiting on the model.
+    pub what: String,
+    pub subject: String,
+    pub since: Millis,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -233,6 +257,30 @@ impl RunView {
         self.hold().is_some_and(|hold| hold.finding.gate() == GateId::Operator)
     }
 
+    /// Whoever has stopped a run, or marked it reviewed, knows of it.
+    pub fn needs_person(&self) -> bool {
+        self.condition.needs_person() && !self.is_reviewed && !self.is_stopped_by_operator()
+    }
+
+    /// Whether it can be marked reviewed: nothing more comes of it unless a person acts.
+    pub fn is_over(&self) -> bool {
+        let may_go_on = matches!(self.condition, Condition::Waiting | Condition::Resuming | Condition::Queued(_));
+        !may_go_on && !self.listing.running && self.state.as_ref().is_none_or(|state| !state.is_running)
+    }
+
+    /// It has ended, and the operator has not dealt with it.
+    pub fn awaits_review(&self) -> bool {
+        self.is_over() && self.condition != Condition::Idle && !self.is_reviewed
+    }
+
+    pub fn is_outside_sandbox(&self) -> bool {
+        self.state.as_ref().and_then(|state| state.sandbox.as_deref()) == Some(NO_SANDBOX)
+    }
+
+    pub fn result(&self) -> Option<&RunResult> {
+        self.state.as_ref()?.result.as_ref()
+    }
+
     /// Its harness takes no orders, and can't show its log yet.
     pub fn is_headless_at_work(&self) -> bool {
         self.is_headless && self.listing.running
@@ -249,8 +297,7 @@ impl RunView {
 
     /// The name of its condition, and of a run that is done whether that was checked.
     pub fn label(&self) -> &'static str {
-        let result = self.state.as_ref().and_then(|state| state.result.as_ref());
-        result
+        self.result()
             .filter(|_| self.condition == Condition::Ended(ResultKind::Done))
             .map_or(self.condition.name(), RunResult::label)
     }
@@ -269,7 +316,7 @@ impl RunView {
 }
 
 /// How a run stands. The most urgent first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
 pub enum Condition {
     Held,
     Waiting,
@@ -283,6 +330,7 @@ pub enum Condition {
     Queued(u64),
     Ended(ResultKind),
     /// It has had no turn, or it is not read.
+    #[default]
     Idle,
 }
 

@@ -17,6 +17,7 @@ use crate::session::meter::Spend;
 pub fn json(report: &Report) -> Value {
     let mut total = totals(report, &report.runs.iter().collect::<Vec<_>>());
     (total["by_day"], total["by_project"]) = (spends(report, &report.by_day()), spends(report, &report.by_project()));
+    total["by_model"] = spends(report, &report.by_model());
     total["by_harness"] = spends(report, &report.by_machine());
     let sessions: Vec<_> = report.runs.iter().map(|run| session(report, run)).collect();
     json!({"sessions": sessions, "never_started": report.unstarted, "total": total, "since": report.since, "prices": report.price_sources(), "problems": report.problems})
@@ -59,6 +60,7 @@ fn session(report: &Report, run: &RunReport) -> Value {
         "outcome": run.outcome,
         "result": run.standing.result,
         "tasks": run.standing.tasks,
+        "reviewed": run.standing.is_reviewed,
         "needs_person": run.standing.needs_person(),
         "waits_for": run.standing.waits_for,
         "asked": run.asked,

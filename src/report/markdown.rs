@@ -16,9 +16,9 @@ pub fn markdown(report: &Report) -> String {
     let section = |section: Section| {
         format!("## {}\n\n{}", inert(&section.title), section.rows.iter().map(row).collect::<String>())
     };
-    let (title, needy) = sections::opening(report);
+    let (title, needy) = sections::opening(report, sections::warnings(report));
     let opening = [format!("# {title}\n"), bullets("", &needy)].into_iter().filter(|part| !part.is_empty());
-    let runs = sections::worst_first(report).into_iter().map(|run| section(sections::of_run(report, run, true)));
+    let runs = sections::worst_first(report).into_iter().map(|run| section(sections::of_run(report, run)));
     opening.chain(runs).chain([section(sections::totals(report))]).collect::<Vec<_>>().join("\n")
 }
 

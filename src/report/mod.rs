@@ -3,6 +3,7 @@
 mod json;
 mod kept;
 mod markdown;
+mod overview;
 mod plain;
 mod run;
 mod sections;
@@ -23,7 +24,7 @@ pub use self::plain::plain;
 use self::run::RunReport;
 use self::tally::Tally;
 use crate::domain::queue::{Unstarted, UnstartedState};
-use crate::domain::{Millis, drill};
+use crate::domain::{Millis, SessionId, drill};
 use crate::engine::{Policies, Policy};
 use crate::guards::rules::Rules;
 use crate::session::meter::Spend;
@@ -134,6 +135,17 @@ impl Report {
         // A start that was refused halfway leaves a session with no turn.
         self.runs.retain(|run| run.turns > 0 || tasks.iter().all(|task| task.id != run.id));
         self.unstarted = tasks;
+    }
+
+    /// `marks` has each run that was marked reviewed, with the turn after which it was.
+    pub fn add_reviews(&mut self, marks: &BTreeMap<SessionId, u32>) {
+        for RunReport { id, standing, .. } in &mut self.runs {
+            standing.is_reviewed = standing.result.is_some() && marks.get(id) == Some(&standing.last_turn);
+        }
+    }
+
+    fn by_model(&self) -> BTreeMap<String, Spend> {
+        summed(self.runs.iter().flat_map(|run| run.by_model.clone()))
     }
 
     fn total(&self) -> Spend {

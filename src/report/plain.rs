@@ -2,16 +2,16 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::Report;
 use super::sections::{self, Row, Section};
+use super::{Report, overview};
+use crate::domain::columns::fit;
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::words::tr;
 
-/// Runs that fit on a screen with all their lines.
+/// Runs that fit on a screen with all their lines. More get a line each.
 const IN_FULL: usize = 2;
-/// Past this many, the runs that need nobody are only counted.
-const LISTED: usize = 12;
+const WARNING_LINES: usize = 5;
 const LABEL_WIDTH: usize = 11;
 const ITEMS_SHOWN: usize = 4;
 
@@ -36,12 +36,22 @@ pub fn plain(report: &Report, width: usize) -> String {
         format!("{}\n{}", line(&section.title, 200), section.rows.iter().map(row).collect::<String>())
     };
 
-    let ((title, needy), runs) = (sections::opening(report), sections::worst_first(report));
-    let mut parts =
-        vec![format!("{title}\n{}", needy.iter().map(|run| wrapped(&line(run, 400), "  - ")).collect::<String>())];
-    let shown = needy.len().max(LISTED);
-    parts.extend(runs.iter().take(shown).map(|run| section(sections::of_run(report, run, runs.len() <= IN_FULL))));
-    parts.extend((runs.len() > shown).then(|| tr!("and-count-more", count = runs.len() - shown)));
-    parts.push(section(sections::totals(report)));
+    let (runs, mut warnings) = (sections::worst_first(report), sections::warnings(report));
+    let bullet = |text: &String| wrapped(&line(text, 400), "  - ");
+    // The table has them all, so they are what gives way to keep it on the screen.
+    let is_crowded =
+        runs.len() > IN_FULL && String::from_iter(warnings.iter().map(bullet)).lines().count() > WARNING_LINES;
+    if is_crowded {
+        warnings = warnings.iter().take(WARNING_LINES).map(|text| fit(&masked(text), width.max(40) - 4)).collect();
+    }
+    let (title, bullets) = sections::opening(report, warnings);
+    let mut parts = vec![format!("{title}\n{}", String::from_iter(bullets.iter().map(bullet)))];
+    if runs.len() > IN_FULL {
+        parts.push(overview::lines(report, width).join("\n") + "\n");
+        parts.push(overview::closing(report).iter().map(|text| wrapped(&line(text, 400), "")).collect());
+    } else {
+        parts.extend(runs.iter().map(|run| section(sections::of_run(report, run))));
+        parts.push(section(sections::totals(report)));
+    }
     parts.join("\n")
 }

@@ -12,7 +12,7 @@ use crate::domain::event::Todo;
 use crate::domain::queue::{Unstarted, UnstartedState};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
-use crate::domain::text::{one_line, span, tokens};
+use crate::domain::text::{one_line, span, tokens, unmarked};
 use crate::guards::entry::Action;
 use crate::session::meter::Spend;
 use crate::words::tr;
@@ -49,6 +49,7 @@ pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
     runs.sort_by_key(|run| {
         let kind = run.standing.result.as_ref().map_or(ResultKind::Stopped, |result| result.kind);
         (
+            run.standing.is_reviewed,
             run.standing.waits_for.is_none(),
             !run.standing.needs_person(),
             !has_alerts(run),
@@ -61,22 +62,17 @@ pub(super) fn worst_first(report: &Report) -> Vec<&RunReport> {
 }
 
 /// A guess has only the alert that the folder is gone, which is true of most old runs.
-fn has_alerts(run: &RunReport) -> bool {
+pub(super) fn has_alerts(run: &RunReport) -> bool {
     let changes = run.changes.iter().filter(|changes| changes.source == Source::Checkpoints);
     changes.flat_map(|changes| &changes.alerts).next().is_some()
 }
 
-/// The title, and a line for each run that needs a person and each task that never started.
-pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
+/// The title, and a line for each machine that was not read, each of `runs` and each task that never started.
+pub(super) fn opening(report: &Report, runs: Vec<String>) -> (String, Vec<String>) {
     let since = report.since.and_then(|since| clock(report, since, "%Y-%m-%d %H:%M"));
     let since = since.map(|time| tr!("since-time-suffix", time)).unwrap_or_default();
-    let needy = worst_first(report).into_iter().filter(|run| run.standing.needs_person());
-    let line = |run: &RunReport| {
-        let machine = run.harness.as_ref().map(|machine| tr!("on-machine", machine)).unwrap_or_default();
-        format!("{} ({}{machine}) – {}", one_line(&masked(&run.title), 60), run.id.short(), result(run))
-    };
-    let mut lines: Vec<_> = needy.map(line).collect();
-    let verdict = match lines.len() {
+    let mut lines = runs;
+    let verdict = match report.runs.iter().filter(|run| run.standing.needs_person()).count() {
         0 => tr("none-needs-person").to_owned(),
         1 => tr("n-1-needs-person").to_owned(),
         count => tr!("count-need-person", count),
@@ -112,13 +108,24 @@ pub(super) fn opening(report: &Report) -> (String, Vec<String>) {
     )
 }
 
+/// Of each run that needs a person, or has changed something that a reviewer must not miss.
+pub(super) fn warnings(report: &Report) -> Vec<String> {
+    let is_meant = |run: &&RunReport| run.standing.needs_person() || (has_alerts(run) && !run.standing.is_reviewed);
+    worst_first(report).into_iter().filter(is_meant).map(run_line).collect()
+}
+
+fn run_line(run: &RunReport) -> String {
+    let machine = run.harness.as_ref().map(|machine| tr!("on-machine", machine)).unwrap_or_default();
+    format!("{} ({}{machine}) – {}", one_line(&masked(&run.title), 60), run.id.short(), result(run))
+}
+
 fn unstarted_line(Unstarted { id, title, state, reason, harness, .. }: &Unstarted) -> String {
     let machine = harness.as_ref().map(|machine| tr!("on-machine", machine)).unwrap_or_default();
     let why = if *state == UnstartedState::Queued { tr!("report-still-queued", reason) } else { reason.clone() };
     tr!("report-never-started", title = one_line(&masked(title), 60), id = id.short(), machine, why)
 }
 
-fn result(run: &RunReport) -> String {
+pub(super) fn result(run: &RunReport) -> String {
     let Standing { waits_for, result, resumes_in, neglected, .. } = &run.standing;
     let words = |result: &RunResult, next: &str| format!("{}{next}: {}", result.label(), result.reason);
     let now = match (waits_for, result) {
@@ -147,7 +154,8 @@ fn asked(run: &RunReport) -> Row {
     prose(tr("Tasks"), ended.chain(open).chain(forgotten))
 }
 
-pub(super) fn totals(report: &Report) -> Section {
+/// What the present settings would have done, beyond what the gates did.
+pub(super) fn what_if_words(report: &Report) -> Option<String> {
     let differing = |gravity| {
         let what_ifs = report.runs.iter().flat_map(|run| &run.what_if).filter(|would| would.differs);
         what_ifs.filter(|would| would.entry.action.verdict().is_some_and(|(of, _)| of == gravity)).count()
@@ -158,6 +166,10 @@ pub(super) fn totals(report: &Report) -> Section {
         (differing(3) > 0).then(|| tr!("n-holds", count = differing(3))),
     ];
     let what_if = Vec::from_iter(what_if.into_iter().flatten());
+    (!what_if.is_empty()).then(|| tr!("these-settings-would-have-added-actions", actions = what_if.join(", ")))
+}
+
+pub(super) fn totals(report: &Report) -> Section {
     let several = |spends: BTreeMap<String, Spend>| spends.into_iter().filter(|_| report.runs.len() > 1);
     let total = report.total().cost.in_words(report.policy.prices.currency);
     let rows = [
@@ -169,17 +181,14 @@ pub(super) fn totals(report: &Report) -> Section {
             report.by_day().into_iter().rev().map(|(day, spend)| format!("{day} {}", cost(report, spend))),
         ),
         prose(tr("by-machine"), [dearest_first(report, report.by_machine()).join(" · ")]),
+        list(tr("by-model"), dearest_first(report, several(report.by_model()))),
         list(tr("by-project"), dearest_first(report, several(report.by_project()))),
-        prose(
-            tr("what-if-sentence"),
-            (!what_if.is_empty()).then(|| tr!("these-settings-would-have-added-actions", actions = what_if.join(", "))),
-        ),
+        prose(tr("what-if-sentence"), what_if_words(report)),
     ];
     Section::new(tr("Totals").into(), rows)
 }
 
-/// Without `in_full`, it has what a teammate wants to know, and not how the money was spent.
-pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section {
+pub(super) fn of_run(report: &Report, run: &RunReport) -> Section {
     let failures =
         |(count, why): &(usize, String), failures| (*count > 0).then(|| tr!("failures-last-why", failures, why));
     let trouble = [
@@ -189,7 +198,7 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
     let mut rows = vec![
         asked(run),
         prose(tr("Result"), [result(run)]),
-        prose(tr("last-words"), [masked(&run.standing.last_message).split_whitespace().collect::<Vec<_>>().join(" ")]),
+        prose(tr("last-words"), [unmarked(&masked(&run.standing.last_message), usize::MAX)]),
         list(
             tr("left-to-do"),
             run.standing.todos.iter().filter(|todo| todo.is_open()).map(|Todo { content, .. }| content.clone()),
@@ -197,23 +206,20 @@ pub(super) fn of_run(report: &Report, run: &RunReport, in_full: bool) -> Section
         prose(tr("Trouble"), trouble.into_iter().flatten()),
         prose(tr("Unanswered"), run.unanswered.clone()),
     ];
-    rows.extend(changes(run, in_full));
+    rows.extend(changes(run));
     rows.push(prose(
         tr("Cost"),
         [tr!("cost-for-tokens", cost = cost(report, run.spend), tokens = token_words(run.spend))],
     ));
-    if in_full {
-        rows.extend(spending(report, run));
-    }
-    rows.extend(gates(report, run, in_full));
+    rows.extend(spending(report, run));
+    rows.extend(gates(report, run));
     Section::new(
         tr!("title-id-in-folder", title = masked(&run.title), id = run.id.short(), folder = report.place(run)),
         rows,
     )
 }
 
-/// Without `in_full`, the ignored things that no checkpoint covers go unsaid.
-fn changes(run: &RunReport, in_full: bool) -> [Row; 4] {
+fn changes(run: &RunReport) -> [Row; 4] {
     let changes = || run.changes.iter();
     let is_guess = changes().all(|changes| changes.source == Source::Guess);
     // The result has those of a run with checkpoints that has ended.
@@ -224,7 +230,7 @@ fn changes(run: &RunReport, in_full: bool) -> [Row; 4] {
     let summary =
         changes().map(Changes::summary).chain(alerts).chain(changes().flat_map(Changes::remarks)).chain(moved);
     let others = run.files_of_tools().filter(|(_, is_listed)| !is_listed).map(|(name, _)| name.clone());
-    let gaps = changes().flat_map(|changes| &changes.gaps).filter(|gap| in_full || gap.is_surprise());
+    let gaps = changes().flat_map(|changes| &changes.gaps);
     [
         prose(tr("Changed"), summary),
         prose(tr("Commits"), changes().flat_map(|changes| &changes.commits).map(Commit::words)),
@@ -255,9 +261,8 @@ fn spending(report: &Report, run: &RunReport) -> [Row; 5] {
 }
 
 /// The gravest first, since a screen shows only a few.
-fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
+fn gates(report: &Report, run: &RunReport) -> [Row; 2] {
     let gravity = |action: &Action| action.verdict().map_or(0, |(gravity, _)| gravity);
-    let is_shown = |action: &Action| with_warnings || gravity(action) > 1;
     let at = |time| clock(report, time, "%H:%M ").unwrap_or_default();
     let would = |would: &WhatIf| {
         let after = would.spent_after.map(|spent| {
@@ -271,9 +276,8 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
             after.unwrap_or_default()
         )
     };
-    let mut what_if: Vec<_> =
-        run.what_if.iter().filter(|would| would.differs && is_shown(&would.entry.action)).collect();
-    let mut journal: Vec<_> = run.journal.iter().filter(|entry| is_shown(&entry.action)).collect();
+    let mut what_if: Vec<_> = run.what_if.iter().filter(|would| would.differs).collect();
+    let mut journal: Vec<_> = run.journal.iter().collect();
     what_if.sort_by_key(|would| Reverse(gravity(&would.entry.action)));
     journal.sort_by_key(|entry| Reverse(gravity(&entry.action)));
     [
@@ -282,7 +286,7 @@ fn gates(report: &Report, run: &RunReport, with_warnings: bool) -> [Row; 2] {
     ]
 }
 
-fn cost(report: &Report, spend: Spend) -> String {
+pub(super) fn cost(report: &Report, spend: Spend) -> String {
     spend.cost.show(report.policy.prices.currency)
 }
 

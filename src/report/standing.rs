@@ -27,10 +27,15 @@ pub(super) struct Standing {
     pub neglected: Option<RunResult>,
     /// A gate's hold, a request or a stall, in words.
     pub waits_for: Option<String>,
+    /// The name of the state in which it does so.
+    pub waits_as: String,
     /// The time to the daemon's next try.
     pub resumes_in: Option<Millis>,
     pub last_message: String,
     pub todos: Vec<Todo>,
+    /// The root's last turn, and whether the operator has marked the run reviewed since that ended.
+    pub last_turn: u32,
+    pub is_reviewed: bool,
 }
 
 /// What is known of a run besides its events.
@@ -56,13 +61,16 @@ impl Standing {
             let words = engine.stall_words(now).filter(|_| is_loaded == Some(true) && hold.is_none())?;
             Some(tr!("stalled-by-its-log-why", why = words))
         };
+        let waits = [(tr("held"), held), (tr("waiting"), waiting()), (tr("stalled"), stalled())];
+        let (waits_as, waits_for) = waits.into_iter().find(|(_, words)| words.is_some()).unwrap_or_default();
         let neglected = run.neglected_task();
         let is_listed = |ended: &&EndedTask| {
             since.is_none_or(|since| ended.ended >= since) || (ended.kind.needs_person() && run.is_unseen(ended))
         };
         Self {
             result: run.result(stop, may_be_loaded, now),
-            waits_for: held.or_else(waiting).or_else(stalled),
+            waits_for,
+            waits_as: waits_as.into(),
             open_task: Some(run.tasks.current.asked.clone()).filter(|_| last.is_none() && run.root.turn > 0),
             tasks: run.earlier_tasks().filter(is_listed).map(EndedTask::result).chain(last).collect(),
             forgotten_tasks: run.tasks.forgotten,
@@ -70,12 +78,15 @@ impl Standing {
             resumes_in: time_to_resume(run, journal, now),
             last_message: run.tasks.current.last_message.clone(),
             todos: run.tasks.current.todos.clone(),
+            last_turn: run.root.turn,
+            is_reviewed: false,
         }
     }
 
     pub fn needs_person(&self) -> bool {
         let has_ended_badly = self.result.as_ref().is_some_and(|result| result.kind.needs_person());
-        self.waits_for.is_some() || self.neglected.is_some() || (has_ended_badly && self.resumes_in.is_none())
+        let is_in_need = self.waits_for.is_some() || self.neglected.is_some();
+        !self.is_reviewed && (is_in_need || (has_ended_badly && self.resumes_in.is_none()))
     }
 
     /// Whether it belongs into any report, however long ago its last event was.

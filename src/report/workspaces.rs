@@ -45,7 +45,7 @@ impl Report {
             for (began, run) in runs {
                 let (root, may_have_written) = (run.id.clone(), run.may_have_written);
                 let facts = RunFacts { root, folder: folder.clone(), began, may_have_written, writes: run.writes };
-                let mut changes = changes::of_run(&facts, || look.since(began));
+                let mut changes = changes::of_run(&facts, None, || look.since(began));
                 if changes.source == Source::Guess {
                     let others = neighbours.iter().filter(|(id, ended)| *ended >= began && *id != run.id.short());
                     changes.shared_with = others.take(SHARERS_KEPT).map(|(id, _)| id.clone()).collect();

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 
 use super::release::Release;
+use crate::domain::SessionId;
 use crate::domain::changes::RunFacts;
 
 /// The protocol's version follows it. Within one version, asks and fields may only be added.
@@ -32,8 +33,10 @@ pub enum Ask {
     Run { arguments: Vec<String> },
     /// The same, but the standard output follows the answer's line, byte for byte.
     Pipe { arguments: Vec<String> },
-    /// For what this run has changed.
-    Changes { run: RunFacts },
+    /// For what this run has changed, in one turn or in all. With `is_fresh`, a run at work gets a checkpoint first.
+    Changes { run: RunFacts, turn: Option<u32>, is_fresh: bool },
+    /// For the diff of one of those files.
+    FileDiff { root: SessionId, turn: Option<u32>, name: String },
     /// The answer is a line with a `Result`, and then a ZIP of that run's stored logs.
     Logs { path: Option<PathBuf>, session: Option<String> },
 }
@@ -46,6 +49,9 @@ pub struct Login {
     /// Finding it out from afar would take a round trip or three.
     pub release: Option<Release>,
 }
+
+/// The preview of a rewind ends with this, and the digest of its plan.
+pub const PLAN_MARK: &str = "\nplan:";
 
 #[derive(Serialize, Deserialize)]
 pub struct Ran {

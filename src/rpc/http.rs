@@ -21,6 +21,7 @@ use crate::domain::{Millis, SECOND, SessionId};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// Loading a long cold session takes the harness seconds.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_WORK: Duration = Duration::from_secs(30 * 60);
 /// The harness closes an idle connection after 5 s; one that is reused at that moment would lose its call.
 const KEEP_ALIVE: Duration = Duration::from_secs(3);
 const MOST_COOKIES: usize = 50;
@@ -40,17 +41,27 @@ pub struct Http {
 
 impl Http {
     pub fn new(endpoint: Endpoint, cookie: Option<Secret>) -> Result<Self, RpcError> {
-        Self::build(endpoint, cookie, None)
+        Self::build(endpoint, cookie, None, READ_TIMEOUT)
     }
 
     /// It is of no use before [`Self::open_tunnel`].
     pub fn through(tunnel: Arc<Tunnel>) -> Result<Self, RpcError> {
         let endpoint = Endpoint::parse(Endpoint::DEFAULT).map_err(|_| tunnel.mismatch())?;
-        Self::build(endpoint.shown_as(tunnel.host.address()), None, Some(tunnel))
+        Self::build(endpoint.shown_as(tunnel.host.address()), None, Some(tunnel), READ_TIMEOUT)
     }
 
-    fn build(endpoint: Endpoint, cookie: Option<Secret>, tunnel: Option<Arc<Tunnel>>) -> Result<Self, RpcError> {
-        let mut builder = client_builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT);
+    /// The same, for a call that the harness answers only when long work is done.
+    pub(super) fn patient(&self) -> Result<Self, RpcError> {
+        Self::build(self.endpoint(), self.cookie(), self.tunnel.clone(), LONGEST_WORK)
+    }
+
+    fn build(
+        endpoint: Endpoint,
+        cookie: Option<Secret>,
+        tunnel: Option<Arc<Tunnel>>,
+        patience: Duration,
+    ) -> Result<Self, RpcError> {
+        let mut builder = client_builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(patience);
         if endpoint.is_loopback() {
             builder = builder.no_proxy();
         }

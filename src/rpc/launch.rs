@@ -143,10 +143,8 @@ impl Wire {
     }
 
     async fn set_permission(&self, task: &Launch, preset: &str) -> Result<(), Early> {
-        let mut command = json!({"agentId": task.id, "line": format!("/permission {preset}")});
-        command[if self.is_dotted() { "images" } else { "submittedAttachments" }] = json!([]);
         // A command that is unknown or that fails is answered as a success too.
-        self.call("commands/execute", command).await?;
+        self.call("commands/execute", self.slash_arguments(&task.id, &format!("/permission {preset}"))).await?;
         let all = if self.is_dotted() { json!({}) } else { json!({"_request": {}}) };
         let listed = self.call(&self.method("session", "list"), all).await?;
         let own = listed["items"].as_array().into_iter().flatten().find(|row| row["sessionId"] == task.id.as_str());

@@ -9,15 +9,16 @@ use tokio::sync::watch;
 use super::connection::Connection;
 use super::history::LogReader;
 use super::http::Http;
+use super::slash::JobStream;
 use crate::decode::Detail;
-use crate::domain::Seq;
-use crate::domain::catalog::PluginRow;
+use crate::domain::catalog::{PluginRow, SlashCommand};
 use crate::domain::command::{Address, Command};
 use crate::domain::lack::Method;
 use crate::domain::link::{Greeting, LinkEvent};
 use crate::domain::link_error::RpcError;
 use crate::domain::queue::{Launch, Launched, Offer};
 use crate::domain::usage::Route;
+use crate::domain::{Seq, SessionId};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
@@ -109,6 +110,14 @@ impl Link {
             launched = connection.wire.launch(task, has_folder) => launched,
             () = self.replaced(&connection) => Launched::Interrupted(RpcError::Down),
         }
+    }
+
+    pub async fn slash_commands(&self, root: &SessionId) -> Result<Vec<SlashCommand>, RpcError> {
+        self.now_connected()?.wire.slash_commands(root).await
+    }
+
+    pub fn follow_job(&self, owner: &SessionId, job: &str) -> Option<JobStream> {
+        self.now_connected().ok()?.wire.follow_job(owner, job)
     }
 
     pub async fn plugins(&self) -> Result<Vec<PluginRow>, RpcError> {

@@ -17,6 +17,7 @@ mod release;
 mod route;
 mod shapes;
 mod slash;
+mod slash_commands;
 mod socket;
 mod ssh;
 mod tunnel;

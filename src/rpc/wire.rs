@@ -94,6 +94,14 @@ impl Wire {
         }
     }
 
+    /// What a job prints, from the start. `None` on a release without jobs.
+    pub fn follow_job(&self, owner: &SessionId, job: &str) -> Option<slash::JobStream> {
+        match &self.dialect {
+            Dialect::Slash(wire) if self.peer.can.end_jobs => Some(wire.follow_job(owner, job)),
+            _ => None,
+        }
+    }
+
     /// The end of a log. A cold session stays cold.
     pub async fn peek(&self, address: &Address) -> Result<Snapshot, RpcError> {
         either!(&self.dialect, wire => wire.peek(address).await)
@@ -122,6 +130,9 @@ impl Wire {
     }
 
     pub async fn execute(&self, command: &Command) -> Result<(), RpcError> {
+        if let Command::Slash { root, line } = command {
+            return self.run_slash_command(root, line).await;
+        }
         if let Some(call) = shapes::common_call(command) {
             return call.perform(&self.http).await;
         }

@@ -251,7 +251,7 @@ impl Agent {
         let (is_root, authors) = (self.address.parent.is_none(), &mut self.authors);
         let rest = self.last_ending.as_ref().filter(|_| !self.running);
         match body {
-            Body::SlashCommand => authors.is_command_open = true,
+            Body::SlashCommand(_) => authors.is_command_open = true,
             Body::TurnEnd(_) => authors.is_command_open = false,
             Body::Inbox(splice) => {
                 self.inbox.splice(splice, |message| is_root && authors.is_automatic(message, rest), folded)

@@ -35,6 +35,7 @@ use crate::domain::event::{Body, Event, Goal};
 use crate::domain::message::Message;
 use crate::domain::money::Money;
 use crate::domain::prices::Prices;
+use crate::domain::text::one_line;
 use crate::domain::{Millis, SessionId};
 use crate::words::tr;
 
@@ -46,6 +47,10 @@ pub struct Session {
     pub children: BTreeMap<SessionId, Agent>,
     pub title: String,
     pub goal: Option<Goal>,
+    /// The mode of the root's sandbox, where its log has named one.
+    pub sandbox: Option<String>,
+    /// How many slash commands have ended, and what the last one said.
+    pub last_command: (u32, String),
     pub tasks: Tasks,
     pub work: Work,
     pub workflows: Workflows,
@@ -81,6 +86,8 @@ impl Session {
             children: BTreeMap::new(),
             title: String::new(),
             goal: None,
+            sandbox: None,
+            last_command: Default::default(),
             tasks: Tasks::default(),
             work: Work::default(),
             workflows: Workflows::default(),
@@ -223,6 +230,10 @@ impl Session {
         match &event.body {
             Body::Title(title) if is_root => self.title.clone_from(title),
             Body::Goal(goal) if is_root => self.goal = goal.as_deref().cloned(),
+            Body::Sandbox(mode) if is_root => self.sandbox = Some(mode.clone()),
+            Body::CommandDone { text, .. } if is_root => {
+                self.last_command = (self.last_command.0 + 1, one_line(text, 400))
+            }
             Body::Child { id: child, label } if *child != self.id => {
                 let child = self.agent_mut(child);
                 child.label.clone_from(label);

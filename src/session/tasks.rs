@@ -74,7 +74,7 @@ impl Session {
 
     /// Takes an event of the root, before the run's goal and its work do.
     pub(super) fn fold_tasks(&mut self, event: &Event, folded: &Folded) {
-        if event.body == Body::SlashCommand || folded.arrived.iter().any(|message| message.is_human(true)) {
+        if matches!(event.body, Body::SlashCommand(_)) || folded.arrived.iter().any(|message| message.is_human(true)) {
             self.tasks.seen_through = self.root.turn.saturating_sub(self.root.running.into());
         }
         for message in &folded.claimed {

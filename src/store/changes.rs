@@ -4,15 +4,16 @@ use std::path::Path;
 
 use super::checkpoints::{Checkpoints, Counting};
 use crate::checkpoint::history::Selection;
-use crate::domain::changes::{Alert, AlertKind, Changes, RunFacts, Source};
+use crate::domain::SessionId;
+use crate::domain::changes::{Alert, AlertKind, Changes, FileDiff, RunFacts, Source};
 use crate::domain::coverage::Gap;
 use crate::domain::text::Names;
 
 /// `guess` is called only for a run that may have written, and that has no checkpoints.
-pub fn of_run(run: &RunFacts, guess: impl FnOnce() -> Changes) -> Changes {
+pub fn of_run(run: &RunFacts, turn: Option<u32>, guess: impl FnOnce() -> Changes) -> Changes {
     let recorded = super::state_dir().and_then(|state_dir| {
         let store = Checkpoints::in_state_dir(&state_dir);
-        store.changes(&store.record(&run.root)?, &Selection::default(), Some(run.writes), Counting::Bounded)
+        store.changes(&store.record(&run.root)?, &Selection::of_turn(turn), Some(run.writes), Counting::Bounded)
     });
     let folder = Path::new(&run.folder);
     let gaps = match recorded {
@@ -30,4 +31,9 @@ pub fn of_run(run: &RunFacts, guess: impl FnOnce() -> Changes) -> Changes {
         changes.alerts.push(Alert { kind: AlertKind::WorkspaceGone, names: Names::of([&run.folder]) });
     }
     changes
+}
+
+pub fn of_file(root: &SessionId, turn: Option<u32>, name: &str) -> std::io::Result<FileDiff> {
+    let store = Checkpoints::in_state_dir(&super::state_dir()?);
+    store.file_diff(&store.history(&store.record(root)?, &Selection::of_turn(turn))?, name)
 }

@@ -10,7 +10,7 @@ use crate::domain::record::{Row, Table};
 
 /// The database's version is the number of these that it has had.
 const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/1-tables.sql"), include_str!("migrations/2-checkpoints-and-tasks.sql")];
+    [include_str!("migrations/1-tables.sql"), include_str!("migrations/2-checkpoints-tasks-and-reviews.sql")];
 
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {

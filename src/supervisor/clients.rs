@@ -142,6 +142,7 @@ impl Supervisor {
                 let tasks = speaking(self.clients[&connection].language(), || self.unstarted_tasks(&files));
                 self.output(Output::ToClient(connection, Reply::Unstarted(tasks)));
             }
+            (Ask::Reviewed, ..) => self.output(Output::ToClient(connection, Reply::Reviewed(self.reviewed_turns()))),
             (Ask::Leave, ..) => self.on_leave(connection),
             (Ask::Status, _, Some(_)) => {
                 let status = speaking(self.clients[&connection].language(), || self.status(connection));

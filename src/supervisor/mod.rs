@@ -22,6 +22,7 @@ mod queue;
 mod reading;
 mod receipts;
 mod records;
+mod reviews;
 mod runs;
 pub mod state;
 mod summaries;

@@ -6,7 +6,9 @@ use super::queue::TaskOrder;
 use super::receipts::{Effect, failure};
 use crate::domain::command::Command;
 use crate::domain::link_error::RpcError;
+use crate::domain::message::{Lane, Purpose};
 use crate::domain::money::Money;
+use crate::domain::request::Settlement;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::{Effects, Engine, Hold, Release};
 use crate::follow::run::{History, Run};
@@ -21,6 +23,8 @@ use crate::words::{Language, speaking, tr};
 const PATIENCE: Millis = 35 * SECOND;
 /// The harness gives a job a few seconds to end by itself before it kills it.
 const JOBS_PATIENCE: Millis = 6 * SECOND;
+/// A compaction can take minutes.
+const COMMAND_PATIENCE: Millis = 5 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Issuer {
@@ -39,6 +43,7 @@ pub(super) struct Ticket {
 pub(super) struct Pending {
     pub ticket: Ticket,
     pub root: SessionId,
+    harness: HarnessId,
     /// The order and what the operator had seen, while the run is not read far enough to judge it.
     postponed: Option<(Order, Millis)>,
     /// Those that the harness has not answered.
@@ -64,7 +69,7 @@ impl Supervisor {
         self.attach(harness, &root);
         let (commands, effect, expires) = (Vec::new(), Effect::None, Some(self.now + PATIENCE));
         let postponed = Some((order, seen));
-        self.pending.push(Pending { ticket, root, postponed, commands, effect, is_taken: false, expires });
+        self.pending.push(Pending { ticket, root, harness, postponed, commands, effect, is_taken: false, expires });
         self.try_order(ticket);
     }
 
@@ -79,6 +84,11 @@ impl Supervisor {
         let Some(at) = self.pending.iter().position(|pending| pending.ticket == ticket) else { return };
         let Pending { root, postponed: Some((order, seen)), .. } = &self.pending[at] else { return };
         let (root, order, seen) = (root.clone(), order.clone(), *seen);
+        if let (Order::Review(turn), harness) = (&order, self.pending[at].harness) {
+            let outcome = speaking(self.language_of(ticket), || self.review(harness, &root, *turn));
+            self.save_records();
+            return outcome.into_iter().for_each(|outcome| self.end_order(ticket, outcome));
+        }
         match speaking(self.language_of(ticket), || self.order_for_task(&root, &order)) {
             TaskOrder::ForTheRun => {}
             TaskOrder::TooEarly => return,
@@ -272,7 +282,31 @@ fn carry_out(
             }
             effect = Effect::Said { hold: hold.map(Box::new), is_context: lane.is_none() };
         }
-        Order::Send(command) => effects.commands.push(command),
+        Order::Send(command) => {
+            if matches!(command, Command::Slash { .. }) {
+                effect = Effect::Commanded(engine.session().last_command.0, now + COMMAND_PATIENCE);
+            }
+            effects.commands.push(command);
+        }
+        Order::Deny { request, reason, id } => {
+            let waiting = open(&request)?;
+            let mut with = waiting.request.ask.decision(false)?;
+            let mut words = None;
+            match &mut with {
+                _ if reason.trim().is_empty() => {}
+                Settlement::Answers(answers) => {
+                    answers.iter_mut().for_each(|it| (it.selected, it.custom) = (Vec::new(), Some(reason.clone())))
+                }
+                // A refusal carries no words, so they go ahead of it, and reach the model in the same step.
+                _ => words = Some(format!("I denied this: {}. {reason}", waiting.subject())),
+            }
+            let (to, request_id) = (engine.session().root.address.clone(), Purpose::Reason.request_id(id));
+            effects = engine.settle(&request, with);
+            effects
+                .commands
+                .splice(..0, words.map(|text| Command::Prompt { to, request_id, lane: Lane::NextStep, text }));
+            effect = Effect::Settled { waiting: waiting.into(), since: now };
+        }
         Order::Typing { request, is_typing } => engine.typing(&request, is_typing, now),
         Order::Settle { request, with } => {
             effect = Effect::Settled { waiting: open(&request)?.into(), since: now };
@@ -309,9 +343,8 @@ fn carry_out(
             run.absorb(stop);
             return Some((Vec::new(), Effect::Stopped { was_stopped, jobs_end_by: now + JOBS_PATIENCE }));
         }
-        Order::Resume(_) | Order::DeclineResume(_) | Order::Interrupt(_) | Order::Disarm(_) | Order::Start => {
-            return None;
-        }
+        Order::Resume(_) | Order::DeclineResume(_) | Order::Interrupt(_) | Order::Disarm(_) => return None,
+        Order::Start | Order::Review(_) => return None,
     }
     let commands = std::mem::take(&mut effects.commands);
     run.absorb(effects);

@@ -34,6 +34,8 @@ pub(super) enum Effect {
         was_stopped: bool,
         jobs_end_by: Millis,
     },
+    /// With the number of slash commands that had ended before, and when its receipt no longer waits for its words.
+    Commanded(u32, Millis),
     Settled {
         waiting: Box<Waiting>,
         since: Millis,
@@ -53,6 +55,12 @@ impl Supervisor {
                 sentences.push(tr!("sent-to-title", title));
                 sentences.extend(effect_of_message(hold.as_deref(), *is_context, !engine.waiting().is_empty()));
             }
+            Effect::Commanded(before, until) => sentences.push(match &engine.session().last_command {
+                (count, said) if count > before && !said.is_empty() => said.clone(),
+                (count, _) if count > before => tr("slash-command-is-done").into(),
+                _ if now < *until => return None,
+                _ => tr("slash-command-is-at-work").into(),
+            }),
             Effect::Released { target, .. } if target.hold.is_some() && engine.target() == *target => return None,
             Effect::Released { gate, grant, .. } => {
                 let (what, name) = (if *gate == GateId::Daily { tr("all-runs") } else { title }, gate.name());
@@ -136,6 +144,7 @@ pub(super) fn failure(command: &Command, error: &RpcError) -> Option<Outcome> {
         Command::Settle { .. } => tr("your-decision-was-not-confirmed"),
         Command::Rewrite { .. } => tr("not-changed-your-text-is-kept"),
         Command::Promote { .. } => tr("not-promoted"),
+        Command::Slash { .. } => tr("slash-command-did-not-run"),
         Command::SelectModel { .. } => tr("model-was-not-changed"),
         Command::PauseGoal { .. } => tr("goal-was-not-paused"),
         Command::ResumeGoal { .. } | Command::ExtendGoal { .. } => tr("goal-was-not-resumed"),

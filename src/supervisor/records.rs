@@ -10,6 +10,7 @@ use super::drill::record::Drilled;
 use super::harness::Harness;
 use super::messages::{Output, Stored};
 use super::queue::Task;
+use super::reviews::Review;
 use super::summaries::Summary;
 use crate::domain::record::{Row, StoreProblem, Table};
 use crate::domain::wakeup::Announcement;
@@ -62,6 +63,7 @@ pub(super) struct Records {
     pub headless: BTreeMap<SessionId, Headless>,
     pub summaries: BTreeMap<SessionId, Summary>,
     pub drills: BTreeMap<String, Drilled>,
+    pub reviews: BTreeMap<SessionId, Review>,
     pub may_be_held: BTreeSet<SessionId>,
     pub unreadable_journals: BTreeMap<SessionId, StoreProblem>,
     pub write_problems: Vec<StoreProblem>,
@@ -143,6 +145,10 @@ impl Supervisor {
                     let record = records.parse(row);
                     records.drills.extend(record.map(|record| (row.key.clone(), record)));
                 }
+                Table::Reviews => {
+                    let review = records.parse(row);
+                    records.reviews.extend(review.map(|review| (row.key.as_str().into(), review)));
+                }
                 Table::Checkpoints | Table::Tasks | Table::Reports | Table::Settings => {}
             }
         }
@@ -183,6 +189,7 @@ impl Supervisor {
         ended.into_iter().for_each(|(root, _)| self.records.delete(Table::Headless, root));
         self.forget_old_checkpoints();
         self.forget_old_tasks();
+        self.forget_old_reviews();
         self.records.pruned_at = now;
     }
 

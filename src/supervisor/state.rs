@@ -1,14 +1,15 @@
 //! What is shown of a run, worked out from its engine.
 
+use crate::domain::changes::RunFacts;
 use crate::domain::result::RunResult;
 use crate::domain::text::one_line;
 use crate::domain::{Listing, Millis, SessionId};
 use crate::engine::Engine;
 use crate::follow::run::{History, Run};
 use crate::guards::entry::{Action, Settled};
-use crate::protocol::view::{Condition, HoldView, Incident, RunState, SubAgent};
+use crate::protocol::view::{Condition, Doing, HoldView, Incident, RunState, SubAgent};
 use crate::session::Session;
-use crate::session::agent::Agent;
+use crate::session::agent::{Agent, OpenCall};
 use crate::words::tr;
 
 /// A list shows a few of a run's sub-agents, and a search goes by the names of this many.
@@ -56,7 +57,7 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         }
         _ => result.as_ref().map(RunResult::gist),
     };
-    let (meter, resume) = (&session.meter, engine.planned_resume(now));
+    let (meter, resume, todos) = (&session.meter, engine.planned_resume(now), &session.tasks.current.todos);
     let mut state = RunState {
         title: title_of(session, listing),
         is_whole: run.history == History::Whole,
@@ -88,6 +89,17 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         signals: run.signals,
         sub_agents: sub_agents(session),
         sub_agent_count: session.children.len(),
+        todos: (todos.iter().filter(|todo| !todo.is_open()).count(), todos.len()),
+        doing: doing(session),
+        model: one_line(&session.root.route.model, 80),
+        sandbox: session.sandbox.clone(),
+        facts: session.work.first_began.map(|began| RunFacts {
+            root: session.id.clone(),
+            folder: session.root.workspace.clone().unwrap_or_else(|| listing.cwd.clone()),
+            began,
+            may_have_written: session.work.may_have_written,
+            writes: session.work.writes,
+        }),
         ..RunState::default()
     };
     add_incidents(&mut state, run);
@@ -99,7 +111,31 @@ impl RunState {
     pub(super) fn crashed(self) -> Self {
         let result = RunResult::crash();
         let (reason, result) = (result.gist(), Some(result));
-        Self { reason, result, is_running: false, has_work: false, stall: None, burn_rate: Default::default(), ..self }
+        Self {
+            reason,
+            result,
+            is_running: false,
+            has_work: false,
+            stall: None,
+            doing: None,
+            burn_rate: Default::default(),
+            ..self
+        }
+    }
+}
+
+/// A sub-agent's own call says more than the root's call that waits for it.
+fn doing(session: &Session) -> Option<Doing> {
+    let working = || session.agents().filter(|agent| agent.running);
+    match working().filter_map(|agent| agent.open_calls.back()).max_by_key(|open| open.since) {
+        Some(OpenCall { call, since, .. }) => {
+            Some(Doing { what: one_line(&call.tool, 40), subject: one_line(&call.subject, 160), since: *since })
+        }
+        None => working().next().map(|_| Doing {
+            what: tr("thinking").into(),
+            subject: String::new(),
+            since: session.work.alive_at,
+        }),
     }
 }
 

@@ -41,7 +41,7 @@ impl Supervisor {
     pub(super) fn run_view(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
         let task = self.task_stage(root);
         if task.is_some_and(|stage| !stage.has_begun()) {
-            return self.view_of_task(viewer, root, is_named);
+            return self.view_of_task(viewer, root, is_named).map(|view| self.with_review(view));
         }
         let mut view = self.view_of_session(viewer, root, is_named).filter(|view| {
             let billed = view.state.iter().flat_map(|state| &state.by_route).map(|(route, _)| route);
@@ -54,7 +54,7 @@ impl Supervisor {
             result.add_changes(changes);
             state.reason = if tells_result { result.gist() } else { std::mem::take(&mut state.reason) };
         }
-        Some(RunView { task, ..view })
+        Some(self.with_review(RunView { task, changes: self.checkpoints.newest_brief(root).cloned(), ..view }))
     }
 
     fn view_of_session(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
@@ -84,7 +84,7 @@ impl Supervisor {
                 protection,
                 coverage,
                 state: Some(state),
-                task: None,
+                ..RunView::default()
             });
         }
         let summary = self.summary(viewer, root);
@@ -112,7 +112,7 @@ impl Supervisor {
             false => self.protection(viewer, root, None),
         };
         let coverage = self.coverage(viewer, &listing);
-        Some(RunView { listing, is_headless, condition, protection, coverage, state, task: None })
+        Some(RunView { listing, is_headless, condition, protection, coverage, state, ..RunView::default() })
     }
 
     pub(super) fn harness_view(&self, harness: &Harness, client: Option<&Client>) -> HarnessView {

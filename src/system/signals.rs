@@ -2,19 +2,22 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-pub struct Endings([Signal; 3]);
+pub struct Endings([Signal; 4]);
 
 impl Endings {
     pub fn listen() -> std::io::Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?]))
+        let [terminate, hangup, interrupt, quit] =
+            [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()].map(signal);
+        Ok(Self([terminate?, hangup?, interrupt?, quit?]))
     }
 
     pub async fn next(&mut self) {
-        let [terminate, hangup, interrupt] = &mut self.0;
+        let [terminate, hangup, interrupt, quit] = &mut self.0;
         tokio::select! {
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
             _ = interrupt.recv() => {}
+            _ = quit.recv() => {}
         }
     }
 }

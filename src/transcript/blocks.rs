@@ -48,6 +48,10 @@ impl Blocks {
         self.0[index / ROWS].unfolded -= 1;
     }
 
+    pub(super) fn unfold(&mut self, index: usize) {
+        self.0[index / ROWS].unfolded += 1;
+    }
+
     pub(super) fn mark(&mut self, index: usize, signal: Signal) {
         self.0[index / ROWS].signals.insert(signal);
     }

@@ -96,6 +96,8 @@ mod tests {
                 agent: random.u32(..),
                 print,
                 repeats: random.u16(..),
+                reads: random.u16(..),
+                is_quiet: random.bool(),
                 is_folded: random.bool(),
                 kind: random.choice([RowKind::Entry, RowKind::Stall, RowKind::Event(Class::Shell)]).unwrap(),
                 signals,

@@ -4,6 +4,7 @@ mod blocks;
 mod bodies;
 pub mod diff;
 mod encoding;
+mod folds;
 mod outline;
 mod packed;
 mod row;
@@ -12,10 +13,11 @@ use foldhash::HashMap;
 
 pub use self::blocks::{Block, Blocks};
 pub use self::bodies::Bodies;
+use self::folds::Folds;
 pub use self::outline::{Incident, Outline, Worst};
 pub use self::packed::Packed;
 pub use self::row::{Class, Row, RowKind, Step, Turn};
-use crate::domain::event::{Body, Event, Outcome};
+use crate::domain::event::{Body, Event};
 use crate::domain::signal::{Mark, Signal};
 use crate::domain::{Millis, SECOND, Seq, SessionId};
 use crate::engine::Effects;
@@ -25,15 +27,6 @@ use crate::session::meter::Bill;
 
 /// How far a mark is looked for from the end, and how many may wait for their event.
 const NEARBY: usize = 32;
-
-/// How a call ended. Only calls that end alike are folded.
-#[derive(Clone, Debug, PartialEq)]
-struct Ended {
-    is_error: bool,
-    was_denied: bool,
-    exit: Option<i32>,
-    code: Option<String>,
-}
 
 #[derive(Debug, Default)]
 pub struct Transcript {
@@ -47,11 +40,11 @@ pub struct Transcript {
     /// The events that are added now are so far from the end that their texts would only be dropped again.
     pub skips_texts: bool,
     entries: Packed<Entry>,
-    /// Each agent's last finished call in its turn: its row, and how it ended.
-    last_calls: HashMap<u32, (usize, Ended)>,
+    folds: Folds,
     /// The rows that deserve a person, ascending. `[` and `]` stop at them.
     landmarks: Vec<usize>,
-    open_calls: HashMap<(u32, String), usize>,
+    /// With its row, and whether it reads a file.
+    open_calls: HashMap<(u32, String), (usize, bool)>,
     /// The newest event of each agent.
     newest: Vec<Seq>,
     /// Trace signals that came before the event that they mark.
@@ -79,6 +72,7 @@ impl Transcript {
         let is_mid_turn = session.agent(id).is_some_and(|agent| agent.step > 1);
         for kind in RowKind::of(&event.body, is_mid_turn) {
             self.push(event.time, agent, kind, event.seq);
+            self.fold_if_routine(&event.body);
         }
         if matches!(&event.body, Body::TurnEnd(ending) if ending.is_failure())
             || matches!(event.body, Body::CompactionFailed(_))
@@ -120,6 +114,7 @@ impl Transcript {
         self.turns.last_mut().into_iter().for_each(|turn| incident.count_in(&mut turn.signals));
         self.push(entry.time, agent, RowKind::Entry, self.entries.len() as u64);
         self.entries.push(entry.clone());
+        self.fold_denied_call(agent, &entry.action);
     }
 
     pub fn entry_of(&self, row: &Row) -> Option<Entry> {
@@ -220,6 +215,8 @@ impl Transcript {
             agent,
             print: 0,
             repeats: 1,
+            reads: 0,
+            is_quiet: false,
             is_folded: false,
             kind,
             signals,
@@ -234,36 +231,21 @@ impl Transcript {
         match &event.body {
             Body::Call(call) => {
                 self.rows.change(newest, |row| row.print = (call.fingerprint as u32).max(1));
-                self.open_calls.insert((agent, call.id.clone()), newest);
+                self.open_calls.insert((agent, call.id.clone()), (newest, call.tool == "read"));
             }
             Body::Outcome(outcome) => match self.open_calls.remove(&(agent, outcome.call_id.clone())) {
-                Some(row) => {
+                Some((row, is_read)) => {
                     self.rows.change(row, |row| row.result = event.seq as u32);
-                    self.fold(row, outcome);
+                    self.fold_call(row, is_read, outcome);
                 }
                 // Its call lies before the window that is loaded.
                 None => self.push(event.time, agent, RowKind::Event(Class::OtherCall), event.seq),
             },
             Body::TurnEnd(_) => {
                 self.open_calls.retain(|(of, _), _| *of != agent);
-                self.last_calls.remove(&agent);
+                self.folds.end_turn(agent);
             }
             _ => {}
-        }
-    }
-
-    /// A call that repeats the last one, and ends as it did, stands for both.
-    fn fold(&mut self, row: usize, outcome: &Outcome) {
-        let Outcome { is_error, exit, ref code, .. } = *outcome;
-        let ended = Ended { is_error, was_denied: outcome.was_denied(), exit, code: code.clone() };
-        let Row { agent, print, .. } = self.rows.at(row);
-        let last = self.last_calls.insert(agent, (row, ended.clone()));
-        let Some((last, _)) = last.filter(|(last, earlier)| *last < row && *earlier == ended) else { return };
-        let earlier = self.rows.at(last);
-        if earlier.print == print && !outcome.was_aborted() {
-            self.rows.change(last, |earlier| earlier.is_folded = true);
-            self.rows.change(row, |row| row.repeats = earlier.repeats.saturating_add(1));
-            self.blocks.fold(last);
         }
     }
 
@@ -284,6 +266,7 @@ impl Transcript {
             return;
         }
         self.blocks.mark(row, signal);
+        self.unfold_if_quiet(row);
         if signal.deserves_a_person()
             && let Err(at) = self.landmarks.binary_search(&row)
         {

@@ -57,12 +57,14 @@ impl RowKind {
             Body::Call(call) if !call.changes.is_empty() => event(Class::Edit),
             Body::Call(_) => event(Class::OtherCall),
             Body::ModelSelected(_) => event(Class::Model),
+            Body::CommandDone { text, .. } if !text.trim().is_empty() => event(Class::Other),
             Body::Delivered(_)
             | Body::TurnEnd(_)
             | Body::Retry(_)
             | Body::Compaction(_)
             | Body::CompactionFailed(_)
             | Body::Goal(_)
+            | Body::SlashCommand(_)
             | Body::Unknown(_) => event(Class::Other),
             _ => None,
         })
@@ -81,8 +83,12 @@ pub struct Row {
     pub print: u32,
     /// The identical calls in a row, with the same kind of result, that it stands for.
     pub repeats: u16,
-    /// A later row stands for it.
+    /// The reads of other files just before it that it stands for.
+    pub reads: u16,
+    /// Another row stands for it, or it says nothing that an operator needs.
     pub is_folded: bool,
+    /// It is folded only as long as it has no signal.
+    pub is_quiet: bool,
     pub kind: RowKind,
     pub signals: SignalSet,
     /// Those of the signals that the harness gave itself.

@@ -53,7 +53,7 @@ impl Reader {
             self.look();
             self.now += 500;
             let orders = type_in(&mut self.app, &key.to_string(), self.now);
-            orders.iter().any(|order| matches!(order, Order::Settle { .. }))
+            orders.iter().any(|order| matches!(order, Order::Settle { .. } | Order::Deny { .. }))
         })
     }
 }
@@ -119,7 +119,7 @@ fn the_answer_form_approves_no_unread_plan_but_sends_one_back() {
     {
         assert_eq!(Reader::new(plan(&steps(count)), (80, 24)).settles_with(keys), settles, "{count} steps, {keys:?}");
     }
-    assert!(Reader::new(plan(&steps(60)), (80, 24)).settles_with("d"));
+    assert!(Reader::new(plan(&steps(60)), (80, 24)).settles_with("d\n"));
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_text_whose_end_the_console_lacks_can_only_be_denied() {
         let mut reader = Reader::new(story, (80, 24));
         assert!(!reader.settles_with("vGy"));
         assert!(reader.screen().contains(cause));
-        assert!(reader.settles_with("d"));
+        assert!(reader.settles_with("d\n"));
     }
 }
 

@@ -1,6 +1,6 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use dsh_watch::app::bursts::pause_that_ends;
-use dsh_watch::app::{App, Intent};
+use dsh_watch::app::{App, Intent, Mode};
 use dsh_watch::domain::Millis;
 use dsh_watch::domain::request::{Answer, Settlement};
 use dsh_watch::guards::entry::Target;
@@ -70,10 +70,36 @@ fn settle(with: Settlement) -> Order {
 #[test]
 fn a_key_within_300_ms_of_a_card_never_decides_it() {
     let time_out = Order::TimeOut { request: "request".into() };
-    for (key, order) in [("y", settle(Settlement::Allow)), ("d", settle(Settlement::Refuse)), ("t", time_out)] {
+    for (key, order) in [("y", settle(Settlement::Allow)), ("t", time_out)] {
         let mut app = with_card(Story::approval);
         assert_eq!(type_in(&mut app, key, START + 299), []);
         assert_eq!(type_in(&mut app, key, START + 300), [order]);
+    }
+    let mut app = with_card(Story::approval);
+    type_in(&mut app, "d", START + 299);
+    assert!(matches!(app.mode, Mode::Browse));
+}
+
+#[test]
+fn a_denial_takes_a_reason_or_none_and_can_be_called_off() {
+    let reasons = |orders: Vec<Order>| {
+        Vec::from_iter(orders.into_iter().map(|order| match order {
+            Order::Deny { reason, .. } => reason,
+            other => panic!("{other:?}"),
+        }))
+    };
+    for (keys, after, at_once, after_the_pause) in [
+        ("", 900, vec![], vec![""]),
+        ("\n", 900, vec![""], vec![]),
+        ("use make clean\n", 900, vec!["use make clean"], vec![]),
+        ("u\x7f", 900, vec![], vec![]),
+        ("no\x1b", 900, vec![], vec![]),
+        ("o it", 350, vec![], vec![]),
+    ] {
+        let mut app = with_card(Story::approval);
+        assert_eq!(type_in(&mut app, "d", START + 300), []);
+        assert_eq!(reasons(type_in(&mut app, keys, START + after)), at_once, "{keys:?}");
+        assert_eq!(reasons(type_in(&mut app, "", START + 4_300)), after_the_pause, "{keys:?}");
     }
 }
 

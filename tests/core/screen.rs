@@ -5,7 +5,7 @@ use dsh_watch::domain::catalog::PluginRow;
 use dsh_watch::domain::{Listing, MINUTE, Millis};
 use dsh_watch::panes::{self, theme::Theme};
 use dsh_watch::protocol::protection::{By, Protection, State};
-use dsh_watch::protocol::view::{Condition, HarnessView, Plugin, RunView};
+use dsh_watch::protocol::view::{HarnessView, Plugin, RunView};
 use dsh_watch::protocol::{Role, Watch};
 use dsh_watch::supervisor::state::{condition_of, state_of};
 use dsh_watch::words::Language;
@@ -31,15 +31,7 @@ pub fn show(board: &mut Board, listing: Listing, story: Story, now: Millis) {
 
 fn unread(listing: Listing) -> RunView {
     let protection = Protection { state: State::Armed, by: Some(By::Console) };
-    RunView {
-        listing,
-        is_headless: false,
-        condition: Condition::Idle,
-        protection,
-        coverage: Default::default(),
-        state: None,
-        task: None,
-    }
+    RunView { listing, protection, ..RunView::default() }
 }
 
 pub fn board() -> Board {

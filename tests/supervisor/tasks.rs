@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use dsh_watch::domain::link_error::RpcError;
-use dsh_watch::domain::queue::{Folder, Launched, Offer, Request, When};
+use dsh_watch::domain::queue::{Folder, Launched, Offer, Request};
+use dsh_watch::domain::when::When;
 use dsh_watch::domain::{MINUTE, Millis, SECOND, SessionId};
 use dsh_watch::protocol::order::Order;
 use dsh_watch::protocol::queue::QueueOrder;

@@ -19,9 +19,7 @@ impl App {
         let Some(amount) = self.focused_run().and_then(|run| run.engine.offered_amount()) else {
             return self.tell(tr("only-hold-or-warning-about-money"), now);
         };
-        let mut editor = Editor::default();
-        editor.paste(&f64::from(amount).to_string());
-        editor.0.select_all();
+        let editor = Editor::offering(&f64::from(amount).to_string());
         self.mode = Mode::Amount { hold: self.cards.hold_seen(now), editor };
     }
 

@@ -7,7 +7,7 @@ use crate::domain::Millis;
 use crate::protocol::order::Order;
 use crate::words::tr;
 
-pub(super) const ACTIONS: [Action; 14] = {
+pub(super) const ACTIONS: [Action; 17] = {
     use Action::*;
     [
         Steer,
@@ -24,18 +24,27 @@ pub(super) const ACTIONS: [Action; 14] = {
         Interrupt,
         ToggleArmed,
         Result,
+        Changes,
+        Rewind,
+        Reviewed,
     ]
 };
 
+/// They need no more of a run than its row.
+pub(super) const REVIEWING: [Action; 3] = [Action::Changes, Action::Rewind, Action::Reviewed];
+
 impl App {
     pub(super) fn direct_run(&mut self, action: Action, now: Millis) -> Vec<Intent> {
+        if REVIEWING.contains(&action) {
+            return self.review_run(action, now);
+        }
         let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
         let its_time = now + self.board().clock_ahead;
         let (hold, planned) = (self.cards.hold_seen(now), engine.planned_resume(its_time).map(|plan| plan.turn));
         match (action, planned) {
             (Action::Steer, _) => self.mode = Mode::Steer,
             (Action::Result, _) => {
-                self.workspace.iter_mut().for_each(|look| look.as_of = 0);
+                self.workspace.want_fresh();
                 self.show(Page::Result);
             }
             // A key that was meant for a hold resumes nothing else.
@@ -97,10 +106,17 @@ impl App {
 
     /// For what can be done at any time.
     pub(super) fn direction_hints(&self) -> Vec<Hint> {
-        let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
+        let Some(row) = self.focused_row() else { return Vec::new() };
+        let has_changes = row.changes.as_ref().is_some_and(|changes| !changes.is_empty())
+            || self.changes().is_some_and(|read| read.as_ref().is_ok_and(|changes| !changes.is_empty()));
+        let mut hints = Vec::from_iter(has_changes.then(|| self.hint(Action::Changes)));
+        hints.extend(row.awaits_review().then(|| self.worded(Action::Reviewed, tr("mark-reviewed"))));
+        hints.extend(row.is_reviewed.then(|| self.worded(Action::Reviewed, tr("not-reviewed"))));
+        let Some(engine) = self.focused_run().map(|run| &run.engine) else { return hints };
         let has_draft = self.outbox().is_some_and(|outbox| !outbox.draft.is_blank());
         let steer = if has_draft { self.worded(Action::Steer, tr("edit-draft")) } else { self.hint(Action::Steer) };
         let can_stop = engine.session().is_running() && (engine.hold().is_none() || engine.is_paused());
-        [steer, self.hint(if can_stop { Action::Stop } else { Action::Result })].into()
+        hints.extend([steer, self.hint(if can_stop { Action::Stop } else { Action::Result })]);
+        hints
     }
 }

@@ -13,7 +13,7 @@ use crate::protocol::order::Order;
 use crate::protocol::view::{Condition, RunView};
 
 /// The list's keys, beside those that act on the selected run.
-pub(super) const ACTIONS: [Action; 16] = {
+pub(super) const ACTIONS: [Action; 18] = {
     use Action::*;
     [
         Down,
@@ -24,6 +24,8 @@ pub(super) const ACTIONS: [Action; 16] = {
         Follow,
         Inspect,
         Search,
+        NewTask,
+        Verbose,
         NextAttention,
         Away,
         Plugins,
@@ -46,6 +48,10 @@ pub struct Selection {
     pub scroll: Scroll,
     /// Only sessions whose state, reason, title, folder, id or sub-agent holds it are listed.
     pub query: String,
+    /// A reviewed run that is listed all the same, since the operator has asked for it.
+    pub kept: Option<SessionId>,
+    /// A task that was just queued, which is selected when its row comes.
+    pub awaited: Option<SessionId>,
 }
 
 impl App {
@@ -58,17 +64,24 @@ impl App {
             texts.any(|text| text.to_lowercase().contains(&query))
         };
         let mut rows = fleet.ranked(now);
-        rows.retain(|row| query.is_empty() || matches(row));
+        let is_folded =
+            |row: &RunView| row.is_reviewed && !self.is_verbose && Some(row.id()) != self.list.kept.as_ref();
+        rows.retain(|row| if query.is_empty() { !is_folded(row) } else { matches(row) });
         rows
     }
 
     /// Call it before each frame. While something is being written or confirmed, the selection stays.
     pub fn follow_selection(&mut self, now: Millis) {
-        if self.open.is_none() && matches!(self.mode, Mode::Browse | Mode::Query) {
+        if self.open.is_none() && self.review.is_none() && matches!(self.mode, Mode::Browse | Mode::Query) {
+            if let Some(root) =
+                self.list.awaited.take_if(|root| self.boards.iter().any(|it| it.rows.contains_key(root)))
+            {
+                (self.list.id, self.list.is_chosen) = (Some(root), true);
+            }
             let rows = self.listed(now);
             let at = self.list.position(&rows);
             // A card that is being read must not give way to another, which would get the key that was meant for it.
-            let has_card = rows.get(at).is_some_and(|row| row.condition <= Condition::Waiting);
+            let has_card = rows.get(at).is_some_and(|row| row.condition <= Condition::Waiting && !row.is_reviewed);
             let id = rows.get(if self.list.is_chosen || has_card { at } else { 0 }).map(|row| row.id().clone());
             if std::mem::replace(&mut self.list.id, id) != self.list.id {
                 self.list.moved_at = now;
@@ -77,7 +90,7 @@ impl App {
     }
 
     pub(in crate::app) fn in_list(&mut self, action: Action, now: Millis) -> Vec<Intent> {
-        self.list.is_chosen = true;
+        (self.list.is_chosen, self.list.awaited) = (true, None);
         if direct::ACTIONS.contains(&action) {
             return self.direct_selected(action, now);
         }
@@ -97,6 +110,11 @@ impl App {
         let Some(root) = self.list.id.clone() else { return Vec::new() };
         let is_settled = now - self.list.moved_at >= KEYS_IN_FLIGHT;
         match action {
+            Action::Reviewed | Action::Rewind if !is_settled => {
+                self.tell(tr("that-key-came-as-list-changed"), now);
+                return Vec::new();
+            }
+            _ if direct::REVIEWING.contains(&action) => return self.review_run(action, now),
             _ if !self.is_unbegun(&root) => {}
             Action::Release if is_settled => return self.order(Order::Start),
             Action::Release => {
@@ -129,8 +147,14 @@ impl App {
                 self.worded(Action::Stop, tr("withdraw-task")),
             ]);
         }
-        hints.extend([self.worded(Action::Inspect, tr("open")), self.pair(Action::Down, Action::Up, tr("move"))]);
-        hints.extend(self.direction_hints());
+        let (mut directions, is_over) = (self.direction_hints(), self.focused_row().is_some_and(RunView::is_over));
+        // What a run that has ended is listed for comes first, and a footer may have room for no more.
+        let reviewing = [Action::Changes, Action::Reviewed].map(|action| self.keys.name(action));
+        hints.extend(directions.extract_if(.., |(key, _)| is_over && reviewing.contains(key)));
+        hints.extend(self.list.id.as_ref().map(|_| self.worded(Action::Inspect, tr("open"))));
+        hints.push(self.hint(Action::NewTask));
+        hints.extend(self.list.id.as_ref().map(|_| self.pair(Action::Down, Action::Up, tr("move"))));
+        hints.extend(directions);
         hints.extend([self.hint(Action::Away), self.worded(Action::Search, tr("filter"))]);
         hints.extend(self.attention_hint(now));
         hints.extend([Action::Settings, Action::Quit, Action::Help].map(|action| self.hint(action)));
@@ -141,17 +165,17 @@ impl App {
         self.fleet().board_of(root).rows.get(root).is_some_and(RunView::is_unbegun)
     }
 
-    fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
+    pub(super) fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
         if self.is_unbegun(&root) {
             self.tell(tr("task-has-not-begun"), now);
-            (self.open, self.list.id, self.list.is_chosen) = (None, Some(root), true);
+            (self.open, self.review, self.list.id, self.list.is_chosen) = (None, None, Some(root), true);
             return Vec::new();
         }
         if self.fleet().board_of(&root).rows.get(&root).is_some_and(RunView::is_headless_at_work) {
             self.tell(tr("headless-run-can-be-opened-once"), now);
             return Vec::new();
         }
-        self.list.is_chosen = true;
+        (self.list.is_chosen, self.review) = (true, None);
         self.stream = Stream { came_from_list: true, ..Stream::default() };
         self.open = Some(root.clone());
         self.list.id = Some(root);
@@ -160,16 +184,12 @@ impl App {
 
     /// The runs that need a person, the one on screen aside.
     pub fn needing_attention(&self, now: Millis) -> usize {
-        self.fleet()
-            .ranked(now)
-            .iter()
-            .filter(|row| row.condition.needs_person() && Some(row.id()) != self.open.as_ref())
-            .count()
+        self.fleet().ranked(now).iter().filter(|row| row.needs_person() && Some(row.id()) != self.open.as_ref()).count()
     }
 
     /// It goes round them, from the worst.
     pub(super) fn open_next_in_need(&mut self, now: Millis) -> Vec<Intent> {
-        let rows = self.fleet().ranked(now).into_iter().filter(|row| row.condition.needs_person());
+        let rows = self.fleet().ranked(now).into_iter().filter(|row| row.needs_person());
         let roots: Vec<_> = rows.map(|row| row.id().clone()).collect();
         let after = roots.iter().position(|root| Some(root) == self.open.as_ref()).map_or(0, |at| at + 1);
         match roots.iter().cycle().nth(after).filter(|root| Some(*root) != self.open.as_ref()) {

@@ -6,8 +6,12 @@ mod confirm;
 mod direct;
 pub mod list;
 pub mod menu;
+mod new_task;
 mod page;
 mod query;
+pub mod reason;
+mod review;
+pub mod rewind;
 pub mod run;
 mod steer;
 
@@ -18,6 +22,7 @@ use crossterm::event::KeyEvent;
 pub use self::confirm::Confirm;
 use self::menu::Menu;
 pub use self::page::Page;
+use self::rewind::Rewind;
 use super::editor::Editor;
 use super::keys::Action;
 use super::scroll::Scroll;
@@ -29,7 +34,7 @@ use crate::words::tr;
 /// What has the keyboard.
 #[derive(Debug, Default)]
 pub enum Mode {
-    /// The open run's stream, or without one the list of sessions.
+    /// A run's changes, the open run's stream, or else the list of sessions.
     #[default]
     Browse,
     Steer,
@@ -41,6 +46,9 @@ pub enum Mode {
         hold: Target,
         editor: Editor,
     },
+    Reason(reason::Denial),
+    NewTask,
+    Rewind(Rewind),
     /// The search, or the filter of the sessions, is being typed.
     Query,
     Menu(Menu),
@@ -68,6 +76,9 @@ impl App {
             Mode::Steer => self.in_steer(key),
             Mode::Answer { request } => self.in_answer(request, key, now),
             Mode::Amount { hold, editor } => self.in_amount(hold, editor, key),
+            Mode::Reason(denial) => self.in_reason(denial, key, now),
+            Mode::NewTask => self.in_new_task(key, now),
+            Mode::Rewind(rewind) => self.in_rewind(rewind, key, now),
             Mode::Query => self.in_query(key),
             Mode::Menu(menu) => self.in_menu(menu, action, now),
             Mode::Edit { menu, editor } => self.in_edit(menu, editor, key),
@@ -79,11 +90,15 @@ impl App {
     /// The most useful first. The last is the way out of the mode, or to the help.
     pub fn hints(&self, now: Millis) -> Vec<Hint> {
         let mut hints = match &self.mode {
+            Mode::Browse if self.review.is_some() => self.review_hints(),
             Mode::Browse if self.open.is_none() => self.list_hints(now),
             Mode::Browse => self.run_hints(now),
             Mode::Steer => self.steer_hints(),
             Mode::Answer { request } => self.answer_hints(request),
             Mode::Amount { .. } => amount::hints(),
+            Mode::Reason(denial) => denial.hints(),
+            Mode::NewTask => self.new_task_hints(),
+            Mode::Rewind(rewind) => self.rewind_hints(rewind),
             Mode::Query => query::hints(),
             Mode::Menu(menu) => self.menu_hints(menu, now),
             Mode::Edit { .. } => menu::edit_hints(),
@@ -110,12 +125,21 @@ impl App {
             Action::Settings => return self.open_menu(menu::MenuKind::Settings),
             Action::Plugins if self.playback.is_none() => return self.open_menu(menu::MenuKind::Plugins),
             Action::NextAttention => return self.open_next_in_need(now),
-            Action::Search => return self.open_query(),
+            Action::NewTask if self.playback.is_none() => return self.open_task_form(),
+            Action::Verbose => self.toggle_verbose(now),
             Action::Quit => return self.quit(),
+            _ if self.review.is_some() => return self.in_review(action, now),
+            Action::Search => return self.open_query(),
             _ if self.open.is_none() => return self.in_list(action, now),
             _ => return self.in_run(action, now),
         }
         Vec::new()
+    }
+
+    fn toggle_verbose(&mut self, now: Millis) {
+        self.is_verbose = !self.is_verbose;
+        let key = self.keys.name(Action::Verbose);
+        self.tell(if self.is_verbose { tr!("every-row-shows", key) } else { tr("rows-are-folded-again").into() }, now);
     }
 
     pub(super) fn hint(&self, action: Action) -> Hint {

@@ -1,5 +1,7 @@
 //! The stream of one run.
 
+use std::collections::HashMap;
+
 use super::menu::MenuKind;
 use super::{Hint, direct, fixed};
 use crate::app::browse::{Filter, Search};
@@ -17,6 +19,8 @@ pub struct Stream {
     pub search: Search,
     /// Esc leads back to the list only where the run was opened from it.
     pub came_from_list: bool,
+    /// By the id of its call, the end of what each running command has printed.
+    pub printed: HashMap<String, String>,
 }
 
 /// The player takes these keys before the console does.
@@ -65,9 +69,9 @@ impl App {
         hints.extend(self.stream.scroll.cursor.map(|_| hint(Action::Follow)));
         hints.extend(self.direction_hints());
         hints.extend(self.attention_hint(now));
-        hints.push(self.pair(Action::PreviousSignal, Action::NextSignal, tr("signals")));
-        hints.extend([Action::Search, Action::Inspect, Action::Manage].map(hint));
         hints.extend(self.stream.came_from_list.then(|| self.worded(Action::Back, tr("sessions"))));
+        hints.push(self.pair(Action::PreviousSignal, Action::NextSignal, tr("signals")));
+        hints.extend([Action::Search, Action::Inspect, Action::Verbose, Action::Manage].map(hint));
         hints.extend([Action::Timeline, Action::Filter, Action::Quit, Action::Help].map(hint));
         hints
     }

@@ -23,14 +23,12 @@ use crate::domain::changes::shared_words;
 use crate::domain::place::Target;
 use crate::domain::text::{Names, one_line};
 use crate::protocol::{Ask, Reply};
-use crate::rpc::bridge;
+use crate::rpc::bridge::{self, PLAN_MARK};
 use crate::store::checkpoints::{check_nobody_works, head_of};
 use crate::words::{language, tr};
 
 /// Before the question. `--dry-run` lists all.
 const FILES_SHOWN: usize = 40;
-/// The far side's preview ends with this, and the digest of its plan.
-const PLAN_MARK: &str = "\nplan:";
 /// The daemon knows the runs of a harness without the plugin only while a client looks at that.
 const VISIT_PATIENCE: Duration = Duration::from_secs(3);
 

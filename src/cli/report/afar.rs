@@ -78,7 +78,9 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         roots => roots?,
     };
     let mut report = scope.read(exported(access, &roots).await?, &mut Kept::default())?;
-    report.add_unstarted(scope.unstarted(Line::on_route(&access.http).await.ok().flatten()).await);
+    let mut daemon = Line::on_route(&access.http).await.ok().flatten();
+    report.add_unstarted(scope.unstarted(daemon.as_mut()).await);
+    super::add_reviews(&mut report, daemon.as_mut()).await;
     Ok(report.into_part())
 }
 

@@ -70,7 +70,7 @@ pub async fn report(args: ReportArgs, session: Option<&str>, targets: &[Target],
     super::print(&match (args.json, args.markdown) {
         (true, _) => json_line(&report::json(&report)),
         (_, true) => report::markdown(&report),
-        _ => report::plain(&report, crossterm::terminal::size().map_or(100, |(columns, _)| columns.into())),
+        _ => report::plain(&report, super::terminal_width().unwrap_or(100)),
     })
 }
 
@@ -118,14 +118,22 @@ fn is_here(targets: &[Target], has_paths: bool, sources: &Sources) -> bool {
     }
 }
 
+async fn add_reviews(report: &mut Report, daemon: Option<&mut Line>) {
+    if let Some(daemon) = daemon
+        && let Ok(Reply::Reviewed(marks)) = daemon.call(&Ask::Reviewed).await
+    {
+        report.add_reviews(&marks);
+    }
+}
+
 impl Scope<'_> {
     /// `access` leads to this machine's harness, where the user has named that.
     async fn read_here(&self, access: Option<&Access>) -> Result<Report> {
         // Where no daemon has ever run, nothing is queued.
         let has_queue = crate::store::state_dir().is_ok_and(|dir| crate::store::database::path(&dir).exists());
-        let daemon =
+        let mut daemon =
             if self.paths.is_empty() && has_queue { Line::to_machine(self.sources.files()).await.ok() } else { None };
-        let unstarted = self.unstarted(daemon).await;
+        let unstarted = self.unstarted(daemon.as_mut()).await;
         let mut report = match self.read_logs_here(access).await {
             Err(error) if !unstarted.is_empty() && (error.is::<NoLogs>() || error.is::<Unresolved>()) => {
                 self.read(Found::default(), &mut Kept::default())?
@@ -133,11 +141,12 @@ impl Scope<'_> {
             report => report?,
         };
         report.add_unstarted(unstarted);
+        add_reviews(&mut report, daemon.as_mut()).await;
         Ok(report)
     }
 
-    async fn unstarted(&self, daemon: Option<Line>) -> Vec<Unstarted> {
-        let Some(mut daemon) = daemon else { return Vec::new() };
+    async fn unstarted(&self, daemon: Option<&mut Line>) -> Vec<Unstarted> {
+        let Some(daemon) = daemon else { return Vec::new() };
         let Ok(Reply::Unstarted(mut tasks)) = daemon.call(&Ask::Unstarted).await else { return Vec::new() };
         let is_named = |task: &Unstarted, wanted: &str| {
             Sessions::from_iter([Listing { id: task.id.clone(), ..Listing::default() }]).resolve(wanted).is_ok()

@@ -5,19 +5,15 @@ use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
 use crate::cli::WrongCall;
 use crate::cli::args::RunArgs;
 use crate::config::tasks::{self, WrittenTask};
-use crate::domain::quantity::Unit;
-use crate::domain::queue::{LONGEST_TEXT, LONGEST_TEXTS, Request, When};
+use crate::domain::queue::{LONGEST_TEXT, LONGEST_TEXTS, Request};
 use crate::domain::text::one_line;
-use crate::domain::{DAY, Millis, SessionId};
+use crate::domain::when::When;
 use crate::words::tr;
-
-const FURTHEST_START: Millis = 30 * DAY;
 
 /// A request, and the task as it was written.
 pub struct Draft {
@@ -51,7 +47,7 @@ pub fn drafts(asked: &RunArgs, set: &[String], now: Timestamp, zone: &TimeZone) 
             vec![WrittenTask { prompt: Some(asked.text.join(" ")), file: asked.file.clone(), ..WrittenTask::default() }]
         }
     };
-    let ids = Vec::from_iter(written.iter().map(|_| SessionId::from(&*format!("session-{}", uuid::Uuid::new_v4()))));
+    let ids = Vec::from_iter(written.iter().map(|_| Request::new_id()));
     let id_of = |after: &String| {
         let named =
             tasks::named(&written, after).and_then(|it| written.iter().position(|other| std::ptr::eq(it, other)));
@@ -70,7 +66,12 @@ pub fn drafts(asked: &RunArgs, set: &[String], now: Timestamp, zone: &TimeZone) 
         };
         let folder = task.cwd.as_ref().map(|cwd| absolute(beside_file, cwd));
         let folder = folder.unwrap_or_else(|| absolute(Path::new(""), asked.cwd.as_deref().unwrap_or(".")));
-        let at = task.at.as_ref().or(asked.at.as_ref()).map(|at| when(at, now, zone)).transpose();
+        let at = task
+            .at
+            .as_ref()
+            .or(asked.at.as_ref())
+            .map(|at| When::parse(at, now, zone).map_err(|why| format!("--at {why}")))
+            .transpose();
         draft.request = Request {
             id: id.clone(),
             text: text.map_err(|why| draft.mistake(why))?,
@@ -123,58 +124,4 @@ fn absolute(start: &Path, folder: &str) -> Result<String, String> {
     }
     let path = std::path::absolute(start.join(folder)).map_err(|error| format!("--cwd: {error}"))?;
     Ok(path.components().collect::<PathBuf>().to_string_lossy().into())
-}
-
-/// A time of day is the next one. A bare number could be a span or an hour, so it is neither.
-fn when(text: &str, now: Timestamp, zone: &TimeZone) -> Result<When, String> {
-    let word = text.trim().to_lowercase();
-    if word.replace(['-', '_', ' '], "") == "offpeak" {
-        return Ok(When::OffPeak);
-    }
-    let until = |moment: Timestamp| moment.as_millisecond() - now.as_millisecond();
-    let local = |moment: DateTime| zone.to_timestamp(moment).ok().map(until);
-    let time_of_day = || {
-        let time = ["%H:%M", "%H:%M:%S"].into_iter().find_map(|form| Time::strptime(form, &word).ok())?;
-        let today = zone.to_datetime(now).date();
-        local(today.to_datetime(time))
-            .filter(|left| *left >= 0)
-            .or_else(|| local(today.tomorrow().ok()?.to_datetime(time)))
-    };
-    let span = || Unit::Millis.parse(&word).filter(|_| word.ends_with(char::is_alphabetic)).map(|span| span as Millis);
-    let instant = || text.trim().parse().ok().map(until);
-    let date = || local(text.trim().parse().ok()?);
-    match time_of_day().or_else(span).or_else(instant).or_else(date) {
-        Some(left @ 0..=FURTHEST_START) => Ok(When::In(left)),
-        Some(_) => Err(tr!("at-is-out-of-range", text = one_line(text, 40))),
-        None => Err(tr!("at-is-no-time", text = one_line(text, 40))),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::domain::{HOUR, MINUTE};
-
-    #[test]
-    fn a_start_is_a_time_of_day_a_span_a_date_or_off_peak() {
-        // The clocks go forward at 02:00 that night.
-        let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        let now = "2027-03-27T22:00Z".parse().unwrap();
-        for (text, left) in [
-            ("01:30", 150 * MINUTE),
-            ("1:30", 150 * MINUTE),
-            ("23:30:00", 30 * MINUTE),
-            ("04:00", 4 * HOUR),
-            ("2h", 2 * HOUR),
-            (" 1H 30M ", 90 * MINUTE),
-            ("2027-03-28 01:00", 2 * HOUR),
-            ("2027-03-27T23:00Z", HOUR),
-        ] {
-            assert_eq!(when(text, now, &zone), Ok(When::In(left)), "{text}");
-        }
-        assert_eq!(["off-peak", "Off Peak"].map(|text| when(text, now, &zone)), [Ok(When::OffPeak), Ok(When::OffPeak)]);
-        for text in ["", "2", "130", "25:00", "tonight", "-2h", "2h ago", "45d", "2027-03-01 10:00"] {
-            assert!(when(text, now, &zone).is_err(), "{text}");
-        }
-    }
 }

@@ -1,8 +1,6 @@
-//! Fetches what the screen wants and memory doesn't hold: old texts, a row whole, a search's matches, a menu's list,
-//! what has changed in a workspace.
+//! Fetches what the screen wants and memory doesn't hold: old texts, a row whole, a search's matches, a menu's list.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::Event as TerminalEvent;
@@ -11,29 +9,28 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::Message;
 use super::archive::Archive;
 use crate::app::browse::Coverage;
+use crate::app::changes::{ChangesWanted, DiffWanted, Shown};
 use crate::app::modes::menu::MenuKind;
-use crate::app::{App, Intent, Mode, Page, WorkspaceLook};
-use crate::client::changes;
+use crate::app::{App, Intent, Mode, Page};
 use crate::decode::Detail;
-use crate::domain::catalog::PluginRow;
-use crate::domain::changes::{Changes, RunFacts};
+use crate::domain::catalog::{PluginRow, SlashCommand};
+use crate::domain::changes::Changes;
 use crate::domain::event::Event;
+use crate::domain::queue::Offer;
 use crate::domain::usage::Route;
 use crate::domain::{Seq, SessionId};
-use crate::follow::run::History;
-use crate::protocol::Files;
-use crate::rpc::bridge::Ask;
-use crate::rpc::{Link, RpcError, Tunnel};
-use crate::store;
+use crate::rpc::{Link, RpcError};
+use crate::system::clock::now;
 use crate::system::task::Task;
 use crate::transcript::Row;
+use crate::words::speaking;
 
 /// Events before those in view that are fetched with them, so that scrolling back finds its rows.
 const MARGIN: Seq = 400;
 /// A fetch that brought nothing new must not be followed by the same one at the speed of the frames.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// The logs are read for a search, and a run's changes are read, once the keys pause this long.
+/// The logs are read for a search once the keys pause this long.
 const NEXT_KEY: Duration = Duration::from_millis(150);
 
 pub(super) enum Fetched {
@@ -42,7 +39,19 @@ pub(super) enum Fetched {
     /// The events of one log that match the query.
     Found(String, SessionId, Vec<Seq>),
     Searched(String, Coverage),
-    Changes(SessionId, Result<Changes, String>),
+    Changes(Box<ChangesWanted>, Result<Changes, String>),
+    Diff(DiffWanted, Result<Shown, String>),
+    /// What a call of `rewind` has printed, and the digest of the plan that it shows.
+    Rewind {
+        text: String,
+        plan: Option<String>,
+        has_failed: bool,
+    },
+    /// The end of what the command of this call has printed so far.
+    Printed(String, String),
+    /// Of the harness at this place.
+    Offer(usize, Offer),
+    SlashCommands(Vec<SlashCommand>),
     Models(Result<Vec<Route>, RpcError>),
     Plugins(Result<Vec<PluginRow>, RpcError>),
 }
@@ -53,12 +62,11 @@ pub(super) struct Fetcher {
     whole: Option<Task>,
     search: Option<Task>,
     menu: Option<Task>,
-    workspace: Option<Task>,
 }
 
 impl Fetcher {
     pub fn new(messages: UnboundedSender<Message>) -> Self {
-        Self { messages, excerpts: None, whole: None, search: None, menu: None, workspace: None }
+        Self { messages, excerpts: None, whole: None, search: None, menu: None }
     }
 
     /// Returns what a paste or a click asks for. Keys and the terminal's end are the caller's.
@@ -72,7 +80,7 @@ impl Fetcher {
             | Message::TerminalGone
             | Message::Connected(..) => {}
             Message::Missing(agent, seqs) => self.fetch_excerpts(app, archive, agent, seqs),
-            Message::Fetched(fetched) => fetched.store(app),
+            Message::Fetched(fetched) => speaking(app.preferences.language, || fetched.store(app)),
         }
         Vec::new()
     }
@@ -123,46 +131,20 @@ impl Fetcher {
         });
     }
 
-    /// Reads the changes of the run in focus each time that it comes to rest, and when its details are opened.
-    pub fn look_at_workspace(&mut self, app: &mut App, files: impl FnOnce() -> Files, tunnel: Option<&Arc<Tunnel>>) {
-        let Some(run) = app.focused_run().filter(|run| run.history == History::Whole) else { return };
-        let (session, shows_details) =
-            (run.engine.session(), matches!(app.mode, Mode::Page { page: Page::Result, .. }));
-        let last = app.workspace.as_ref().filter(|look| look.root == session.id).map(|look| look.as_of);
-        let is_due = match session.is_running() {
-            true => shows_details && last.is_none_or(|as_of| as_of == 0),
-            false => last != Some(session.work.alive_at),
-        };
-        let Some(began) = session.work.first_began.filter(|_| is_due) else { return };
-        let (files, root, as_of, messages) =
-            (files(), session.id.clone(), session.work.alive_at, self.messages.clone());
-        let Some(home) = files.dsh_home.clone() else { return };
-        let (folder, may_have_written) = (app.board().workspace(&root).to_owned(), session.work.may_have_written);
-        let run = RunFacts { root: root.clone(), folder, began, may_have_written, writes: session.work.writes };
-        let changes = app.workspace.take().filter(|look| look.root == root).and_then(|look| look.changes);
-        app.workspace = Some(WorkspaceLook { root: root.clone(), as_of, changes });
-        let tunnel = tunnel.cloned();
-        self.workspace = Some(Task::spawn(async move {
-            tokio::time::sleep(NEXT_KEY).await;
-            let changes = match tunnel {
-                Some(tunnel) => tunnel.call(&Ask::Changes { run }).await.map_err(|error| error.brief()),
-                // Behind a URL, the same path here may be another checkout.
-                None if !store::sessions_in(&home)(&root) => return,
-                None => changes::of_run(run, files).await.map_err(|error| error.to_string()),
-            };
-            let _ = messages.send(Message::Fetched(Fetched::Changes(root, changes)));
-        }));
+    pub fn fetch_menu(&mut self, link: Link, kind: MenuKind) {
+        self.fetch_list(async move {
+            match kind {
+                MenuKind::Models => Some(Fetched::Models(link.models().await)),
+                _ => Some(Fetched::Plugins(link.plugins().await)),
+            }
+        });
     }
 
-    pub fn fetch_menu(&mut self, link: Link, kind: MenuKind) {
+    /// For what is on screen now, so it ends the one before.
+    pub fn fetch_list(&mut self, fetching: impl Future<Output = Option<Fetched>> + Send + 'static) {
         let messages = self.messages.clone();
         self.menu = Some(Task::spawn(async move {
-            let fetched = if kind == MenuKind::Models {
-                Fetched::Models(link.models().await)
-            } else {
-                Fetched::Plugins(link.plugins().await)
-            };
-            let _ = messages.send(Message::Fetched(fetched));
+            fetching.await.into_iter().for_each(|fetched| _ = messages.send(Message::Fetched(fetched)));
         }));
     }
 
@@ -199,11 +181,12 @@ impl Fetched {
             (Self::Searched(query, coverage), ..) if query == app.stream.search.query => {
                 app.stream.search.coverage = coverage
             }
-            (Self::Changes(root, changes), ..) => {
-                if let Some(look) = app.workspace.as_mut().filter(|look| look.root == root) {
-                    look.changes = Some(changes);
-                }
-            }
+            (Self::Changes(wanted, read), ..) => app.workspace.take_changes(*wanted, read),
+            (Self::Diff(wanted, read), ..) => app.workspace.take_diff(wanted, read),
+            (Self::Rewind { text, plan, has_failed }, ..) => app.rewind_answered(text, plan, has_failed, now()),
+            (Self::Printed(call, text), ..) => _ = app.stream.printed.insert(call, text),
+            (Self::Offer(at, offer), ..) if at == app.task_form.machine => app.task_form.offer = Some(offer),
+            (Self::SlashCommands(commands), ..) => app.slash_commands = commands,
             (Self::Models(models), _, Mode::Menu(menu)) => menu.models = Some(models.map_err(|error| error.brief())),
             (Self::Plugins(plugins), _, Mode::Menu(menu)) => {
                 menu.plugins = Some(plugins.map_err(|error| error.brief()))

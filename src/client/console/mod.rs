@@ -8,9 +8,11 @@ mod looks;
 mod machines;
 mod notes;
 mod pace;
+mod printing;
 mod repaint;
 pub mod replay;
 mod screen;
+mod workspace;
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -26,7 +28,9 @@ use self::archive::Archive;
 use self::fetch::{Fetched, Fetcher};
 use self::looks::Looks;
 use self::machines::Machine;
+use self::printing::Printing;
 use self::screen::Screen;
+use self::workspace::WorkspaceReader;
 use super::attachment::{Attachment, TICK, watch_of};
 use super::dialer::Dialer;
 
@@ -65,9 +69,9 @@ enum Message {
 }
 
 impl Message {
-    /// A frame that lacks a text asks for it, so an answer to that alone would spin.
+    /// A frame that lacks a text asks for it, so an answer to that alone would spin. A command may print without end.
     fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Missing(..))
+        !matches!(self, Self::Missing(..) | Self::Fetched(Fetched::Printed(..)))
     }
 }
 
@@ -85,6 +89,9 @@ struct Console {
     /// In the order of the app's boards; `None` until it has answered.
     machines: Vec<Option<Machine>>,
     fetcher: Fetcher,
+    workspace: WorkspaceReader,
+    printing: Printing,
+    messages: mpsc::UnboundedSender<Message>,
     /// When all machines are next looked at, whether or not anything has arrived.
     tick_at: Millis,
     /// Quit, detach or suspend: what must be done with the state unlocked.
@@ -100,12 +107,16 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
     let (mut app, (sender, mut messages)) =
         (App::new(Board::default(), jiff::tz::TimeZone::UTC), mpsc::unbounded_channel());
     app.is_demo = is_demo;
+    app.own_folder = std::env::current_dir().ok().and_then(|folder| folder.into_os_string().into_string().ok());
     let (theme, sources) = (apply_preferences(&mut app, &settings), settings.sources.clone());
     let connecting = speaking(app.preferences.language, || tr("connecting-text"));
     app.boards = machines.iter().map(|dialer| dialer.unreached(connecting.into())).collect();
     let mut console = Console {
         machines: machines.iter().map(|_| None).collect(),
         fetcher: Fetcher::new(sender.clone()),
+        workspace: WorkspaceReader::new(sender.clone()),
+        printing: Printing::default(),
+        messages: sender.clone(),
         tick_at: 0,
         leaving: None,
         ends_by: None,
@@ -123,7 +134,7 @@ pub async fn run(Options { machines, first, session, settings, is_demo }: Option
         app.list.id = app
             .open
             .take_if(|root| board.rows.get(root).is_some_and(|row| row.is_headless_at_work() || row.is_unbegun()));
-        app.list.is_chosen = app.list.id.is_some();
+        (app.list.is_chosen, app.list.kept) = (app.list.id.is_some(), app.list.id.clone());
         console.take_in(&mut app, at, (board, attachment));
     }
     terminal?;
@@ -220,11 +231,8 @@ impl Console {
         self.tick_at = app.decision_due_at().filter(|due| *due > now).map_or(self.tick_at, |due| due.min(self.tick_at));
         speaking(app.preferences.language, || app.forget_settled(now));
         if let Some(Machine { attachment, .. }) = &self.machines[app.machine()] {
-            self.fetcher.look_at_workspace(
-                app,
-                || attachment.settings.sources.files(),
-                attachment.access.http.tunnel(),
-            );
+            speaking(app.preferences.language, || self.workspace.keep_up(app, attachment));
+            self.printing.keep_up(app, attachment.link(), &self.messages);
         }
         app.resume_quit().into_iter().for_each(|intent| self.carry_out(app, intent));
         if self.ends_by.is_some_and(|end| now >= end || !app.has_decision_in_flight()) {
@@ -279,6 +287,8 @@ impl Console {
         let at = match &intent {
             Intent::Quit | Intent::Detach | Intent::Suspend => return self.leaving = Some(intent),
             Intent::Order(root, _) => app.fleet().place_of(root).unwrap_or(app.machine()),
+            Intent::Queue(at, _) => *at,
+            Intent::AskOffer => app.task_form.machine,
             _ => app.machine(),
         };
         let is_one_of_several = self.machines.len() > 1;
@@ -288,6 +298,20 @@ impl Console {
                 Some(Intent::Order(root, order)) => app.boards[at].order(root, order),
                 Some(Intent::Ask(kind)) => {
                     attachment.link().into_iter().for_each(|link| self.fetcher.fetch_menu(link.clone(), kind))
+                }
+                Some(Intent::Queue(_, order)) => app.boards[at].queue(order),
+                Some(Intent::AskOffer) => {
+                    let link = attachment.link().cloned();
+                    self.fetcher.fetch_list(async move { Some(Fetched::Offer(at, link?.offer().await.ok()?)) })
+                }
+                Some(Intent::AskSlashCommands) => {
+                    let (link, root) = (attachment.link().cloned(), app.focus().cloned());
+                    self.fetcher.fetch_list(async move {
+                        Some(Fetched::SlashCommands(link?.slash_commands(&root?).await.ok()?))
+                    })
+                }
+                Some(Intent::Rewind(arguments)) => {
+                    app.focus().into_iter().for_each(|root| self.workspace.rewind(attachment, root, arguments.clone()))
                 }
                 Some(Intent::Save(change)) => match attachment.settings.save(&change, is_one_of_several) {
                     Ok(()) => attachment.on_settings_changed(&mut app.boards[at]),

@@ -7,6 +7,7 @@ use crate::board::Note;
 use crate::domain::SessionId;
 use crate::domain::command::Command;
 use crate::domain::message::Purpose;
+use crate::domain::text::one_line;
 use crate::protocol::Reply;
 use crate::protocol::order::{Order, Outcome, Outgoing};
 use crate::system::clock::now;
@@ -37,6 +38,9 @@ impl Console {
             {
                 app.alerts.push(announcement.wakeup);
             }
+            Note::Told(Reply::Queued(answer)) => {
+                speaking(app.preferences.language, || app.task_answered(answer, now()))
+            }
             Note::Told(Reply::Problem(_, words)) => app.complain(words),
             Note::Told(Reply::Failed(root, why)) if app.open.as_ref() == Some(&root) => {
                 app.complain(tr!("harness-reports-why", why));
@@ -57,6 +61,14 @@ impl Console {
 fn on_outcome(app: &mut App, root: &SessionId, order: Order, outcome: Outcome) {
     match (&order, typed_in(&order), outcome.failure()) {
         (Order::Typing { .. }, ..) => {}
+        (Order::Deny { reason: text, .. } | Order::Send(Command::Slash { line: text, .. }), _, Some(failure)) => {
+            app.outbox_of(root).draft.append(text);
+            app.complain(failure);
+        }
+        // An open run shows the command and its answer itself.
+        (Order::Send(Command::Slash { line, .. }), ..) if app.open.is_none() => {
+            app.tell(tr!("harness-has-taken-line", line = one_line(line, 60)), now());
+        }
         (_, Some((id, text)), Some(failure)) => {
             let is_missing = app.outbox_of(root).failed(id, text);
             is_missing.then(|| app.complain(failure));

@@ -17,8 +17,7 @@ use crate::app::{App, Intent, Mode, Playback};
 use crate::config::LiveSettings;
 use crate::domain::event::Event;
 use crate::domain::{Listing, Millis, SECOND, SessionId};
-use crate::protocol::protection::{Protection, State};
-use crate::protocol::view::{Condition, RunView};
+use crate::protocol::view::RunView;
 use crate::rpc::RpcError;
 use crate::store::logs::{Merged, Progress, StoredRun};
 use crate::system::clock::duration;
@@ -60,12 +59,8 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
     let folder = run.root().cwd.clone().unwrap_or_default();
     let journal = run.journal();
     let shown = Run::stored(root.clone(), &rules, &folder, &journal);
-    let (listing, protection) = (
-        Listing { id: root.clone(), cwd: folder, ..Listing::default() },
-        Protection { state: State::Unseen, by: None },
-    );
-    let (condition, coverage) = (Condition::Idle, Default::default());
-    let row = RunView { listing, is_headless: false, condition, protection, coverage, state: None, task: None };
+    let listing = Listing { id: root.clone(), cwd: folder, ..Listing::default() };
+    let row = RunView { listing, ..RunView::default() };
     let mut board = Board::default();
     (board.rules, board.rows, board.runs) = (rules, [(root.clone(), row)].into(), [(root.clone(), shown)].into());
     let mut app = App::new(board, jiff::tz::TimeZone::system());

@@ -157,8 +157,8 @@ fn what_that_release_still_owed_the_phone_goes_out_with_its_buttons() {
     let outputs = outputs_after(Started::in_folder(dir.path()).stored, "http://own", Files::default());
     let call = |output| if let Output::Call(_, _, Parcel::Call(call)) = output { Some(call) } else { None };
     let calls = Vec::from_iter(outputs.into_iter().filter_map(call));
-    // The letter that had failed, the end of that release's alarm, and the end of the notification that was settled.
-    assert_eq!(Vec::from_iter(calls.iter().map(|call| call.method)), ["POST", "DELETE", "PUT"]);
+    // The letter that had failed, the day's allowance, the end of that release's alarm, and the word that one is settled.
+    assert_eq!(Vec::from_iter(calls.iter().map(|call| call.method)), ["POST", "GET", "POST", "POST"]);
     let letter = calls[0].json.as_ref().unwrap();
     assert!(letter.contains("Another waits") && letter.contains("3b5595b272a94a899726e8e670df977a"), "{letter}");
 }

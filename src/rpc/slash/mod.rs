@@ -46,6 +46,8 @@ pub(super) struct HostStream {
 
 pub(super) struct FollowStream(Stream);
 
+pub struct JobStream(Stream);
+
 impl Wire {
     pub async fn connect(http: Arc<Http>, release: Release) -> Result<(Self, HostStream), RpcError> {
         let (mux, socket) = Mux::connect(&http).await?;
@@ -82,6 +84,11 @@ impl Wire {
             }
         };
         self.addressing(address, open).await
+    }
+
+    /// Reading takes nothing away from the model.
+    pub fn follow_job(&self, owner: &SessionId, job: &str) -> JobStream {
+        JobStream(self.mux.open("job/follow", json!({"request": {"sessionId": owner, "jobId": job}})))
     }
 
     pub async fn peek(&self, address: &Address) -> Result<Snapshot, RpcError> {
@@ -187,6 +194,14 @@ impl HostStream {
                 Err(error) => return Err(error),
             }
         }
+    }
+}
+
+impl JobStream {
+    /// More of its output, which may be none. An error is its end.
+    pub async fn next(&mut self) -> Result<String, RpcError> {
+        let frame: Value = serde_json::from_str(&self.0.next().await?).unwrap_or_default();
+        Ok(frame["chunks"].as_array().into_iter().flatten().filter_map(|chunk| chunk["text"].as_str()).collect())
     }
 }
 

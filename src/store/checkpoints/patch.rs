@@ -12,7 +12,7 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_di
 use super::Checkpoints;
 use crate::checkpoint::history::{History, Segment};
 use crate::checkpoint::node::Node;
-use crate::domain::changes::Lines;
+use crate::domain::changes::{FileDiff, Lines};
 
 const CONTEXT_LINES: usize = 3;
 /// A larger file is taken for binary, since comparing its lines would take many times its size in memory.
@@ -27,16 +27,33 @@ pub fn file_sides(segment: &Segment) -> (Option<Node>, Option<Node>) {
     (file(segment.before), file(segment.after))
 }
 
+fn may_be_shown(history: &History, path: &Path, segments: &[Segment]) -> bool {
+    let nodes = segments.iter().map(file_sides).flat_map(|(before, after)| [before, after]);
+    !history.is_private(path) && nodes.flatten().all(Node::is_kept)
+}
+
 impl Checkpoints {
+    /// Of the changed file that an operator is shown under `name`.
+    pub fn file_diff(&self, history: &History, name: &str) -> io::Result<FileDiff> {
+        let mut hunks = Vec::new();
+        for (path, segments) in history.changes().filter(|(path, _)| history.name(path) == name) {
+            if !may_be_shown(history, path, &segments) {
+                return Ok(FileDiff::Withheld);
+            }
+            for segment in &segments {
+                let Some([old, new]) = self.texts(file_sides(segment))? else { return Ok(FileDiff::Binary) };
+                write_hunks(&lines(&old), &lines(&new), &mut hunks)?;
+            }
+        }
+        Ok(FileDiff::Hunks(String::from_utf8_lossy(&hunks).into()))
+    }
+
     /// A file that somebody else changed between two turns is in it once for each of them.
     ///
     /// Paths start from the top of the repository, as git expects. Each further folder is named in a comment.
     pub fn write_patch(&self, history: &History, output: &mut impl Write) -> io::Result<()> {
         let (folders, changes) = (history.record.folders(), Vec::from_iter(history.changes()));
-        let is_shown = |(path, segments): &&(&Path, Vec<Segment>)| {
-            let nodes = segments.iter().map(file_sides).flat_map(|(before, after)| [before, after]);
-            !history.is_private(path) && nodes.flatten().all(Node::is_kept)
-        };
+        let is_shown = |(path, segments): &&(&Path, Vec<Segment>)| may_be_shown(history, path, segments);
         for folder in &folders {
             let around = history.record.checkpoints().flat_map(|(_, checkpoint)| checkpoint.repositories());
             let tops = around.map(|repository| &*repository.path).filter(|top| folder.starts_with(top));

@@ -72,6 +72,9 @@ impl Checkpoints {
             shared_with: history.shared_with().into_iter().collect(),
             folders: folders.iter().map(|folder| folder.display().to_string()).collect(),
             rewound: BTreeSet::from_iter(rewound.map(|(path, _)| path)).len(),
+            turns: Vec::from_iter(BTreeSet::from_iter(
+                history.steps.values().flatten().map(|step| history.spans[step.span].start.turn),
+            )),
             is_half_rewound: !record.interrupted_moves().is_empty(),
         })
     }

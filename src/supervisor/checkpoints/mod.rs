@@ -42,6 +42,9 @@ struct Tracked {
     /// `None` while a stretch is open, and until the changes have been added up again.
     brief: Option<Brief>,
     is_summed: bool,
+    /// The last sum, while there is no `brief`.
+    #[serde(skip)]
+    earlier_brief: Option<Brief>,
     /// What the model is still to be told of rewinds.
     notices: Vec<String>,
 }
@@ -60,6 +63,9 @@ struct Stretch {
     is_covered: bool,
     #[serde(skip)]
     has_seen_hold: bool,
+    /// When a console was last shown its changes so far, after how many writes, and how many times it has been.
+    #[serde(skip)]
+    last_peek: Option<(Millis, u64, u32)>,
 }
 
 impl Checkpointing {
@@ -74,6 +80,11 @@ impl Checkpointing {
     /// What the run had changed when it last came to rest.
     pub fn brief(&self, root: &SessionId) -> Option<&Brief> {
         self.tracked.get(root)?.brief.as_ref()
+    }
+
+    /// The same, or for a run at work what it had changed at the last look.
+    pub fn newest_brief(&self, root: &SessionId) -> Option<&Brief> {
+        self.brief(root).or(self.tracked.get(root)?.earlier_brief.as_ref())
     }
 
     /// Whether the daemon must stay to end a stretch or a job.

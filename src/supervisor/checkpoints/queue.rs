@@ -23,6 +23,8 @@ pub(super) struct Queue {
     /// When the first of them went to the store.
     sent_at: Option<Millis>,
     is_summing: bool,
+    /// The changes are to be added up although the stretch goes on.
+    pub wants_peek: bool,
     /// A checkpoint has been taken since that sum began.
     is_sum_outdated: bool,
     /// The checkpoint that was to begin the stretch has failed.
@@ -105,9 +107,10 @@ impl Supervisor {
                 self.queue_of(root).sent_at = Some(self.now);
                 self.output(Output::Checkpoint(job));
             }
-            (None, None) if queue.is_summing || self.checkpoints.stretch(root).is_some() => {}
+            (None, None) if queue.is_summing || (self.checkpoints.stretch(root).is_some() && !queue.wants_peek) => {}
             (None, None) if self.checkpoints.tracked.get(root).is_some_and(|tracked| !tracked.is_summed) => {
-                self.queue_of(root).is_summing = true;
+                let queue = self.queue_of(root);
+                (queue.is_summing, queue.wants_peek) = (true, false);
                 self.output(Output::Checkpoint(Job::Sum { root: root.clone(), writes: self.writes_of(root) }));
             }
             (None, None) => _ = self.checkpoints.queues.remove(root),
@@ -152,10 +155,13 @@ impl Supervisor {
         let is_current = queue.jobs.is_empty() && !queue.is_sum_outdated;
         (queue.is_summing, queue.is_sum_outdated) = (false, false);
         if let Some(tracked) = self.checkpoints.tracked.get_mut(root).filter(|it| is_current && it.stretch.is_none()) {
-            (tracked.brief, tracked.is_summed) = (brief, true);
+            (tracked.brief, tracked.earlier_brief, tracked.is_summed) = (brief, None, true);
             self.save_tracked(root);
             self.outdate_view(root);
             self.note_urgent_news(root);
+        } else if let Some(tracked) = self.checkpoints.tracked.get_mut(root) {
+            tracked.earlier_brief = brief;
+            self.outdate_view(root);
         }
         self.work_on_queue(root);
     }

@@ -12,6 +12,7 @@ use crate::domain::text::one_line;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::engine::{DueCheck, Engine};
 use crate::follow::run::History;
+use crate::protocol::Role;
 use crate::protocol::plugin::Incoming;
 use crate::session::writing::{could_write, looks_destructive};
 use crate::supervisor::Supervisor;
@@ -20,6 +21,8 @@ use crate::supervisor::harness::UPGRADE_GAP;
 /// How often it is stored that a run is still at work. The next daemon knows by that how late it comes.
 const SAVE_EVERY: Millis = 2 * SECOND;
 const MOST_NEIGHBOURS: usize = 20;
+/// Each pause between two looks at a run at work is longer by this much.
+const PEEK_PAUSE: Millis = 5 * SECOND;
 
 /// A call that the gates have nothing against.
 pub(in crate::supervisor) struct AskedCall {
@@ -93,7 +96,8 @@ impl Supervisor {
         let is_covered = std::mem::replace(&mut stretch.is_covered, !is_destructive);
         if !is_covered || is_destructive || !new_folders.is_empty() {
             stretch.folders.extend(new_folders);
-            (tracked.seen_at, tracked.brief, tracked.is_summed) = (self.now, None, false);
+            tracked.earlier_brief = tracked.brief.take().or(tracked.earlier_brief.take());
+            (tracked.seen_at, tracked.is_summed) = (self.now, false);
             self.queue_of(root).looked_at = self.now;
             let Take { call, compares_from, .. } = about;
             self.enqueue(root, Job::Take(Take { continues, call, compares_from, ..self.take_of(root) }), Vec::new());
@@ -149,6 +153,7 @@ impl Supervisor {
     }
 
     fn continue_stretch(&mut self, root: &SessionId, turn: u32, is_held: bool, needs_checkpoint: bool) {
+        let needs_checkpoint = self.peek_if_due(root) || needs_checkpoint;
         let (now, Some(tracked)) = (self.now, self.checkpoints.tracked.get_mut(root)) else { return };
         tracked.stretch.iter_mut().for_each(|stretch| (stretch.turn, stretch.has_seen_hold) = (turn, is_held));
         tracked.seen_at = now;
@@ -161,6 +166,23 @@ impl Supervisor {
             queue.saved_at = now;
             self.save_tracked(root);
         }
+    }
+
+    /// While a console is open, a run's changes so far are added up now and then. That takes a checkpoint, so the
+    /// pauses grow, and a night gets about a hundred.
+    fn peek_if_due(&mut self, root: &SessionId) -> bool {
+        let Some((supervised, harness, _)) = self.run_in_memory(root) else { return false };
+        let is_watched = self.watches_of(harness.id).any(|(_, watch)| watch.role == Role::Console);
+        let (now, writes) = (self.now, supervised.run.engine.session().work.writes);
+        let Some(stretch) = self.checkpoints.stretch_mut(root) else { return false };
+        let (at, writes_then, count) = *stretch.last_peek.get_or_insert((now, 0, 1));
+        let is_due =
+            is_watched && writes != writes_then && !(0..PEEK_PAUSE * Millis::from(count)).contains(&(now - at));
+        if is_due {
+            stretch.last_peek = Some((now, writes, count + 1));
+            self.queue_of(root).wants_peek = true;
+        }
+        is_due
     }
 
     /// The database keeps the stretch until its last checkpoint is taken, so that the next daemon would take that.

@@ -3,10 +3,11 @@
 use super::waiting::Wait;
 use super::{Due, Stage, Task};
 use crate::domain::link_error::RpcError;
-use crate::domain::queue::{LONGEST_TEXT, LONGEST_TITLE, Launch, MOST_WAITING, Offer, Request, When};
+use crate::domain::queue::{LONGEST_TEXT, LONGEST_TITLE, Launch, MOST_WAITING, NO_SANDBOX, Offer, Request};
 use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::usage::Route;
+use crate::domain::when::When;
 use crate::domain::{Listing, SessionId};
 use crate::follow::sessions::Sessions;
 use crate::guards::settings::is_shared;
@@ -163,7 +164,7 @@ impl Supervisor {
         let after = task.after.iter().map(|root| tr!("waits-after", run = title_of(root)));
         let own_waits = self.time_wait(task).into_iter().chain(self.is_day_spent(harness).then_some(Wait::Budget));
         let waits = own_waits.map(|wait| self.wait_words(task, &wait)).chain(after).collect();
-        let is_sandboxed = permission.as_deref() != Some("danger-full-access");
+        let is_sandboxed = permission.as_deref() != Some(NO_SANDBOX);
         let notes = [
             (!harness.plugin.guards()).then(|| tr("task-note-no-plugin")),
             (cannot_commit && is_sandboxed).then(|| tr("task-note-cannot-commit")),

@@ -107,14 +107,13 @@ impl Supervisor {
         };
         Some(RunView {
             listing: Listing { id: root.clone(), title, cwd, prompted_at: state.alive_at, ..Listing::default() },
-            is_headless: false,
             condition: result
                 .as_ref()
                 .map_or(Condition::Queued(task.serial), |result| Condition::of_result(result.kind)),
             protection: self.protection(viewer, root, None),
-            coverage: Default::default(),
             state: Some(RunState { result, ..state }),
             task: self.task_stage(root),
+            ..RunView::default()
         })
     }
 

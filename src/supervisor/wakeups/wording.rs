@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
+use crate::domain::columns::shortened;
 use crate::domain::request::{Ask, Question};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::secret::masked;
-use crate::domain::text::{capitalized, countdown, one_line, shortened, span, unmarked};
+use crate::domain::text::{capitalized, countdown, one_line, span, unmarked};
 use crate::domain::wakeup::{Announcement, Deed, Kind, Mark, Matter, Urgency, Wakeup, What};
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};

@@ -1,6 +1,7 @@
 //! Invariant 9: a task that the daemon has confirmed starts once, when its terms are met and its folder is free.
 
-use dsh_watch::domain::queue::{Request, When};
+use dsh_watch::domain::queue::Request;
+use dsh_watch::domain::when::When;
 use dsh_watch::domain::{Millis, SessionId};
 use dsh_watch::protocol::Reply;
 use dsh_watch::protocol::order::Outcome;
