@@ -76,7 +76,9 @@ impl TaskForm {
 
     /// The next task mostly goes where this one went, so only its text and its start are cleared.
     pub fn clear(&mut self) {
-        [Field::Task, Field::Start].into_iter().for_each(|field| *self.editor_mut(field) = Editor::default());
+        [Field::Task, Field::Check, Field::Start]
+            .into_iter()
+            .for_each(|field| *self.editor_mut(field) = Editor::default());
         (self.field, self.sent, self.mistake) = (Field::Task, None, None);
     }
 

@@ -14,13 +14,15 @@ use crate::daemon::{self, Options};
 use crate::domain::text::json_line;
 use crate::protocol::{DaemonStatus, Files, Greeting, HarnessStatus, Opening};
 use crate::store;
+use crate::system::signals::Endings;
 use crate::words::{language, tr};
 
 pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
     let (state_dir, files) = (store::state_dir()?, sources.files());
     match action {
         DaemonAction::Run { on_demand, after } => {
-            daemon::run(state_dir, files, Options { is_on_demand: on_demand, after }).await
+            let mut endings = Endings::listen()?;
+            daemon::run(state_dir, files, Options { is_on_demand: on_demand, after }, endings.next()).await
         }
         DaemonAction::Start => {
             let socket = launch::connect(&state_dir).await?.place.socket();

@@ -5,6 +5,7 @@ mod args;
 mod changes;
 mod config;
 mod daemon;
+mod demo;
 mod doctor;
 mod drill;
 mod help;
@@ -37,14 +38,12 @@ use crate::client::visit::Visit;
 use crate::client::{bridge, guard};
 use crate::config::LiveSettings;
 use crate::config::{ConfigError, Sources};
-use crate::daemon::Embedded;
 use crate::domain::place::Target;
 use crate::domain::secret::masked;
 use crate::domain::text::safe;
 use crate::harness::access::Access;
 use crate::protocol::Watch;
-use crate::rpc::{Endpoint, NotAUrl};
-use crate::sim;
+use crate::rpc::NotAUrl;
 use crate::store;
 use crate::system::{allocator, log, panics};
 use crate::words::{language, set_default_language, tr};
@@ -65,11 +64,14 @@ pub fn main() -> ExitCode {
         allow_more_files();
     }
     panics::exit_on_panic(|| {});
+    // SAFETY: no other thread has been started.
+    let stage =
+        matches!(args.command, Some(Subcommand::Demo)).then(|| unsafe { demo::move_to_own_folder() }).transpose();
     // The daemon adds a log of its own, once it knows that it is the only one.
     if !is_daemon {
         log::start(None).unwrap_or_else(|error| warn(&error.to_string()));
     }
-    let outcome = block_on(run(args));
+    let outcome = stage.and_then(|_kept_until_the_end| block_on(run(args)));
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     warn(&error.to_string());
     let is_wrong_call =
@@ -139,7 +141,7 @@ async fn run(args: Args) -> Result<()> {
         }
         Some(Subcommand::Run(_)) if session.is_some() => bail!(WrongCall(tr("task-takes-no-session").into())),
         Some(Subcommand::Run(asked)) => run::run(*asked, &all(), &sources).await,
-        Some(Subcommand::Demo) => demo(&sources).await,
+        Some(Subcommand::Demo) => demo::run(&sources).await,
         Some(Subcommand::Guard { wait, metrics }) => {
             let options = guard::Options { session: session.map(String::from), waits: wait, metrics };
             guard::run(&of_session().await?, &sources, options).await
@@ -268,16 +270,4 @@ async fn connect(target: &Target, sources: &Sources) -> Result<Access> {
     let access = access(target, sources)?;
     access.log_in_if_needed().await?;
     Ok(access)
-}
-
-/// The demo reads no file and leaves none.
-async fn demo(sources: &Sources) -> Result<()> {
-    let brisk = ["timeoutMs=60000", "approvalTimeoutMs=60000"].map(String::from);
-    let sources = Sources { flags: [&brisk[..], &sources.flags].concat(), ..sources.without_files() };
-    let settings = LiveSettings::load(&sources)?;
-    let (harness, _) = sim::night::start()?;
-    let access = Access::find(Some(Endpoint::parse(&harness.url())?), None, None)?;
-    access.log_in().await?;
-    let dialer = Dialer { access, files: sources.files(), embedded: Some(Embedded::start()) };
-    console::run(Options { machines: vec![dialer], first: Some(0), session: None, settings, is_demo: true }).await
 }

@@ -6,7 +6,6 @@ use color_eyre::Result;
 
 use super::line::{Line, silent_daemon};
 use crate::board::Board;
-use crate::daemon::Embedded;
 use crate::daemon::launch::{self, Found};
 use crate::harness::access::Access;
 use crate::protocol::plugin::DaemonState;
@@ -19,13 +18,11 @@ use crate::system::clock::now;
 pub struct Dialer {
     pub access: Access,
     pub files: Files,
-    /// The demo's daemon.
-    pub embedded: Option<Embedded>,
 }
 
 impl Dialer {
     pub fn new(access: Access, files: Files) -> Self {
-        Self { access, files, embedded: None }
+        Self { access, files }
     }
 
     pub fn unreached(&self, why: String) -> Board {
@@ -76,9 +73,7 @@ impl Dialer {
 
     /// This machine's daemon takes the harness whether or not that answers.
     pub async fn dial_here(&self) -> Result<Line> {
-        let Some(embedded) = &self.embedded else { return Line::start(&self.state_dir()?, &self.opening(false)).await };
-        let line = Line::over(embedded.connect(), launch::own_greeting().clone(), false);
-        line.open(&self.opening(false)).await.ok_or_else(silent_daemon)
+        Line::start(&self.state_dir()?, &self.opening(false)).await
     }
 
     fn state_dir(&self) -> std::io::Result<PathBuf> {

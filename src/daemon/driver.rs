@@ -38,16 +38,16 @@ pub struct Driver {
     listeners: HashMap<String, Task>,
     client: calls::Client,
     jumps: Jumps,
-    checkpoints: Option<Checkpoints>,
+    checkpoints: Checkpoints,
 }
 
 impl Driver {
-    /// `own_files` name the channels on which wake-ups that are still owed go out. Without a state folder nothing is kept.
-    pub async fn start(state_dir: Option<PathBuf>, own_files: Files) -> Self {
+    /// `own_files` name the channels on which wake-ups that are still owed go out.
+    pub async fn start(state_dir: PathBuf, own_files: Files) -> Self {
         let ((first, events), (of_wires, wire_events)) = (unbounded_channel(), unbounded_channel());
         let sink = Sink { first, of_wires };
         let (writer, stored) = Writer::start(state_dir.clone(), sink.clone());
-        let checkpoints = state_dir.as_deref().map(Checkpoints::in_state_dir);
+        let checkpoints = Checkpoints::in_state_dir(&state_dir);
         let settings = SettingsFiles::start(state_dir, writer.clone(), sink.clone());
         for files in files_named_in(&stored.rows).into_iter().chain([own_files]) {
             settings.load(Some(files)).await;
@@ -172,7 +172,7 @@ impl Driver {
             Output::Save(rows) => writer.save(rows),
             Output::Discovery(home, found) => writer.set_discovery(home, found.map(|(url, pid)| (url.0, pid))),
             Output::Checkpoint(job) => {
-                let Some((checkpoints, sink)) = self.checkpoints.clone().zip(Some(sink.clone())) else { return };
+                let (checkpoints, sink) = (self.checkpoints.clone(), sink.clone());
                 tokio::task::spawn_blocking(move || sink.tell(Input::Checkpoint(checkpoints.carry_out(job))));
             }
             Output::ScanHome(id, home) => {

@@ -20,10 +20,9 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, SystemTime};
 
 use color_eyre::eyre::{Result, bail};
-use tokio::io::DuplexStream;
 use tokio::net::UnixListener;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::driver::Driver;
@@ -33,7 +32,6 @@ use crate::protocol::Files;
 use crate::supervisor::LINGER;
 use crate::supervisor::messages::Input;
 use crate::system::clock::duration;
-use crate::system::signals::Endings;
 use crate::words::tr;
 
 /// How long a daemon that stops stays for the calls that are on their way.
@@ -74,13 +72,14 @@ pub struct Options {
     pub after: Option<u32>,
 }
 
-pub async fn run(state_dir: PathBuf, own_files: Files, options: Options) -> Result<()> {
-    let mut endings = Endings::listen()?;
+/// Until it is told to stop, or `ending` is ready.
+pub async fn run(state_dir: PathBuf, own_files: Files, options: Options, ending: impl Future) -> Result<()> {
+    let mut ending = std::pin::pin!(ending);
     let Some((place, lock)) = take_place(&state_dir, &options).await? else { return Ok(()) };
     // A log that can't be written must not cost the night its guard.
     let _ = crate::system::log::start(Some(place.log()));
     let _ = fs::remove_file(place.socket());
-    let mut driver = Driver::start(Some(state_dir), own_files).await;
+    let mut driver = Driver::start(state_dir, own_files).await;
     lock.set_modified(SystemTime::now())?;
     let listener = UnixListener::bind(place.socket())?;
     fs::set_permissions(place.socket(), fs::Permissions::from_mode(0o600))?;
@@ -96,7 +95,7 @@ pub async fn run(state_dir: PathBuf, own_files: Files, options: Options) -> Resu
                 // Out of file descriptors, most likely; asking again at once would spin.
                 Err(_) => driver.step().await,
             },
-            () = endings.next() => break,
+            _ = &mut ending => break,
         }
         if alive.try_send(()).is_ok() && driver.supervisor.is_needed() {
             needed_at = Instant::now();
@@ -151,30 +150,4 @@ fn show_signs_of_life(place: &Place, lock: File, sink: Sink) -> Result<SyncSende
         }
     });
     Ok(alive)
-}
-
-/// A daemon inside this process, which reads no file and leaves none. It serves the demo.
-#[derive(Clone, Debug)]
-pub struct Embedded(UnboundedSender<DuplexStream>);
-
-impl Embedded {
-    pub fn start() -> Self {
-        let (streams, mut accepted) = unbounded_channel();
-        tokio::spawn(async move {
-            let mut driver = Driver::start(None, Files::default()).await;
-            loop {
-                tokio::select! {
-                    () = driver.step() => {}
-                    Some(stream) = accepted.recv() => driver.accept(stream),
-                }
-            }
-        });
-        Self(streams)
-    }
-
-    pub fn connect(&self) -> DuplexStream {
-        let (near, far) = tokio::io::duplex(64 * 1024);
-        let _ = self.0.send(far);
-        near
-    }
 }

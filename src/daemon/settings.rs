@@ -20,7 +20,7 @@ const POLL_EVERY: Duration = Duration::from_millis(400);
 pub struct SettingsFiles(Sender<(Files, oneshot::Sender<()>)>);
 
 impl SettingsFiles {
-    pub fn start(state_dir: Option<PathBuf>, writer: Writer, sink: Sink) -> Self {
+    pub fn start(state_dir: PathBuf, writer: Writer, sink: Sink) -> Self {
         let (wanted, queue) = channel::<(Files, oneshot::Sender<()>)>();
         let tell = move |files: &Files, settings: &LiveSettings| {
             writer.save(settings.last_good_row().into_iter().collect());
@@ -35,7 +35,7 @@ impl SettingsFiles {
                             settings.poll_at_once().then(|| tell(&files, settings));
                         // A bad file must not leave a harness unguarded, and only a flag could make this fail.
                         } else if let Ok(settings) =
-                            LiveSettings::load_anyhow(&Sources::of(files.clone()), state_dir.clone())
+                            LiveSettings::load_anyhow(&Sources::of(files.clone()), Some(state_dir.clone()))
                         {
                             tell(&files, &settings);
                             known.insert(files, settings);

@@ -1,6 +1,7 @@
 //! Tool calls as cards: a terminal for a command, a diff for an edit.
 
 use ratatui::text::{Line, Span};
+use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::content::Content;
@@ -16,6 +17,8 @@ use crate::words::tr;
 
 const OUTPUT_LINES: usize = 3;
 const LIVE_LINES: usize = 5;
+/// The harness's word for a command that printed nothing.
+const NO_OUTPUT: &str = "(no output)";
 const DIFF_LINES: usize = 8;
 
 /// `None` while its result is not in memory.
@@ -116,8 +119,11 @@ fn duration(millis: Millis) -> String {
 
 fn output(view: View, call: &Call, outcome: &Outcome, width: usize) -> Lines {
     let mut lines = outcome.text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let answers = call.asks_person().then(|| answers_in(&outcome.text)).flatten();
     let shown: Vec<_> = match () {
         () if outcome.was_aborted() || outcome.was_denied() => Vec::new(),
+        () if outcome.text.trim() == NO_OUTPUT && !view.app.is_verbose => Vec::new(),
+        () if answers.is_some() => Vec::from_iter(answers.as_deref()),
         // A command's last words say most; after them comes only the exit status.
         () if call.is_shell() && !outcome.is_error => {
             let mut last: Vec<_> = lines.rev().skip(usize::from(outcome.exit.is_some())).take(OUTPUT_LINES).collect();
@@ -131,6 +137,15 @@ fn output(view: View, call: &Call, outcome: &Outcome, width: usize) -> Lines {
         view.muted(cut(&format!("{} {}", if at + 1 == shown.len() { '└' } else { '│' }, safe(text)), width)).into()
     };
     shown.iter().enumerate().map(line).collect()
+}
+
+/// What was chosen or typed, out of the JSON that the model gets.
+fn answers_in(result: &str) -> Option<String> {
+    let result: Value = serde_json::from_str(result).ok()?;
+    let answers = result["answers"].as_array()?.iter();
+    let words =
+        answers.flat_map(|answer| answer["selected"].as_array().into_iter().flatten().chain([&answer["custom"]]));
+    Some(Vec::from_iter(words.filter_map(Value::as_str)).join(" · ")).filter(|words| !words.is_empty())
 }
 
 fn diff_line(view: View, line: &str) -> Line<'static> {

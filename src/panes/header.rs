@@ -128,7 +128,7 @@ fn coverage(view: View, run: &Run, width: usize) -> Option<Span<'static>> {
     let coverage = &view.app.board().rows.get(&run.engine.session().id)?.coverage;
     let (least_width, style) =
         if *coverage == Coverage::NoPlugin { (100, view.theme.muted) } else { (60, view.theme.warning) };
-    coverage.word().filter(|_| width >= least_width && !view.app.is_demo).map(|word| Span::styled(word, style))
+    coverage.word().filter(|_| width >= least_width).map(|word| Span::styled(word, style))
 }
 
 fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {

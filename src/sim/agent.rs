@@ -11,20 +11,31 @@ use super::session::{Session, route};
 use super::tool::{Outcome, Tool};
 use super::wire::{CONTEXT_WINDOW, Fault, MODEL, Millis, PROVIDER, Stream, millis, new_id, text_content};
 
+const LONGEST_TITLE: usize = 40;
+
 pub struct Agent {
     pub session: Session,
-    script: Box<dyn Script>,
+    /// Whether it waits for the plugin's verdict before a step, a call and the end of a turn.
+    pub is_hooked: bool,
+    /// What it has to ask the plugin, until the plugin takes that.
+    pub question: Option<Value>,
+    /// `None` in a session that a client has made, until its first prompt.
+    script: Option<Box<dyn Script>>,
     phase: Phase,
     attempts: u64,
     unseen_result: Option<ToolResult>,
     /// How the step that is under way ends its turn, if not as completed.
     fault: Option<Value>,
+    failed_check: Option<String>,
 }
 
 #[derive(Default)]
 enum Phase {
     #[default]
     Idle,
+    /// With the messages that the step has claimed.
+    BeforeStep(Vec<Message>),
+    BeforeEnd,
     Replying {
         reply: Reply,
         due: Millis,
@@ -34,18 +45,30 @@ enum Phase {
 
 impl Agent {
     pub fn new(title: &str, now: Millis) -> Self {
-        let (session, script) = (Session::new(title, now), Box::new(steps([])));
-        Self { session, script, phase: Phase::Idle, attempts: 0, unseen_result: None, fault: None }
+        let (is_hooked, question, script, phase, attempts, unseen_result, fault, failed_check) = Default::default();
+        let session = Session::new(title, now);
+        Self { session, is_hooked, question, script, phase, attempts, unseen_result, fault, failed_check }
     }
 
     pub fn set_script(&mut self, script: impl Script) {
-        self.script = Box::new(script);
+        self.script = Some(Box::new(script));
+    }
+
+    pub fn is_idle(&self) -> bool {
+        matches!(self.phase, Phase::Idle)
+    }
+
+    pub fn awaits_verdict(&self) -> bool {
+        match &self.phase {
+            Phase::Calling(tool) => tool.question().is_some(),
+            phase => matches!(phase, Phase::BeforeStep(_) | Phase::BeforeEnd),
+        }
     }
 
     /// When `advance` next has work; None while idle or waiting for a person.
     pub fn due(&self) -> Option<Millis> {
         match &self.phase {
-            Phase::Idle => None,
+            Phase::Idle | Phase::BeforeStep(_) | Phase::BeforeEnd => None,
             Phase::Replying { due, .. } => Some(*due),
             Phase::Calling(tool) => tool.due(),
         }
@@ -66,11 +89,14 @@ impl Agent {
         }
         self.session.now = now;
         match mem::take(&mut self.phase) {
-            Phase::Idle => {}
+            Phase::Idle | Phase::BeforeStep(_) | Phase::BeforeEnd => {}
             Phase::Replying { mut reply, .. } => match reply.send_more(&mut self.session) {
                 Some(pause) => self.phase = Phase::Replying { reply, due: now.saturating_add(pause) },
                 None => match reply.commit(&mut self.session) {
-                    Some((id, call)) => self.phase = Phase::Calling(Tool::start(id, call, &mut self.session)),
+                    Some((id, call)) => {
+                        let tool = Tool::start(id, call, &mut self.session);
+                        self.ask(tool.question().unwrap_or_default(), Phase::Calling(tool));
+                    }
                     None => self.end_step(None),
                 },
             },
@@ -85,18 +111,63 @@ impl Agent {
         self.session.now = now;
         if let Some(splice) = self.session.inbox.insert(lane, request_id, text) {
             self.session.record("agent/inbox/spliced", splice);
-            if matches!(self.phase, Phase::Idle) {
+            if self.is_idle() {
                 self.begin_turn();
             }
         }
     }
 
-    pub fn withdraw(&mut self, item_id: &str, now: Millis) -> Result<(), Fault> {
+    /// A message of the plugin's.
+    pub fn notify(&mut self, text: &str, now: Millis) {
+        self.prompt(Lane::NextStep, "", text, now);
+    }
+
+    pub fn on_verdict(&mut self, verdict: &Value, now: Millis) {
+        self.session.now = now;
+        if verdict["kind"] == "cancel" {
+            self.cancel_for(json!({"kind": "hook", "reason": verdict["reason"]}), now);
+            return verdict["wake"].as_str().into_iter().for_each(|_| self.begin_turn());
+        }
+        let denial = verdict["reason"].as_str().filter(|_| verdict["kind"] == "deny");
+        match (mem::take(&mut self.phase), denial) {
+            (Phase::BeforeStep(mut messages), _) => {
+                messages.retain(|message| verdict["drop"] != message.id);
+                messages.extend(verdict["take"].as_str().and_then(|id| self.withdraw(id, now).ok()));
+                let notices = verdict["notices"].as_array().into_iter().flatten().filter_map(Value::as_str);
+                messages.extend(notices.map(|text| Message::new("", text)));
+                self.start_step(messages);
+            }
+            (Phase::Calling(mut tool), _) => {
+                tool.admit(denial, &mut self.session);
+                self.phase = Phase::Calling(tool);
+            }
+            (Phase::BeforeEnd, _) if verdict["check"].is_object() => {
+                let (command, output) = (&verdict["check"]["command"], self.failed_check.take());
+                let ran = json!({"id": new_id(), "command": command, "exit": i32::from(output.is_some()), "output": output.unwrap_or_default()});
+                self.ask(json!({"hook": "check", "ran": ran}), Phase::BeforeEnd);
+            }
+            (Phase::BeforeEnd, Some(words)) => {
+                self.phase = Phase::BeforeEnd;
+                self.notify(words, now);
+                self.begin_step(&[Lane::NextStep]);
+            }
+            (Phase::BeforeEnd, None) => self.finish_turn(json!({"kind": "completed"})),
+            (other, _) => self.phase = other,
+        }
+    }
+
+    /// Without a plugin the verdict is to go on.
+    fn ask(&mut self, question: Value, waiting: Phase) {
+        self.phase = waiting;
+        if self.is_hooked { self.question = Some(question) } else { self.on_verdict(&Value::Null, self.session.now) }
+    }
+
+    pub fn withdraw(&mut self, item_id: &str, now: Millis) -> Result<Message, Fault> {
         let gone = || Fault::new("session/queue-item-not-found", "queued item is no longer pending");
-        let splice = self.session.inbox.remove(item_id).ok_or_else(gone)?;
+        let (message, splice) = self.session.inbox.remove(item_id).ok_or_else(gone)?;
         self.session.now = now;
         self.session.record("agent/inbox/spliced", splice);
-        Ok(())
+        Ok(message)
     }
 
     pub fn settle(&mut self, outcome: Outcome, now: Millis) {
@@ -108,14 +179,27 @@ impl Agent {
 
     /// Ends the turn. The inbox stays parked until the next prompt.
     pub fn cancel(&mut self, now: Millis) {
-        self.session.now = now;
-        match mem::take(&mut self.phase) {
+        self.cancel_for(json!({"kind": "user"}), now);
+    }
+
+    pub fn cancel_for(&mut self, reason: Value, now: Millis) {
+        (self.session.now, self.question) = (now, None);
+        let phase = mem::take(&mut self.phase);
+        let is_in_step = matches!(phase, Phase::Replying { .. } | Phase::Calling(_));
+        match phase {
             Phase::Idle => return,
+            Phase::BeforeStep(claimed) => claimed.into_iter().enumerate().for_each(|(at, message)| {
+                let splice = self.session.inbox.insert_at(Lane::NextStep, at, message);
+                self.session.record("agent/inbox/spliced", splice);
+            }),
+            Phase::BeforeEnd => {}
             Phase::Replying { reply, .. } => reply.interrupt(&mut self.session),
             Phase::Calling(tool) => self.unseen_result = Some(tool.abort(&mut self.session)),
         }
-        self.session.record_in_step("step/end", json!({}), None);
-        self.end_turn(json!({"kind": "aborted", "reason": {"kind": "user"}}));
+        if is_in_step {
+            self.session.record_in_step("step/end", json!({}), None);
+        }
+        self.end_turn(json!({"kind": "aborted", "reason": reason}));
         self.session.set_running(false);
     }
 
@@ -144,6 +228,11 @@ impl Agent {
                 messages.extend(claimed);
             }
         }
+        self.ask(json!({"hook": "step"}), Phase::BeforeStep(messages));
+    }
+
+    fn start_step(&mut self, messages: Vec<Message>) {
+        let session = &mut self.session;
         session.step += 1;
         session.record_in_step("step/start", json!({}), None);
         let is_first = self.attempts == 0;
@@ -159,8 +248,15 @@ impl Agent {
             record_route(session);
         }
 
-        let delivered = messages.into_iter().map(|message| message.words).collect();
-        let step = self.script.next_step(Seen { delivered, result: self.unseen_result.take() });
+        let delivered = Vec::from_iter(messages.into_iter().map(|message| message.words));
+        let task = delivered.first().map_or("", |first| &first.text);
+        if session.title.is_empty() {
+            session.title = task.chars().take(LONGEST_TITLE).collect();
+        }
+        let cast = || session.stage.as_ref().map_or_else(|| Box::new(steps([])) as _, |stage| (stage.cast)(task));
+        let script = self.script.get_or_insert_with(cast);
+        let step = script.next_step(Seen { delivered, result: self.unseen_result.take() });
+        self.failed_check.clone_from(&step.failed_check);
         let due = session.now.saturating_add(millis(step.delay));
         self.attempts += 1;
         self.fault = step
@@ -181,7 +277,13 @@ impl Agent {
         if self.unseen_result.is_some() || self.session.inbox.has(Lane::NextStep) {
             return self.begin_step(&[Lane::NextStep]);
         }
-        let reason = self.fault.take().unwrap_or(json!({"kind": "completed"}));
+        match self.fault.take() {
+            Some(fault) => self.finish_turn(fault),
+            None => self.ask(json!({"hook": "check"}), Phase::BeforeEnd),
+        }
+    }
+
+    fn finish_turn(&mut self, reason: Value) {
         self.end_turn(reason);
         if self.session.inbox.has(Lane::NextTurn) { self.begin_turn() } else { self.session.set_running(false) }
     }

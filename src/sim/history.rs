@@ -18,9 +18,14 @@ const PAUSE_AFTER_TURN: Millis = 45_000;
 #[derive(Default)]
 pub struct History {
     turns: Vec<(String, Vec<Step>)>,
+    cwd: Option<String>,
 }
 
 impl History {
+    pub fn in_folder(cwd: String) -> Self {
+        Self { turns: Vec::new(), cwd: Some(cwd) }
+    }
+
     /// Adds a turn, which ends at its first step without a call. If there is none, the agent says "Done."
     pub fn turn(mut self, prompt: &str, steps: impl IntoIterator<Item = Step>) -> Self {
         let mut past = Vec::new();
@@ -39,6 +44,7 @@ impl History {
     pub(super) fn play(self, title: &str, end: Millis) -> Agent {
         let mut now = end - self.length();
         let mut agent = Agent::new(title, now);
+        self.cwd.into_iter().for_each(|cwd| agent.session.cwd = cwd);
         for (prompt, past) in self.turns {
             agent.set_script(steps(past));
             agent.prompt(Lane::NextTurn, &new_id(), &prompt, now);

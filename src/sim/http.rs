@@ -48,6 +48,9 @@ async fn respond(request: Request, shared: Arc<Shared>) -> Result<Response, Infa
         None => not_found(),
         Some(_) if !is_logged_in(&request, &shared) => unauthorized(),
         Some("remote.mux") => upgrade(request, &shared),
+        Some("dsh-watch/judge") => {
+            shared.world().plugin.as_ref().map_or_else(not_found, |plugin| plain(StatusCode::OK, plugin.state.clone()))
+        }
         Some(method) => call(method, request, &shared).await,
     };
     // Clients learn the harness's clock from this header. `httpdate` panics outside its range of years.

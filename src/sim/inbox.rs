@@ -24,14 +24,23 @@ impl Lane {
     }
 }
 
+#[derive(Debug)]
 pub struct Message {
-    id: String,
+    pub id: String,
     pub words: Delivered,
 }
 
 impl Message {
+    /// With an empty `request_id` it is the plugin's notice.
+    pub fn new(request_id: &str, text: &str) -> Self {
+        Self { id: new_id(), words: Delivered { request_id: request_id.into(), text: text.into() } }
+    }
+
     pub fn to_json(&self) -> Value {
-        let source = json!({"kind": "user", "rpcId": self.words.request_id});
+        let source = match self.words.request_id.as_str() {
+            "" => json!({"kind": "dsh-watch", "form": "notice", "summary": self.words.text}),
+            request_id => json!({"kind": "user", "rpcId": request_id}),
+        };
         json!({"content": text_content(&self.words.text), "source": source, "role": "user", "id": self.id})
     }
 }
@@ -49,14 +58,14 @@ impl Inbox {
 
     /// None for a request that is already waiting, or was delivered.
     pub fn insert(&mut self, lane: Lane, request_id: &str, text: &str) -> Option<Value> {
-        if !self.request_ids.insert(request_id.to_owned()) {
-            return None;
-        }
-        let message = Message { id: new_id(), words: Delivered { request_id: request_id.into(), text: text.into() } };
-        let waiting = &mut self.lanes[lane as usize];
-        let splice = json!({"target": lane.name(), "start": waiting.len(), "inserted": [message.to_json()]});
-        waiting.push(message);
-        Some(splice)
+        let is_new = request_id.is_empty() || self.request_ids.insert(request_id.to_owned());
+        is_new.then(|| self.insert_at(lane, self.lanes[lane as usize].len(), Message::new(request_id, text)))
+    }
+
+    pub fn insert_at(&mut self, lane: Lane, at: usize, message: Message) -> Value {
+        let splice = json!({"target": lane.name(), "start": at, "inserted": [message.to_json()]});
+        self.lanes[lane as usize].insert(at, message);
+        splice
     }
 
     /// Takes every steer, or the first queued prompt: each of those gets a turn of its own.
@@ -71,12 +80,15 @@ impl Inbox {
     }
 
     /// A removed request may be sent again.
-    pub fn remove(&mut self, item_id: &str) -> Option<Value> {
+    pub fn remove(&mut self, item_id: &str) -> Option<(Message, Value)> {
         [Lane::NextStep, Lane::NextTurn].into_iter().find_map(|lane| {
             let waiting = &mut self.lanes[lane as usize];
             let at = waiting.iter().position(|message| message.id == item_id)?;
-            self.request_ids.remove(&waiting.remove(at).words.request_id);
-            Some(json!({"target": lane.name(), "start": at, "removedCount": 1, "inserted": [], "outcome": "canceled"}))
+            let message = waiting.remove(at);
+            self.request_ids.remove(&message.words.request_id);
+            let splice =
+                json!({"target": lane.name(), "start": at, "removedCount": 1, "inserted": [], "outcome": "canceled"});
+            Some((message, splice))
         })
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::wire::{Fault, Millis};
 
+const RECORD_START: &str = r#"{"type":"event","event":"#;
 const DEFAULT_WINDOW: usize = 50;
 
 #[derive(Default)]
@@ -36,8 +37,13 @@ impl Log {
         let is_shown_to_model = is_message || matches!(kind, "system/message" | "tool/result");
         let surface = if is_shown_to_model { r#","surfaceOp":"append""# } else { "" };
         let event = format!(r#"{{"type":"{kind}","seq":{seq},"time":{time},"data":{data}{sources}{surface}}}"#);
-        self.records.push(format!(r#"{{"type":"event","event":{event}}}"#));
+        self.records.push(format!("{RECORD_START}{event}}}"));
         &self.records[seq]
+    }
+
+    /// Each without the record around it.
+    pub fn events_from(&self, seq: usize) -> impl Iterator<Item = &str> {
+        self.records[seq..].iter().map(|record| &record[RECORD_START.len()..record.len() - 1])
     }
 
     /// The events up to `through` and below `before`, going back as far as the `max_messages`-th message.

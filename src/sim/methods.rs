@@ -4,9 +4,11 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
+use super::agent::Agent;
 use super::inbox::Lane;
+use super::session::route;
 use super::tool::Outcome;
-use super::wire::{Fault, Millis, Stream};
+use super::wire::{Fault, MODEL, Millis, PROVIDER, Stream};
 use super::world::World;
 
 /// The value as JSON text, if the method has one.
@@ -21,6 +23,13 @@ pub fn unary(name: &str) -> Option<Method> {
         "session/prompt" => prompt,
         "session/updateQueue" => update_queue,
         "session/cancel" => cancel,
+        "session/create" => create,
+        "session/rename" => rename,
+        "session/modelCatalog" => |_, _, _| value(json!({"groups": [{"id": PROVIDER, "models": [{"id": MODEL}]}]})),
+        "permissionPresets/catalog" => |_, _, _| value(json!({"options": []})),
+        "settings/describe" => {
+            |_, _, _| value(json!({"namespaces": [{"ns": "agent-default-model", "value": route()}]}))
+        }
         "$events/result" => settle,
         "subagents/interruptByParent" | "job/kill" => {
             |_, _, _| Err(Fault::new("not-found", "the simulated agent has no sub-agents and no jobs"))
@@ -60,13 +69,34 @@ fn argument<T: DeserializeOwned>(args: &Value, name: &str) -> Result<T, Fault> {
     T::deserialize(value).map_err(|error| Fault::new("gateway/input-invalid", format!("{name}: {error}")))
 }
 
+fn value(value: Value) -> Answer {
+    Ok(Some(value.to_string()))
+}
+
 fn accepted() -> Answer {
-    Ok(Some(json!({"accepted": true}).to_string()))
+    value(json!({"accepted": true}))
+}
+
+fn create(world: &mut World, args: &Value, now: Millis) -> Answer {
+    let OfSession { session_id } = argument(args, "request")?;
+    if world.agent(&session_id).is_err() {
+        let mut agent = Agent::new("", now);
+        (agent.session.id, agent.session.cwd) = (session_id.clone(), argument(&args["request"], "cwd")?);
+        world.add(agent);
+    }
+    value(json!({"sessionId": session_id}))
+}
+
+fn rename(world: &mut World, args: &Value, _: Millis) -> Answer {
+    let (OfSession { session_id }, title) =
+        (argument(args, "request")?, argument::<String>(&args["request"], "title")?);
+    world.agent(&session_id)?.session.title.clone_from(&title);
+    value(json!({"title": title}))
 }
 
 fn list(world: &mut World, args: &Value, _: Millis) -> Answer {
     argument::<IgnoredAny>(args, "_request")?;
-    Ok(Some(json!({"items": world.rows()}).to_string()))
+    value(json!({"items": world.rows()}))
 }
 
 fn projections(world: &mut World, args: &Value, _: Millis) -> Answer {

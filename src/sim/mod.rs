@@ -11,9 +11,11 @@ mod log;
 mod methods;
 mod mux;
 pub mod night;
+mod plugin;
 mod reply;
 mod script;
 mod session;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -26,6 +28,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::{Mutex, MutexGuard};
+use tokio::io::{AsyncBufRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
@@ -89,6 +92,15 @@ impl Sim {
         let mut agent = history.play(title, self.shared.now());
         agent.set_script(script);
         self.shared.change(|world, _| world.add(agent))
+    }
+
+    /// Loads the plugin. `line` leads to a daemon that has been sent its opening, and `state` is its route's answer.
+    pub async fn plug(
+        &self,
+        line: impl AsyncBufRead + AsyncWrite + Unpin + Send + 'static,
+        state: String,
+    ) -> Option<()> {
+        plugin::connect(line, state, &self.shared).await
     }
 
     /// Queues a person's message. False if there is no such session.

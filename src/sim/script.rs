@@ -57,6 +57,8 @@ pub struct Step {
     pub(super) drip: Duration,
     /// The provider's error, by code and message, which ends the turn after this reply.
     pub(super) fault: Option<(String, String)>,
+    /// What the task's check prints, if it fails after this reply.
+    pub(super) failed_check: Option<String>,
 }
 
 impl Step {
@@ -70,6 +72,10 @@ impl Step {
 
     pub fn then_failing(self, code: &str, message: &str) -> Self {
         Self { fault: Some((code.into(), message.into())), ..self }
+    }
+
+    pub fn then_failing_check(self, output: &str) -> Self {
+        Self { failed_check: Some(output.into()), ..self }
     }
 
     pub fn saying(self, text: impl Into<String>) -> Self {
@@ -136,6 +142,11 @@ impl Call {
         let arguments = json!({"file_path": file, "old_string": old, "new_string": new});
         Self::new("edit", arguments, format!("The file {path} has been updated successfully."))
             .meta(json!({"path": path, "diffs": [{"path": path, "oldText": old, "newText": new}]}))
+    }
+
+    pub fn write(file: &str, content: &str) -> Self {
+        let output = format!("<path>{CWD}/{file}</path>\n<type>file</type>\n<content>\nCreated file\n</content>");
+        Self::new("write", json!({"file_path": file, "content": content}), output)
     }
 
     /// Each item is its text and one of `pending`, `in_progress` and `completed`.

@@ -4,11 +4,14 @@ use serde_json::{Value, json};
 
 use super::inbox::Inbox;
 use super::log::Log;
+use super::stage::Stage;
 use super::wire::{CONTEXT_WINDOW, CWD, Fault, MODEL, Millis, PROVIDER, Stream, emit, new_id};
 
 pub struct Session {
     pub id: String,
     pub title: String,
+    pub cwd: String,
+    pub stage: Option<Stage>,
     pub log: Log,
     pub inbox: Inbox,
     /// The time that new events get.
@@ -53,6 +56,8 @@ impl Session {
         let mut session = Self {
             id: format!("session-{}", new_id()),
             title: title.to_owned(),
+            cwd: CWD.into(),
+            stage: None,
             log: Log::default(),
             inbox: Inbox::default(),
             now,
@@ -133,7 +138,7 @@ impl Session {
         let cursor = self.log.cursor();
         let page = self.log.page(cursor, None, max_messages)?;
         let header = json!({
-            "version": 4, "id": self.id, "createdAt": self.created_at, "cwd": CWD,
+            "version": 4, "id": self.id, "createdAt": self.created_at, "cwd": self.cwd,
             "isSeeded": false, "agentPreset": "standard",
         });
         let projections = json!({"asOfSeq": cursor, "values": self.projection_values()});
@@ -157,7 +162,7 @@ impl Session {
             "formatStatus": "current",
             "running": self.running,
             "blank": self.turn == 0,
-            "cwd": CWD,
+            "cwd": self.cwd,
             "projections": self.projections(),
         })
     }
@@ -173,7 +178,7 @@ impl Session {
             json!({"pressureTokens": input, "projectedTokens": input + last.output, "contextWindow": CONTEXT_WINDOW})
         });
         json!({
-            "title": (self.turn > 0).then_some(&self.title),
+            "title": (self.turn > 0 && !self.title.is_empty()).then_some(&self.title),
             "goal": null,
             "tokenUsage": {
                 "uncachedInputTokens": self.total.uncached, "outputTokens": self.total.output,
@@ -184,7 +189,7 @@ impl Session {
             "agentPreset": "standard",
             "userQuestions": {"active": [], "settled": []},
             "permissions": {"currentValue": "workspace-write"},
-            "workingDirectory": CWD,
+            "workingDirectory": self.cwd,
             "subagentCatalog": [],
             "subagent": null,
             "todos": self.todos,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::script::{Call, ToolResult};
 use super::session::Session;
-use super::wire::{Millis, millis, new_id, text_content};
+use super::wire::{CWD, Millis, millis, new_id, text_content};
 
 /// A client's word on a waiting request.
 #[derive(Debug, Deserialize)]
@@ -23,8 +23,8 @@ pub enum Outcome {
 
 #[derive(Debug, Deserialize)]
 pub struct Rejection {
-    code: Option<String>,
-    message: String,
+    pub code: Option<String>,
+    pub message: String,
 }
 
 pub struct Tool {
@@ -35,23 +35,47 @@ pub struct Tool {
 }
 
 enum State {
-    Asking { request: Value },
-    AwaitingApproval { request: Value, approval_id: String },
-    Running { job: Option<Value>, until: Millis },
+    /// It waits for the plugin's verdict.
+    Gated,
+    Asking {
+        request: Value,
+    },
+    AwaitingApproval {
+        request: Value,
+        approval_id: String,
+    },
+    Running {
+        job: Option<Value>,
+        until: Millis,
+    },
 }
 
 impl Tool {
-    pub fn start(call_id: String, call: Call, session: &mut Session) -> Self {
+    /// Logs the call, which then waits to be admitted.
+    pub fn start(call_id: String, mut call: Call, session: &mut Session) -> Self {
         let data = json!({"callId": call_id, "name": call.name, "arguments": call.arguments.to_string()});
         let call_seq = session.record_in_step("tool/call", data, None);
-        let state = if call.name == "ask_user_question" {
-            State::Asking { request: raise("user-questions/request", &call.arguments, session) }
-        } else if let Some(justification) = call.arguments["justification"].as_str() {
-            await_approval(&call_id, &call.name, justification, session)
-        } else {
-            run(&call_id, &call, session)
+        call.result.text = call.result.text.replace(CWD, &session.cwd);
+        call.meta = call.meta.and_then(|meta| meta.to_string().replace(CWD, &session.cwd).parse().ok());
+        Self { call_id, call_seq, call, state: State::Gated }
+    }
+
+    /// What the plugin asks about it, while it waits for that.
+    pub fn question(&self) -> Option<Value> {
+        matches!(self.state, State::Gated)
+            .then(|| json!({"hook": "call", "callId": self.call_id, "tool": self.call.name}))
+    }
+
+    pub fn admit(&mut self, denial: Option<&str>, session: &mut Session) {
+        let Self { call_id, call, .. } = self;
+        self.state = match (denial, call.arguments["justification"].as_str()) {
+            (Some(reason), _) => return self.end_now(failure(reason, Some("DENIED")), session),
+            _ if call.name == "ask_user_question" => {
+                State::Asking { request: raise("user-questions/request", &call.arguments, session) }
+            }
+            (None, Some(justification)) => await_approval(call_id, &call.name, justification, session),
+            (None, None) => run(call_id, call, session),
         };
-        Self { call_id, call_seq, call, state }
     }
 
     /// When it will finish by itself; None while it waits for a person.
@@ -66,7 +90,7 @@ impl Tool {
     pub fn request(&self) -> Option<&Value> {
         match &self.state {
             State::Asking { request } | State::AwaitingApproval { request, .. } => Some(request),
-            State::Running { .. } => None,
+            State::Gated | State::Running { .. } => None,
         }
     }
 
@@ -86,7 +110,7 @@ impl Tool {
                     refusal => self.end_now(refused(refusal), session),
                 }
             }
-            State::Running { .. } => {}
+            State::Gated | State::Running { .. } => {}
         }
     }
 
@@ -95,6 +119,7 @@ impl Tool {
             session.announcements.push(json!({"type": "cancel", "eventId": request["eventId"]}));
         }
         match &mut self.state {
+            State::Gated => self.end_now(failure("tool call aborted", Some("ABORTED")), session),
             State::Asking { .. } => {
                 let result = failure("ask_user_question was aborted before the user answered", Some("ASK_ABORTED"));
                 self.end_now(result, session);
@@ -114,6 +139,9 @@ impl Tool {
             let code = result.text.rsplit_once("[exit code: ").and_then(|(_, rest)| rest.strip_suffix(']'));
             settle_job(job, ["completed", "producer", &format!("exit code: {}", code.unwrap_or("0"))], session);
         }
+        if let Some(stage) = session.stage.as_ref().filter(|_| !result.is_error) {
+            stage.apply(&session.cwd, &name, &arguments);
+        }
         if name == "todo_write" && !result.is_error {
             session.todos = arguments["todos"].clone();
             session.record("todo/write", arguments);
@@ -126,6 +154,7 @@ impl Tool {
             let class = match (name.as_str(), code.as_str()) {
                 ("ask_user_question", _) => "UserQuestionError",
                 (_, "ABORTED") => "AbortError",
+                (_, "DENIED") => "DshWatchDenied",
                 (_, code) if code.starts_with("FS_") => "FsError",
                 _ => "Error",
             };

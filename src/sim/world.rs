@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::agent::Agent;
+use super::plugin::Plugin;
+use super::stage::Stage;
 use super::tool::Outcome;
 use super::wire::{Fault, Millis, Stream, emit, new_id};
 
@@ -12,6 +14,8 @@ use super::wire::{Fault, Millis, Stream, emit, new_id};
 pub struct World {
     agents: Vec<Agent>,
     clients: Vec<Client>,
+    pub plugin: Option<Plugin>,
+    pub stage: Option<Stage>,
 }
 
 struct Client {
@@ -26,8 +30,20 @@ impl World {
     pub fn add(&mut self, mut agent: Agent) -> String {
         let id = agent.session.id.clone();
         agent.session.announcements.push(emit("api-session/added", json!([agent.session.row()])));
+        (agent.is_hooked, agent.session.stage) = (self.plugin.is_some(), self.stage.clone());
         self.agents.push(agent);
         id
+    }
+
+    pub fn plug(&mut self, plugin: Plugin) {
+        self.plugin = Some(plugin);
+        self.agents.iter_mut().for_each(|agent| agent.is_hooked = true);
+    }
+
+    pub fn obey(&mut self, order: &Value, now: Millis) {
+        if let Some(plugin) = &mut self.plugin {
+            self.agents.iter_mut().for_each(|agent| plugin.obey(order, agent, now));
+        }
     }
 
     pub fn agent(&mut self, id: &str) -> Result<&mut Agent, Fault> {
@@ -50,6 +66,9 @@ impl World {
 
     /// Passes on what the sessions have to tell.
     pub fn announce(&mut self) {
+        if let Some(plugin) = &mut self.plugin {
+            self.agents.iter_mut().for_each(|agent| plugin.relay(agent));
+        }
         for frame in self.agents.iter_mut().flat_map(|agent| agent.session.announcements.drain(..)) {
             let has_spoken = |client: &&Client| frame["eventId"].as_str().is_some_and(|id| client.spoken.contains(id));
             self.clients.iter().filter(|client| !has_spoken(client)).for_each(|client| client.stream.send(&frame));

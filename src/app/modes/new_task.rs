@@ -28,10 +28,6 @@ impl App {
             self.choose_machine(self.machine());
             let folder = folder.or_else(|| self.choices(Field::Folder).into_iter().next()).unwrap_or_default();
             let form = &mut self.task_form;
-            // A check is one project's, and would fail in another.
-            if form.editor(Field::Folder).text() != folder {
-                *form.editor_mut(Field::Check) = Editor::default();
-            }
             (*form.editor_mut(Field::Folder), form.after, form.field) = (Editor::offering(&folder), after, Field::Task);
         }
         self.mode = Mode::NewTask;

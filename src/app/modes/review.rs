@@ -53,9 +53,8 @@ impl App {
         let mut others = after.iter().chain(before).filter(|row| *row.id() != root);
         let next = others.clone().find(|row| row.awaits_review()).map(|row| (row.id().clone(), row.is_unbegun()));
         let neighbour = others.next().map(|row| row.id().clone());
-        let marked = tr!("title-is-reviewed", title);
         self.tell(
-            if next.is_some() { marked } else { marked + tr("between-sentences") + tr("none-is-left-to-review") },
+            if next.is_some() { tr!("title-is-reviewed", title) } else { tr!("title-was-last-to-review", title) },
             now,
         );
         // A console of one run has no list to go on in.

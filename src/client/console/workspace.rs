@@ -19,6 +19,7 @@ use crate::domain::changes::FileDiff;
 use crate::rpc::Tunnel;
 use crate::rpc::bridge::{Ask, PLAN_MARK, Ran};
 use crate::store;
+use crate::store::checkpoints::Checkpoints;
 use crate::system::task::Task;
 use crate::words::tr;
 
@@ -35,8 +36,8 @@ enum Place {
 
 impl Place {
     fn of(attachment: &Attachment, root: &SessionId) -> Self {
-        let is_here =
-            || attachment.settings.sources.dsh_home.as_ref().is_some_and(|home| store::sessions_in(home)(root));
+        let has_record = || store::state_dir().is_ok_and(|dir| Checkpoints::in_state_dir(&dir).has_record(root));
+        let is_here = || attachment.access.local_home([root].into_iter()).is_some() || has_record();
         match attachment.access.http.tunnel() {
             Some(tunnel) => Self::Over(tunnel.clone()),
             None if is_here() => Self::Here,

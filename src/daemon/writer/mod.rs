@@ -34,9 +34,8 @@ pub struct Writer {
     sink: Sink,
 }
 
-/// Without a state folder, as in the demo, all stays in memory and that is no problem.
 struct Disk {
-    state_dir: Option<PathBuf>,
+    state_dir: PathBuf,
     database: Option<Database>,
     unwritten_rows: BTreeMap<(Table, String), Option<String>>,
     unwritten_entries: BTreeMap<SessionId, Vec<Entry>>,
@@ -53,10 +52,10 @@ struct Disk {
 
 impl Writer {
     /// Also gives what is stored.
-    pub fn start(state_dir: Option<PathBuf>, sink: Sink) -> (Self, Stored) {
+    pub fn start(state_dir: PathBuf, sink: Sink) -> (Self, Stored) {
         let (unwritten_rows, unwritten_entries, import_problems, reported) = Default::default();
         let mut disk = Disk {
-            awaits_earlier: state_dir.as_deref().is_some_and(earlier::has_files),
+            awaits_earlier: earlier::has_files(&state_dir),
             state_dir,
             database: None,
             unwritten_rows,
@@ -176,7 +175,7 @@ impl Disk {
 
     /// A damaged database is set aside, and the work is tried once more on a new one.
     fn with_database<T>(&mut self, work: impl Fn(&mut Database) -> Result<T, DatabaseError>) -> Option<T> {
-        let state_dir = self.state_dir.clone()?;
+        let state_dir = self.state_dir.clone();
         let attempt = |database: &mut Option<Database>| match database {
             Some(open) => work(open),
             none => work(none.insert(Database::open(&state_dir)?)),
@@ -199,13 +198,15 @@ impl Disk {
             let _ = database.keep_newest(Table::Reports, REPORTS_KEPT);
             Ok(rows.concat())
         });
-        let may_be_held = self.state_dir.as_deref().map(journal::may_be_held).unwrap_or_default();
+        let may_be_held = journal::may_be_held(&self.state_dir);
         Stored { rows: rows.unwrap_or_default(), may_be_held }
     }
 
     fn import(&mut self) -> Vec<Row> {
-        let Some(state_dir) = self.state_dir.clone().filter(|_| self.awaits_earlier) else { return Vec::new() };
-        let earlier::Import { rows, problems, is_whole } = earlier::read(&state_dir);
+        if !self.awaits_earlier {
+            return Vec::new();
+        }
+        let earlier::Import { rows, problems, is_whole } = earlier::read(&self.state_dir);
         // What the daemon has written itself is newer. The supervisor merges the ledger's records, and saves them.
         let is_new =
             |row: &&Row| self.database.as_ref().is_none_or(|it| matches!(it.get(row.table, &row.key), Ok(None)));
@@ -214,7 +215,7 @@ impl Disk {
         self.save(new);
         self.awaits_earlier = !is_whole || self.database_error.is_some();
         if !self.awaits_earlier && problems.is_empty() {
-            earlier::remove_files(&state_dir);
+            earlier::remove_files(&self.state_dir);
         }
         self.import_problems = problems;
         news
@@ -222,8 +223,8 @@ impl Disk {
 
     fn import_and_tell(&mut self) {
         let rows = self.import();
-        if let Some(state_dir) = self.state_dir.as_deref().filter(|_| !rows.is_empty()) {
-            self.sink.tell(Input::Stored(Stored { rows, may_be_held: journal::may_be_held(state_dir) }));
+        if !rows.is_empty() {
+            self.sink.tell(Input::Stored(Stored { rows, may_be_held: journal::may_be_held(&self.state_dir) }));
         }
     }
 
@@ -246,10 +247,9 @@ impl Disk {
 
     /// A run's entries are written in their order, so a later one waits behind one that was refused.
     fn write_entries(&mut self) {
-        let Some(state_dir) = &self.state_dir else { return };
         self.journal_error = None;
         self.unwritten_entries.retain(|root, entries| {
-            let journal = Journal::of(state_dir, root);
+            let journal = Journal::of(&self.state_dir, root);
             let refused = entries.iter().enumerate().find_map(|(at, entry)| Some((at, journal.append(entry).err()?)));
             entries.drain(..refused.as_ref().map_or(entries.len(), |(at, _)| *at));
             refused.map(|(_, error)| self.journal_error = Some(error.to_string())).is_some()
@@ -258,8 +258,7 @@ impl Disk {
 
     /// As it would be if the disk had taken everything.
     fn journal(&self, root: &SessionId) -> (Vec<Entry>, Option<String>) {
-        let (mut entries, trouble) =
-            self.state_dir.as_ref().map(|dir| Journal::of(dir, root).read()).unwrap_or_default();
+        let (mut entries, trouble) = Journal::of(&self.state_dir, root).read();
         entries.extend(self.unwritten_entries.get(root).into_iter().flatten().cloned());
         (entries, trouble)
     }

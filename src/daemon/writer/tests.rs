@@ -59,7 +59,7 @@ struct Started {
 impl Started {
     fn in_folder(state_dir: &Path) -> Self {
         let (first, events) = unbounded_channel();
-        let (writer, stored) = Writer::start(Some(state_dir.into()), Sink { of_wires: first.clone(), first });
+        let (writer, stored) = Writer::start(state_dir.into(), Sink { of_wires: first.clone(), first });
         Self { writer, stored, events }
     }
 

@@ -4,56 +4,24 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::sim::{Call, History, Step};
+use crate::sim::{Call, Step};
 
 pub const TASK: &str = "Move invoices to the new tax table and get the tests green. I'm off to bed.";
-pub const FAREWELL: &str = "The night is over: press `s` to steer me, or `q` to quit.";
+pub const FAREWELL: &str = "The night is over: `V` shows what I changed, and `q` quits.";
 
 const TAX: &str = "use crate::money::Cents;\n\npub fn tax(net: Cents, region: &str) -> Cents {\n    \
     net.percent(flat_rate(region))\n}";
-const INVOICE: &str = "pub struct Invoice {\n    pub region: String,\n    pub issued: Date,\n    pub net: Cents,\n}";
 const RATES: &str = "region,from,rate\nDE,2007-01-01,19.0\nFR,2014-01-01,20.0\nCH,2024-01-01,8.1";
+pub const FILES: [(&str, &str); 2] = [("billing/src/tax.rs", TAX), ("billing/data/rates.csv", RATES)];
+const MIGRATION: &str = "ALTER TABLE invoices ADD COLUMN tax_rate numeric;\n\
+    UPDATE invoices SET tax_rate = rate_on(region, issued);\n";
 const FAILURE: &str = "running 14 tests\ntest tax::rounds_half_cents ... FAILED\n\n\
     assertion `left == right` failed\n  left: Cents(1012)\n right: Cents(1013)\n\n\
     test result: FAILED. 13 passed; 1 failed";
-const MONTHS: [&str; 8] = ["01", "02", "03", "04", "05", "06", "07", "08"];
+const MONTHS: [&str; 2] = ["01", "02"];
 
 fn shell(command: &str, description: &str, output: &str, exit_code: i32, milliseconds: u64) -> Step {
     Step::call(Call::bash(command, description, output, exit_code).takes(Duration::from_millis(milliseconds)))
-}
-
-pub fn evening() -> History {
-    let found = "Found 2 matches\n\nsrc/tax.rs\nLine 4: net.percent(flat_rate(region))\nLine 31: fn flat_rate(";
-    let missing = "Error: cannot read \"rates.csv\": not found";
-    let survey = [
-        Step::call(Call::new("grep", json!({"pattern": "flat_rate", "path": "src"}), found))
-            .thinking("The rates are probably constants. Their callers will show how far they reach.")
-            .usage(9_400, 0),
-        Step::call(Call::read("src/tax.rs", TAX, 120)).usage(700, 9_400),
-        Step::call(Call::read("src/invoice.rs", INVOICE, 342)).usage(2_900, 10_100),
-        shell("cargo test", "Run all tests", "test result: ok. 86 passed; 0 failed", 0, 21_000).usage(5_200, 13_000),
-        Step::say("Tax is a flat rate for each region, fixed in `flat_rate`. It ignores the date of an invoice.")
-            .usage(3_100, 18_200),
-    ];
-    let table = [
-        Step::call(Call::new("read", json!({"file_path": "rates.csv"}), missing).failing("FS_NOT_FOUND"))
-            .usage(400, 21_300),
-        Step::call(Call::read("data/rates.csv", RATES, 214)).usage(300, 21_700),
-        Step::call(Call::edit("src/lib.rs", "mod tax;", "mod tax;\nmod tax_table;")).usage(4_600, 22_000),
-        Step::call(Call::edit(
-            "src/tax_table.rs",
-            "pub struct TaxTable;",
-            "pub struct TaxTable {\n    rows: Vec<Row>,\n}\n\nstruct Row {\n    region: String,\n    from: Date,\n    \
-             rate: Percent,\n}",
-        ))
-        .usage(1_800, 26_600),
-        shell("cargo check", "Check that it compiles", "Finished `dev` profile in 6.02s", 0, 6_000).usage(900, 28_400),
-        Step::say("`TaxTable` loads data/rates.csv and finds a rate by region and date. Nothing uses it yet.")
-            .usage(1_200, 29_300),
-    ];
-    History::default()
-        .turn("How is tax worked out on invoices today?", survey)
-        .turn("Add a tax table that loads rates.csv, with a start date for each rate.", table)
 }
 
 const TODOS: [&str; 3] = ["Use the table in tax()", "Migrate old invoices", "Test"];
@@ -75,6 +43,7 @@ pub fn work(done: usize) -> Option<Step> {
             .takes(Duration::from_millis(400)),
         )
         .saying("The rate now depends on the day that the invoice was issued."),
+        Step::call(Call::write("migrations/0042_tax_table.sql", MIGRATION)),
     ];
     steps.into_iter().nth(done)
 }

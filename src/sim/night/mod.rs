@@ -1,34 +1,70 @@
-//! The night that `dsh-watch demo` plays: healthy work, a loop, a question, an approval and a runaway.
+//! The night that `dsh-watch demo` plays: a queue of three tasks. The longest has a loop, a question, an approval and a
+//! runaway.
 
 mod lines;
 mod others;
 
-use std::io;
+use std::path::Path;
 use std::time::Duration;
+use std::{fs, io};
 
 use serde_json::Value;
 
-use super::{Delivered, Options, Script, Seen, Sim, Step, ToolResult};
+use super::stage::Stage;
+use super::{Delivered, Options, Script, Seen, Sim, Step, ToolResult, steps};
 
-/// The `requestId`s by which the console marks its own messages.
-const NOTICE: &str = "dsh-watch:notice:";
+/// How the `requestId` of a release begins.
 const RELEASE: &str = "dsh-watch:release:";
 
-/// Unguarded, the agent gives up by itself, so that the night goes on.
-const MOST_LAPS: usize = 12;
+/// The loop breaker pauses the run after this many. A release from a pause tells the agent nothing, so it stops by itself.
+const MOST_LAPS: usize = 7;
 const RESEND: u64 = 360_000;
 const FIRST_CONTEXT: u64 = 52_000;
 const REPLY_DELAY: Duration = Duration::from_millis(300);
 const WORD_DELAY: Duration = Duration::from_millis(35);
 const LONGEST_QUOTE: usize = 60;
 
-/// A running harness, and the id of its session that has just begun the night.
-pub fn start() -> io::Result<(Sim, String)> {
-    let sim = Sim::start(Options::default())?;
-    others::add(&sim);
-    let session = sim.add_session_with_history("Refactor billing", lines::evening(), Night::default());
-    sim.prompt(&session, lines::TASK);
-    Ok((sim, session))
+/// What the demo queues. Its folder has been filled.
+pub struct Task {
+    pub title: &'static str,
+    pub text: &'static str,
+    pub folder: String,
+    pub check: &'static str,
+    /// It waits for the task before it.
+    pub follows_last: bool,
+}
+
+/// A running harness whose projects are in `folder`, and the tasks that its agents know how to play.
+pub fn start(folder: &Path) -> io::Result<(Sim, Vec<Task>)> {
+    let (sim, folder) = (Sim::start(Options::default())?, folder.canonicalize()?);
+    for (name, content) in lines::FILES.iter().chain(&others::FILES) {
+        let file = folder.join(name);
+        file.parent().into_iter().try_for_each(fs::create_dir_all)?;
+        fs::write(file, format!("{content}\n"))?;
+    }
+    let project = |name: &str| folder.join(name).to_string_lossy().into_owned();
+    others::add_ended(&sim, project);
+    let tasks = [
+        ("Fix the flaky login test", others::LOGIN, "web", "npm test", false),
+        ("Refactor billing", lines::TASK, "billing", "cargo test", false),
+        ("Add the export button", others::EXPORT, "web", "npm test", true),
+    ]
+    .map(|(title, text, name, check, follows_last)| Task {
+        title,
+        text,
+        folder: project(name),
+        check,
+        follows_last,
+    });
+    sim.shared.world().stage = Some(Stage { folder, cast });
+    Ok((sim, tasks.into()))
+}
+
+fn cast(task: &str) -> Box<dyn Script> {
+    if task == lines::TASK {
+        return Box::new(Night::default());
+    }
+    Box::new(steps(others::steps_for(task).into_iter().map(|step| step.delay(REPLY_DELAY).drip(WORD_DELAY))))
 }
 
 /// What the agent did last. The numbers count the steps of that scene so far.
@@ -59,7 +95,7 @@ pub(super) struct Night {
 impl Script for Night {
     fn next_step(&mut self, seen: Seen) -> Step {
         let is_release = |message: &Delivered| message.request_id.starts_with(RELEASE);
-        let is_person = |message: &&Delivered| !is_release(message) && !message.request_id.starts_with(NOTICE);
+        let is_person = |message: &&Delivered| !is_release(message) && !message.request_id.is_empty();
         // The first message is the task itself.
         let words = seen.delivered.iter().rfind(is_person).filter(|_| !matches!(self.scene, Scene::Dusk));
         let released = seen.delivered.iter().any(is_release);
@@ -90,7 +126,7 @@ impl Night {
         };
         let runaway = |done| match lines::read_export(done) {
             Some(step) => (Scene::Runaway(done + 1), step),
-            None => (Scene::Dawn, lines::ticking_off()),
+            None => (Scene::Search, lines::search_exports()),
         };
         // A request that a stop withdrew is made again.
         let settled = result.filter(|result| !was_cut_short(result));

@@ -25,7 +25,7 @@ fn asking() -> Agent {
 fn under_the_gates_it_is_stopped_twice_and_ends_after_two_releases() {
     let mut agent = prompted(Night::default());
     agent.play_until(|agent| laps(agent) == 2);
-    agent.steer("dsh-watch:notice:", "You are repeating yourself.");
+    agent.notify("You are repeating yourself.", agent.session.now);
     agent.play_until(|agent| laps(agent) == 4);
     assert!(agent.session.now < 10_000, "the loop was caught after {} ms", agent.session.now);
     agent.stop();
@@ -49,7 +49,7 @@ fn under_the_gates_it_is_stopped_twice_and_ends_after_two_releases() {
 #[test]
 fn unguarded_and_unanswered_it_still_ends() {
     let mut agent = asking();
-    assert_eq!(laps(&agent), 12);
+    assert_eq!(laps(&agent), 7);
     agent.time_out();
     agent.play();
     agent.answer(json!("rejected"));

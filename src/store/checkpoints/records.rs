@@ -41,6 +41,10 @@ impl Checkpoints {
         Ok(runs)
     }
 
+    pub fn has_record(&self, root: &SessionId) -> bool {
+        self.record_path(root).exists()
+    }
+
     /// It is empty for a run that has none. A last line that a crash has torn is no part of it.
     pub fn record(&self, root: &SessionId) -> io::Result<Record> {
         let path = self.record_path(root);
