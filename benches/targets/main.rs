@@ -7,6 +7,7 @@ mod attach;
 mod baseline;
 mod busy;
 mod checkpoints;
+mod diff;
 mod figures;
 mod finished;
 mod frames;
@@ -49,6 +50,7 @@ enum Part {
     LongStart,
     Idle,
     Checkpoints,
+    Diff,
     Report,
     Attach,
     Verdict,
@@ -73,6 +75,7 @@ fn main() {
             Part::LongStart => start::measure_long(),
             Part::Idle => idle::measure(&baseline()),
             Part::Checkpoints => checkpoints::measure(),
+            Part::Diff => diff::measure(),
             Part::Report => report::measure(),
             Part::Attach => attach::measure(),
             Part::Verdict => verdict::measure(),

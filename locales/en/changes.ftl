@@ -183,3 +183,4 @@ only-this-file = only this file
 undo-last-rewind = undo the last rewind
 do-it = do it
 title-was-last-to-review = Marked "{ $title }" reviewed. No other run is left to review.
+changes-cell-rewound = rewound

@@ -159,3 +159,4 @@ only-this-file = 仅此文件
 undo-last-rewind = 撤销上次回退
 do-it = 执行
 title-was-last-to-review = 已将“{ $title }”标记为已审阅。没有其他待审阅的运行了。
+changes-cell-rewound = 已回退

@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use crate::client::console::{self, Options};
 use crate::client::dialer::Dialer;
 use crate::config::{LiveSettings, Sources};
+use crate::daemon;
 use crate::daemon::launch::{self, Found};
 use crate::domain::queue::Request;
 use crate::domain::secret::Secret;
@@ -22,9 +23,9 @@ use crate::protocol::queue::QueueOrder;
 use crate::protocol::{Location, Opening, PROTOCOL};
 use crate::rpc::Endpoint;
 use crate::sim::night::{self, Task};
+use crate::store;
 use crate::system::clock::now;
 use crate::words::tr;
-use crate::{daemon, store};
 
 const SETTINGS: &str = "[guards]\ntimeoutMs = 60000\napprovalTimeoutMs = 60000\n";
 

@@ -143,6 +143,8 @@ pub struct Brief {
     pub complete: bool,
     pub alerts: Vec<Alert>,
     pub shared_with: Vec<String>,
+    /// See [`Changes::rewound`].
+    pub rewound: usize,
 }
 
 impl Changes {
@@ -160,6 +162,7 @@ impl Changes {
             complete: self.complete,
             alerts: self.alerts.clone(),
             shared_with: self.shared_with.clone(),
+            rewound: self.rewound,
         }
     }
 

@@ -1,5 +1,7 @@
 //! The table of runs. The console's list, `list` and `report` all lay theirs out here.
 
+use std::collections::HashSet;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::changes::{Brief, Lines};
@@ -35,7 +37,7 @@ const COLUMNS: [(Column, &str, usize, Option<u8>); 11] = [
     (Column::Changed, phrase("column-changed"), 14, Some(6)),
     (Column::Cost, phrase("column-cost"), 12, Some(7)),
     (Column::Age, phrase("column-age"), 5, Some(3)),
-    (Column::Now, phrase("column-now"), 22, None),
+    (Column::Now, phrase("column-now"), 20, None),
 ];
 /// From this width on there are two blanks between columns, and more room for the words.
 const ROOMY: usize = 100;
@@ -77,14 +79,16 @@ pub struct Table {
 
 impl Table {
     /// Fits `rows` under `headings` into `width`. A column without a heading is left out. With `keeps_ids`, whoever reads
-    /// it needs them to act on a run.
+    /// it needs them to act on a run. Otherwise they show where there is room, or two tasks have one name.
     pub fn of(headings: &Cells, rows: &[Cells], width: usize, keeps_ids: bool) -> Self {
         let is_roomy = width >= ROOMY;
+        let has_namesakes = HashSet::<&str>::from_iter(rows.iter().map(|row| row.get(Column::Task))).len() < rows.len();
         let wanted = COLUMNS.map(|(column, _, least, turn)| {
             let (heading, widest) =
                 (headings.get(column).width(), rows.iter().map(|row| row.get(column).width()).max());
             let turn = match column {
                 Column::Id if keeps_ids => None,
+                Column::Id if has_namesakes => Some(6),
                 Column::Id if !is_roomy => return (0, 0, turn),
                 _ if widest == Some(0) => turn.map(|_| 0),
                 _ => turn,
@@ -129,6 +133,7 @@ impl Table {
 /// Like `+120 -8`. Where lines can't be counted it is the number of files, and where nothing is known it is `?`.
 pub fn changes_cell(changes: &Brief, is_at_work: bool) -> String {
     let size = match changes.lines.filter(|lines| *lines != Lines::default()) {
+        _ if changes.rewound > 0 && changes.rewound >= changes.files => return tr("changes-cell-rewound").into(),
         Some(Lines { added, removed }) => format!("+{} -{}", tokens(added as u64), tokens(removed as u64)),
         None if changes.files > 0 => tr!("n-files", count = changes.files),
         None if changes.commits > 0 => tr!("n-commits", count = changes.commits),

@@ -20,6 +20,8 @@ use crate::words::tr;
 const CHILDREN_SHOWN: usize = 5;
 /// Below this width a run's words would be cut too short beside its title.
 const STACKED_BELOW: usize = 60;
+/// Below this width a run's signals would take the room of its words.
+const SIGNALS_FROM: usize = 120;
 /// A frame and two lines.
 const LEAST_PREVIEW: usize = 4;
 /// The columns are as wide as this many rows need, around the selected one.
@@ -174,7 +176,9 @@ fn session(view: View, row: Row, is_selected: bool, shape: &Shape) -> Lines {
     let spans = shape.table.lay_out(&cells).map(|(column, text)| Span::styled(text, style(column)));
     let spans = Vec::from_iter([Span::raw(if is_selected { ">" } else { " " })].into_iter().chain(spans));
     let state = row.state.as_ref();
-    let chips = state.filter(|_| shape.width >= 100 && !row.is_reviewed).map(|state| rows::chips(view, &state.signals));
+    let chips = state
+        .filter(|_| shape.width >= SIGNALS_FROM && !row.is_reviewed)
+        .map(|state| rows::chips(view, &state.signals));
     let line = spread(spans, chips.unwrap_or_default(), shape.width);
     let mut lines = vec![if is_selected { view.selected(line) } else { line }];
     if shape.is_stacked && (is_urgent || is_unguarded) {

@@ -39,7 +39,7 @@ impl Wire {
     pub(super) async fn run_slash_command(&self, root: &SessionId, line: &str) -> Result<(), RpcError> {
         let (name, known) = (line[1..].split_whitespace().next().unwrap_or_default(), self.slash_commands(root).await?);
         if known.iter().all(|command| command.name != name) {
-            let known = Vec::from_iter(known.iter().map(|command| format!("/{}", command.name))).join(" ");
+            let known = Vec::from_iter(known.iter().map(|command| &*command.name)).join(", ");
             return Err(RpcError::NoSuchSlashCommand { name: one_line(name, 40), known });
         }
         // The call stays open, since the harness may call a command off when its caller hangs up.

@@ -34,6 +34,8 @@ mod stored;
 mod story;
 mod stuck;
 mod tasks;
+mod three_screens;
 mod timers;
 mod tool_names;
+mod typed;
 mod words;

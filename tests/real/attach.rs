@@ -146,11 +146,11 @@ pub fn without_a_session_a_list_shows_what_waits_first() {
     night.dsh.client().wait_request();
     let idle = night.dsh.create();
     let screen = night.operator.console(&["--url", &night.dsh.url()]);
-    screen.wait_for_all(&[">waiting", "2 sessions", &idle["session-".len()..][..8]]);
+    screen.wait_for_all(&[">waiting", "All 2 loaded", &idle["session-".len()..][..8]]);
     screen.enter();
     screen.wait_for("times out in");
     screen.escape();
-    screen.wait_for("2 sessions");
+    screen.wait_for("All 2 loaded");
     screen.press("q");
     screen.wait_for("Quit?");
     screen.press("n");

@@ -20,7 +20,7 @@ fn the_demo_plays_the_plugins_night_with_a_queue_a_check_and_a_diff_and_leaves_n
     screen.press("Vj");
     screen.wait_for("-    net.percent(flat_rate(region))");
     screen.press("U");
-    let plan = screen.wait_for("to how it was before the run");
+    let plan = screen.wait_for("put back   src/tax.rs");
     let folder = plan.split_whitespace().find(|word| word.contains("dsh-watch-demo-")).unwrap();
     let folder = std::path::PathBuf::from(folder.split_once("/projects").unwrap().0);
     assert!(folder.exists());

@@ -29,9 +29,16 @@ fn the_harness_settings_are_read_even_after_the_harness_renamed_them() {
     let night = Night::on(dsh, []);
     until("the harness to rename the file", || night.dsh.home().join("settings.yaml.imported").exists());
     let screen = night.attach(&[]);
-    screen.wait_for("turn 0/123K");
+    let wait_budget = |tokens: &str| {
+        screen.wait_for_text(tokens, |text| {
+            text.lines().any(|line| line.contains("costTurnBudget") && line.contains(tokens))
+        })
+    };
+    screen.press(",");
+    crate::console::select(&screen, "costTurnBudget");
+    wait_budget("123K");
     std::fs::write(night.dsh.home().join("settings.yaml.imported"), section(77_000)).unwrap();
-    screen.wait_for("turn 0/77K");
+    wait_budget("77K");
     night.operator.write_config("[guards]\ncostTurnBudget = 800000\n");
-    screen.wait_for("turn 0/800K");
+    wait_budget("800K");
 }

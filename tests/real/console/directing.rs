@@ -98,7 +98,7 @@ fn the_settings_pane_saves_with_the_comments_kept_and_config_prints_the_same() {
     screen.press("\rlots\r");
     screen.wait_for("Not saved");
     screen.press("\r750000\r");
-    screen.wait_for("turn 0/750K");
+    wait_selected(&screen, &["costTurnBudget", "(config.toml)"]);
     select(&screen, "routeCacheMode");
     screen.press("\rj\r");
     wait_selected(&screen, &["cached (config.toml)"]);

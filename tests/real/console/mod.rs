@@ -1,9 +1,11 @@
 //! The fuller console, by keyboard and mouse.
 
 mod browsing;
+pub mod commands;
 mod decisions;
 pub mod directing;
 mod looks;
+mod morning;
 mod sessions;
 
 use crate::support::*;

@@ -17,8 +17,7 @@ fn every_running_session_is_guarded_and_listed_worst_first() {
     });
     night.start();
 
-    let text =
-        screen.wait_for_all(&["└ kid", "held  ", "waiting 9:", "All 3 loaded guarded", "Loop breaker: 4 identical"]);
+    let text = screen.wait_for_all(&["└ kid", "held  ", "waiting 9:", "All 3 loaded guarded", "Loop breaker: 4"]);
     let line_of =
         |words: &str| text.lines().position(|line| line.contains(words)).unwrap_or_else(|| panic!("{words}\n{text}"));
     assert!(line_of(&looper) < line_of("waiting 9:") && line_of(&asker) < line_of("└ kid"), "{text}");

@@ -36,7 +36,7 @@ fn status_list_wakeups_the_report_and_the_console_agree_on_each_ending() {
     assert!(night.ask(&["status"]).stdout.starts_with("dsh: idle · 1 crashed · 1 failed · 1 blocked · 1 unfinished"));
     let list = night.ask(&["list"]).stdout;
     let states: Vec<_> = list.lines().filter_map(|line| line.split([' ', ',']).next()).collect();
-    assert_eq!(states, ["crashed", "failed", "blocked", "unfinished", "done"]);
+    assert_eq!(states, ["STATE", "crashed", "failed", "blocked", "unfinished", "done"]);
     assert!(night.operator.run(&["report"]).stdout.starts_with("5 runs: 4 need a person\n  - "));
 
     night.dsh.model.script("part", [todos(5), say("Now it is whole.")]);

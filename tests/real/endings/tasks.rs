@@ -81,9 +81,8 @@ fn the_report_names_what_is_held_waits_or_hangs_however_long_ago_it_began() {
     night.start_other("ends", [say("Done.")]);
     night.wait_held(1);
     let report = until("only the three", || {
-        Some(night.operator.run(&["report", "--since", "3s"]).stdout).filter(|report| {
-            report.starts_with("3 runs since") && report.contains("0 uncached, 0 cached, 0 output\n\nTotals")
-        })
+        Some(night.operator.run(&["report", "--since", "3s"]).stdout)
+            .filter(|report| report.starts_with("3 runs since") && report.contains("\nCost $0.00"))
     });
     for words in ["3 need a person", "held: Cost fuse", "waiting: ", "stalled, by its log"] {
         assert!(report.contains(words), "{words} in {report}");

@@ -18,7 +18,7 @@ fn one_console_directs_two_releases_and_each_comes_back_by_itself() {
     ));
 
     let screen = laptop.console(&[]);
-    screen.wait_for_all(&["2 sessions on 3 machines", "unreachable slow", "All 2 loaded guarded (plugin)"]);
+    screen.wait_for_all(&["3 machines", "unreachable slow", "All 2 loaded guarded (plugin)"]);
     new.start();
     old.start();
     screen.wait_for_text("both, the hold first", |text| {

@@ -34,7 +34,7 @@ fn the_cards_key_marks_a_local_route_free_and_the_run_goes_on() {
     screen.wait_for("Is this route free?");
     screen.press("y");
     assert_eq!(night.endings(2), ["aborted", "completed"]);
-    screen.wait_for_all(&["Turn 2 completed", " $0.00 │"]);
+    screen.wait_for_all(&["Turn 2 completed", " $0.00 of $10.00"]);
     assert!(std::fs::read_to_string(night.operator.config_path()).unwrap().contains(r#""local/qwen3.6""#));
 }
 

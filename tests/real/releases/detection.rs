@@ -29,6 +29,7 @@ pub fn the_newest_release_opens_a_log_with_notices() {
     night.dsh.upgrade(Release::V0_2);
 
     let screen = night.attach(&[]);
+    screen.press("z");
     screen.wait_for("notice [dsh-watch] Loop breaker warning");
     night.assert_totals(&screen, night.dsh.model.billed_total() + titles);
 }
@@ -53,7 +54,7 @@ fn a_console_takes_up_what_the_upgraded_harness_can_do() {
     Release::V0_1_0.choose();
     let mut night = Night::with([question()]);
     let screen = night.operator.console(&["--url", &night.dsh.url(), "--set", "timeoutMs=1500"]);
-    screen.wait_for("1 session");
+    screen.wait_for("All 1 loaded");
     night.dsh.upgrade(Release::V0_2);
     screen.wait_for("dsh-watch login");
     assert_eq!(night.operator.run_with_input(&["login"], &night.dsh.url()).code, 0);

@@ -78,6 +78,8 @@ suite! {
         => attach::a_saved_login_and_a_prefix_are_enough_even_after_a_restart_and_a_cold_session_stays_cold,
     list: "All sessions on one screen"
         => attach::without_a_session_a_list_shows_what_waits_first,
+    slash_commands: "The harness's commands, from the composer"
+        => console::commands::a_command_is_completed_and_run_and_an_unknown_one_is_refused,
     live_text: "Live text"
         => stream::text_shows_while_it_streams_and_reasoning_is_folded,
     answer: "Answer"

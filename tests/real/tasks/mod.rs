@@ -161,7 +161,7 @@ fn a_tasks_file_runs_over_ssh_through_a_kill_of_the_daemon_and_a_restart_of_the_
     assert!(summary["text"].as_str().unwrap().contains(words), "{summary}");
 
     let report = laptop.run(&["--ssh", "gpu", "report"]).stdout;
-    assert!(report.contains("Never started: five") && report.contains("done ✓: its check passed"), "{report}");
+    assert!(report.contains("Never started: five") && report.contains("done ✓  "), "{report}");
     night.signal_daemon(Signal::KILL);
     night.daemon_pid();
     wait_queued(&night, &ids[4], "unfinished");

@@ -11,7 +11,7 @@ fn a_task_for_later_is_a_row_that_can_be_started_now_or_withdrawn() {
     assert!(said["state"] == "queued" && said["reason"].as_str().unwrap().ends_with("in 2h 00m"), "{said}");
     let third = queue(&night, "", "other", &["--after", &second[8..14]]);
     assert_eq!(night.ask(&["status"]).stdout.split(" · ").take(2).collect::<Vec<_>>()[1].trim(), "3 queued");
-    assert!(night.ask(&["list"]).stdout.starts_with(&format!("queued  {}", &first[8..16])));
+    assert!(night.ask(&["list"]).stdout.contains(&format!("NOW\nqueued  {}", &first[8..16])));
     assert_eq!((night.ask(&["steer", "-s", first, "Hello"]).code, night.dsh.list().len()), (1, 1));
 
     assert!(night.ask(&["stop", "-s", &second]).stdout.starts_with("Withdrew"));
@@ -25,7 +25,7 @@ fn a_task_for_later_is_a_row_that_can_be_started_now_or_withdrawn() {
     screen.wait_for_all(&["Queued · Later", "It starts at", "r start now", "x withdraw"]);
     linger();
     screen.press("r");
-    screen.wait_for("done, not checked");
+    screen.wait_for("not checked: Done");
     let screen = night.operator.console(&["--url", &night.dsh.url(), "--session", &third]);
     screen.wait_for("x withdraw");
     screen.press("x");

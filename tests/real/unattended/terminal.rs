@@ -28,7 +28,7 @@ fn with_the_terminal_never_read_the_fuse_still_stops_at_720k() {
 fn signals_and_ctrl_z_leave_the_terminal_usable() {
     let night = Night::with([bash("sleep 60")]);
     night.start();
-    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT] {
         let screen = night.attach(&[]);
         screen.signal(signal);
         assert_eq!((screen.wait_exit(), screen.in_alternate_screen(), screen.is_raw()), (0, false, false));
