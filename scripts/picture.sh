@@ -6,7 +6,7 @@ cargo build --quiet
 
 pane() { tmux -L "dsh-watch-picture-$$" "$@"; }
 trap 'pane kill-server' EXIT
-pane -f /dev/null new-session -d -x 100 -y 18 'env -u NO_COLOR LC_ALL=C.UTF-8 target/debug/dsh-watch demo'
+pane -f /dev/null new-session -d -x 110 -y 18 'env -u NO_COLOR LC_ALL=C.UTF-8 target/debug/dsh-watch demo'
 
 # Waits for words on the screen, and then until it has settled.
 await() {
@@ -18,6 +18,5 @@ await() {
   exit 1
 }
 
-await 'run stopped' && pane send-keys Enter
-await 'Turn 3 cancelled'
+await 'run paused'
 pane capture-pane -p -e -N | node scripts/screen-to-svg.mjs >docs/demo.svg
