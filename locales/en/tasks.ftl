@@ -141,3 +141,4 @@ title-is-queued = Queued "{ $title }".
 task-was-not-queued-why = The task was not queued: { $why }
 queue-it = queue it
 next-field = next field
+task-has-not-begun-keys = That task has not begun: { $start } starts it now, and { $withdraw } withdraws it

@@ -133,3 +133,4 @@ title-is-queued = “{ $title }”已排队。
 task-was-not-queued-why = 任务没有排队：{ $why }
 queue-it = 排队
 next-field = 下一项
+task-has-not-begun-keys = 该任务尚未开始：按 { $start } 立即开始，按 { $withdraw } 撤回

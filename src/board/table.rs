@@ -31,6 +31,9 @@ impl Fleet<'_> {
         let condition = if is_short { row.condition.name().to_owned() } else { row.condition_words(now) };
         let todos = state.map(|state| state.todos).filter(|(_, all)| *all > 0);
         let began = state.and_then(|state| state.first_began).unwrap_or(row.listing.prompted_at);
+        let has_only_read = state.and_then(|state| state.facts.as_ref()).is_some_and(|facts| !facts.may_have_written);
+        let changed = row.changes.as_ref().map(|it| changes_cell(it, !row.is_over()));
+        let changed = changed.or_else(|| (has_only_read && row.is_over()).then(|| "0".into()));
         let prefaces = [
             row.protection.needs_mention(row.condition).then(|| row.protection.mention()),
             row.is_reviewed.then(|| tr("reviewed")),
@@ -45,7 +48,7 @@ impl Fleet<'_> {
             .with(Column::Project, project_of(&row.listing.cwd))
             .with(Column::Model, state.map_or("", |state| &state.model))
             .with(Column::Todo, todos.map(|(done, all)| format!("{done}/{all}")).unwrap_or_default())
-            .with(Column::Changed, row.changes.as_ref().map(|it| changes_cell(it, !row.is_over())).unwrap_or_default())
+            .with(Column::Changed, changed.unwrap_or_default())
             .with(Column::Cost, row.cost_words().unwrap_or_default())
             .with(Column::Age, if row.is_unbegun() || began <= 0 { String::new() } else { age_cell(now - began) })
             .with(Column::Now, Vec::from_iter(words.filter(|words| !words.is_empty())).join(": "))

@@ -130,6 +130,19 @@ impl<'a> History<'a> {
         name_from(self.main_folder, path)
     }
 
+    /// The paths that a rewind has left as the first step found them, and that the run has not changed since.
+    pub fn rewound(&self) -> BTreeSet<&'a Path> {
+        let finished = self.record.rewinds().filter(|(.., is_finished)| *is_finished);
+        let moves = finished.flat_map(|(at, rewind, _)| rewind.moves.iter().map(move |it| (&*it.path, (at, it.to))));
+        let stands = |path: &Path, at: usize, to: Option<Node>| {
+            let ends = self.steps.get(path).and_then(|steps| steps.first().zip(steps.last()));
+            ends.is_some_and(|(first, last)| at > self.spans[last.span].ends_at && is_same(to, first.before))
+        };
+        let mut last_moves = BTreeMap::new();
+        last_moves.extend(moves);
+        last_moves.into_iter().filter(|(path, (at, to))| stands(path, *at, *to)).map(|(path, _)| path).collect()
+    }
+
     pub fn shared_with(&self) -> BTreeSet<String> {
         let checkpoints = self.spans.iter().flat_map(|span| [span.start, span.end]);
         checkpoints.flat_map(|checkpoint| checkpoint.shared_with.iter().cloned()).collect()

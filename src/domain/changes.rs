@@ -88,6 +88,9 @@ pub struct ChangedFile {
     /// Why no patch has its content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Withheld>,
+    /// A rewind has put it back.
+    #[serde(default, rename = "rewound", skip_serializing_if = "std::ops::Not::not")]
+    pub is_rewound: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -143,7 +146,7 @@ pub struct Brief {
     pub complete: bool,
     pub alerts: Vec<Alert>,
     pub shared_with: Vec<String>,
-    /// See [`Changes::rewound`].
+    /// How many of `files` a rewind has put back.
     pub rewound: usize,
 }
 
@@ -162,7 +165,7 @@ impl Changes {
             complete: self.complete,
             alerts: self.alerts.clone(),
             shared_with: self.shared_with.clone(),
-            rewound: self.rewound,
+            rewound: self.files.iter().filter(|file| file.is_rewound).count(),
         }
     }
 
@@ -218,7 +221,12 @@ impl fmt::Display for Brief {
         if self.deleted > 0 {
             f.write_str(&tr!("deleted-deleted", deleted = self.deleted))?;
         }
-        self.lines.filter(|lines| *lines != Lines::default()).map_or(Ok(()), |lines| write!(f, ", {lines}"))
+        self.lines.filter(|lines| *lines != Lines::default()).map_or(Ok(()), |lines| write!(f, ", {lines}"))?;
+        match self.rewound {
+            0 => Ok(()),
+            count if count == self.files => f.write_str(tr("all-rewound")),
+            count => f.write_str(&tr!("count-rewound", count)),
+        }
     }
 }
 
@@ -265,6 +273,7 @@ impl ChangedFile {
             FileChange::Modified => tr("changed"),
         };
         let remark = match (self.withheld, self.committed) {
+            _ if self.is_rewound => tr("file-is-rewound"),
             (Some(Withheld::Ignored), _) => tr("file-is-ignored"),
             (Some(Withheld::NotKept), _) => tr("file-is-not-kept"),
             // Of a deleted file it would read as if no commit had ever had that.

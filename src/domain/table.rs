@@ -133,7 +133,7 @@ impl Table {
 /// Like `+120 -8`. Where lines can't be counted it is the number of files, and where nothing is known it is `?`.
 pub fn changes_cell(changes: &Brief, is_at_work: bool) -> String {
     let size = match changes.lines.filter(|lines| *lines != Lines::default()) {
-        _ if changes.rewound > 0 && changes.rewound >= changes.files => return tr("changes-cell-rewound").into(),
+        _ if changes.rewound > 0 && changes.rewound == changes.files => return tr("changes-cell-rewound").into(),
         Some(Lines { added, removed }) => format!("+{} -{}", tokens(added as u64), tokens(removed as u64)),
         None if changes.files > 0 => tr!("n-files", count = changes.files),
         None if changes.commits > 0 => tr!("n-commits", count = changes.commits),

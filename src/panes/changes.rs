@@ -85,6 +85,7 @@ fn draw_files(view: View, buffer: &mut Buffer, area: Rect, changes: &Changes, re
 /// A long path keeps its end, which names the file.
 pub(super) fn file_line(view: View, file: &ChangedFile, margin: &'static str, width: usize) -> Line<'static> {
     let (letter, style) = match file.change {
+        _ if file.is_rewound => ("↩ ", view.theme.muted),
         FileChange::Added => ("A ", view.theme.added),
         FileChange::Deleted => ("D ", view.theme.removed),
         FileChange::Modified => ("M ", view.theme.warning),

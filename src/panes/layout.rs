@@ -139,6 +139,12 @@ pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
     Rect { y: area.bottom(), height, ..*area }
 }
 
+pub fn editor_height(editor: &Editor, width: usize) -> usize {
+    const EDITOR_LINES: usize = 8;
+    let lines = editor.0.lines().iter().take(EDITOR_LINES);
+    lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,10 +158,4 @@ mod tests {
         assert_eq!(fit("中文字", 4), "中…");
         assert_eq!([bar(0, 8, 2), bar(5, 8, 2), bar(9, 8, 2)], ["░░", "█▎", "██"]);
     }
-}
-
-pub fn editor_height(editor: &Editor, width: usize) -> usize {
-    const EDITOR_LINES: usize = 8;
-    let lines = editor.0.lines().iter().take(EDITOR_LINES);
-    lines.map(|line| wrap(line, width.saturating_sub(1)).count().max(1)).sum::<usize>().min(EDITOR_LINES)
 }

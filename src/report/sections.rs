@@ -92,7 +92,7 @@ pub(super) fn opening(report: &Report, runs: Vec<String>) -> (String, Vec<String
         0 => String::new(),
         count => tr!("count-with-failed-check", count),
     };
-    let alerts = match report.runs.iter().filter(|run| has_alerts(run)).count() {
+    let alerts = match report.runs.iter().filter(|run| has_alerts(run) && !run.standing.is_reviewed).count() {
         0 => String::new(),
         count => tr!("count-with-alerts", count),
     };

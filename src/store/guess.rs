@@ -59,7 +59,14 @@ impl Look {
             let is_still_new = change == FileChange::Modified
                 && by_path.get(&**path).is_some_and(|earlier| earlier.change == FileChange::Added);
             let (change, committed) = (if is_still_new { FileChange::Added } else { change }, Some(is_committed));
-            let file = ChangedFile { path: name_from(prefix, path), change, committed, lines: None, withheld: None };
+            let file = ChangedFile {
+                path: name_from(prefix, path),
+                change,
+                is_rewound: false,
+                committed,
+                lines: None,
+                withheld: None,
+            };
             by_path.insert(path, file);
         }
         let mut files = Vec::from_iter(by_path.into_values());

@@ -22,6 +22,7 @@ fn changes() -> Changes {
         committed: Some(true),
         lines: Some(Lines { added, removed }),
         withheld: None,
+        is_rewound: false,
     };
     let files = vec![
         file("tests/test_old.py", FileChange::Deleted, 0, 88),

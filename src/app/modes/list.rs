@@ -167,7 +167,7 @@ impl App {
 
     pub(super) fn open_run(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
         if self.is_unbegun(&root) {
-            self.tell(tr("task-has-not-begun"), now);
+            self.tell_task_has_not_begun(now);
             (self.open, self.review, self.list.id, self.list.is_chosen) = (None, None, Some(root), true);
             return Vec::new();
         }

@@ -84,7 +84,7 @@ impl App {
         if is_escape(key) {
             return Vec::new();
         }
-        self.mode = Mode::NewTask;
+        (self.mode, self.task_form.mistake) = (Mode::NewTask, None);
         let (field, fields) = (self.task_form.field, Vec::from_iter(self.task_fields().map(|(field, ..)| field)));
         let step = |at: usize, count: usize, forwards: bool| (at + if forwards { 1 } else { count - 1 }) % count;
         let has_lines = self.task_form.editor(field).0.lines().len() > 1;

@@ -24,9 +24,13 @@ impl App {
                 self.tell(tr!("title-is-no-longer-reviewed", title = one_line(&row.listing.title, 60)), now);
                 return self.order(Order::Review(None));
             }
+            Action::Reviewed if row.condition.is_queued() => self.tell_task_has_not_begun(now),
             Action::Reviewed if !row.is_over() => self.tell(tr("run-is-not-over"), now),
             Action::Reviewed if row.state.is_some() => return self.mark_reviewed(root, now),
-            _ if row.is_unbegun() => self.tell(tr("task-has-not-begun"), now),
+            _ if row.is_unbegun() => self.tell_task_has_not_begun(now),
+            Action::Rewind if row.listing.running => {
+                self.tell(tr!("rewind-must-wait-for-run", key = self.keys.name(Action::Stop)), now)
+            }
             Action::Rewind => return self.ask_rewind(root),
             _ => {
                 // A run that has long been at rest is read only once it is open.
@@ -37,6 +41,28 @@ impl App {
             }
         }
         Vec::new()
+    }
+
+    pub(super) fn tell_task_has_not_begun(&mut self, now: Millis) {
+        let [start, withdraw] = [Action::Release, Action::Stop].map(|action| self.keys.name(action));
+        self.tell(tr!("task-has-not-begun-keys", start, withdraw), now);
+    }
+
+    /// A console of one run has no list to go on in.
+    fn is_of_one_run(&self) -> bool {
+        self.open.is_some() && !self.stream.came_from_list
+    }
+
+    /// The agent can't see which file is on screen.
+    fn ask_for_change(&mut self) {
+        let opening = self.reviewed_file().map(|(_, file)| tr!("about-file-prefix", file = one_line(&file.path, 200)));
+        if let Some((root, opening)) = self.focus().cloned().zip(opening) {
+            let draft = &mut self.outbox_of(&root).draft;
+            if draft.is_blank() {
+                draft.paste(&format!("{opening} "));
+            }
+        }
+        self.mode = Mode::Steer;
     }
 
     fn begin_review(&mut self) {
@@ -57,8 +83,7 @@ impl App {
             if next.is_some() { tr!("title-is-reviewed", title) } else { tr!("title-was-last-to-review", title) },
             now,
         );
-        // A console of one run has no list to go on in.
-        if self.open.is_some() && !self.stream.came_from_list {
+        if self.is_of_one_run() {
             self.review = None;
             return intents;
         }
@@ -88,7 +113,7 @@ impl App {
             Action::Back | Action::Changes => self.review = None,
             Action::Inspect if self.open.is_some() => self.review = None,
             Action::Inspect => return self.focus().cloned().map(|root| self.open_run(root, now)).unwrap_or_default(),
-            Action::Steer if self.focused_run().is_some() => self.mode = Mode::Steer,
+            Action::Steer if self.focused_run().is_some() => self.ask_for_change(),
             Action::Rewind | Action::Reviewed | Action::Result => return self.direct_run(action, now),
             _ => {}
         }
@@ -135,9 +160,11 @@ impl App {
         let (changes, row) = (self.changes().and_then(|read| read.as_ref().ok()), self.focused_row());
         let has_more =
             self.review.as_ref().is_some_and(|it| it.top + it.page < self.diff_lines() && self.diff().is_some());
-        let can_rewind = changes.is_some_and(|it| it.source == Source::Checkpoints && !it.files.is_empty());
+        let can_rewind = changes.is_some_and(|it| it.source == Source::Checkpoints && !it.files.is_empty())
+            && row.is_some_and(|row| !row.listing.running);
+        let reviewed = if self.is_of_one_run() { tr("reviewed") } else { tr("reviewed-next") };
         let hints = [
-            row.filter(|row| row.awaits_review()).map(|_| self.worded(Action::Reviewed, tr("reviewed-next"))),
+            row.filter(|row| row.awaits_review()).map(|_| self.worded(Action::Reviewed, reviewed)),
             can_rewind.then(|| self.hint(Action::Rewind)),
             changes.filter(|it| it.files.len() > 1).map(|_| self.pair(Action::Down, Action::Up, tr("file"))),
             has_more.then(|| (self.keys.last_name(Action::PageDown), tr("more").into())),

@@ -91,8 +91,10 @@ impl App {
     /// What else could be planned, with its key and its words.
     fn other_scopes(&self, rewind: &Rewind) -> Vec<(&'static str, Scope, &'static str)> {
         let changes = self.changes().and_then(|read| read.as_ref().ok());
-        let file =
-            changes.filter(|changes| changes.files.len() > 1).zip(self.reviewed_file()).and_then(|(all, (_, file))| {
+        let file = changes
+            .filter(|changes| changes.files.len() > 1)
+            .zip(self.reviewed_file().filter(|(_, it)| !it.is_rewound))
+            .and_then(|(all, (_, file))| {
                 Some(Scope::File(std::path::Path::new(all.folders.first()?).join(&file.path).to_str()?.into()))
             });
         let scopes = [

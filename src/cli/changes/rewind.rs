@@ -24,7 +24,7 @@ use crate::domain::place::Target;
 use crate::domain::text::{Names, one_line};
 use crate::protocol::{Ask, Reply};
 use crate::rpc::bridge::{self, PLAN_MARK};
-use crate::store::checkpoints::{check_nobody_works, head_of};
+use crate::store::checkpoints::{check_nobody_works, head_of, staged_in};
 use crate::words::{language, tr};
 
 /// Before the question. `--dry-run` lists all.
@@ -182,7 +182,13 @@ fn preview(run: &Run, record: &Record, selection: Option<&Selection>, plan: &Pla
         for repository in history.spans.iter().flat_map(|span| span.start.repositories()) {
             first_seen.entry(&repository.path).or_insert(repository);
         }
-        lines.extend(first_seen.into_values().filter_map(|repository| head_words(repository, folder)));
+        for repository in first_seen.into_values() {
+            lines.extend(head_words(repository, folder).into_iter().chain(staged_words(
+                &repository.path,
+                plan,
+                folder,
+            )));
+        }
     }
     Ok(lines.into_iter().map(|line| line + "\n").collect())
 }
@@ -244,6 +250,13 @@ fn head_words(Repository { path, head, branch, .. }: &Repository, folder: &Path)
         None => format!("{git} update-ref --no-deref HEAD {commit} && "),
     };
     Some(tr!("head-has-moved", was, command = format!("{to_branch}{git} reset {commit}")))
+}
+
+/// The next commit would bring back what the run has staged.
+fn staged_words(top: &Path, plan: &Plan, folder: &Path) -> Option<String> {
+    let staged = staged_in(top).into_iter().filter(|path| plan.moves.contains_key(path));
+    let files = Names::of(staged.map(|path| name_from(folder, &path)));
+    (files.count > 0).then(|| tr!("rewind-leaves-staged-files", files))
 }
 
 fn checkpoint_list(record: &Record) -> String {

@@ -24,7 +24,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use self::repositories::head_of;
+pub use self::repositories::{head_of, staged_in};
 pub use self::rewind::check_nobody_works;
 pub use self::summary::Counting;
 use crate::checkpoint::history::Selection;

@@ -39,6 +39,12 @@ pub fn head_of(top: &Path) -> (Option<String>, Option<String>) {
     (head, branch)
 }
 
+/// The files whose staged content differs from HEAD's.
+pub fn staged_in(top: &Path) -> Vec<PathBuf> {
+    let asked = ["diff-index", "--cached", "--name-only", "--no-renames", "-z", "HEAD"];
+    git::fields(&git::ask(top, &asked).unwrap_or_default()).map(|name| top.join(name)).collect()
+}
+
 fn line_of(output: io::Result<Vec<u8>>) -> Option<PathBuf> {
     Some(OsStr::from_bytes(output.ok()?.strip_suffix(b"\n")?).into())
 }

@@ -42,13 +42,14 @@ impl Checkpoints {
         let (history, trees, folders) = (self.history(record, selection)?, TreeReader::new(self), record.folders());
         let counts_lines =
             counting == Counting::All || (counting == Counting::Bounded && history.steps.len() <= MOST_COUNTED);
+        let rewound = history.rewound();
         let mut files = Vec::new();
         for (path, segments) in history.changes() {
             let Some(mut file) = changed_file(&history, path, &segments, &trees) else { continue };
             if counts_lines && file.withheld.is_none() {
                 file.lines = Some(segments.iter().map(|segment| self.lines_of(segment)).sum::<io::Result<_>>()?);
             }
-            files.push(file);
+            files.push(ChangedFile { is_rewound: rewound.contains(path), ..file });
         }
         files.sort_by_key(|file| file.change);
 
@@ -60,7 +61,7 @@ impl Checkpoints {
         }
         let (gaps, mut listed) = (history.gaps(writes), BTreeSet::new());
         let commits = history.spans.iter().flat_map(|span| &span.end.commits);
-        let rewound = record.undoable().into_iter().flatten().filter(|(_, it)| it.is_of_file());
+        let undoable = record.undoable().into_iter().flatten().filter(|(_, it)| it.is_of_file());
         Ok(Changes {
             source: Source::Checkpoints,
             commits: commits.filter(|commit| listed.insert(&commit.id)).cloned().collect(),
@@ -71,7 +72,7 @@ impl Checkpoints {
             gaps,
             shared_with: history.shared_with().into_iter().collect(),
             folders: folders.iter().map(|folder| folder.display().to_string()).collect(),
-            rewound: BTreeSet::from_iter(rewound.map(|(path, _)| path)).len(),
+            rewound: BTreeSet::from_iter(undoable.map(|(path, _)| path)).len(),
             turns: Vec::from_iter(BTreeSet::from_iter(
                 history.steps.values().flatten().map(|step| history.spans[step.span].start.turn),
             )),
@@ -105,5 +106,5 @@ fn changed_file(history: &History, path: &Path, segments: &[Segment], trees: &Tr
         }),
     };
     let path = history.name(path) + if is_lost_folder && after.is_none() { "/" } else { "" };
-    Some(ChangedFile { path, change, committed, lines: None, withheld })
+    Some(ChangedFile { path, change, committed, lines: None, is_rewound: false, withheld })
 }

@@ -130,7 +130,7 @@ fn a_store_of_format_1_opens_whole() {
         fixture.display()
     ));
     let changes = bench.changes();
-    assert_eq!(changes.summary(), "1 commit, 4 files (2 deleted), +2 -1");
+    assert_eq!(changes.summary(), "1 commit, 4 files (2 deleted), +2 -1 (1 rewound)");
     assert_eq!(
         (changes.alerts[0].to_string(), changes.rewound),
         ("it discarded uncommitted work in .env, link".into(), 1)

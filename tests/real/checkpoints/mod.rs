@@ -115,3 +115,19 @@ fn over_ssh_with_no_harness_the_patch_is_exact_and_the_question_is_put_here() {
         assert_eq!((screen.wait_exit(), person(&night, "test -e odd; cat kept")), (code, content.into()));
     }
 }
+
+#[test]
+fn a_rewind_names_what_stays_staged_and_the_report_what_is_put_back() {
+    let night = plugged(
+        "",
+        [bash("git mv tax.py rates.py; echo 1 > other"), say("Renamed."), bash("rm tax.py"), say("Again.")],
+    );
+    person(&night, &format!("git init -q; echo 1 > tax.py; git add .; {GIT} commit -qm Start"));
+    play_turn(&night, 1);
+    let rewound = succeeds(&night, &["rewind", "--yes", night.dsh.cwd().join("tax.py").to_str().unwrap()]);
+    assert!(rewound.contains("index as it is, and that has changes to tax.py."), "{rewound}");
+    let report = succeeds(&night, &["report"]);
+    assert!(report.contains("(1 rewound)") && report.contains("deleted tax.py (rewound)"), "{report}");
+    play_turn(&night, 2);
+    assert!(!succeeds(&night, &["report"]).contains("rewound)"));
+}
