@@ -25,7 +25,9 @@ pub async fn run(action: DaemonAction, sources: &Sources) -> Result<()> {
             daemon::run(state_dir, files, Options { is_on_demand: on_demand, after }, endings.next()).await
         }
         DaemonAction::Start => {
-            let socket = launch::connect(&state_dir).await?.place.socket();
+            let daemon = launch::connect(&state_dir).await?;
+            let socket = daemon.place.socket();
+            daemon.name_proxy().await?;
             print(&json_line(&json!({"socket": socket.to_string_lossy(), "files": serde_json::to_value(files)?})))
         }
         DaemonAction::Stop => match launch::find(&state_dir).await {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use color_eyre::eyre::{OptionExt, Result, bail};
 use serde_json::Map;
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
 use tokio::sync::oneshot;
 
 use crate::client::console::{self, Options};
@@ -52,9 +51,9 @@ pub async fn run(sources: &Sources) -> Result<()> {
     let options = daemon::Options { is_on_demand: false, after: None };
     let (stop, ending) = oneshot::channel::<()>();
     let daemon = tokio::spawn(daemon::run(state_dir.clone(), sources.files(), options, ending));
-    let mut plugin_line = loop {
+    let mut greeted = loop {
         match launch::find(&state_dir).await {
-            Found::Running(greeted) => break greeted.stream,
+            Found::Running(greeted) => break greeted,
             _ if daemon.is_finished() => return daemon.await?,
             _ => tokio::time::sleep(Duration::from_millis(2)).await,
         }
@@ -69,9 +68,9 @@ pub async fn run(sources: &Sources) -> Result<()> {
         location,
         files: sources.files(),
     };
-    plugin_line.write_all(format!("{}\n", serde_json::to_string(&opening)?).as_bytes()).await?;
+    greeted.open(&opening).await?;
     let state = PluginState { protocol: PROTOCOL, daemon: DaemonState::Up, ..PluginState::default() };
-    harness.plug(plugin_line, serde_json::to_string(&state)?).await.ok_or_eyre(tr("daemon-does-not-answer"))?;
+    harness.plug(greeted.stream, serde_json::to_string(&state)?).await.ok_or_eyre(tr("daemon-does-not-answer"))?;
 
     let access = Access::find(Some(Endpoint::parse(&harness.url())?), None, Some(state_dir.clone()))?;
     if let Err(refusal) = super::visit(&access, sources, None).await?.queue(order(tasks)).await? {

@@ -8,10 +8,10 @@ use std::time::Duration;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, Response};
 use tokio::io::AsyncWriteExt;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Sink;
+use super::{Sink, proxy};
 use crate::delivery::error::CallError;
 use crate::delivery::ntfy::{self, Heard, Inbox};
 use crate::delivery::parcel::{Call, Parcel};
@@ -28,19 +28,25 @@ const SILENT_SUBSCRIPTION: Duration = Duration::from_secs(100);
 /// A subscription that is back sooner was no problem.
 const DEAF_FOR: Duration = Duration::from_secs(5);
 
-/// It is built when it is first needed, since reading the system's certificates takes long.
+/// It is built when it is first needed, since reading the system's certificates takes long, and again for another proxy.
 #[derive(Clone, Default)]
-pub(super) struct Client(Arc<OnceCell<reqwest::Client>>);
+pub(super) struct Client(Arc<Mutex<Option<(proxy::Variables, reqwest::Client)>>>);
 
 impl Client {
+    async fn current(&self) -> Result<reqwest::Client, CallError> {
+        let (mut kept, proxy) = (self.0.lock().await, proxy::adopted());
+        if let Some((_, client)) = kept.as_ref().filter(|(built_for, _)| *built_for == proxy) {
+            return Ok(client.clone());
+        }
+        let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
+        let builder = proxy::through(&proxy, builder).map_err(words)?;
+        let built = tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
+        Ok(kept.insert((proxy, built.map_err(words)?)).1.clone())
+    }
+
     async fn send(&self, call: &Call) -> Result<Response, CallError> {
-        let build = async || {
-            let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
-            let built = tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
-            built.map_err(words)
-        };
         let method = Method::from_bytes(call.method.as_bytes()).map_err(CallError::other)?;
-        let mut request = self.0.get_or_try_init(build).await?.request(method, &call.url.0);
+        let mut request = self.current().await?.request(method, &call.url.0);
         for (name, value) in &call.headers {
             request = request.header(name, &value.0);
         }

@@ -84,6 +84,10 @@ async fn read(
         location.address = Endpoint::parse(&location.url.0).ok()?.place();
     }
     let files = match &opening {
+        Opening::Proxy { variables } => {
+            super::proxy::adopt(variables.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect());
+            return None;
+        }
         Opening::Stop | Opening::Route { .. } => None,
         Opening::Plugin { files, .. } | Opening::Harness { files, .. } | Opening::Machine { files, .. } => {
             Some(files.clone())

@@ -16,7 +16,9 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::place::Place;
+use super::proxy;
 use crate::domain::SECOND;
+use crate::domain::secret::Secret;
 use crate::protocol::{Greeting, Opening, PROTOCOL};
 use crate::words::tr;
 
@@ -72,7 +74,10 @@ pub fn own_greeting() -> &'static Greeting {
 }
 
 pub fn environment() -> BTreeMap<String, String> {
-    ENVIRONMENT.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
+    let adopted = proxy::adopted();
+    let names = ENVIRONMENT.iter().filter(|name| adopted.is_empty() || !proxy::is_about_proxy(name));
+    let own = BTreeMap::from_iter(names.filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))));
+    own.into_iter().chain(adopted).collect()
 }
 
 fn is_newer(one: &Greeting, other: &Greeting) -> bool {
@@ -92,9 +97,23 @@ impl Greeted {
         is_newer(&self.greeting, own_greeting())
     }
 
+    pub async fn open(&mut self, opening: &Opening) -> Result<()> {
+        Ok(self.stream.write_all(format!("{}\n", serde_json::to_string(opening)?).as_bytes()).await?)
+    }
+
+    /// For a process that has a harness's environment.
+    pub async fn name_proxy(mut self) -> Result<()> {
+        let mut variables = environment();
+        variables.retain(|name, _| proxy::is_about_proxy(name));
+        self.open(&Opening::Proxy {
+            variables: variables.into_iter().map(|(name, value)| (name, Secret(value))).collect(),
+        })
+        .await
+    }
+
     /// Returns when the daemon has ended.
     pub async fn stop(mut self) -> Result<()> {
-        self.stream.write_all(format!("{}\n", serde_json::to_string(&Opening::Stop)?).as_bytes()).await?;
+        self.open(&Opening::Stop).await?;
         match timeout(PATIENCE, self.stream.read_to_end(&mut Vec::new())).await {
             Ok(_) => Ok(()),
             Err(_) => bail!(tr!("daemon-process-pid-does-not-end", pid = self.greeting.pid)),

@@ -9,6 +9,7 @@ mod homes;
 pub mod launch;
 mod log;
 mod place;
+mod proxy;
 mod settings;
 mod wire;
 mod writer;

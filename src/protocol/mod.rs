@@ -101,6 +101,10 @@ pub enum Opening {
         #[serde(default)]
         language: Language,
     },
+    /// The proxy variables of a harness's environment. Nothing follows.
+    Proxy {
+        variables: BTreeMap<String, Secret>,
+    },
     Stop,
 }
 

@@ -69,7 +69,7 @@ impl Supervisor {
             Opening::Harness { location: Some(location), files, .. } => (Some(self.harness_for(location, files)), None),
             Opening::Harness { location: None, files, .. } => (Some(self.add_harness(None, files)), None),
             Opening::Machine { files, .. } => (None, Some(files)),
-            Opening::Stop => return,
+            Opening::Proxy { .. } | Opening::Stop => return,
         };
         if harness.is_none() && files.is_none() {
             return self.output(Output::ToClient(connection, Reply::NotHere));

@@ -11,6 +11,8 @@ use crate::keys::type_in;
 use crate::screen::{board, frame, show};
 use crate::story::*;
 
+type Play = fn(&mut Story) -> &mut Story;
+
 const NOW: Millis = START + 2 * MINUTE;
 const DIFF: &str = "@@ -12,6 +12,3 @@\n import sys\n-if sys.version_info < (3, 10):\n\
     -    from typing_extensions import ParamSpec\n+from typing import ParamSpec\n \n-MINIMUM = \"3.9\"\n+MINIMUM = \"3.10\"\n";
@@ -43,7 +45,7 @@ fn translating(story: &mut Story) -> &mut Story {
 }
 
 fn night(language: Language) -> App {
-    let runs: [(&str, &str, &str, fn(&mut Story) -> &mut Story); 4] = [
+    let runs: [(&str, &str, &str, Play); 4] = [
         ("session-3f2a9c10", "Move billing to SQLite", "billing", |story| story.todos(2, 5).question()),
         ("session-77b0e4d2", "Translate the manual", "docs", translating),
         ("session-a41c0f58", "Drop Python 3.9", "sdk", |story| {

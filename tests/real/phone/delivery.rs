@@ -1,7 +1,7 @@
 //! Wake-ups that outlast a failing channel, and silence as an alarm.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{Receiver, channel};
 
 use super::*;
@@ -46,12 +46,28 @@ fn a_daemon_tells_of_its_harnesss_death_and_a_command_that_failed_is_run_again()
     assert_eq!(Vec::from_iter(night.woken().iter().map(|wakeup| wakeup["kind"].clone())), ["waiting", "link"]);
 }
 
-/// It gives each request this answer with status 200, and passes on the request's head and body.
+const SOCKS_5: u8 = 5;
+
+/// It takes no login, and a host by its name.
+fn greet_as_socks(socket: &mut BufReader<TcpStream>) {
+    for (head, tail, answer) in [(2, 0, &[SOCKS_5, 0][..]), (5, 2, &[SOCKS_5, 0, 0, 1, 0, 0, 0, 0, 0, 0])] {
+        // The last byte of each head counts those that follow, but for the port.
+        let mut bytes = vec![0; head];
+        socket.read_exact(&mut bytes).unwrap();
+        socket.read_exact(&mut vec![0; usize::from(bytes[head - 1]) + tail]).unwrap();
+        socket.get_mut().write_all(answer).unwrap();
+    }
+}
+
+/// It gives each request this answer with status 200, and passes on the request's head and body. It is a proxy too.
 fn server(answer: &'static str) -> (u16, Receiver<String>) {
     let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for mut socket in listener.incoming().flatten().map(BufReader::new) {
+            if socket.fill_buf().unwrap().first() == Some(&SOCKS_5) {
+                greet_as_socks(&mut socket);
+            }
             let mut request = String::new();
             while socket.read_line(&mut request).unwrap() > 2 {}
             let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
@@ -64,7 +80,7 @@ fn server(answer: &'static str) -> (u16, Receiver<String>) {
 }
 
 #[test]
-fn a_daemon_that_the_plugin_starts_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
+fn a_daemon_that_a_shell_has_started_uses_the_harnesss_proxy_for_a_webhook_and_a_monitor() {
     let (port, requests) = server(r#"{"errcode": 93000, "errmsg": "no such key: secret-key-123"}"#);
     let dsh =
         Harness::builder().env("HTTP_PROXY", format!("http://127.0.0.1:{port}")).env("NO_PROXY", "127.0.0.1").start();
@@ -72,10 +88,6 @@ fn a_daemon_that_the_plugin_starts_uses_the_harnesss_proxy_for_a_webhook_and_a_m
         "[notify]\nheartbeatUrl = \"http://monitor.invalid/ping\"\n[notify.webhook]\nformat = \"wecom\"\n\
          url = \"http://chat.invalid/send?key=secret-key-123\"\nheaders = { X-Team = \"night-shift\" }",
     );
-    // `plugin install` has started the first daemon. The plugin starts the next.
-    let first = night.daemon_pid();
-    night.signal_daemon(Signal::KILL);
-    until("the plugin's daemon", || night.daemon_pid() != first);
     let test = night.operator.run(&["notify", "test"]);
     assert!(test.code == 1 && test.stdout.contains("HTTP 200 no such key: …"), "{test:?}");
     assert!(
@@ -88,4 +100,14 @@ fn a_daemon_that_the_plugin_starts_uses_the_harnesss_proxy_for_a_webhook_and_a_m
     {
         assert!(seen.contains(part), "{part} in {seen}");
     }
+}
+
+#[test]
+fn a_monitor_that_does_not_know_the_url_is_a_failure_also_behind_a_socks_proxy() {
+    let (port, requests) = server("OK (not found)");
+    let operator = Operator::new().env("ALL_PROXY", format!("socks5h://127.0.0.1:{port}"));
+    operator.write_config("[notify]\nheartbeatUrl = \"http://monitor.invalid/ping\"\ncommand = [\"true\"]\n");
+    let test = operator.run(&["notify", "test"]);
+    assert!(test.code == 1 && test.stdout.contains("FAIL  the heartbeat monitor"), "{test:?}");
+    assert!(requests.try_iter().any(|request| request.starts_with("GET /ping")), "{test:?}");
 }
