@@ -74,7 +74,7 @@ impl TaskForm {
         field == Field::Machine || self.editor_mut(field).paste(&text)
     }
 
-    /// The next task mostly goes where this one went, so only its text and its start are cleared.
+    /// The next task mostly goes where this one went, so its folder and its terms stay. A check would fail in another project.
     pub fn clear(&mut self) {
         [Field::Task, Field::Check, Field::Start]
             .into_iter()

@@ -1,5 +1,6 @@
 //! The calls and commands by which a channel is reached.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -28,25 +29,42 @@ const SILENT_SUBSCRIPTION: Duration = Duration::from_secs(100);
 /// A subscription that is back sooner was no problem.
 const DEAF_FOR: Duration = Duration::from_secs(5);
 
-/// It is built when it is first needed, since reading the system's certificates takes long, and again for another proxy.
+/// One for each proxy. Each is built when it is first needed, since reading the system's certificates takes long.
 #[derive(Clone, Default)]
-pub(super) struct Client(Arc<Mutex<Option<(proxy::Variables, reqwest::Client)>>>);
+pub(super) struct Client(Arc<Mutex<BTreeMap<proxy::Variables, reqwest::Client>>>);
 
 impl Client {
-    async fn current(&self) -> Result<reqwest::Client, CallError> {
-        let (mut kept, proxy) = (self.0.lock().await, proxy::adopted());
-        if let Some((_, client)) = kept.as_ref().filter(|(built_for, _)| *built_for == proxy) {
-            return Ok(client.clone());
+    /// A harness's proxy can end with the shell that named it. The daemon's own way out is then better than none.
+    async fn send(&self, call: &Call) -> Result<Response, CallError> {
+        let adopted = proxy::adopted();
+        match self.send_through(&adopted, call).await? {
+            Err(error) if error.is_connect() && !adopted.is_empty() => {
+                self.send_through(&Default::default(), call).await?
+            }
+            outcome => outcome,
         }
-        let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
-        let builder = proxy::through(&proxy, builder).map_err(words)?;
-        let built = tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
-        Ok(kept.insert((proxy, built.map_err(words)?)).1.clone())
+        .map_err(words)
     }
 
-    async fn send(&self, call: &Call) -> Result<Response, CallError> {
+    async fn built_for(&self, variables: &proxy::Variables) -> Result<reqwest::Client, CallError> {
+        let mut clients = self.0.lock().await;
+        if !clients.contains_key(variables) {
+            let builder = client_builder().user_agent(concat!("dsh-watch/", env!("CARGO_PKG_VERSION")));
+            let builder = proxy::through(variables, builder);
+            let built = tokio::task::spawn_blocking(move || builder.build()).await.map_err(CallError::other)?;
+            clients.retain(|other, _| other.is_empty() || variables.is_empty());
+            clients.insert(variables.clone(), built.map_err(words)?);
+        }
+        Ok(clients[variables].clone())
+    }
+
+    async fn send_through(
+        &self,
+        variables: &proxy::Variables,
+        call: &Call,
+    ) -> Result<reqwest::Result<Response>, CallError> {
         let method = Method::from_bytes(call.method.as_bytes()).map_err(CallError::other)?;
-        let mut request = self.current().await?.request(method, &call.url.0);
+        let mut request = self.built_for(variables).await?.request(method, &call.url.0);
         for (name, value) in &call.headers {
             request = request.header(name, &value.0);
         }
@@ -55,7 +73,7 @@ impl Client {
             request =
                 if has_type { request } else { request.header(CONTENT_TYPE, "application/json") }.body(json.clone());
         }
-        request.send().await.map_err(words)
+        Ok(request.send().await)
     }
 }
 

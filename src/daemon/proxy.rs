@@ -26,16 +26,14 @@ pub(super) fn adopted() -> Variables {
     OF_HARNESS.lock().clone()
 }
 
-/// A builder that is given no proxy reads this process's environment.
-pub(super) fn through(variables: &Variables, mut builder: ClientBuilder) -> reqwest::Result<ClientBuilder> {
+/// A builder that is given no proxy reads this process's environment. As there, a value that is no URL is passed over.
+pub(super) fn through(variables: &Variables, builder: ClientBuilder) -> ClientBuilder {
     let named = |name: &str| variables.get(name).or_else(|| variables.get(&name.to_lowercase()));
     let proxies = [
         named("HTTP_PROXY").map(Proxy::http),
         named("HTTPS_PROXY").map(Proxy::https),
         named("ALL_PROXY").map(Proxy::all),
     ];
-    for proxy in proxies.into_iter().flatten() {
-        builder = builder.proxy(proxy?.no_proxy(named("NO_PROXY").and_then(|hosts| NoProxy::from_string(hosts))));
-    }
-    Ok(builder)
+    let exceptions = || named("NO_PROXY").and_then(|hosts| NoProxy::from_string(hosts));
+    proxies.into_iter().flatten().flatten().fold(builder, |builder, proxy| builder.proxy(proxy.no_proxy(exceptions())))
 }

@@ -17,7 +17,9 @@ fn the_demo_plays_the_plugins_night_with_a_queue_a_check_and_a_diff_and_leaves_n
         screen.press(keys);
     }
     screen.wait_for("Its check passed: cargo test");
-    screen.press("Vj");
+    screen.press("V");
+    screen.wait_for_all(&["done ✓", "1/2"]);
+    screen.press("j");
     screen.wait_for("-    net.percent(flat_rate(region))");
     screen.press("U");
     let plan = screen.wait_for("put back   src/tax.rs");

@@ -11,7 +11,7 @@ pub fn a_command_is_completed_and_run_and_an_unknown_one_is_refused() {
     type_and_send(&screen, "/nonesuch now");
     screen.wait_for_all(&["has no /nonesuch", "permission"]);
     screen.press("s\x15/perm");
-    screen.wait_for("Tab complete");
+    screen.wait_for_without("/permission", "has no /nonesuch");
     screen.press("\t");
     screen.paste("read-only");
     screen.enter();

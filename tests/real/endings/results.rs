@@ -41,7 +41,7 @@ fn status_list_wakeups_the_report_and_the_console_agree_on_each_ending() {
 
     night.dsh.model.script("part", [todos(5), say("Now it is whole.")]);
     let screen = night.operator.console_sized(&["--url", &night.dsh.url()], 80, 24);
-    screen.wait_for_all(&[">crashed", "QUOTA", "1 of 5 todos done", "All is well."]);
+    screen.wait_for_all(&[">crashed", "QUOTA", "1 of 5 todos done", "not checked: All is"]);
     screen.press("/unfin\r");
     read_card(&screen, "[ ] Part 4");
     screen.press("r");

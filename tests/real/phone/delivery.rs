@@ -111,3 +111,16 @@ fn a_monitor_that_does_not_know_the_url_is_a_failure_also_behind_a_socks_proxy()
     assert!(test.code == 1 && test.stdout.contains("FAIL  the heartbeat monitor"), "{test:?}");
     assert!(requests.try_iter().any(|request| request.starts_with("GET /ping")), "{test:?}");
 }
+
+#[test]
+fn a_harnesss_proxy_that_is_gone_costs_no_wake_up() {
+    let ((port, requests), operator) = (server("OK"), Operator::new());
+    operator.write_config(&format!("[notify.webhook]\nurl = \"http://127.0.0.1:{port}/hook\"\n"));
+    let (plain, proxied) = (
+        operator.run(&["daemon", "start"]),
+        operator.command(&["daemon", "start"]).env("HTTP_PROXY", "http://127.0.0.1:1").output(),
+    );
+    assert!(plain.code == 0 && proxied.unwrap().status.success());
+    let test = operator.run(&["notify", "test"]);
+    assert!(test.code == 0 && requests.try_iter().any(|request| request.starts_with("POST /hook")), "{test:?}");
+}
