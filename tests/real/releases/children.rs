@@ -51,8 +51,13 @@ pub fn steers_reach_it_in_order() -> &'static str {
     });
     assert!(read.split("Second words").next().unwrap().contains("First words") && !read.contains("Withdrawn"));
     screen.wait_gone("when the turn ends");
-    night.wait_at_rest();
-    night.assert_totals(&screen, night.dsh.model.billed_total());
+    // The sub-agent's end wakes the root, and between the two the run looks at rest.
+    screen.press(",");
+    screen.wait("the totals of the run at rest", || {
+        night.wait_at_rest();
+        let Tokens { uncached, cached, output } = night.dsh.model.billed_total();
+        screen.text().contains(&format!("Tokens: {uncached} uncached, {cached} cached, {output} output"))
+    });
     if is_deferred { "when its turn ends" } else { "yes" }
 }
 
