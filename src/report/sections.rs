@@ -67,6 +67,10 @@ pub(super) fn has_alerts(run: &RunReport) -> bool {
     changes.flat_map(|changes| &changes.alerts).next().is_some()
 }
 
+fn has_unreviewed_alerts(run: &RunReport) -> bool {
+    has_alerts(run) && !run.standing.is_reviewed
+}
+
 /// The title, and a line for each machine that was not read, each of `runs` and each task that never started.
 pub(super) fn opening(report: &Report, runs: Vec<String>) -> (String, Vec<String>) {
     let since = report.since.and_then(|since| clock(report, since, "%Y-%m-%d %H:%M"));
@@ -92,7 +96,7 @@ pub(super) fn opening(report: &Report, runs: Vec<String>) -> (String, Vec<String
         0 => String::new(),
         count => tr!("count-with-failed-check", count),
     };
-    let alerts = match report.runs.iter().filter(|run| has_alerts(run) && !run.standing.is_reviewed).count() {
+    let alerts = match report.runs.iter().filter(|run| has_unreviewed_alerts(run)).count() {
         0 => String::new(),
         count => tr!("count-with-alerts", count),
     };
@@ -110,7 +114,7 @@ pub(super) fn opening(report: &Report, runs: Vec<String>) -> (String, Vec<String
 
 /// Of each run that needs a person, or has changed something that a reviewer must not miss.
 pub(super) fn warnings(report: &Report) -> Vec<String> {
-    let is_meant = |run: &&RunReport| run.standing.needs_person() || (has_alerts(run) && !run.standing.is_reviewed);
+    let is_meant = |run: &&RunReport| run.standing.needs_person() || has_unreviewed_alerts(run);
     worst_first(report).into_iter().filter(is_meant).map(run_line).collect()
 }
 

@@ -55,7 +55,7 @@ impl Night {
                 let request = Request {
                     id: format!("task-{}", known.len()).as_str().into(),
                     text: "Do the task".into(),
-                    cwd: format!("/work/{}", self.rng.u32(0..3)),
+                    cwd: format!("/srv/project-{}", self.rng.u32(0..3)),
                     after: earlier.filter(|_| self.rng.u32(0..3) == 0).map(|id| id.to_string()),
                     at: (self.rng.u32(0..4) == 0).then(|| When::In(self.rng.i64(0..30 * SECOND))),
                     ..Request::default()

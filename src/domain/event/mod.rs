@@ -1,12 +1,16 @@
 //! One line of a session's log, reduced to what we show or judge.
 
+mod aims;
+mod call;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::aims::{BlockedReason, Goal, Todo};
+pub use self::call::{Call, Change, Outcome, is_shell};
 use super::fault::{Fault, Outlook};
-use super::message::{Lane, Message, SIGNATURE};
-use super::output;
+use super::message::{Lane, Message};
 use super::signal::Mark;
-use super::text::{abridge, one_line};
+use super::text::abridge;
 use super::usage::{Route, Usage};
 use super::{Millis, Seq, SessionId};
 use crate::words::tr;
@@ -313,168 +317,6 @@ pub struct Compaction {
     pub route: Route,
     pub usage: Option<Usage>,
     pub summary: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Call {
-    pub id: String,
-    pub tool: String,
-    /// Equal for identical calls. It is taken from the complete arguments.
-    pub fingerprint: u64,
-    /// Equal for calls that differ only in their digits.
-    pub shape: u64,
-    /// The argument that says most: the command, the path, the pattern.
-    pub subject: String,
-    pub arguments: String,
-    /// Made by code inside another call.
-    pub nested: bool,
-    /// What it asks to change. A client reads that from the log.
-    #[serde(skip)]
-    pub changes: Vec<Change>,
-}
-
-impl Call {
-    /// Whether the call itself is a question to a person.
-    pub fn asks_person(&self) -> bool {
-        matches!(self.tool.as_str(), "ask_user_question" | "exit_plan_mode")
-    }
-
-    /// One line that tells it from other calls.
-    pub fn name(&self) -> String {
-        [one_line(&self.tool, 40), one_line(&self.subject, 120)].join(" ")
-    }
-
-    /// A shell call's command and where it runs; of any other call, all its arguments.
-    pub fn in_full(&self) -> String {
-        let arguments = serde_json::from_str::<serde_json::Value>(&self.arguments).unwrap_or_default();
-        if self.is_shell() {
-            let place = arguments["workdir"].as_str().map(|dir| tr!("in-dir", dir)).unwrap_or_default();
-            return format!("$ {}{place}", self.subject);
-        }
-        let Some(fields) = arguments.as_object() else { return format!("{} {}", self.tool, self.arguments) };
-        let field = |(name, value): (&String, &serde_json::Value)| match value.as_str() {
-            Some(text) if text.contains('\n') => format!("\n{name}:\n{text}"),
-            Some(text) => format!("\n{name}: {text}"),
-            None => format!("\n{name}: {value:#}"),
-        };
-        // The short ones first, so that a file's name comes before its content.
-        let mut fields: Vec<_> = fields.iter().map(field).collect();
-        fields.sort_by_key(String::len);
-        format!("{}{}", self.tool, fields.concat())
-    }
-
-    pub fn is_shell(&self) -> bool {
-        is_shell(&self.tool)
-    }
-}
-
-pub fn is_shell(tool: &str) -> bool {
-    matches!(tool, "bash" | "pwsh")
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Outcome {
-    pub call_id: String,
-    pub text: String,
-    /// Equal for equal results. It is taken from the complete text.
-    pub digest: u64,
-    /// Equal for results that differ only in what each run of a command changes, such as its duration.
-    pub gist: u64,
-    pub lines: usize,
-    pub is_error: bool,
-    pub code: Option<String>,
-    pub exit: Option<i32>,
-    /// What it changed, where the harness says so.
-    pub changes: Vec<Change>,
-}
-
-/// A file, or a piece of one, before and after.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Change {
-    pub path: String,
-    pub old: String,
-    pub new: String,
-}
-
-impl Outcome {
-    /// The harness reports a non-zero exit as a success.
-    pub fn failed(&self) -> bool {
-        self.is_error || self.exit.is_some_and(|exit| exit != 0)
-    }
-
-    /// The line that says most.
-    pub fn telling_line(&self) -> String {
-        if self.failed() { output::line_of_failure(&self.text) } else { output::last_line(&self.text) }
-    }
-
-    /// The call ran to its end, so the result says something about it.
-    pub fn is_the_calls_own(&self) -> bool {
-        !self.was_aborted() && !self.was_denied()
-    }
-
-    /// One of our gates gave this result, and the call never ran.
-    pub fn was_denied(&self) -> bool {
-        self.is_error && self.text.trim_start_matches("Error: ").starts_with(SIGNATURE)
-    }
-
-    /// The call was cut short, so its result says nothing about the call.
-    pub fn was_aborted(&self) -> bool {
-        self.code.as_deref().is_some_and(|code| code.contains("ABORTED") || code == "TOOL_OUTCOME_UNKNOWN")
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Todo {
-    pub content: String,
-    pub status: String,
-}
-
-impl Todo {
-    pub fn is_open(&self) -> bool {
-        matches!(self.status.as_str(), "pending" | "in_progress")
-    }
-
-    /// Like `[x] Migrate the invoices`.
-    pub fn line(&self) -> String {
-        let tick = match self.status.as_str() {
-            "pending" => "[ ]",
-            "in_progress" => "[>]",
-            _ => "[x]",
-        };
-        format!("{tick} {}", one_line(&self.content, 300))
-    }
-
-    /// Like `1 of 5 todos done`.
-    pub fn progress(todos: &[Self]) -> String {
-        tr!("done-of-all-todos", done = todos.iter().filter(|todo| !todo.is_open()).count(), all = todos.len())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Goal {
-    pub id: String,
-    pub revision: u64,
-    #[serde(default)]
-    pub objective: String,
-    pub phase: String,
-    #[serde(default)]
-    pub max_goal_rounds: u64,
-    #[serde(default)]
-    pub blocked_reason: BlockedReason,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
-#[serde(default)]
-pub struct BlockedReason {
-    pub code: String,
-    pub message: String,
-}
-
-impl Goal {
-    pub fn is_out_of_rounds(&self) -> bool {
-        self.blocked_reason.code == "round-limit"
-    }
 }
 
 /// A piece of a reply that is still being written.
