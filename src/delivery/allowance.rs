@@ -85,6 +85,11 @@ impl Allowance {
         self.standing(channel, now).is_none_or(|(_, left, reserve)| left > (reserve + 1) / 2)
     }
 
+    /// An alarm whose own message reaches the reserve would be taken back at once, with one more.
+    pub(super) fn allows_new_alarm(&self, channel: &Channel, now: Millis) -> bool {
+        self.standing(channel, now).is_none_or(|(_, left, reserve)| left >= reserve + 2)
+    }
+
     /// Two fifths of the day's messages are gone.
     pub(super) fn is_scarce(&self, channel: &Channel, now: Millis) -> bool {
         self.standing(channel, now).is_some_and(|(limit, left, _)| left * 5 <= limit * 3)

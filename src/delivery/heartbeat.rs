@@ -126,7 +126,7 @@ impl Outbox {
                 let is_fresh = (0..alarm.delay.min(delay) * 2 / 3).contains(&since_beat);
                 (heart.is_in_doubt || !is_fresh) && (pulse.is_seen || !pulse.is_busy)
             }
-            None => pulse.is_busy && pulse.is_seen,
+            None => pulse.is_busy && pulse.is_seen && self.allowance.allows_new_alarm(channel, now),
         };
         let id = || alarm.map_or_else(|| hashed(&format!("{} {harness} {now}", pulse.machine)), |alarm| alarm.id);
         is_due.then(|| Job::Beat(harness.clone(), Alarm { id: id(), delay }))

@@ -182,6 +182,17 @@ fn the_outbox_and_its_rows_stay_bounded_and_a_hold_is_the_last_to_go() {
 }
 
 #[test]
+fn no_alarm_is_set_that_would_have_to_be_taken_back_at_once() {
+    for (used, used_after) in [(14, 15), (15, 15)] {
+        let mut office = Office::new(ntfy("http://own"));
+        (office.limit, office.used, office.pulse.is_busy) = (Some(20), used, true);
+        office.settings.heartbeat_ms = 30 * MINUTE;
+        office.pass(MINUTE);
+        assert_eq!(office.used, used_after, "{used} of 20 were used");
+    }
+}
+
+#[test]
 fn news_and_heartbeats_leave_the_reserve_whoever_else_sends_and_go_on_the_next_day() {
     for seed in 0..8 {
         let (mut office, mut rng) = (Office::new(ntfy(Topic::PUBLIC_SERVER)), fastrand::Rng::with_seed(seed));
