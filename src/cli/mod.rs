@@ -194,8 +194,9 @@ fn print(text: &str) -> Result<()> {
 
 /// `None` where the output goes to a file or a program, which takes lines of any length.
 fn terminal_width() -> Option<usize> {
-    let columns = crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns));
-    columns.filter(|columns| *columns > 0 && std::io::stdout().is_terminal())
+    // Without a terminal, asking for its size would run `tput`.
+    let (columns, _) = std::io::stdout().is_terminal().then(crossterm::terminal::size)?.ok()?;
+    (columns > 0).then_some(columns.into())
 }
 
 fn say(line: &str) -> Result<()> {
@@ -252,10 +253,17 @@ fn choose_language(sources: &Sources) {
 
 /// Looks at the harness through its daemon. `session` is an id or the start of one.
 async fn visit(access: &Access, sources: &Sources, session: Option<&str>) -> Result<Visit> {
+    visit_with(access, sources, watch_of(session)).await
+}
+
+async fn visit_with(access: &Access, sources: &Sources, watch: Watch) -> Result<Visit> {
     lenient_settings(sources)?;
     access.log_in_if_needed().await?;
-    let watch = Watch { language: language(), session: session.map(String::from), ..Watch::default() };
     Visit::open(&Dialer::new(access.clone(), sources.files()), watch).await
+}
+
+fn watch_of(session: Option<&str>) -> Watch {
+    Watch { language: language(), session: session.map(String::from), ..Watch::default() }
 }
 
 fn access(target: &Target, sources: &Sources) -> Result<Access> {

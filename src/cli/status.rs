@@ -24,7 +24,7 @@ use crate::protocol::protection::Level;
 use crate::protocol::view::RunView;
 use crate::store;
 use crate::system::clock::now;
-use crate::words::{language, tr};
+use crate::words::tr;
 
 /// After this long it says what it knows, and marks the rest as unknown or incomplete. A frozen daemon has been
 /// replaced about half a second before.
@@ -71,7 +71,8 @@ pub async fn run(
     let targets = targets();
     let machines = super::accesses(&targets, sources).inspect_err(|_| say_disconnected())?;
     let look = async |access: &Access| {
-        let mut visit = super::visit(access, sources, session).await?;
+        let watch = Watch { skips_quiet_runs: form == Form::Line, ..super::watch_of(session) };
+        let mut visit = super::visit_with(access, sources, watch).await?;
         visit.read((Instant::now() + READING).min(began + READING + for_login)).await?;
         Result::<_>::Ok(visit.board)
     };
@@ -135,8 +136,7 @@ pub async fn run(
 pub(super) async fn look_at_home(sources: &Sources, session: Option<&str>, end: Instant) -> Option<Visit> {
     // Where no daemon has ever run, no plugin has told of a run either.
     store::state_dir().ok().filter(|dir| store::database::path(dir).exists())?;
-    let watch = Watch { language: language(), session: session.map(String::from), ..Watch::default() };
-    let looking = Visit::of_headless_runs(sources.files(), watch);
+    let looking = Visit::of_headless_runs(sources.files(), super::watch_of(session));
     let mut visit = timeout_at(end, looking).await.ok()?.ok()?;
     visit.read(end).await.ok()?;
     Some(visit)

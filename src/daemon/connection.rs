@@ -109,9 +109,8 @@ async fn read(
             None => Err(Input::PluginSaid(id, line)),
             // These are only the store's business.
             Some(Ok(Ask::Journal(root))) => Ok(Reply::Entries(root.clone(), writer.journal(root).await)),
-            Some(Ok(Ask::Reports(roots))) if is_local => Ok(Reply::Reports(writer.reports(roots).await)),
-            Some(Ok(Ask::KeepReport(root, report))) if is_local => {
-                writer.save(vec![Row::new(Table::Reports, root, Some(&report))]);
+            Some(Ok(Ask::KeepReport(key, report))) if is_local => {
+                writer.save(vec![Row { table: Table::Reports, key, value: Some(report) }]);
                 continue;
             }
             Some(Ok(Ask::RemindHarnesses { patch_file, presence })) if is_local => {

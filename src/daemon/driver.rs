@@ -7,6 +7,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc::{Sender, UnboundedReceiver, unbounded_channel};
 
 use super::connection::{self, Message, Services};
+use super::reports::Reports;
 use super::settings::SettingsFiles;
 use super::wire::{self, Wire};
 use super::writer::Writer;
@@ -39,6 +40,7 @@ pub struct Driver {
     client: calls::Client,
     jumps: Jumps,
     checkpoints: Checkpoints,
+    reports: Reports,
 }
 
 impl Driver {
@@ -48,6 +50,7 @@ impl Driver {
         let sink = Sink { first, of_wires };
         let (writer, stored) = Writer::start(state_dir.clone(), sink.clone());
         let checkpoints = Checkpoints::in_state_dir(&state_dir);
+        let reports = Reports::start(state_dir.clone(), writer.clone());
         let settings = SettingsFiles::start(state_dir, writer.clone(), sink.clone());
         for files in files_named_in(&stored.rows).into_iter().chain([own_files]) {
             settings.load(Some(files)).await;
@@ -71,6 +74,7 @@ impl Driver {
             client: calls::Client::default(),
             jumps: Jumps::from(now()),
             checkpoints,
+            reports,
         }
     }
 
@@ -187,6 +191,7 @@ impl Driver {
                     sink.tell(Input::StoredRunRead(harness, root, read.await.ok().flatten()));
                 });
             }
+            Output::PrepareReport(run) => self.reports.prepare(run),
             Output::Call(channel, job, parcel) => {
                 let (sink, writer, client) = (sink.clone(), writer.clone(), self.client.clone());
                 tokio::spawn(async move {

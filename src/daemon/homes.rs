@@ -29,9 +29,14 @@ pub fn scan(dsh_home: &Path) -> BTreeMap<SessionId, StoredLogs> {
     logs::find(sessions.as_slice()).runs.into_iter().map(describe).collect()
 }
 
+/// `None` unless each of the run's sessions has a log.
+pub fn stored_run(dsh_home: &Path, sessions: &[SessionId]) -> Option<StoredRun> {
+    sessions.iter().map(|id| logs::of_session(dsh_home, id)).collect::<Option<_>>().map(StoredRun)
+}
+
 /// `None` unless all of its logs can be read.
 pub fn read_run(dsh_home: &Path, sessions: &[SessionId], journal: Vec<Entry>, mut replay: Replay) -> Option<Replay> {
-    let run = StoredRun(sessions.iter().map(|id| logs::of_session(dsh_home, id)).collect::<Option<_>>()?);
+    let run = stored_run(dsh_home, sessions)?;
     journal.into_iter().for_each(|entry| replay.entry(entry));
     for log in &run.0 {
         log.header.parent().into_iter().for_each(|parent| replay.engine().introduce(&log.header.id, parent));

@@ -10,6 +10,7 @@ pub mod launch;
 mod log;
 mod place;
 mod proxy;
+mod reports;
 mod settings;
 mod wire;
 mod writer;

@@ -133,6 +133,9 @@ pub struct Watch {
     /// It has the runs' folders looked at for what checkpoints would leave out, as a console does.
     #[serde(default)]
     pub wants_coverage: bool,
+    /// It gets only the named run and those that a status line counts, so the runs that are done cost it nothing.
+    #[serde(default)]
+    pub skips_quiet_runs: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,9 +179,8 @@ pub enum Ask {
     },
     /// Asks once for [`Reply::Entries`], with no read of the run's logs.
     Journal(SessionId),
-    /// Asks for the stored reports of these runs.
-    Reports(Vec<SessionId>),
-    KeepReport(SessionId, Value),
+    /// Has the report of this run stored, as the JSON text that [`crate::domain::record::Table::Reports`] holds.
+    KeepReport(String, String),
     /// Has the run's record of checkpoints brought up to now. The answer is [`Reply::Checkpointed`].
     Checkpoint(SessionId),
     /// The answer is [`Reply::Rewound`]. The rewind goes on if the client ends.
@@ -229,7 +231,6 @@ pub enum Reply {
         root: SessionId,
         order: Order,
     },
-    Reports(BTreeMap<SessionId, Value>),
     Queued(Result<Vec<Accepted>, Refusal>),
     /// Those of the client's home.
     Unstarted(Vec<Unstarted>),

@@ -161,6 +161,8 @@ pub struct RunState {
     pub turn: u32,
     pub turns_ended: u32,
     pub total: Spend,
+    pub steps: u64,
+    pub tool_calls: u64,
     pub by_route: Vec<(Route, Spend)>,
     pub currency: Currency,
     /// Money an hour.

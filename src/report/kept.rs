@@ -1,56 +1,77 @@
-//! The reports of runs at rest, which the daemon keeps so that `report` reads no log twice.
+//! The reports of runs at rest, which are kept in the database so that no log is read twice.
 //!
 //! A kept report is a cache. It names all that it was made from, and counts only while that is the same.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::Report;
 use super::run::RunReport;
+use crate::domain::record::{Row, Table};
 use crate::domain::wakeup::hashed;
 use crate::domain::{Millis, SessionId};
 use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
+use crate::store::database::Database;
 use crate::store::logs::StoredRun;
-use crate::words::Language;
+use crate::words::language;
 
+/// The default one keeps nothing, and is for logs that are not those of this machine's home.
 #[derive(Default)]
 pub struct Kept {
-    /// `None` where no daemon keeps any.
-    pub stored: Option<BTreeMap<SessionId, Value>>,
-    /// Those that were read just now, and are worth keeping.
-    pub fresh: Vec<(SessionId, Value)>,
-    language: Language,
+    /// The hash of what all reports depend on besides their runs. `None` where nothing is kept.
+    settings: Option<String>,
+    database: Option<Database>,
+    /// The reports that were read just now, for the daemon to store.
+    pub fresh: Vec<Row>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<Report> {
+    basis: String,
+    report: Report,
+}
+
+/// What one run's report depends on.
+pub(super) struct Basis {
+    /// For a report that is the same whether or not a harness has the run in memory.
+    loaded_or_not: String,
+    as_loaded_now: String,
 }
 
 impl Kept {
-    pub fn new(language: Language) -> Self {
-        Self { language, ..Self::default() }
+    /// For reports in the language that is being spoken.
+    pub fn open(state_dir: &Path, rules: &Rules, zone: &TimeZone) -> Self {
+        let rules = (&rules.settings, &rules.projects, &rules.prices);
+        let settings = json!([env!("CARGO_PKG_VERSION"), rules, format!("{zone:?}"), language()]);
+        Self {
+            settings: Some(hashed(&settings.to_string())),
+            database: Database::open_to_read(state_dir),
+            fresh: Vec::new(),
+        }
     }
 
-    /// All that the run's report depends on. `None` where it is not to be kept.
-    pub(super) fn basis(&self, run: &StoredRun, journal: &[Entry], rules: &Rules, report: &Report) -> Option<String> {
-        self.stored.as_ref()?;
-        let logs = Vec::from_iter(run.0.iter().map(|log| (&log.name, log.bytes, log.modified)));
+    pub(super) fn basis(&self, run: &StoredRun, journal: &[Entry], since: Option<Millis>) -> Option<Basis> {
+        let logs = Vec::from_iter(run.0.iter().map(|log| (&log.header.id, log.bytes, log.modified)));
         // A time before the run began leaves nothing out.
-        let since = report.since.filter(|since| *since > run.root().created_at as Millis);
-        let (settings, zone) = ((&rules.settings, &rules.projects, &rules.prices), format!("{:?}", report.zone));
-        let all =
-            json!([env!("CARGO_PKG_VERSION"), logs, journal, run.is_loaded(), settings, zone, since, self.language]);
-        Some(hashed(&all.to_string()))
+        let since = since.filter(|since| *since > run.root().created_at as Millis);
+        let loaded_or_not = hashed(&serde_json::to_string(&(self.settings.as_ref()?, logs, journal, since)).ok()?);
+        Some(Basis { as_loaded_now: format!("{loaded_or_not} {:?}", run.is_loaded()), loaded_or_not })
     }
 
-    pub(super) fn take(&mut self, root: &SessionId, basis: &str) -> Option<RunReport> {
-        let stored = self.stored.as_mut()?.remove(root).filter(|stored| stored["basis"] == basis)?;
-        RunReport::deserialize(&stored["report"]).ok()
+    pub(super) fn report(&self, root: &SessionId, basis: &Basis) -> Option<RunReport> {
+        let json = self.database.as_ref()?.get(Table::Reports, root.as_str()).ok()??;
+        let stored: Stored<RunReport> = serde_json::from_str(&json).ok()?;
+        [&basis.loaded_or_not, &basis.as_loaded_now].contains(&&stored.basis).then_some(stored.report)
     }
 
     /// The report of a run that works or waits changes with the clock, so it is not kept.
-    pub(super) fn offer(&mut self, report: &RunReport, basis: &str) {
+    pub(super) fn offer(&mut self, report: &RunReport, basis: Basis) {
         if report.turns > 0 && report.standing.result.is_some() && !report.standing.is_open() {
-            self.fresh.push((report.id.clone(), json!({"basis": basis, "report": report})));
+            let basis = if report.standing.depends_on_loading { basis.as_loaded_now } else { basis.loaded_or_not };
+            self.fresh.push(Row::new(Table::Reports, &report.id, Some(&Stored { basis, report })));
         }
     }
 }

@@ -93,8 +93,8 @@ impl Report {
         let mut report = Self { runs, unstarted: Vec::new(), machines, problems: found.problems, policy, zone, since };
         for run in found.runs {
             let journal = run.journal();
-            let basis = kept.basis(&run, &journal, rules, &report);
-            if let Some(earlier) = basis.as_ref().and_then(|basis| kept.take(&run.root().id, basis)) {
+            let basis = kept.basis(&run, &journal, since);
+            if let Some(earlier) = basis.as_ref().and_then(|basis| kept.report(&run.root().id, basis)) {
                 progress.inc(run.0.iter().map(|log| log.bytes).sum());
                 report.runs.push(earlier);
                 continue;
@@ -114,7 +114,7 @@ impl Report {
             // Half a run that was refused would pass for the whole.
             if !problems.iter().any(|problem| problem.refused && problem.file == run.0[0].name) {
                 let fresh = tally.finish(run.is_loaded());
-                if let (Some(fresh), Some(basis), []) = (&fresh, &basis, &problems[..]) {
+                if let (Some(fresh), Some(basis), []) = (&fresh, basis, &problems[..]) {
                     kept.offer(fresh, basis);
                 }
                 report.runs.extend(fresh);

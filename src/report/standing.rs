@@ -36,6 +36,9 @@ pub(super) struct Standing {
     /// The root's last turn, and whether the operator has marked the run reviewed since that ended.
     pub last_turn: u32,
     pub is_reviewed: bool,
+    /// Its result would be another if a harness had the run in memory, or no longer had it.
+    #[serde(skip)]
+    pub depends_on_loading: bool,
 }
 
 /// What is known of a run besides its events.
@@ -80,6 +83,7 @@ impl Standing {
             todos: run.tasks.current.todos.clone(),
             last_turn: run.root.turn,
             is_reviewed: false,
+            depends_on_loading: run.task_result(None, true, now) != run.task_result(None, false, now),
         }
     }
 

@@ -12,6 +12,9 @@ use crate::domain::record::{Row, Table};
 const MIGRATIONS: [&str; 2] =
     [include_str!("migrations/1-tables.sql"), include_str!("migrations/2-checkpoints-tasks-and-reviews.sql")];
 
+/// Reports are a cache, and nothing else removes one.
+const REPORTS_KEPT: u32 = 2_000;
+
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {
     #[error("{0}")]
@@ -95,15 +98,11 @@ impl Database {
                 )?,
                 None => transaction.execute(&format!("DELETE FROM {name} WHERE key = ?1"), [key])?,
             };
+            if table == Table::Reports {
+                let drop_oldest = "DELETE FROM reports WHERE rowid <= (SELECT max(rowid) FROM reports) - ?1";
+                transaction.execute(drop_oldest, [REPORTS_KEPT])?;
+            }
         }
         Ok(transaction.commit()?)
-    }
-
-    /// Keeps only the rows that were first written last.
-    pub fn keep_newest(&self, table: Table, count: u32) -> Result<(), DatabaseError> {
-        let name = table.name();
-        let delete =
-            format!("DELETE FROM {name} WHERE rowid NOT IN (SELECT rowid FROM {name} ORDER BY rowid DESC LIMIT ?1)");
-        Ok(self.0.execute(&delete, [count]).map(drop)?)
     }
 }

@@ -63,7 +63,7 @@ pub(super) struct Harness {
     /// The logs of one of them could not be read, so the day lacks it.
     pub lacks_stored_run: bool,
     /// What the summaries of its runs must have been made from.
-    pub basis: String,
+    pub basis: u64,
     /// The name of its alarm, while that is kept.
     pub alarm: Option<String>,
     pub was_busy_at_last_sight: bool,

@@ -25,6 +25,7 @@ use crate::guards::entry::Entry;
 use crate::guards::rules::Rules;
 use crate::protocol::plugin::{Outgoing, PluginState};
 use crate::protocol::{Ask, Files, Location, Opening, Reply};
+use crate::words::Language;
 
 /// Names a plugin's or a client's connection. The daemon's loop gives it out.
 pub type ConnectionId = u64;
@@ -64,6 +65,16 @@ pub struct StoredLogs {
     pub root_modified: Millis,
     /// Some harness has the run in memory.
     pub is_locked: bool,
+}
+
+/// A run that has come to rest, with what its report depends on.
+#[derive(Debug)]
+pub struct RestedRun {
+    pub home: PathBuf,
+    /// The root first, and then its sub-agents by their ids.
+    pub sessions: Vec<SessionId>,
+    pub rules: Arc<Rules>,
+    pub language: Language,
 }
 
 #[derive(Debug)]
@@ -155,6 +166,7 @@ pub enum Output {
         sessions: Vec<SessionId>,
         replay: Replay,
     },
+    PrepareReport(RestedRun),
     /// Answer with [`Input::Checkpoint`]. No job may wait for another.
     Checkpoint(checkpoint::Job),
     /// Leave this URL and process id in the home, or take them away.

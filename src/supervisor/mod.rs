@@ -15,6 +15,7 @@ mod hooks;
 mod link;
 pub mod messages;
 mod orders;
+mod packed;
 mod post;
 mod protection;
 mod publishing;

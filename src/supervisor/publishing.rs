@@ -7,19 +7,23 @@ use serde::Serialize;
 
 use super::Supervisor;
 use super::clients::Client;
+use super::harness::Harness;
 use super::messages::{ConnectionId, Output};
 use super::views::GREETING;
 use crate::domain::coverage::Coverage;
 use crate::domain::{Millis, SECOND, SessionId};
 use crate::guards::rules::Rules;
 use crate::protocol::Reply;
-use crate::protocol::view::HarnessView;
+use crate::protocol::view::{HarnessView, RunView};
 use crate::words::speaking;
 
 /// A busy run's figures are sent this often. What needs a person is sent at once.
 const PACE: Millis = 100;
 /// A client takes a daemon that is silent for three times as long for frozen.
 const HEARTBEAT: Millis = SECOND;
+
+/// Views that are made in one go. A client of thousands of runs gets them in turns, so that no verdict waits for that.
+const VIEWS_AT_ONCE: usize = 512;
 
 /// What one client has been told, and what it is owed.
 #[derive(Debug, Default)]
@@ -32,6 +36,8 @@ pub(super) struct Published {
     outdated: BTreeSet<SessionId>,
     pub are_all_outdated: bool,
     pub is_urgent: bool,
+    /// Its last turn was too short for all that was outdated.
+    has_backlog: bool,
     /// When its views were last compared, and when it last got a message.
     compared_at: Millis,
     told_at: Millis,
@@ -39,7 +45,10 @@ pub(super) struct Published {
 
 impl Client {
     pub(super) fn publication_due(&self) -> Option<Millis> {
-        let Published { harness, outdated, are_all_outdated, compared_at, .. } = &self.published;
+        let Published { harness, outdated, are_all_outdated, has_backlog, compared_at, .. } = &self.published;
+        if *has_backlog {
+            return Some(*compared_at);
+        }
         let awaits_read = harness.as_ref().is_none_or(|view| !view.is_read && view.outage.is_none());
         let wait = if awaits_read { GREETING / 3 } else { PACE };
         let is_owed = self.watch.is_some() && (awaits_read || *are_all_outdated || !outdated.is_empty());
@@ -108,22 +117,10 @@ impl Supervisor {
                 replies.push(Reply::Rules(root.cloned(), rules));
             }
         }
-        let mut outdated = std::mem::take(&mut published.outdated);
-        if std::mem::take(&mut published.are_all_outdated) {
-            outdated.extend(self.shown_roots(harness).into_iter().chain(published.runs.keys()).cloned());
-        }
-        let (mut runs, mut gone) = (Vec::new(), Vec::new());
-        for root in outdated {
-            let is_named = matches!(&client.named, Some(Ok(named)) if *named == root);
-            match self.shows(harness, &root).then(|| self.run_view(harness, &root, is_named)).flatten() {
-                Some(view) => {
-                    let hash = hash(&view);
-                    runs.extend((published.runs.insert(root, hash) != Some(hash)).then_some(view));
-                }
-                None => gone.extend(published.runs.remove(&root).map(|_| root)),
-            }
-        }
+        let (runs, gone) = self.changed_views(harness, client, published);
         let mut view = self.harness_view(harness, Some(client));
+        // A client that has been told so once has a view of each run.
+        view.is_read &= !published.has_backlog || published.harness.as_ref().is_some_and(|told| told.is_read);
         // Without a hold that time is the present, and would make every view differ.
         view.day.since = if view.day.held_at.is_some() { view.day.since } else { 0 };
         let changed = (published.harness.replace(view.clone()).as_ref() != Some(&view)).then(|| Box::new(view));
@@ -134,5 +131,40 @@ impl Supervisor {
         }
         (published.compared_at, published.is_urgent) = (self.now, false);
         replies
+    }
+
+    /// Those that differ from what the client has, and the runs that are gone.
+    fn changed_views(
+        &self,
+        harness: &Harness,
+        client: &Client,
+        published: &mut Published,
+    ) -> (Vec<RunView>, Vec<SessionId>) {
+        let outdated = &mut published.outdated;
+        if std::mem::take(&mut published.are_all_outdated) {
+            outdated.extend(self.shown_roots(harness).into_iter().chain(published.runs.keys()).cloned());
+        }
+        let named = client.named.as_ref().and_then(|named| named.as_ref().ok());
+        let skips_quiet_runs = client.watch.as_ref().is_some_and(|watch| watch.skips_quiet_runs);
+        let first = named.and_then(|root| outdated.take(root));
+        let (mut runs, mut gone, mut made) = (Vec::new(), Vec::new(), 0);
+        let mut roots = first.into_iter().chain(std::iter::from_fn(|| outdated.pop_first()));
+        while made < VIEWS_AT_ONCE
+            && let Some(root) = roots.next()
+        {
+            let is_named = named == Some(&root);
+            let is_skipped = skips_quiet_runs && !is_named && self.is_quiet(harness, &root);
+            let is_shown = !is_skipped && self.shows(harness, &root);
+            made += usize::from(is_shown);
+            match is_shown.then(|| self.run_view(harness, &root, is_named)).flatten() {
+                Some(view) => {
+                    let hash = hash(&view);
+                    runs.extend((published.runs.insert(root, hash) != Some(hash)).then_some(view));
+                }
+                None => gone.extend(published.runs.remove(&root).map(|_| root)),
+            }
+        }
+        published.has_backlog = !published.outdated.is_empty();
+        (runs, gone)
     }
 }

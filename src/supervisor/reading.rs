@@ -213,7 +213,8 @@ impl Supervisor {
         let guarded =
             loaded.iter().take(FINISHED_KEPT).filter(|root| self.guard_among_clients(harness, &root.id).is_some());
         let guarded = guarded.filter(|_| !harness.plugin.guards() && harness.plugin != Plugin::Unknown);
-        let urgent = Vec::from_iter(running.into_iter().chain(guarded.map(|root| &root.id)).cloned());
+        let guarded = Vec::from_iter(guarded.map(|root| root.id.clone()));
+        let running = Vec::from_iter(running.into_iter().cloned());
 
         let stored = harness.stored.iter().flatten();
         let mut recent = BTreeMap::from_iter(stored.map(|(root, logs)| (root, logs.modified + harness.ahead)));
@@ -230,7 +231,11 @@ impl Supervisor {
         wanted.sort_by_key(|(root, active_at)| Reverse((may_be_open(root), *active_at)));
         let unread = wanted.into_iter().map(|(root, _)| root.clone()).collect();
         self.harnesses.get_mut(&id).into_iter().zip([unread]).for_each(|(harness, unread)| harness.unread = unread);
-        urgent.iter().for_each(|root| self.on_woken(id, root));
+        running.iter().for_each(|root| self.on_woken(id, root));
+        for root in &guarded {
+            self.move_to_best_harness(root);
+            self.attach(id, root);
+        }
     }
 
     /// Under the plugin, a new session waits for the next sweep, since most get a prompt before that.

@@ -47,6 +47,8 @@ pub(super) struct Supervised {
     pub due: Option<Millis>,
     pub read_from: Millis,
     pub rests_since: Option<Millis>,
+    /// Its summary, if it has one, was made from this engine and not from an earlier reading.
+    pub is_summed_up: bool,
 }
 
 impl Supervised {
@@ -65,6 +67,7 @@ impl Supervised {
             due: None,
             read_from: now,
             rests_since: None,
+            is_summed_up: false,
         }
     }
 

@@ -81,6 +81,8 @@ pub fn state_of(run: &Run, listing: &Listing, now: Millis) -> RunState {
         turn: session.root.turn,
         turns_ended: session.root.turn.saturating_sub(session.root.running.into()),
         total: meter.total,
+        steps: meter.steps,
+        tool_calls: meter.tool_calls,
         by_route: meter.by_route.iter().map(|(route, spend)| (route.clone(), *spend)).collect(),
         currency: engine.policy().prices.currency,
         burn_rate: engine.burn_rate(now),

@@ -7,20 +7,21 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Supervisor;
 use super::harness::Harness;
-use super::messages::HarnessId;
+use super::messages::{HarnessId, Output, RestedRun};
+use super::packed::PackedStates;
 use super::runs::{Supervised, is_open};
 use super::state::{condition_of, state_of};
 use super::wakeups::CHANGES_PATIENCE;
 use crate::domain::record::Table;
-use crate::domain::wakeup::hashed;
 use crate::domain::{Listing, Millis, SECOND, SessionId};
 use crate::follow::run::{History, Replay, Run};
 use crate::guards::rules::Rules;
 use crate::protocol::plugin::Outgoing;
-use crate::protocol::view::{Condition, RunState};
+use crate::protocol::view::Condition;
 use crate::words::{Language, speaking};
 
 /// Of the finished runs that are guarded, this many stay in memory. The others are read again if they go on.
@@ -36,26 +37,29 @@ pub(super) struct Summary {
     pub made_at: Millis,
     /// The time of the root's last event. If its log is dated earlier, that was written since the clock was set back.
     logged_at: Millis,
-    basis: String,
+    basis: u64,
     /// For a run that no harness lists.
-    pub listing: Listing,
+    cwd: String,
+    prompted_at: Millis,
     pub condition: Condition,
-    /// In each of [`Language::ALL`]. They are boxed, since a map's nodes are half empty.
-    states: Box<[RunState; 2]>,
+    pub states: PackedStates,
     /// Since it was loaded from the store, its logs have been seen to be unchanged.
     #[serde(skip)]
     is_checked: bool,
 }
 
 impl Summary {
-    pub fn state(&self, language: Language) -> &RunState {
-        &self.states[language as usize]
+    pub fn listing(&self, root: &SessionId) -> Listing {
+        Listing { id: root.clone(), cwd: self.cwd.clone(), prompted_at: self.prompted_at, ..Listing::default() }
     }
 }
 
+/// A summary that has just been made, and the order for that run's report.
+pub(super) struct SummedUp(Summary, Option<RestedRun>);
+
 /// What a summary depends on besides the logs and the journal.
-fn basis(rules: &Rules) -> String {
-    hashed(&json!([env!("CARGO_PKG_VERSION"), rules.prices]).to_string())
+fn basis(rules: &Rules) -> u64 {
+    xxh3_64(json!([env!("CARGO_PKG_VERSION"), rules.prices]).to_string().as_bytes())
 }
 
 impl Supervisor {
@@ -66,7 +70,7 @@ impl Supervisor {
 
     pub(super) fn update_basis(&mut self, id: HarnessId) {
         let basis = self.harnesses.get(&id).map(|harness| basis(&self.setup(harness).rules)).unwrap_or_default();
-        self.harnesses.get_mut(&id).into_iter().for_each(|harness| harness.basis.clone_from(&basis));
+        self.harnesses.get_mut(&id).into_iter().for_each(|harness| harness.basis = basis);
     }
 
     pub(super) fn forget_summary(&mut self, root: &SessionId) {
@@ -134,8 +138,14 @@ impl Supervisor {
             && supervised.hooks.as_ref().is_none_or(|hooks| hooks.is_idle())
             // A job that still runs is noted only while the harness has the run in memory.
             && (!listing.loaded || run.engine.session().work.jobs.is_empty());
-        if is_finished && self.summary(harness, root).is_some() && !self.records.watched.contains_key(root) {
-            return true;
+        if self.summary(harness, root).is_some() && !self.records.watched.contains_key(root) {
+            // A summary stands in for a run that is being read again, and is then made anew from that reading.
+            if !supervised.is_read() && !listing.running {
+                return false;
+            }
+            if is_finished && supervised.is_summed_up {
+                return true;
+            }
         }
         let is_live = supervised.hooks.is_some() || listing.loaded;
         let (id, made_at) = (harness.id, if is_live { self.now } else { supervised.read_from });
@@ -150,32 +160,40 @@ impl Supervisor {
             self.forget_summary(root);
             return false;
         }
-        let Some(Supervised { run, .. }) = self.runs.get(root) else { return false };
-        let summary = self.summed_up(id, run, listing, made_at);
+        self.runs.get_mut(root).into_iter().for_each(|supervised| supervised.is_summed_up = true);
+        let summary = self.summed_up(id, &self.runs[root].run, listing, made_at);
         self.keep_summary(root, summary);
         true
     }
 
-    pub(super) fn summed_up(&self, id: HarnessId, run: &Run, listing: Listing, made_at: Millis) -> Summary {
-        let (basis, ahead) = self.harnesses.get(&id).map(|it| (it.basis.clone(), it.ahead)).unwrap_or_default();
+    pub(super) fn summed_up(&self, id: HarnessId, run: &Run, listing: Listing, made_at: Millis) -> SummedUp {
+        let harness = &self.harnesses[&id];
+        let (basis, ahead, session) = (harness.basis, harness.ahead, run.engine.session());
         // A headless harness leaves its turn open when it dies, and no web harness has closed that yet.
-        let has_died = run.engine.session().is_running();
+        let has_died = session.is_running();
         let state = |language| {
             let state =
                 speaking(language, || state_of(run, &Listing { loaded: false, ..listing.clone() }, self.now + ahead));
             if has_died { speaking(language, || state.crashed()) } else { state }
         };
-        let states = Box::new(Language::ALL.map(state));
+        let states = Language::ALL.map(state);
         let condition = match &states[0].result {
             Some(result) => Condition::of_result(result.kind),
             None => condition_of(&run.engine, false, self.now + ahead),
         };
-        let listing = Listing { running: false, loaded: false, ..listing };
-        let logged_at = run.engine.session().root.logged_at.max(listing.prompted_at) - ahead;
-        Summary { made_at, logged_at, basis, listing, condition, states, is_checked: true }
+        let (Listing { cwd, prompted_at, .. }, states) = (listing, PackedStates::new(&states));
+        let logged_at = session.root.logged_at.max(prompted_at) - ahead;
+        let rested = harness.home.and(harness.files.dsh_home.clone()).map(|home| RestedRun {
+            home,
+            sessions: [&session.id].into_iter().chain(session.children.keys()).cloned().collect(),
+            rules: self.setup(harness).rules.clone(),
+            language: self.setup(harness).notify.language,
+        });
+        SummedUp(Summary { made_at, logged_at, basis, cwd, prompted_at, condition, states, is_checked: true }, rested)
     }
 
-    pub(super) fn keep_summary(&mut self, root: &SessionId, summary: Summary) {
+    pub(super) fn keep_summary(&mut self, root: &SessionId, SummedUp(summary, rested): SummedUp) {
+        self.outputs.extend(rested.map(Output::PrepareReport));
         self.records.save(Table::Summaries, root, &summary);
         self.records.summaries.insert(root.clone(), summary);
         self.records.may_be_held.remove(root);

@@ -57,9 +57,24 @@ impl Supervisor {
         Some(self.with_review(RunView { task, changes: self.checkpoints.newest_brief(root).cloned(), ..view }))
     }
 
+    /// Whether a status line would pass over the run. It costs far less than the run's view.
+    pub(super) fn is_quiet(&self, viewer: &Harness, root: &SessionId) -> bool {
+        let is_listed_at_rest = viewer.sessions.get(root).is_none_or(|listing| !listing.running);
+        let has_ended_well = match self.summary(viewer, root) {
+            Some(summary) => matches!(summary.condition, Condition::Ended(_) | Condition::Idle),
+            None => !self.runs.contains_key(root),
+        };
+        is_listed_at_rest
+            && has_ended_well
+            && !self.arriving.contains_key(root)
+            && !self.records.watched.contains_key(root)
+            && self.task_stage(root).is_none_or(|stage| stage.has_begun())
+    }
+
     fn view_of_session(&self, viewer: &Harness, root: &SessionId, is_named: bool) -> Option<RunView> {
         let is_headless = self.records.headless.contains_key(root);
-        if let Some((supervised, harness, now)) = self.run_in_memory(root) {
+        let (summary, in_memory) = (self.summary(viewer, root), self.run_in_memory(root));
+        if let Some((supervised, harness, now)) = in_memory.filter(|(run, ..)| summary.is_none() || run.is_read()) {
             let (run, mut listing) = (&supervised.run, harness.sessions.get(root)?.clone());
             // With the plugin the log is ahead of the wire, and without it behind.
             listing.running = run.engine.session().is_running() || (listing.running && supervised.hooks.is_none());
@@ -87,19 +102,19 @@ impl Supervisor {
                 ..RunView::default()
             });
         }
-        let summary = self.summary(viewer, root);
-        let mut listing = viewer.sessions.get(root).or(summary.map(|summary| &summary.listing)).cloned();
+        let mut listing = viewer.sessions.get(root).cloned().or_else(|| Some(summary?.listing(root)));
         let is_elsewhere = self.works_in_unseen_harness(viewer, root) || self.arriving.contains_key(root);
         if is_elsewhere {
             listing.get_or_insert_with(|| Listing { id: root.clone(), ..Listing::default() }).running = true;
         }
-        let (mut listing, language) = (listing?, language());
+        let mut listing = listing?;
         let is_recent = |state: &RunState| state.alive_at.max(listing.prompted_at) > self.now + viewer.ahead - DAY;
-        let summary = summary.filter(|summary| is_named || listing.loaded || is_recent(summary.state(language)));
+        let is_wanted = is_named || listing.loaded || in_memory.is_some();
+        let state = summary.map(|it| it.states.get(language())).filter(|state| is_wanted || is_recent(state));
+        let summary = state.as_ref().and(summary);
         if summary.is_none() && !is_elsewhere && !viewer.sessions.has(root) {
             return None;
         }
-        let state = summary.map(|summary| summary.state(language).clone());
         listing.title = match &state {
             Some(state) => state.title.clone(),
             None if listing.title.is_empty() => root.short(),

@@ -44,7 +44,10 @@ const LAYERS: [(&str, &str); 27] = [
     ("install", "store"),
     ("report", "checkpoint session guards engine store"),
     ("harness", "system decode follow protocol rpc store"),
-    ("daemon", "checkpoint system decode delivery guards follow protocol supervisor rpc store config install harness"),
+    (
+        "daemon",
+        "checkpoint system decode delivery guards follow protocol supervisor rpc store config install report harness",
+    ),
     ("app", "session guards engine transcript follow protocol board"),
     ("panes", "session guards engine transcript follow protocol board app"),
     (

@@ -253,7 +253,7 @@ impl Daemon {
             Output::Checkpoint(job) => self.jobs.push((now + self.rng.i64(1..60), job)),
             Output::Call(channel, job, parcel) => self.call(channel, job, &parcel, world),
             Output::Listen(channel, server) => self.listening = server.map(|_| (channel, 0)),
-            Output::CheckMethods(_) | Output::Discovery(..) => {}
+            Output::CheckMethods(_) | Output::Discovery(..) | Output::PrepareReport(_) => {}
         }
     }
 

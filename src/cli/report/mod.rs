@@ -20,6 +20,7 @@ use crate::config::LiveSettings;
 use crate::config::Sources;
 use crate::domain::place::{Place, Target};
 use crate::domain::queue::Unstarted;
+use crate::domain::record::Row;
 use crate::domain::text::json_line;
 use crate::domain::{Listing, Millis};
 use crate::follow::sessions::{Sessions, Unresolved};
@@ -27,8 +28,9 @@ use crate::guards::rules::Rules;
 use crate::harness::access::Access;
 use crate::protocol::{Ask, Reply};
 use crate::report::{self, Kept, Report};
+use crate::store;
 use crate::store::logs::{self, Found, Problem, Progress, StoredRun};
-use crate::words::{language, set_default_language, tr};
+use crate::words::{set_default_language, tr};
 
 /// Less is read in the blink of an eye.
 const LONG_READ: u64 = 8 << 20;
@@ -106,8 +108,8 @@ async fn only_run_afar(
 /// Paths are this machine's, unless they go with one SSH host. A laptop that has only a login has no logs of its own.
 fn is_here(targets: &[Target], has_paths: bool, sources: &Sources) -> bool {
     let has_login = || {
-        crate::store::state_dir()
-            .is_ok_and(|dir| crate::store::logins::Logins::load(&dir).is_ok_and(|saved| saved.newest().is_some()))
+        store::state_dir()
+            .is_ok_and(|dir| store::logins::Logins::load(&dir).is_ok_and(|saved| saved.newest().is_some()))
     };
     match targets {
         [Target { place: Place::Ssh { .. }, .. }] => false,
@@ -129,12 +131,13 @@ async fn add_reviews(report: &mut Report, daemon: Option<&mut Line>) {
 impl Scope<'_> {
     /// `access` leads to this machine's harness, where the user has named that.
     async fn read_here(&self, access: Option<&Access>) -> Result<Report> {
-        // Where no daemon has ever run, nothing is queued.
-        let has_queue = crate::store::state_dir().is_ok_and(|dir| crate::store::database::path(&dir).exists());
-        let mut daemon =
-            if self.paths.is_empty() && has_queue { Line::to_machine(self.sources.files()).await.ok() } else { None };
+        let mut daemon = if self.paths.is_empty() && self.may_have_runs_here() {
+            Line::to_machine(self.sources.files()).await.ok()
+        } else {
+            None
+        };
         let unstarted = self.unstarted(daemon.as_mut()).await;
-        let mut report = match self.read_logs_here(access).await {
+        let mut report = match self.read_logs_here(access, daemon.as_mut()).await {
             Err(error) if !unstarted.is_empty() && (error.is::<NoLogs>() || error.is::<Unresolved>()) => {
                 self.read(Found::default(), &mut Kept::default())?
             }
@@ -143,6 +146,12 @@ impl Scope<'_> {
         report.add_unstarted(unstarted);
         add_reviews(&mut report, daemon.as_mut()).await;
         Ok(report)
+    }
+
+    /// Where neither a daemon nor a harness has ever run, none is started for a report.
+    fn may_have_runs_here(&self) -> bool {
+        store::state_dir().is_ok_and(|dir| store::database::path(&dir).exists())
+            || self.sources.dsh_home.as_ref().is_some_and(|home| home.join("sessions").exists())
     }
 
     async fn unstarted(&self, daemon: Option<&mut Line>) -> Vec<Unstarted> {
@@ -155,27 +164,22 @@ impl Scope<'_> {
         tasks
     }
 
-    async fn read_logs_here(&self, access: Option<&Access>) -> Result<Report> {
+    async fn read_logs_here(&self, access: Option<&Access>, daemon: Option<&mut Line>) -> Result<Report> {
         if self.paths.is_empty()
             && let Some(found) = afar::from_database(access, self.session, self.sources).await
         {
             return Ok(self.with_changes(self.read(found?, &mut Kept::default())?, Vec::new()).await);
         }
         let (found, others) = find(self.paths.to_vec(), self.session, self.sources)?;
-        // The daemon keeps the reports of the home's runs. Without it, each log is read.
-        let mut daemon = if self.paths.is_empty() { Line::to_machine(self.sources.files()).await.ok() } else { None };
-        let mut kept = Kept::new(language());
-        let roots =
-            Vec::from_iter(found.runs.iter().filter(|run| self.may_have_news(run)).map(|run| run.root().id.clone()));
-        if let Some(line) = &mut daemon
-            && let Ok(Reply::Reports(stored)) = line.call(&Ask::Reports(roots)).await
-        {
-            kept.stored = Some(stored);
-        }
+        let mut kept = match store::state_dir() {
+            Ok(state_dir) if self.paths.is_empty() => Kept::open(&state_dir, &self.rules, &self.zone),
+            _ => Kept::default(),
+        };
         let report = self.read(found, &mut kept)?;
-        if let Some(line) = daemon.as_mut().filter(|_| !kept.fresh.is_empty()) {
-            kept.fresh.into_iter().for_each(|(root, fresh)| line.send(&Ask::KeepReport(root, fresh)));
-            let _ = line.call(&Ask::Leave).await;
+        if let Some(daemon) = daemon {
+            for Row { key, value, .. } in kept.fresh {
+                daemon.send(&Ask::KeepReport(key, value.unwrap_or_default()));
+            }
         }
         Ok(self.with_changes(report, others).await)
     }

@@ -24,7 +24,6 @@ const BACKLOG: usize = 100_000;
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 /// A wake-up and an order's outcome wait this long for the disk, and then go out without it.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
-const REPORTS_KEPT: u32 = 2_000;
 
 type Work = Box<dyn FnOnce(&mut Disk) + Send>;
 
@@ -110,16 +109,6 @@ impl Writer {
         self.answer(move |disk| disk.journal(&root).0).await.unwrap_or_default()
     }
 
-    pub async fn reports(&self, roots: Vec<SessionId>) -> BTreeMap<SessionId, serde_json::Value> {
-        let read = |disk: &mut Disk| {
-            let database = disk.database.as_ref()?;
-            let stored =
-                |root: &SessionId| serde_json::from_str(&database.get(Table::Reports, root.as_str()).ok()??).ok();
-            Some(roots.into_iter().filter_map(|root| stored(&root).map(|report| (root, report))).collect())
-        };
-        self.answer(read).await.flatten().unwrap_or_default()
-    }
-
     pub fn set_discovery(&self, home: PathBuf, found: Option<(String, u32)>) {
         self.ask(move |_| {
             if let Err(error) = discovery::write(&home, found.as_ref().map(|(url, pid)| (url.as_str(), *pid))) {
@@ -194,8 +183,6 @@ impl Disk {
         let rows = self.with_database(|database| {
             let tables = Table::ALL.into_iter().filter(|table| !matches!(table, Table::Reports | Table::Settings));
             let rows = tables.map(|table| database.rows(table)).collect::<Result<Vec<_>, _>>()?;
-            // A full disk must not keep the rows from being read.
-            let _ = database.keep_newest(Table::Reports, REPORTS_KEPT);
             Ok(rows.concat())
         });
         let may_be_held = journal::may_be_held(&self.state_dir);
