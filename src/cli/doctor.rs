@@ -31,7 +31,7 @@ use crate::harness::access::Access;
 use crate::config::LiveSettings;
 use crate::install::{Home, Installed};
 use crate::protocol::plugin::DaemonState;
-use crate::protocol::view::{Condition, HarnessView, Plugin};
+use crate::protocol::view::{Condition, HarnessView, Plugin, RunView};
 use crate::protocol::{DaemonStatus, Role, Watch};
 use crate::rpc::{RpcError, plugin_state};
 use crate::session::caveats;
@@ -41,8 +41,8 @@ use crate::protocol::protection::{Level, Protection};
 use crate::words::{language, tr};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(8);
-/// A `Date` header can't tell less.
-const SKEW_WORTH_A_WORD: Millis = 5 * SECOND;
+/// A `Date` header is too coarse to show a smaller difference between the clocks.
+const LEAST_REPORTED_SKEW: Millis = 5 * SECOND;
 
 /// A run's protection is known long before a long history is read.
 const READING: Duration = Duration::from_secs(4);
@@ -103,7 +103,7 @@ pub async fn run(targets: &[Target], sources: &Sources) -> Result<()> {
         let own = config.iter().flat_map(|config| config.notify.channels()).map(|channel| channel.name()).collect();
         let is_ours = !matches!(target.place, Place::Ssh { .. });
         let wakes_by_itself =
-            view.is_some_and(|view| check_its_channels(&mut checks, &view, if is_ours { own } else { Vec::new() }));
+            view.is_some_and(|view| check_harness_channels(&mut checks, &view, if is_ours { own } else { Vec::new() }));
         (checks, wakes_by_itself)
     };
     let (mut machines, mut needs_us) = (FuturesUnordered::from_iter(targets.iter().map(of_machine)), Vec::new());
@@ -132,9 +132,8 @@ fn check_config(checks: &mut Checks, config: &Config, sources: &Sources) {
     config.warnings.iter().cloned().chain(config.absent_projects()).for_each(|warning| checks.warn("config", warning));
     let offered = sources.dsh_home.as_deref().map(store::logs::offered_tools).unwrap_or_default();
     config.unmatched_tools(&offered).iter().for_each(|text| checks.warn("tools", text));
-    outdated_prices(&config.prices, jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date())
-        .iter()
-        .for_each(|text| checks.warn("prices", text));
+    let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
+    outdated_prices(&config.prices, today).iter().for_each(|text| checks.warn("prices", text));
     if !config.settings.all.enabled {
         checks.warn("config", tr("gates-are-off"));
     }
@@ -157,7 +156,7 @@ async fn check_daemon(checks: &mut Checks, line: &mut Line) -> Option<DaemonStat
 }
 
 /// Returns whether the harness's own settings wake people through channels that are not among our `own`.
-fn check_its_channels(checks: &mut Checks, view: &HarnessView, own: Vec<String>) -> bool {
+fn check_harness_channels(checks: &mut Checks, view: &HarnessView, own: Vec<String>) -> bool {
     let has_others = view.plugin.guards() && !view.channels.iter().all(|name| own.contains(name));
     if has_others {
         checks.pass("notify", tr!("by-its-own-config", channels = view.channels.join(tr("between-names-and"))));
@@ -204,10 +203,10 @@ fn check_state_dir(checks: &mut Checks) {
     }
 }
 
-/// Returns what its daemon says of it, or `None` where the rest could not be checked.
+/// Returns the daemon's view of the harness, or `None` where the rest could not be checked.
 async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) -> Option<HarnessView> {
     // A wrong flag has been reported with the config.
-    let files = Sources { flags: Vec::new(), ..sources.clone() };
+    let files = sources.without_flags();
     let load = |sources| LiveSettings::load_anyhow(sources, store::state_dir().ok());
     let settings = load(sources).or_else(|_| load(&files)).ok()?;
     let access = checks.or_fail("login", Access::to(target, sources.dsh_home.as_deref(), store::state_dir().ok()))?;
@@ -222,12 +221,8 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     if needs_login {
         checks.or_fail("login", access.log_in_if_needed().await)?;
     }
-    let visit = match Visit::open(
-        &Dialer::new(access.clone(), sources.files()),
-        Watch { language: language(), wants_coverage: true, ..Watch::default() },
-    )
-    .await
-    {
+    let watch = Watch { language: language(), wants_coverage: true, ..Watch::default() };
+    let visit = match Visit::open(&Dialer::new(access.clone(), sources.files()), watch).await {
         Err(error) if matches!(error.downcast_ref(), Some(RpcError::NotLoggedIn { .. })) => {
             return checks.or_fail("login", Err(error));
         }
@@ -249,7 +244,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     // The daemon's list is from when it connected, and no harness says that a session's model has changed since.
     check_prices(checks, board, &access.listed().await.unwrap_or_default());
     match http.skew() {
-        skew if skew.abs() < SKEW_WORTH_A_WORD => checks.pass("clock", tr("agrees-with-harness")),
+        skew if skew.abs() < LEAST_REPORTED_SKEW => checks.pass("clock", tr("agrees-with-harness")),
         skew => {
             let by = span(skew.abs());
             let how = if skew > 0 { tr!("by-behind-harness", by) } else { tr!("by-ahead-of-harness", by) };
@@ -286,10 +281,8 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
     let installed = super::plugin::dsh_home(sources)
         .and_then(|home| Ok(Home(&home).installed(&super::plugin::program(sources, &home)?)?));
     let is_elsewhere = access.http.tunnel().is_some() || (access.name.is_some() && access.discovered_home().is_none());
-    let (installed, install) = (
-        installed.ok().filter(|_| !is_elsewhere).unwrap_or(Installed::No),
-        tr("run-plugin-install-on-harness-machine"),
-    );
+    let installed = if is_elsewhere { Installed::No } else { installed.unwrap_or(Installed::No) };
+    let install = tr("run-plugin-install-on-harness-machine");
     match state {
         Some(state) if state.daemon != DaemonState::Up => {
             checks.fail("plugin", tr!("loaded-but-without-its-daemon-why", install, why = state.trouble))
@@ -311,6 +304,11 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
     }
 }
 
+/// The runs that are loaded, or that are not idle.
+fn live_rows(board: &Board) -> impl Iterator<Item = &RunView> {
+    board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle())
+}
+
 /// One line for each way in which the loaded runs are protected, or aren't.
 fn check_protection(checks: &mut Checks, board: &Board) {
     if matches!(board.view.plugin, Plugin::Unreached { .. }) {
@@ -318,13 +316,11 @@ fn check_protection(checks: &mut Checks, board: &Board) {
     }
     if !board.view.is_guarded {
         let guards_some = board.rows.values().any(|row| row.protection.by.is_some());
-        checks.warn(
-            "gates",
-            if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") },
-        );
+        let text = if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") };
+        checks.warn("gates", text);
     }
     let mut groups: Vec<((&Protection, bool), Vec<String>)> = Vec::new();
-    for row in board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle()) {
+    for row in live_rows(board) {
         let is_at_work = !row.condition.is_idle() && row.condition != Condition::Held;
         let kind = (&row.protection, is_at_work && matches!(row.protection.level(), Level::None | Level::Off));
         match groups.iter_mut().find(|(other, _)| *other == kind) {
@@ -385,11 +381,8 @@ fn check_records(checks: &mut Checks, board: &Board, sources: &Sources) {
     view.store_problems.iter().for_each(|problem| checks.fail("records", problem));
     if board.is_far() || sources.config_file.as_ref().is_some_and(|own| !view.settings_files.contains(own)) {
         let files = Vec::from_iter(view.settings_files.iter().map(|file| file.display().to_string()));
-        checks.say(
-            if board.is_far() { "ok" } else { "note" },
-            "config",
-            tr!("settings-in-force-are-from-files", files = files.join(tr("between-names-and"))),
-        );
+        let text = tr!("settings-in-force-are-from-files", files = files.join(tr("between-names-and")));
+        checks.say(if board.is_far() { "ok" } else { "note" }, "config", text);
         view.settings_problem.iter().for_each(|problem| checks.fail("config", problem));
     }
 }
@@ -406,13 +399,7 @@ fn check_budget(checks: &mut Checks, board: &Board) {
 fn check_prices(checks: &mut Checks, board: &Board, sessions: &Sessions) {
     let listings = || board.rows.values().map(|row| &row.listing);
     let newest = listings().max_by_key(|listing| listing.prompted_at);
-    let loaded = || {
-        board
-            .rows
-            .values()
-            .filter(|row| row.listing.loaded || !row.condition.is_idle())
-            .filter_map(|row| row.state.as_ref())
-    };
+    let loaded = || live_rows(board).filter_map(|row| row.state.as_ref());
     let logged = loaded().flat_map(|state| state.by_route.iter().map(|(route, _)| route));
     let routes: BTreeSet<_> = listings()
         .filter(|listing| listing.loaded)

@@ -34,9 +34,9 @@ pub async fn run(target: &Target, sources: &Sources, json: bool) -> Result<()> {
 
 pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<DrillReport> {
     let overrides = super::lenient_settings(sources)?.flag_overrides();
-    // It keeps the SSH connection that the line may need.
+    // The dialer keeps the SSH connection that the line may need.
     let dialer = Dialer::new(super::access(target, sources)?, sources.files());
-    // A login that the plugin can't get is for the drill to name, so none is tried where the daemon is in reach without.
+    // No login is tried where the daemon can be reached without one: a login that fails is for the drill to report.
     let mut line = match dialer.dial_plugged_here().await? {
         Some(line) => line,
         None if dialer.access.http.tunnel().is_some() => dialer.dial().await?,
@@ -54,7 +54,7 @@ pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<Dri
 }
 
 pub fn tell(report: &DrillReport) -> Result<()> {
-    let size = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
+    let size = if std::io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
     let width = size.map_or(usize::MAX, |(columns, _)| usize::from(columns).max(40));
     report.drills.iter().try_for_each(|DrillLine { name, passed, text }| {
         let tag = passed.map_or("skip", |passed| if passed { "ok" } else { "FAIL" });

@@ -93,9 +93,9 @@ fn described(command: Command, parents: &str, common: &[clap::Arg]) -> Command {
     // A command's own flag takes the place of the common one with its id.
     let flags = common.iter().cloned().map(|flag| {
         let is_heeded = heeded.contains(&flag.get_id().as_str());
-        match session.filter(|_| flag.get_id() == "session") {
-            Some(meaning) => flag.help(meaning),
-            None => flag.hide(!is_heeded),
+        match session {
+            Some(meaning) if flag.get_id() == "session" => flag.help(meaning),
+            _ => flag.hide(!is_heeded),
         }
     });
     let lines = String::from_iter(examples.iter().map(|example| format!("\n  dsh-watch {example}")));

@@ -68,15 +68,15 @@ async fn status(installed: &str, check: bool, target: &Target, sources: &Sources
         Err(error) => tr!("unknown-why", why = error.to_string().replace('\n', " ")),
     };
     super::say(&tr!("installed-loaded", installed, loaded))?;
-    if let Some(fix) = fix.filter(|_| check) {
+    if check && let Some(fix) = fix {
         bail!(tr!("plugin-is-not-working-fix", fix));
     }
     Ok(())
 }
 
-/// Returns the process ids of the harnesses that have not loaded it in time.
+/// Returns the process ids of the harnesses that have not loaded the new plugin in time.
 pub async fn install(home: &Home<'_>, program: &Program, sources: &Sources) -> Result<Vec<String>> {
-    // The daemon would start on the defaults.
+    // A bad settings file is refused first, since the daemon would start on the defaults.
     sources.load()?;
     // The daemon stores the settings as a line opens, and has written them when it answers a farewell. A typo that is
     // made before the harness next starts then has good settings to fall back on.
@@ -108,12 +108,8 @@ fn installed_words(installed: &Installed, dsh_home: &Path) -> String {
     match installed {
         Installed::No => tr!("installed-no", place),
         Installed::Current => tr!("installed-yes", place),
-        Installed::Moved(binary) => {
-            tr!("installed-for-program-that-is-gone", place, program = binary.display())
-        }
-        Installed::Other => {
-            tr!("installed-by-other-build", place)
-        }
+        Installed::Moved(binary) => tr!("installed-for-program-that-is-gone", place, program = binary.display()),
+        Installed::Other => tr!("installed-by-other-build", place),
     }
 }
 

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::args::SetupArgs;
 use super::{WrongCall, drill, notify, plugin, print, say, say_tagged};
 use crate::client::line::Line;
-use crate::config::{Config, Layer, Sources};
+use crate::config::{Config, Layer, Sources, without_bom};
 use crate::delivery::error::CallError;
 use crate::delivery::letter::Purpose;
 use crate::domain::notify::{Detail, Ntfy, Topic};
@@ -66,7 +66,7 @@ fn ask<T>(question: &str, flag: &str, usual: &str, read: impl Fn(&str) -> Result
         let Some(line) = std::io::stdin().lines().next().transpose()? else {
             bail!(WrongCall(tr!("that-question-got-no-answer", flag)));
         };
-        match read(Some(line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty()).unwrap_or(usual)) {
+        match read(Some(without_bom(&line).trim()).filter(|line| !line.is_empty()).unwrap_or(usual)) {
             Ok(answer) => return Ok(answer),
             Err(why) => say(&tr!("that-why", why))?,
         }
@@ -115,22 +115,23 @@ fn ask_phone(asked: &SetupArgs, config: &Config, was_asked: bool) -> Result<Vec<
         }
         None => (asked.server.is_some() || !asked.yes).then_some(Change::NoNtfy),
     };
-    // In this order a new server never gets more than it is meant to, and no topic can instruct unless it is meant to.
+    // Each change is saved by itself. In this order, a new server never gets more detail than was chosen, and text
+    // typed into a topic never acts unless that was chosen.
     let [no_text, text] = [false, true].map(|acts| (text == Some(acts)).then_some(Change::Text(acts)));
     Ok([detail.map(Change::Detail), no_text, ntfy, text].into_iter().flatten().collect())
 }
 
-/// `None` is no phone.
+/// The ntfy server's URL, or `None` where the user wants no wake-ups on a phone.
 fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Result<Option<String>> {
     let saved = saved.map(|ntfy| &*ntfy.topic.server);
     let read = |text: &str| {
         let url = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
         match text.to_lowercase().as_str() {
             "none" | "no" => Ok(None),
-            _ => new_topic(&url)
-                .filter(|_| text.contains(['.', ':']))
-                .map(|topic| Some(topic.server))
-                .ok_or_else(|| tr!("is-no-server", example = Topic::PUBLIC_SERVER)),
+            _ => match new_topic(&url) {
+                Some(topic) if text.contains(['.', ':']) => Ok(Some(topic.server)),
+                _ => Err(tr!("is-no-server", example = Topic::PUBLIC_SERVER)),
+            },
         }
     };
     match &asked.server {
@@ -145,7 +146,7 @@ fn ask_server(asked: &SetupArgs, saved: Option<&Ntfy>, was_asked: bool) -> Resul
     }
 }
 
-/// `None` leaves it as it is. The flag counts without a server too, since every channel goes by it.
+/// `None` leaves the saved detail as it is. The flag counts without a server too, since every channel goes by it.
 fn ask_detail(asked: &SetupArgs, server: Option<&str>, saved: Detail) -> Result<Option<Detail>> {
     if let Some(server) = server {
         say(&tr!("this-is-what-goes-to-server", server))?;
@@ -212,7 +213,7 @@ fn channel_at(server: &str, asked: &SetupArgs, saved: Option<&Ntfy>) -> Result<N
 fn read_token(file: &Path) -> Result<Secret> {
     let text =
         std::fs::read_to_string(file).map_err(|error| eyre!(tr!("path-cant-be-read", error, path = file.display())))?;
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = without_bom(&text).trim();
     if token.is_empty() || !token.bytes().all(|c| c.is_ascii_graphic()) {
         bail!(tr!("path-holds-no-token", path = file.display()));
     }
@@ -223,7 +224,7 @@ fn new_topic(server: &str) -> Option<Topic> {
     Topic::parse(&format!("{}/dsh-{}", server.trim_end_matches('/'), uuid::Uuid::new_v4().simple()))
 }
 
-/// Returns whether a running harness has loaded it.
+/// Returns whether a running harness has loaded the plugin.
 async fn install_plugin(target: &Target, sources: &Sources, config: &Config) -> Result<bool> {
     let dsh_home = plugin::dsh_home(sources)?;
     let (home, program) = (Home(&dsh_home), plugin::program(sources, &dsh_home)?);

@@ -36,10 +36,13 @@ impl Sources {
         let key = self.last_good_key();
         let stored = Database::open_to_read(state_dir).and_then(|database| database.get(Table::Settings, &key).ok()?);
         let kept: LastGood = serde_json::from_str(&stored.or_else(|| earlier::settings(state_dir, &key))?).ok()?;
+        if kept.version != VERSION {
+            return None;
+        }
         let harness = FileText::holding(json!({SECTION: kept.harness}).to_string());
         let [config, secrets] = [kept.config, kept.secrets].map(FileText::holding);
         let texts = Texts { config, harness, secrets, are_secrets_open: false };
-        layers::resolve(&texts, &self.flags, self.locale).ok().filter(|_| kept.version == VERSION)
+        layers::resolve(&texts, &self.flags, self.locale).ok()
     }
 
     /// The row that keeps `texts`, which have loaded.
@@ -50,7 +53,7 @@ impl Sources {
         Row::new(Table::Settings, self.last_good_key(), Some(&LastGood { version: VERSION, config, harness, secrets }))
     }
 
-    /// Other files have a copy of their own.
+    /// A hash of the files' paths, so that each set of settings files has a copy of its own.
     fn last_good_key(&self) -> String {
         let paths =
             Self::of(self.files()).paths().map(|path| path.unwrap_or_default().into_os_string().into_encoded_bytes());

@@ -19,7 +19,7 @@ use crate::guards::rules::Project;
 use crate::guards::settings::Preset;
 use crate::words::Language;
 
-/// More would bury the screen.
+/// More warnings than this would bury the screen.
 const MAX_WARNINGS: usize = 10;
 
 pub fn resolve(texts: &Texts, flags: &[String], locale: Language) -> Result<Config, ConfigError> {

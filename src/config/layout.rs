@@ -31,9 +31,9 @@ pub fn is_open_setting(key: &str) -> bool {
 pub fn unknown(node: &Node, known: &[&str]) -> Problem {
     misplaced(node).unwrap_or_else(|| {
         let is_near = names::nearest(&node.key, known.iter().copied()).is_some();
-        let advice = match names::nearest(&node.key, guard_keys::all()).filter(|_| !is_near) {
-            Some(key) => format!("did you mean {key}, under [guards]?"),
-            None => names::advice(&node.key, known),
+        let advice = match names::nearest(&node.key, guard_keys::all()) {
+            Some(key) if !is_near => format!("did you mean {key}, under [guards]?"),
+            _ => names::advice(&node.key, known),
         };
         node.stray(format!("is not a known key or table; {advice}"))
     })

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::error::ConfigError;
-use super::guard_keys::find as setting_named;
+use super::guard_keys;
 use super::resolved::{Config, Layer};
 use super::sources::Sources;
 use super::watcher::Watcher;
@@ -49,30 +49,20 @@ impl LiveSettings {
         let or_stand_in = |sources: &Sources, loaded: Result<Config, ConfigError>| match loaded {
             Err(error) if !error.is_flag() => match state_dir.as_deref().and_then(|dir| sources.last_good(dir)) {
                 Some(config) => Ok((config, Some(error), false)),
-                None if takes_defaults => {
-                    let defaults = sources.without_files().load()?;
-                    Ok((defaults, Some(error), true))
-                }
+                None if takes_defaults => Ok((sources.without_files().load()?, Some(error), true)),
                 None => Err(error),
             },
             loaded => loaded.map(|config| (config, None, false)),
         };
         let (config, fault, is_on_defaults) = or_stand_in(sources, watcher.load())?;
-        let files = Sources { flags: Vec::new(), ..sources.clone() };
+        let files = sources.without_flags();
         let unflagged = if sources.flags.is_empty() {
             config.settings.clone()
         } else {
             or_stand_in(&files, files.load())?.0.settings
         };
-        Ok(Self {
-            config,
-            sources: sources.clone(),
-            fault,
-            is_on_defaults,
-            unflagged,
-            touched: BTreeSet::new(),
-            watcher,
-        })
+        let (sources, touched) = (sources.clone(), BTreeSet::new());
+        Ok(Self { config, sources, fault, is_on_defaults, unflagged, touched, watcher })
     }
 
     /// What is wrong with the files, and which settings stand in for them.
@@ -90,7 +80,7 @@ impl LiveSettings {
         self.watcher.poll().is_some_and(|loaded| self.take(loaded))
     }
 
-    /// The same for a change that may have been saved just now.
+    /// Like [`Self::poll`], but it doesn't wait for a change that was saved just now to hold still.
     pub fn poll_at_once(&mut self) -> bool {
         self.watcher.poll_at_once().is_some_and(|loaded| self.take(loaded))
     }
@@ -116,11 +106,11 @@ impl LiveSettings {
             _ => None,
         };
         if let Some((key, _)) = general {
-            sources.flags.retain(|flag| flag.split('=').next().and_then(setting_named) != Some(key));
+            sources.flags.retain(|flag| flag.split('=').next().and_then(guard_keys::find) != Some(key));
         }
-        match (sources.config_file.as_ref().filter(|_| !is_one_of_several), general) {
+        match (sources.config_file.is_some() && !is_one_of_several, general) {
             // The demo leaves no file behind.
-            (None, Some((key, value))) => sources.flags.extend(value.map(|value| format!("{key}={value}"))),
+            (false, Some((key, value))) => sources.flags.extend(value.map(|value| format!("{key}={value}"))),
             _ => sources.save(change)?,
         }
         let watcher = Watcher::new(sources.clone());
@@ -145,8 +135,7 @@ impl LiveSettings {
 
     /// The flags alone, for a daemon that reads the same files and so sees each edit itself.
     pub fn flag_overrides(&self) -> Map<String, Value> {
-        let files = Sources { flags: Vec::new(), ..self.sources.clone() };
-        match files.load() {
+        match self.sources.without_flags().load() {
             _ if self.sources.flags.is_empty() => Map::new(),
             Ok(config) => self.differences_from(&config.settings, &BTreeSet::new()),
             Err(_) => self.overrides(),

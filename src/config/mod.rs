@@ -24,8 +24,8 @@ mod price_list;
 mod projects;
 mod resolved;
 mod save;
-mod slips;
 mod sources;
+mod syntax_hints;
 pub mod tasks;
 #[cfg(test)]
 mod tests;
@@ -39,10 +39,10 @@ mod watcher;
 mod yaml_tree;
 
 pub use error::ConfigError;
-pub use guard_keys::{choices_of as choices, find as setting_named};
+pub use guard_keys::choices_of as choices;
 pub use live::LiveSettings;
-pub use patch::{Patch, PatchEntry, PatchLayout};
+pub use patch::{Patch, PatchLayout};
 pub use price_list::outdated as outdated_prices;
 pub use resolved::{Config, Layer};
-pub use sources::Sources;
-pub use watcher::Watcher;
+pub use sources::{Sources, expand_home};
+pub use texts::without_bom;

@@ -38,7 +38,7 @@ impl PatchLayout {
     }
 
     pub fn parse(&self, text: &str, path: &Path) -> Result<Patch, ConfigError> {
-        self.patch(text.trim_start_matches('\u{feff}'), path).map_err(|problem| problem.in_file(path))
+        self.patch(texts::without_bom(text), path).map_err(|problem| problem.in_file(path))
     }
 
     /// The base that `written` is a spelling of.

@@ -213,19 +213,13 @@ pub fn outdated(prices: &Prices, today: Date) -> Vec<String> {
     let lists = [(BUILT_IN.source.as_str(), own_date.as_str()), (listed_source, listed_date)];
     let old = lists.into_iter().filter(|(_, date)| epoch_day(date).is_none_or(|made| today - made > CURRENT_FOR_DAYS));
     let fix = "Upgrade dsh-watch, or set your models' prices under [prices.models].";
-    let lacks_holidays = prices.holidays.last().is_none_or(|last| *last < today).then(|| {
-        "the holidays are out of date, so DeepSeek's calls on one are priced at peak.
-Upgrade dsh-watch, or add this year's to holidays under [prices]."
-            .to_owned()
-    });
-    old.map(|(source, date)| {
-        format!(
-            "the {source} list of {date} is out of date.
-{fix}"
-        )
-    })
-    .chain(lacks_holidays)
-    .collect()
+    let mut lines =
+        Vec::from_iter(old.map(|(source, date)| format!("the {source} list of {date} is out of date.\n{fix}")));
+    if prices.holidays.last().is_none_or(|last| *last < today) {
+        let fix = "Upgrade dsh-watch, or add this year's to holidays under [prices].";
+        lines.push(format!("the holidays are out of date, so DeepSeek's calls on one are priced at peak.\n{fix}"));
+    }
+    lines
 }
 
 fn exchange(node: &Node) -> Result<Exchange, Problem> {

@@ -9,7 +9,7 @@ use super::tree::{Node, Value};
 use crate::guards::settings::is_shared;
 
 pub const TABLE: &str = "projects";
-/// Far more than anybody has. Each travels with the settings to every console.
+/// Far more projects than anybody has. Each travels with the settings to every console.
 const MAX_PROJECTS: usize = 500;
 
 pub struct Project {
@@ -51,9 +51,7 @@ fn project(table: &Node) -> Result<Project, Problem> {
 }
 
 fn folder(written: &str) -> Option<PathBuf> {
-    let path = Path::new(written.trim());
-    let path =
-        path.strip_prefix("~").map_or(Some(path.to_owned()), |within| Some(std::env::home_dir()?.join(within)))?;
+    let path = super::expand_home(Path::new(written.trim()))?;
     let is_plain = path.is_absolute() && path.components().all(|part| part != Component::ParentDir);
     is_plain.then(|| path.components().collect())
 }

@@ -50,7 +50,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// That of `[ui]`, or else of the locale.
+    /// The language that `[ui]` names, or else the locale's.
     pub fn language(&self) -> Language {
         self.notify.language
     }

@@ -43,7 +43,7 @@ impl Sources {
 
 fn has_entry(file: &Path, keys: &[&str]) -> bool {
     let text = texts::read_text(file).ok().flatten().unwrap_or_default();
-    Document::parse(text.trim_start_matches('\u{feff}')).is_ok_and(|document| {
+    Document::parse(texts::without_bom(&text)).is_ok_and(|document| {
         keys.iter().try_fold(document.as_item(), |item, key| Some(spelled(item.as_table_like()?, key)?.1)).is_some()
     })
 }
@@ -77,7 +77,7 @@ fn save(path: &Path, change: &Change) -> Result<(), Problem> {
         }
     };
     let whole = texts::read_text(path)?.unwrap_or_default();
-    let old = whole.trim_start_matches('\u{feff}');
+    let old = texts::without_bom(&whole);
     check_file(old)?;
     let new = values.into_iter().try_fold(old.to_owned(), |text, (key, value)| edited(&text, &table, key, value));
     let new = new.ok_or_else(|| Problem::new("can't be changed from here; edit it by hand"))?;

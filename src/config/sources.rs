@@ -37,7 +37,7 @@ impl Sources {
         }
     }
 
-    /// As the daemon knows them. A home has one name, however `DSH_HOME` spells it.
+    /// The files as the daemon knows them. A home has one name, however `DSH_HOME` spells it.
     pub fn files(&self) -> Files {
         let real = |path: &PathBuf| {
             path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default().components().collect()
@@ -53,6 +53,10 @@ impl Sources {
     /// The same flags and locale, with the defaults in place of the files.
     pub fn without_files(&self) -> Self {
         Self { config_file: None, dsh_home: None, ..self.clone() }
+    }
+
+    pub fn without_flags(&self) -> Self {
+        Self { flags: Vec::new(), ..self.clone() }
     }
 
     /// A file that doesn't exist sets nothing.
@@ -87,6 +91,11 @@ impl Sources {
         let are_secrets_open = fs::metadata(&secrets.path).is_ok_and(|file| file.mode() & 0o044 != 0);
         Texts { config, harness: if settings.is_absent() { imported } else { settings }, secrets, are_secrets_open }
     }
+}
+
+/// Replaces a leading `~` with the user's home. `None` where the path has one and the user has no home.
+pub fn expand_home(path: &Path) -> Option<PathBuf> {
+    path.strip_prefix("~").map_or(Some(path.to_owned()), |within| Some(std::env::home_dir()?.join(within)))
 }
 
 /// As the harness does it: a blank variable is unset, and a leading `~` is the user's home.

@@ -7,7 +7,7 @@ use super::error::{ConfigError, Problem};
 use super::flags::Flags;
 use super::guard_keys::{self, Values};
 use super::layout::check_version;
-use super::texts::read_text;
+use super::texts::{read_text, without_bom};
 use super::tree::{Node, Value};
 use super::{flags, names, toml_tree};
 use crate::domain::prices::Prices;
@@ -21,7 +21,7 @@ const KEYS: [&str; 13] =
 /// A task as a file or the flags give it. Nothing in it has been looked up yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WrittenTask {
-    /// That of its `[[task]]`.
+    /// The line of its `[[task]]` header.
     pub line: usize,
     pub name: Option<String>,
     pub prompt: Option<String>,
@@ -31,7 +31,7 @@ pub struct WrittenTask {
     pub permission: Option<String>,
     pub title: Option<String>,
     pub goal: Option<bool>,
-    /// With its budget and its check.
+    /// The task's own settings, its budget and its check among them.
     pub settings: Values,
     pub after: Option<String>,
     pub at: Option<String>,
@@ -45,9 +45,8 @@ impl WrittenTask {
             return Err(Problem::new("is the same for all runs; set it in config.toml").in_flag("currency"));
         }
         for (flag, key, text) in [("--budget", BUDGET_KEY, budget), ("--check", CHECK_KEY, check)] {
-            let Some(node) = text.map(|text| Node { key: key.into(), line: 1, value: Value::Bare(text.into()) }) else {
-                continue;
-            };
+            let Some(text) = text else { continue };
+            let node = Node { key: key.into(), line: 1, value: Value::Bare(text.into()) };
             read_own(&node, &mut guards).map_err(|problem| problem.in_own_flag(flag))?;
         }
         Ok(guards)
@@ -71,8 +70,8 @@ pub fn read_input(text: &str) -> Result<Vec<WrittenTask>, ConfigError> {
 
 fn parse(text: &str) -> Result<Vec<WrittenTask>, Problem> {
     const FORM: &str = "a list of tasks; begin each with a line [[task]]";
-    let (document, mut tasks) =
-        (toml_tree::document(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?, Vec::new());
+    let document = toml_tree::document(&without_bom(text).replace("\r\n", "\n"))?;
+    let mut tasks = Vec::new();
     for entry in document.entries(names::fold)? {
         match names::find(&entry.key, ["task", "version"]) {
             Some("version") => check_version(entry)?,
@@ -90,13 +89,8 @@ fn parse(text: &str) -> Result<Vec<WrittenTask>, Problem> {
 fn task(table: &Node) -> Result<WrittenTask, Problem> {
     let mut task = WrittenTask { line: table.line, ..WrittenTask::default() };
     for entry in table.entries(names::fold)? {
-        let text = || {
-            entry
-                .text()
-                .filter(|text| !text.is_empty())
-                .map(String::from)
-                .ok_or_else(|| entry.must_be("a text in quotes"))
-        };
+        let given = entry.text().filter(|text| !text.is_empty());
+        let text = || given.map(String::from).ok_or_else(|| entry.must_be("a text in quotes"));
         let mut setting = |key: &str| {
             let renamed = |problem| Problem { key: Some(entry.key.to_string()), ..problem };
             read_own(&Node { key: key.into(), ..entry.clone() }, &mut task.settings).map_err(renamed)
@@ -151,29 +145,27 @@ fn own_settings(set: &Node, values: &mut Values) -> Result<(), Problem> {
     nodes.iter().try_for_each(|node| guard_keys::read(node, values))
 }
 
-/// The task of the file that `after` names, if it names one.
-pub fn named<'a>(tasks: &'a [WrittenTask], after: &str) -> Option<&'a WrittenTask> {
-    tasks.iter().find(|task| task.name.as_ref().is_some_and(|name| name.to_lowercase() == after.to_lowercase()))
+/// The index of the task that `after` names, if it names one of this file.
+pub fn index_of(tasks: &[WrittenTask], after: &str) -> Option<usize> {
+    tasks.iter().position(|task| task.name.as_ref().is_some_and(|name| name.to_lowercase() == after.to_lowercase()))
 }
 
 fn check_names(tasks: &[WrittenTask]) -> Result<(), Problem> {
     let mut lines = BTreeMap::new();
-    for task in tasks {
+    for (index, task) in tasks.iter().enumerate() {
         let problem = |key: &str, message: String| Problem { line: Some(task.line), key: Some(key.into()), message };
         if let Some(line) = task.name.as_ref().and_then(|name| lines.insert(name.to_lowercase(), task.line)) {
             return Err(problem("name", format!("is also that of the task on line {line}; change one of the two")));
         }
         let Some(after) = &task.after else { continue };
         let is_id = after.trim_start_matches("session-").chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-        if named(tasks, after).is_none() && !is_id {
+        if index_of(tasks, after).is_none() && !is_id {
             let known = Vec::from_iter(tasks.iter().filter_map(|task| task.name.as_deref()));
-            return Err(problem(
-                "after",
-                format!("names no task of this file and no run's id; it has {}", names::either(&known)),
-            ));
+            let message = format!("names no task of this file and no run's id; it has {}", names::either(&known));
+            return Err(problem("after", message));
         }
-        let mut before = std::iter::successors(named(tasks, after), |other| named(tasks, other.after.as_ref()?));
-        if before.by_ref().take(tasks.len()).any(|other| std::ptr::eq(other, task)) {
+        let before = std::iter::successors(index_of(tasks, after), |at| index_of(tasks, tasks[*at].after.as_ref()?));
+        if before.take(tasks.len()).any(|at| at == index) {
             return Err(problem("after", "leads back to this task, so it would never start".into()));
         }
     }

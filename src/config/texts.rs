@@ -39,7 +39,7 @@ impl FileText {
     pub fn parse<T: Default>(&self, parse: impl FnOnce(&str) -> Result<T, Problem>) -> Result<T, ConfigError> {
         match &self.content {
             Ok(None) => Ok(T::default()),
-            Ok(Some(text)) => parse(text.trim_start_matches('\u{feff}')).map_err(|problem| self.blame(problem)),
+            Ok(Some(text)) => parse(without_bom(text)).map_err(|problem| self.blame(problem)),
             Err(problem) => Err(self.blame(problem.clone())),
         }
     }
@@ -53,6 +53,12 @@ impl FileText {
     }
 }
 
+/// Some editors on Windows begin a file with a byte order mark.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
+/// `None` where there is no such file.
 pub(super) fn read_text(path: &Path) -> Result<Option<String>, Problem> {
     let bytes = match read_bytes(path) {
         Ok(bytes) => bytes,

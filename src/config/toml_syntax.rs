@@ -4,7 +4,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::error::Problem;
 use super::tree::SEPARATOR_ADVICE;
-use super::{layout, slips};
+use super::{layout, syntax_hints};
 use crate::domain::quantity::{Ambiguous, Unit, has_digit_separator, parse_money};
 
 pub fn problem(error: &toml::de::Error, text: &str) -> Problem {
@@ -17,8 +17,8 @@ pub fn problem(error: &toml::de::Error, text: &str) -> Problem {
     let (key, value) = line.split_once('=').unwrap_or_default();
     let key = Some(key.trim()).filter(|key| layout::is_open_setting(key));
     let value = value.split('#').next().unwrap_or_default().trim();
-    let problem =
-        slips::explain(text, number, |text| line_of(&DeTable::parse(text).err()?, text)).unwrap_or_else(|| {
+    let problem = syntax_hints::explain(text, number, |text| line_of(&DeTable::parse(text).err()?, text))
+        .unwrap_or_else(|| {
             invalid(number_advice(value, key.is_some()).as_deref().unwrap_or(error.message())).on_line(number)
         });
     Problem { key: key.filter(|_| problem.line == Some(number)).map(str::to_owned), ..problem }

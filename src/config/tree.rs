@@ -121,7 +121,7 @@ impl Node {
         self.whole(Unit::Percent, "a whole percentage from 0 to 100", |percent| percent <= 100)
     }
 
-    /// With its currency, where it names one.
+    /// An amount of money, with its currency where it names one.
     pub fn amount(&self) -> Result<(Money, Option<Currency>), Problem> {
         let expected = || format!(r#"an amount from 0 to {MAX_AMOUNT}, like 5 or "$5""#);
         self.digits().and_then(parse_money).ok_or_else(|| self.must_be_number(&expected()))

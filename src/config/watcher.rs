@@ -14,20 +14,20 @@ use crate::domain::record::Row;
 
 /// A second edit within the file system's tick (2 s at worst) can leave the same stamp. So for this many polls
 /// after a change, the text is compared too.
-const POLLS_OF_DOUBT: u8 = 6;
+const RECHECKS: u8 = 6;
 
 pub struct Watcher {
     sources: Sources,
     stamps: [Option<Stamp>; 4],
     texts: Texts,
-    polls_of_doubt: u8,
+    rechecks_left: u8,
     is_unreported: bool,
 }
 
 impl Watcher {
     pub fn new(sources: Sources) -> Self {
         let (stamps, texts) = (stamps(&sources), sources.read());
-        Self { sources, stamps, texts, polls_of_doubt: POLLS_OF_DOUBT, is_unreported: false }
+        Self { sources, stamps, texts, rechecks_left: RECHECKS, is_unreported: false }
     }
 
     /// The files as the watcher last read them, so that no change falls between this and the next poll.
@@ -52,16 +52,16 @@ impl Watcher {
         // A failed read can mend without the file changing.
         let is_unreadable =
             [&self.texts.config, &self.texts.harness, &self.texts.secrets].iter().any(|file| file.is_unreadable());
-        if stamps == self.stamps && self.polls_of_doubt == 0 && !is_unreadable {
+        if stamps == self.stamps && self.rechecks_left == 0 && !is_unreadable {
             return None;
         }
         let texts = self.sources.read();
         if stamps != self.stamps || texts != self.texts {
             (self.stamps, self.texts) = (stamps, texts);
-            (self.polls_of_doubt, self.is_unreported) = (POLLS_OF_DOUBT, true);
+            (self.rechecks_left, self.is_unreported) = (RECHECKS, true);
             return None;
         }
-        self.polls_of_doubt = self.polls_of_doubt.saturating_sub(1);
+        self.rechecks_left = self.rechecks_left.saturating_sub(1);
         // From the text that held still: reading again could catch the next save halfway.
         std::mem::take(&mut self.is_unreported).then(|| self.load())
     }

@@ -10,7 +10,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use super::error::Problem;
 use super::tree::{Node, Value};
-use super::{names, slips};
+use super::{names, syntax_hints};
 
 const MERGE_KEY: &str = "<<";
 
@@ -94,8 +94,9 @@ impl Document {
         let mut pairs = Vec::new();
         let (mut waiting, mut visited, mut taken) = (vec![mapping], BTreeSet::new(), BTreeSet::new());
         while let Some(index) = waiting.pop() {
-            let Some(element) = self.0.get(index).filter(|_| visited.insert(index)) else { continue };
+            let Some(element) = self.0.get(index) else { continue };
             match element.shape {
+                _ if !visited.insert(index) => {}
                 Shape::Sequence if index != mapping => waiting.extend(element.children.iter().rev()),
                 Shape::Mapping => {
                     for pair in element.children.chunks_exact(2).filter_map(|pair| self.pair(pair[0], pair[1])) {
@@ -144,7 +145,7 @@ impl Pair {
 /// The parser's own words may quote the file, which can hold secrets.
 fn syntax_problem(text: &str, line: usize, column: usize) -> Problem {
     let stops_at = |text: &str| Parser::new_from_str(text).find_map(Result::err).map(|error| error.marker().line());
-    slips::explain(text, line, stops_at).unwrap_or_else(|| {
+    syntax_hints::explain(text, line, stops_at).unwrap_or_else(|| {
         let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let has_tab = written.trim_start_matches(' ').starts_with('\t');
         let advice = if has_tab { "indent with spaces, not a tab" } else { "check indents and quotes" };

@@ -6,7 +6,7 @@ use color_eyre::eyre::Result;
 use crossterm::style::Stylize;
 use tokio::io::AsyncBufReadExt;
 
-use super::{Run, far_arguments};
+use super::{Run, ssh_arguments};
 use crate::checkpoint::history::Selection;
 use crate::cli::args::DiffArgs;
 use crate::cli::{access, print, targets, warn};
@@ -66,7 +66,7 @@ async fn run_here(DiffArgs { turn, stat, paths }: DiffArgs, session: Option<&str
 
 async fn run_there(asked: DiffArgs, session: Option<&str>, target: &Target, sources: &Sources) -> Result<()> {
     let flags = vec![asked.turn.map(|turn| format!("--turn={turn}")), asked.stat.then(|| "--stat".into())];
-    let (access, arguments) = (access(target, sources)?, far_arguments("diff", session, flags, &asked.paths));
+    let (access, arguments) = (access(target, sources)?, ssh_arguments("diff", session, flags, &asked.paths));
     let Some(tunnel) = access.http.tunnel() else { return Ok(()) };
     let ((ran, mut patch), mut output): ((Ran, _), _) =
         (tunnel.converse(&Ask::Pipe { arguments }).await?, PatchOutput::new());
@@ -116,7 +116,8 @@ impl Write for PatchOutput {
         line.extend_from_slice(piece);
         if line.pop_if(|last| *last == b'\n').is_some() {
             let text = safe(&String::from_utf8_lossy(&std::mem::take(line))).into_owned();
-            let styled = match text.chars().next().filter(|_| self.has_colour) {
+            let styled = match text.chars().next() {
+                _ if !self.has_colour => text.stylize(),
                 Some('d') => text.bold(),
                 Some('@') => text.dark_cyan(),
                 Some('+') => text.dark_green(),

@@ -121,11 +121,8 @@ impl Run {
             let spellings =
                 starts.iter().map(|start| start.join(path)).flat_map(|path| [without_dots(&path), real(&path)]);
             let Some(meant) = spellings.into_iter().find(is_changed) else {
-                bail!(tr!(
-                    "run-did-not-change-path",
-                    id = self.root.short(),
-                    path = one_line(&path.to_string_lossy(), 200)
-                ));
+                let path = one_line(&path.to_string_lossy(), 200);
+                bail!(tr!("run-did-not-change-path", id = self.root.short(), path));
             };
             selection.paths.push(AnyPath(meant));
         }
@@ -144,7 +141,7 @@ fn without_dots(path: &Path) -> PathBuf {
     })
 }
 
-/// Without links, as far as it exists.
+/// `path` with its links resolved, as far as it exists.
 fn real(path: &Path) -> PathBuf {
     let resolved =
         path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
@@ -152,7 +149,7 @@ fn real(path: &Path) -> PathBuf {
 }
 
 /// The words of a call of `command` on the run's own machine.
-fn far_arguments(command: &str, session: Option<&str>, flags: Vec<Option<String>>, paths: &[PathBuf]) -> Vec<String> {
+fn ssh_arguments(command: &str, session: Option<&str>, flags: Vec<Option<String>>, paths: &[PathBuf]) -> Vec<String> {
     let flags = flags.into_iter().flatten().chain(session.map(|session| format!("--session={session}")));
     let paths = paths.iter().map(|path| path.display().to_string());
     [command.to_owned()].into_iter().chain(flags).chain(["--".to_owned()]).chain(paths).collect()

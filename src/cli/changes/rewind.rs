@@ -8,7 +8,7 @@ use std::time::Duration;
 use color_eyre::eyre::{Result, bail, eyre};
 use jiff::tz::TimeZone;
 
-use super::{Run, far_arguments};
+use super::{Run, ssh_arguments};
 use crate::checkpoint::history::{Selection, name_from};
 use crate::checkpoint::jobs::RewindOrder;
 use crate::checkpoint::node::Node;
@@ -27,9 +27,9 @@ use crate::rpc::bridge::{self, PLAN_MARK};
 use crate::store::checkpoints::{check_nobody_works, head_of, staged_in};
 use crate::words::{language, tr};
 
-/// Before the question. `--dry-run` lists all.
+/// How many files the preview lists before the question. `--dry-run` lists all.
 const FILES_SHOWN: usize = 40;
-/// The daemon knows the runs of a harness without the plugin only while a client looks at that.
+/// The daemon knows the runs of a harness without the plugin only while a client visits that harness.
 const VISIT_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sources: &Sources) -> Result<()> {
@@ -57,13 +57,8 @@ pub async fn run(asked: RewindArgs, session: Option<&str>, target: &Target, sour
     let is_refused = !asked.force && !plan.conflicts.is_empty();
     // With --yes, a plan that is refused would read as if it had been carried out.
     if asked.plan.is_none() && !(is_refused && asked.yes) {
-        print(&preview(
-            &run,
-            &record,
-            selection.as_ref(),
-            &plan,
-            if asked.dry_run { usize::MAX } else { FILES_SHOWN },
-        )?)?;
+        let most = if asked.dry_run { usize::MAX } else { FILES_SHOWN };
+        print(&preview(&run, &record, selection.as_ref(), &plan, most)?)?;
     }
     if is_refused {
         bail!(refusal(&record, &plan, asked.undo));
@@ -130,11 +125,14 @@ async fn run_there(
         flags.push(asked.turn.map(|turn| format!("--turn={turn}")));
         flags.extend([asked.checkpoint.map(|number| format!("--checkpoint={number}")), more]);
         tunnel
-            .call::<bridge::Ran>(&bridge::Ask::Run { arguments: far_arguments("rewind", session, flags, &asked.paths) })
+            .call::<bridge::Ran>(&bridge::Ask::Run { arguments: ssh_arguments("rewind", session, flags, &asked.paths) })
             .await
     };
     let mut ran = call(must_ask.then(|| "--preview".into()), asked.yes).await?;
-    if let Some((preview, digest)) = ran.stdout.rsplit_once(PLAN_MARK).filter(|_| must_ask && ran.code == 0) {
+    if must_ask
+        && ran.code == 0
+        && let Some((preview, digest)) = ran.stdout.rsplit_once(PLAN_MARK)
+    {
         print(preview)?;
         confirm()?;
         ran = call(Some(format!("--plan={digest}")), true).await?;
@@ -176,18 +174,17 @@ fn preview(run: &Run, record: &Record, selection: Option<&Selection>, plan: &Pla
     if let Some(selection) = selection {
         let history = run.store.history(record, selection)?;
         let gaps = history.gaps(run.writes()).into_iter().filter(|gap| gap.is_surprise() || plan.moves.is_empty());
-        lines.extend(shared_words(&Vec::from_iter(history.shared_with())).filter(|_| !plan.moves.is_empty()));
+        if !plan.moves.is_empty() {
+            lines.extend(shared_words(&Vec::from_iter(history.shared_with())));
+        }
         lines.extend(gaps.map(|gap| tr!("not-covered-gap", gap)));
         let mut first_seen = BTreeMap::new();
         for repository in history.spans.iter().flat_map(|span| span.start.repositories()) {
             first_seen.entry(&repository.path).or_insert(repository);
         }
         for repository in first_seen.into_values() {
-            lines.extend(head_words(repository, folder).into_iter().chain(staged_words(
-                &repository.path,
-                plan,
-                folder,
-            )));
+            lines.extend(head_words(repository, folder));
+            lines.extend(staged_words(&repository.path, plan, folder));
         }
     }
     Ok(lines.into_iter().map(|line| line + "\n").collect())

@@ -88,10 +88,8 @@ pub async fn run(asked: RunArgs, targets: &[Target], sources: &Sources) -> Resul
 
 /// One line of progress, for a person.
 fn tell(task: &Accepted, row: &RunView) {
-    let reason =
-        Some(row.reason()).filter(|reason| !reason.is_empty()).map(|reason| format!(": {}", one_line(reason, 300)));
-    let line =
-        format!("{}  {}  {}{}", row.id().short(), one_line(&task.title, 40), row.label(), reason.unwrap_or_default());
+    let reason = if row.reason().is_empty() { String::new() } else { format!(": {}", one_line(row.reason(), 300)) };
+    let line = format!("{}  {}  {}{reason}", row.id().short(), one_line(&task.title, 40), row.label());
     let _ = writeln!(std::io::stderr(), "{}", safe(&masked(&line)));
 }
 
@@ -125,9 +123,6 @@ fn preview(task: &Accepted, as_json: bool) -> String {
         ("start", if waits.is_empty() { tr("when-its-turn-comes").into() } else { waits.join("; ") }),
     ];
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
-    masked(&format!(
-        "{title}\n{}",
-        String::from_iter(rows.map(|(key, value)| format!("  {key:<11}{}\n", one_line(value, 300))))
-    ))
-    .into()
+    let rows = String::from_iter(rows.map(|(key, value)| format!("  {key:<11}{}\n", one_line(value, 300))));
+    masked(&format!("{title}\n{rows}")).into()
 }

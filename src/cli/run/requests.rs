@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use crate::cli::WrongCall;
 use crate::cli::args::RunArgs;
 use crate::config::tasks::{self, WrittenTask};
+use crate::config::{expand_home, without_bom};
 use crate::domain::queue::{LONGEST_TEXT, LONGEST_TEXTS, Request};
 use crate::domain::text::one_line;
 use crate::domain::when::When;
@@ -23,7 +24,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Puts the place of the task's table before the words on a mistake.
+    /// The error for a mistake in this task. For a tasks file it names the file and the task's line.
     pub fn mistake(&self, why: String) -> WrongCall {
         let Some(file) = &self.file else { return WrongCall(why) };
         let name = self.written.name.as_ref().map(|name| format!(" ({})", one_line(name, 40))).unwrap_or_default();
@@ -48,11 +49,8 @@ pub fn drafts(asked: &RunArgs, set: &[String], now: Timestamp, zone: &TimeZone) 
         }
     };
     let ids = Vec::from_iter(written.iter().map(|_| Request::new_id()));
-    let id_of = |after: &String| {
-        let named =
-            tasks::named(&written, after).and_then(|it| written.iter().position(|other| std::ptr::eq(it, other)));
-        named.map_or_else(|| after.clone(), |at| ids[at].to_string())
-    };
+    let id_of =
+        |after: &String| tasks::index_of(&written, after).map_or_else(|| after.clone(), |at| ids[at].to_string());
     // A path in a tasks file starts from that file, so that the file means the same from anywhere.
     let beside_file = asked.tasks.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
     let (mut drafts, mut length) = (Vec::new(), 0);
@@ -61,17 +59,16 @@ pub fn drafts(asked: &RunArgs, set: &[String], now: Timestamp, zone: &TimeZone) 
         draft.written.settings = settings.clone().into_iter().chain(task.settings.clone()).collect();
         let text = match task.file.as_deref() {
             Some("-") => read_text(tr("standard-input-name"), standard_input()),
-            Some(file) => read_text(file, File::open(beside_file.join(in_own_home(file)))),
+            Some(file) => {
+                let path = expand_home(Path::new(file)).unwrap_or_else(|| file.into());
+                read_text(file, File::open(beside_file.join(path)))
+            }
             None => Ok(task.prompt.clone().unwrap_or_default()),
         };
         let folder = task.cwd.as_ref().map(|cwd| absolute(beside_file, cwd));
         let folder = folder.unwrap_or_else(|| absolute(Path::new(""), asked.cwd.as_deref().unwrap_or(".")));
-        let at = task
-            .at
-            .as_ref()
-            .or(asked.at.as_ref())
-            .map(|at| When::parse(at, now, zone).map_err(|why| format!("--at {why}")))
-            .transpose();
+        let at = task.at.as_ref().or(asked.at.as_ref());
+        let at = at.map(|at| When::parse(at, now, zone).map_err(|why| format!("--at {why}"))).transpose();
         draft.request = Request {
             id: id.clone(),
             text: text.map_err(|why| draft.mistake(why))?,
@@ -109,12 +106,7 @@ fn read_text(name: &str, input: std::io::Result<impl Read>) -> Result<String, St
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| tr!("task-file-is-no-text", name))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().into())
-}
-
-fn in_own_home(path: &str) -> PathBuf {
-    let within = Path::new(path).strip_prefix("~").ok();
-    within.and_then(|within| Some(std::env::home_dir()?.join(within))).unwrap_or_else(|| path.into())
+    Ok(without_bom(&text).replace("\r\n", "\n").trim().into())
 }
 
 /// A `~` stays, since it means the home on the harness's machine.

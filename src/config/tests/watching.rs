@@ -1,5 +1,5 @@
 use super::*;
-use crate::config::Watcher;
+use crate::config::watcher::Watcher;
 use crate::store::database::Database;
 use crate::store::earlier;
 
