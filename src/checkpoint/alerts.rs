@@ -19,7 +19,7 @@ const REGENERATED: [&str; 16] = [
     ".next", ".gradle", "vendor", "tmp",
 ];
 
-/// The gravest first.
+/// The alerts of a run's history, the gravest first.
 pub fn of(history: &History, trees: &impl Trees) -> Vec<Alert> {
     let changes = Vec::from_iter(history.changes());
     let (new_places, folders) = (NewPlaces::among(&changes), history.record.folders());
@@ -148,7 +148,7 @@ fn dropped_commits<'a>(history: &History<'a>) -> impl Iterator<Item = &'a Commit
     history.spans.iter().flat_map(|span| &span.end.dropped).filter(move |commit| !subjects.contains(&commit.subject))
 }
 
-/// Those that were there before the run, and that it deleted or replaced.
+/// The repositories that were there before the run, and that it deleted or replaced.
 fn lost_repositories<'a>(history: &History<'a>) -> impl Iterator<Item = &'a Path> {
     let (mut own, mut lost) = (BTreeSet::new(), BTreeSet::new());
     for span in &history.spans {
@@ -178,7 +178,7 @@ fn is_regenerated(folder: &Path) -> bool {
     REGENERATED.contains(&&*name) || name.contains("cache") || name.ends_with(".egg-info")
 }
 
-/// Most ignored files are made by a build. These are typed by a person.
+/// Most ignored files are made by a build, but a person has typed a file like `.env`, so losing it loses work.
 fn is_environment_file(name: &OsStr) -> bool {
     name.to_string_lossy().split('.').any(|part| matches!(part, "env" | "envrc"))
 }

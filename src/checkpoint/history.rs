@@ -114,7 +114,7 @@ impl<'a> History<'a> {
         self.steps.iter().map(|(path, steps)| (&**path, segments(steps))).filter(|(_, segments)| !segments.is_empty())
     }
 
-    /// In how many of the run's folders those lie.
+    /// How many of the run's folders have changes.
     pub fn changed_folders(&self) -> usize {
         let folders = self.record.folders();
         let innermost = |(path, _): (&Path, _)| folders.iter().filter(|folder| path.starts_with(folder)).max();
@@ -125,7 +125,7 @@ impl<'a> History<'a> {
         self.steps.get(path).is_some_and(|steps| self.privacy.covers(path, steps))
     }
 
-    /// As an operator is shown it.
+    /// The path as an operator is shown it.
     pub fn name(&self, path: &Path) -> String {
         name_from(self.main_folder, path)
     }
@@ -138,6 +138,7 @@ impl<'a> History<'a> {
             let ends = self.steps.get(path).and_then(|steps| steps.first().zip(steps.last()));
             ends.is_some_and(|(first, last)| at > self.spans[last.span].ends_at && is_same(to, first.before))
         };
+        // Of several moves of one path, the last counts.
         let mut last_moves = BTreeMap::new();
         last_moves.extend(moves);
         last_moves.into_iter().filter(|(path, (at, to))| stands(path, *at, *to)).map(|(path, _)| path).collect()
@@ -180,7 +181,7 @@ fn uncovered_calls(record: &Record, writes_now: Option<u64>) -> u64 {
     uncovered
 }
 
-/// There are several where somebody else changed the path between two of the run's turns.
+/// Joins a path's steps. There are several segments where somebody else changed it between two of the run's turns.
 pub fn segments(steps: &[Step]) -> Vec<Segment> {
     let mut standing = Vec::<&Step>::new();
     for step in steps {
@@ -199,8 +200,12 @@ pub fn segments(steps: &[Step]) -> Vec<Segment> {
 
 /// `path` from `folder` where it lies below that, as one safe line.
 pub fn name_from(folder: &Path, path: &Path) -> String {
-    let below = path.strip_prefix(folder).ok().filter(|below| !below.as_os_str().is_empty());
-    one_line(&below.unwrap_or(path).to_string_lossy().replace('\n', "^J"), 1_000)
+    one_line(&path_below(folder, path).unwrap_or(path).to_string_lossy().replace('\n', "^J"), 1_000)
+}
+
+/// `path` relative to `top`. `None` for `top` itself, and for what is not below it.
+pub fn path_below<'a>(top: &Path, path: &'a Path) -> Option<&'a Path> {
+    path.strip_prefix(top).ok().filter(|below| !below.as_os_str().is_empty())
 }
 
 impl Checkpoint {

@@ -64,7 +64,7 @@ pub struct Take {
     pub is_open: bool,
     /// The open checkpoint before it is of the same stretch of work.
     pub continues: bool,
-    /// Besides those that are open.
+    /// The folders to cover, besides those of the open checkpoint.
     pub folders: Vec<String>,
     pub call: String,
     pub writes: Option<u64>,
@@ -95,7 +95,7 @@ impl Default for Limits {
 
 #[derive(Clone, Debug, Default)]
 pub struct Taken {
-    /// Those that it covers, with no link in their paths.
+    /// The folders that the checkpoint covers, with no link in their paths.
     pub folders: Vec<String>,
     pub gaps: Vec<Gap>,
     /// At most this much was added to the store.
@@ -110,7 +110,7 @@ pub struct RewindOrder {
     /// `None` undoes the last rewind.
     pub selection: Option<Selection>,
     pub force: bool,
-    /// That of the plan which the operator was shown.
+    /// The digest of the plan that the operator was shown.
     pub digest: String,
     pub folders: Vec<String>,
     pub language: Language,
@@ -136,7 +136,7 @@ pub struct Disk {
 }
 
 impl Disk {
-    /// Less than this is nearly full.
+    /// A disk with fewer free bytes than this is nearly full.
     pub fn least_free(&self) -> u64 {
         (self.size / 10).min(2 << 30)
     }

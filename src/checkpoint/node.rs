@@ -13,7 +13,7 @@ const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
 /// Git looks for no object behind an entry of this kind, which it uses for submodules.
 const PLACEHOLDER: u32 = 0o160_000;
-/// The sticky bit means nothing on a file or a link.
+/// Marks a private file. It is the sticky bit, which means nothing on a file or a link.
 const PRIVATE: u32 = 0o1_000;
 
 /// By their number in a placeholder's mode. They are stored, so only add to them.
@@ -25,7 +25,7 @@ const OMISSIONS: [Omission; 4] =
 pub struct ObjectId(pub [u8; 20]);
 
 impl ObjectId {
-    /// That of a file without content.
+    /// The id of an empty file.
     pub const EMPTY: Self = Self(*b"\xe6\x9d\xe2\x9b\xb2\xd1\xd6\x43\x4b\x8b\x29\xae\x77\x5a\xd8\xc2\xe4\x8c\x53\x91");
 }
 
@@ -99,7 +99,7 @@ impl Node {
         self.with_privacy(false).mode & !KIND
     }
 
-    /// As a patch gives it.
+    /// The mode as a patch gives it.
     pub fn git_mode(self) -> u32 {
         match self.mode & 0o100 {
             _ if self.is_link() => LINK,

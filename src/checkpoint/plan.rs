@@ -14,18 +14,19 @@ use crate::domain::wakeup::hashed;
 const FILE_TIME_LAG: Millis = 20;
 
 /// The run's folders as they are now. No link is followed, so nothing is below one.
-pub trait Present {
-    fn look(&self, path: &Path) -> io::Result<Option<Sight>>;
+pub trait Workspace {
+    fn look(&self, path: &Path) -> io::Result<Option<OnDisk>>;
     fn children(&self, folder: &Path) -> io::Result<Vec<PathBuf>>;
 }
 
+/// What is at a path now.
 #[derive(Clone, Copy, Debug)]
-pub struct Sight {
+pub struct OnDisk {
     pub node: Node,
     /// The id that a placeholder for it would have.
     pub fingerprint: ObjectId,
     pub changed_at: Millis,
-    /// A move leaves this as it was.
+    /// When its content was last written. Renaming the file leaves this as it was.
     pub written_at: Millis,
 }
 
@@ -63,7 +64,7 @@ struct Want {
 
 impl Plan {
     /// Puts each path of `history` back to how its first step found it.
-    pub fn rewind(history: &History, present: &impl Present) -> io::Result<Self> {
+    pub fn rewind(history: &History, workspace: &impl Workspace) -> io::Result<Self> {
         let mut rewound = BTreeMap::<&Path, Vec<_>>::new();
         // What an undo brings back can be a person's edit, which a forced rewind had overwritten.
         for (at, rewind, _) in history.record.rewinds().filter(|(_, rewind, _)| !rewind.is_undo) {
@@ -82,13 +83,13 @@ impl Plan {
             let want = Want { target, left: last.after, rewound, is_mixed: segments.len() > 1, late_after };
             is_changed.then_some((&**path, want))
         });
-        let mut plan = Self::reach(history.record, wants, present)?;
-        plan.protect_what_was_only_moved(history, present)?;
+        let mut plan = Self::reach(history.record, wants, workspace)?;
+        plan.protect_what_was_only_moved(history, workspace)?;
         Ok(plan)
     }
 
     /// A run that renames an ignored folder has lost nothing, but deleting the new one would.
-    fn protect_what_was_only_moved(&mut self, history: &History, present: &impl Present) -> io::Result<()> {
+    fn protect_what_was_only_moved(&mut self, history: &History, workspace: &impl Workspace) -> io::Result<()> {
         if self.not_kept.is_empty() {
             return Ok(());
         }
@@ -96,7 +97,7 @@ impl Plan {
         let goes = |it: &&mut Move| it.from.is_some_and(|from| from.has_content() && !coming.contains(&from.id));
         for going in self.moves.values_mut().filter(goes).filter(|it| !it.is_forced) {
             let began = history.steps.get(&*going.path).map(|steps| history.spans[steps[0].span].start.time);
-            let written = present.look(&going.path)?.map(|sight| sight.written_at);
+            let written = workspace.look(&going.path)?.map(|found| found.written_at);
             if written.zip(began).is_some_and(|(written, began)| written < began - FILE_TIME_LAG) {
                 going.is_forced = true;
                 self.conflicts.insert(going.path.0.clone(), Conflict::MayBeOnlyCopy);
@@ -106,7 +107,7 @@ impl Plan {
     }
 
     /// `None` where there is no rewind to take back.
-    pub fn undo(record: &Record, present: &impl Present) -> Option<io::Result<Self>> {
+    pub fn undo(record: &Record, workspace: &impl Workspace) -> Option<io::Result<Self>> {
         let want = |Move { from, to, .. }| Want {
             target: from,
             left: to,
@@ -115,7 +116,7 @@ impl Plan {
             late_after: None,
         };
         let wants = record.undoable().pop()?.into_iter().map(|(path, done)| (path, want(done)));
-        Some(Self::reach(record, wants, present))
+        Some(Self::reach(record, wants, workspace))
     }
 
     /// Names the plan, so that only the one that an operator has seen is carried out.
@@ -130,7 +131,7 @@ impl Plan {
     fn reach<'a>(
         record: &Record,
         wants: impl Iterator<Item = (&'a Path, Want)>,
-        present: &impl Present,
+        workspace: &impl Workspace,
     ) -> io::Result<Self> {
         let interrupted = BTreeMap::from_iter(record.interrupted_moves().into_iter().map(|it| (&*it.path, it)));
         let mut plan = Self::default();
@@ -139,18 +140,18 @@ impl Plan {
                 plan.not_kept.push(path.into());
                 continue;
             }
-            let sight = present.look(path)?;
-            let now = sight.map(|sight| sight.node);
+            let found = workspace.look(path)?;
+            let now = found.map(|found| found.node);
             // A move that was cut short leaves its path empty, or with a folder that is half made.
             let is_half_moved = interrupted.get(path).is_some_and(|cut_short| {
                 now.is_none_or(Node::is_folder) || is_same(now, cut_short.from) || is_same(now, cut_short.to)
             });
             if !is_same(now, want.target) {
-                plan.add(path, now, want.target, want.conflict(sight).filter(|_| !is_half_moved));
+                plan.add(path, now, want.target, if is_half_moved { None } else { want.conflict(found) });
             }
         }
-        plan.make_way_from_above(&record.folders(), present)?;
-        plan.settle_folders_that_go(present)?;
+        plan.make_way_from_above(&record.folders(), workspace)?;
+        plan.settle_folders_that_go(workspace)?;
         Ok(plan)
     }
 
@@ -160,12 +161,12 @@ impl Plan {
     }
 
     /// All that comes back needs real folders above it.
-    fn make_way_from_above(&mut self, roots: &[&Path], present: &impl Present) -> io::Result<()> {
+    fn make_way_from_above(&mut self, roots: &[&Path], workspace: &impl Workspace) -> io::Result<()> {
         let coming = self.moves.values().filter(|it| it.to.is_some());
         let above = coming.flat_map(|it| it.path.ancestors().skip(1));
         let above = above.filter(|folder| roots.iter().any(|root| folder.starts_with(root)));
         for folder in BTreeSet::from_iter(above.map(Path::to_owned)) {
-            let now = present.look(&folder)?.map(|sight| sight.node);
+            let now = workspace.look(&folder)?.map(|found| found.node);
             match self.moves.get(&folder) {
                 Some(planned) if planned.to.is_some_and(Node::is_folder) => {}
                 _ if now.is_some_and(Node::is_folder) => self.leave(&folder),
@@ -179,19 +180,19 @@ impl Plan {
     }
 
     /// A folder that the run made stays for as long as anything else is in it, unless a file must have its place.
-    fn settle_folders_that_go(&mut self, present: &impl Present) -> io::Result<()> {
+    fn settle_folders_that_go(&mut self, workspace: &impl Workspace) -> io::Result<()> {
         let goes = |it: &&Move| it.from.is_some_and(Node::is_folder) && !it.to.is_some_and(Node::is_folder);
         for Move { path, to, .. } in Vec::from_iter(self.moves.values().rev().filter(goes).cloned()) {
-            let mut others = present.children(&path)?;
+            let mut others = workspace.children(&path)?;
             others.retain(|child| !self.moves.contains_key(child));
             if to.is_none() && !others.is_empty() {
                 self.leave(&path);
                 continue;
             }
             while let Some(other) = others.pop() {
-                let now = present.look(&other)?.map(|sight| sight.node);
+                let now = workspace.look(&other)?.map(|found| found.node);
                 if now.is_some_and(Node::is_folder) {
-                    others.extend(present.children(&other)?.into_iter().filter(|it| !self.moves.contains_key(it)));
+                    others.extend(workspace.children(&other)?.into_iter().filter(|it| !self.moves.contains_key(it)));
                 }
                 self.add(&other, now, None, Some(Conflict::InTheWay));
             }
@@ -206,15 +207,15 @@ impl Plan {
 }
 
 impl Want {
-    fn conflict(&self, sight: Option<Sight>) -> Option<Conflict> {
-        let now = sight.map(|sight| sight.node);
-        let is_as_left = match (self.left, sight) {
-            (Some(left), Some(sight)) if left.is_unseen_folder() => sight.node.is_folder(),
-            (Some(left), Some(sight)) if !left.is_kept() => left.id == sight.fingerprint,
+    fn conflict(&self, found: Option<OnDisk>) -> Option<Conflict> {
+        let now = found.map(|found| found.node);
+        let is_as_left = match (self.left, found) {
+            (Some(left), Some(found)) if left.is_unseen_folder() => found.node.is_folder(),
+            (Some(left), Some(found)) if !left.is_kept() => left.id == found.fingerprint,
             _ => is_same(self.left, now),
         };
         let is_as_rewound = self.rewound.iter().any(|rewound| is_same(*rewound, now));
-        let file = sight.filter(|sight| !sight.node.is_folder());
+        let file = found.filter(|found| !found.node.is_folder());
         let may_be_later = file.zip(self.late_after).is_some_and(|(file, after)| file.changed_at > after);
         match () {
             () if !is_as_left && !is_as_rewound => Some(Conflict::ChangedSince),

@@ -16,7 +16,7 @@ use crate::domain::coverage::Omission;
 pub struct Privacy {
     /// A folder stands for all below it.
     paths: BTreeSet<PathBuf>,
-    /// Those that only ignored files had when they were first seen.
+    /// The contents that only ignored files had when they were first seen.
     contents: HashSet<ObjectId>,
     /// The run's own folders. One of them may lie in a folder that another ignores.
     folders: BTreeSet<PathBuf>,

@@ -35,13 +35,13 @@ pub struct Checkpoint {
     /// How many calls that could write the run had finished.
     pub writes: Option<u64>,
     pub folders: Vec<Folder>,
-    /// Only those that no earlier checkpoint has.
+    /// Only the gaps that no earlier checkpoint has.
     pub gaps: Vec<Gap>,
     pub shared_with: BTreeSet<String>,
-    /// Those made since the checkpoint before, and the files whose content they have saved.
+    /// The commits made since the checkpoint before, and the files whose content they have saved.
     pub commits: Vec<Commit>,
     pub committed_files: BTreeSet<AnyPath>,
-    /// Those that a branch had at the checkpoint before, and none has now.
+    /// The commits that a branch had at the checkpoint before, and none has now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Commit>,
     /// It was taken late. What changed after this time may not be the run's.
@@ -54,7 +54,7 @@ pub struct Folder {
     pub path: AnyPath,
     /// `None` where the folder is gone.
     pub tree: Option<Node>,
-    /// The one that the folder is in, if any, and then those within it.
+    /// The repository that the folder is in, if any, and then those within it.
     pub repositories: Vec<Repository>,
 }
 
@@ -101,7 +101,7 @@ impl Move {
 pub struct Record(pub Vec<Line>);
 
 impl Record {
-    /// Each with its place among the lines.
+    /// The checkpoints, each with its index among the lines.
     pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = (usize, &Checkpoint)> + Clone {
         self.0.iter().enumerate().filter_map(|(at, line)| match line {
             Line::Checkpoint(checkpoint) => Some((at, checkpoint)),
@@ -114,14 +114,14 @@ impl Record {
         self.checkpoints().next_back().map(|(_, last)| last).filter(|last| last.is_open)
     }
 
-    /// Each once, in the order in which the run came to them.
+    /// The run's folders, each once, in the order in which it came to them.
     pub fn folders(&self) -> Vec<&Path> {
         let mut seen = BTreeSet::new();
         let all = self.checkpoints().flat_map(|(_, checkpoint)| &checkpoint.folders);
         all.map(|folder| &*folder.path).filter(|path| seen.insert(*path)).collect()
     }
 
-    /// Each with its place among the lines, and whether it came to its end.
+    /// The rewinds, each with its index among the lines, and whether it came to its end.
     pub fn rewinds(&self) -> impl Iterator<Item = (usize, &Rewind, bool)> {
         self.0.iter().enumerate().filter_map(|(at, line)| match line {
             Line::Rewind(rewind) => Some((at, rewind, matches!(self.0.get(at + 1), Some(Line::Finished(_))))),
@@ -151,7 +151,7 @@ impl Record {
                 stack.extend((!is_finished).then_some(last));
             } else {
                 for new in moves {
-                    let earlier = last.get(&*new.path).filter(|_| !new.is_forced);
+                    let earlier = if new.is_forced { None } else { last.get(&*new.path) };
                     last.insert(&new.path, Move { from: earlier.map_or(new.from, |it| it.from), ..new.clone() });
                 }
                 stack.push(last);

@@ -141,15 +141,12 @@ impl Import {
             headless: Vec<Value>,
         }
         let Roster { home, watched, headless } = serde_json::from_str(text)?;
-        watched
-            .iter()
-            .for_each(|(root, turn)| self.add(Table::Watched, root, &json!({"turn": turn, "seen_at": written})));
+        for (root, turn) in watched {
+            self.add(Table::Watched, root, &json!({"turn": turn, "seen_at": written}));
+        }
         for run in headless {
-            self.add(
-                Table::Headless,
-                run["id"].as_str().unwrap_or_default(),
-                &json!({"home": home, "began": run["began"]}),
-            );
+            let id = run["id"].as_str().unwrap_or_default();
+            self.add(Table::Headless, id, &json!({"home": home, "began": run["began"]}));
         }
         Ok(())
     }

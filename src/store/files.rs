@@ -1,15 +1,23 @@
 //! Names a run's files, and writes a file whole or not at all.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use crate::domain::SessionId;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+
+/// One line of a run's journal or of its record of checkpoints.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Versioned<T> {
+    pub version: u32,
+    #[serde(flatten)]
+    pub line: T,
+}
 
 /// An id comes from the harness, so it must not be able to name another folder.
 pub fn file_name_of(root: &SessionId) -> String {
@@ -23,6 +31,12 @@ pub fn run_of_file_name(name: &OsStr) -> Option<SessionId> {
 
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// Opens a file of lines to append to, and makes it with mode 0600 if need be.
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }
 
 /// A file of ours, with mode 0600.

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::checkpoint::history::path_below;
 use crate::domain::changes::{Commit, FileChange};
 use crate::domain::text::one_line;
 use crate::domain::{Millis, SECOND};
@@ -44,6 +45,7 @@ pub fn ask(top: &Path, arguments: &[impl AsRef<OsStr>]) -> io::Result<Vec<u8>> {
     output(git(top).arg("--git-dir=.git").args(arguments), b"")
 }
 
+/// A temporary `.git` folder with a repository's objects and index, and none of its config.
 pub struct StandIn {
     top: PathBuf,
     index: PathBuf,
@@ -133,7 +135,7 @@ impl StandIn {
         written.filter(|written| (0..2 * SECOND).contains(&(written - seconds * SECOND))).unwrap_or(seconds * SECOND)
     }
 
-    /// It is only about what lies `within` a folder of the repository.
+    /// Runs git on the stand-in, limited to the paths `within` one folder of the repository.
     fn ask(&self, arguments: &[&str], within: &Path, input: &str) -> io::Result<Vec<u8>> {
         let mut command = git(&self.top);
         command.env("GIT_DIR", self.folder.path()).env("GIT_WORK_TREE", &self.top);
@@ -143,11 +145,6 @@ impl StandIn {
         command.args(self.settings.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         output(command.arg("--").args(path_below(&self.top, within)), input.as_bytes())
     }
-}
-
-/// `None` for `top` itself, and for what is not below it.
-pub fn path_below<'a>(top: &Path, folder: &'a Path) -> Option<&'a Path> {
-    folder.strip_prefix(top).ok().filter(|below| !below.as_os_str().is_empty())
 }
 
 fn change_of(letters: &str) -> FileChange {
@@ -196,7 +193,7 @@ fn output(command: &mut Command, input: &[u8]) -> io::Result<Vec<u8>> {
     Err(io::Error::other(why))
 }
 
-/// Those of an output that `-z` has parted with NULs.
+/// The fields of an output that `-z` has separated with NULs.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = &OsStr> {
     output.split(|byte| *byte == 0).filter(|field| !field.is_empty()).map(OsStr::from_bytes)
 }

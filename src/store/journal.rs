@@ -1,31 +1,22 @@
 //! A run's entries, one JSON line each. Only the daemon writes them.
 
 use std::collections::BTreeSet;
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::files::{file_name_of, run_of_file_name};
+use super::files::{Versioned, file_name_of, open_to_append, run_of_file_name};
 use crate::domain::SessionId;
 use crate::guards::entry::{Action, Entry, condensed};
 
 const VERSION: u32 = 1;
-/// Some 4,000 entries. Past it the older half is condensed.
+/// Some 4,000 entries. Past this size a journal's older half is condensed.
 const FILE_LIMIT: u64 = 1 << 20;
 /// Past it the journals that were written longest ago go.
 const FOLDER_LIMIT: u64 = 64 << 20;
-/// What the least file takes on disk. Most journals hold only the request for their run's title.
+/// What the smallest file takes on disk. Most journals hold only the request for their run's title.
 const BLOCK: u64 = 4 << 10;
-
-#[derive(Serialize, Deserialize)]
-struct Line<T> {
-    version: u32,
-    #[serde(flatten)]
-    entry: T,
-}
 
 #[derive(Debug)]
 pub struct Journal {
@@ -34,14 +25,14 @@ pub struct Journal {
 
 /// `None` for a line that is torn, or that only a newer release understands.
 fn parse(line: &[u8]) -> Option<Entry> {
-    serde_json::from_slice::<Line<Entry>>(line).ok().filter(|line| line.version == VERSION).map(|line| line.entry)
+    serde_json::from_slice::<Versioned<Entry>>(line).ok().filter(|it| it.version == VERSION).map(|it| it.line)
 }
 
 fn line_of(entry: &Entry) -> io::Result<String> {
-    Ok(serde_json::to_string(&Line { version: VERSION, entry })? + "\n")
+    Ok(serde_json::to_string(&Versioned { version: VERSION, line: entry })? + "\n")
 }
 
-/// The runs whose last word on holds is a hold, or may be. Only a log can tell if a person has ended it since.
+/// The runs whose journal ends in a hold, or may. Only a log can tell if a person has ended that hold since.
 pub fn may_be_held(state_dir: &Path) -> BTreeSet<SessionId> {
     let files = std::fs::read_dir(state_dir.join("journal")).into_iter().flatten().flatten();
     let roots = files.filter_map(|file| run_of_file_name(&file.file_name()));
@@ -78,9 +69,7 @@ impl Journal {
     }
 
     pub fn append(&self, entry: &Entry) -> io::Result<()> {
-        let folder = self.path.parent().unwrap_or(Path::new("."));
-        super::create_private_dir(folder)?;
-        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&self.path)?;
+        let mut file = open_to_append(&self.path)?;
         let (length, mut last) = (file.metadata()?.len(), [b'\n']);
         if length > 0 {
             file.read_exact_at(&mut last, length - 1)?;
@@ -88,7 +77,7 @@ impl Journal {
         let after_torn_line = if last == [b'\n'] { "" } else { "\n" };
         file.write_all(format!("{after_torn_line}{}", line_of(entry)?).as_bytes())?;
         match length {
-            0 => prune(folder),
+            0 => prune(self.path.parent().unwrap_or(Path::new("."))),
             // The entry is written, and the next one tries this again.
             length if length > FILE_LIMIT => _ = self.trim(),
             _ => {}
@@ -106,7 +95,7 @@ impl Journal {
     }
 }
 
-/// It only makes room, so its failures matter to nobody.
+/// Deletes the oldest journals past [`FOLDER_LIMIT`]. That only makes room, so a failure is ignored.
 fn prune(folder: &Path) {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut files: Vec<_> =

@@ -72,10 +72,8 @@ impl Logins {
         saved.logins.insert(0, login);
         saved.logins.truncate(KEPT);
         let path = Self::path(state_dir);
-        let written = serde_json::to_vec_pretty(&saved)
-            .map_err(io::Error::from)
-            .and_then(|json| super::write_private(&path, &json));
-        written.map_err(|error| LoginsError::Io(path, error))
+        let write = || super::write_private(&path, &serde_json::to_vec_pretty(&saved)?);
+        write().map_err(|error| LoginsError::Io(path, error))
     }
 
     fn path(state_dir: &Path) -> PathBuf {

@@ -19,7 +19,7 @@ fn disk_of(folder: &Path) -> Option<Disk> {
 }
 
 impl Checkpoints {
-    /// Each once.
+    /// The disks of these folders and of the store, each once.
     pub(super) fn disks(&self, folders: BTreeSet<String>) -> Vec<Disk> {
         let mut devices = BTreeSet::new();
         let all = folders.iter().map(Path::new).chain([&*self.state_dir]).filter_map(disk_of);

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use super::objects::id_of_content;
 use super::seen::fingerprint;
 use crate::checkpoint::node::{Node, ObjectId};
-use crate::checkpoint::plan::{Present, Sight};
+use crate::checkpoint::plan::{OnDisk, Workspace};
 use crate::store::git::millis;
 use crate::words::tr;
 
@@ -21,7 +21,8 @@ use crate::words::tr;
 /// leave one behind, which the next one removes.
 pub const DRAFT: &str = ".dsh-watch-rewinding";
 
-const TO_READ: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
+/// Opening follows no link, and doesn't wait for a named pipe.
+pub const TO_READ: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub struct Folders<'a>(pub Vec<&'a Path>);
 
@@ -50,8 +51,8 @@ impl Folders<'_> {
     }
 }
 
-impl Present for Folders<'_> {
-    fn look(&self, path: &Path) -> io::Result<Option<Sight>> {
+impl Workspace for Folders<'_> {
+    fn look(&self, path: &Path) -> io::Result<Option<OnDisk>> {
         let look = || self.place(path)?.map_or(Ok(None), |place| place.look(id_of_content));
         look().map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
     }
@@ -62,13 +63,13 @@ impl Present for Folders<'_> {
     }
 }
 
-/// What gives the id of so many bytes, and may store them.
+/// The bytes of a file or of a link's target. They can be read twice: once to hash them, and once to store them.
 pub trait Content: io::Read + io::Seek {}
 impl<T: io::Read + io::Seek> Content for T {}
 
 impl Place<'_> {
     /// `read` gives the id of a file's or a link's content, from its size and its bytes.
-    pub fn look(&self, read: impl FnOnce(u64, Box<dyn Content>) -> io::Result<ObjectId>) -> io::Result<Option<Sight>> {
+    pub fn look(&self, read: impl FnOnce(u64, Box<dyn Content>) -> io::Result<ObjectId>) -> io::Result<Option<OnDisk>> {
         let Some((about, fingerprint)) = self.stat()? else { return Ok(None) };
         #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
         let permissions = u32::from(about.st_mode);
@@ -87,15 +88,11 @@ impl Place<'_> {
             _ => return Err(io::Error::other(tr("rewind-cant-save-it"))),
         };
         let changed_at = millis(about.st_ctime, about.st_ctime_nsec as i64);
-        Ok(Some(Sight {
-            node,
-            fingerprint,
-            changed_at,
-            written_at: millis(about.st_mtime, about.st_mtime_nsec as i64),
-        }))
+        let written_at = millis(about.st_mtime, about.st_mtime_nsec as i64);
+        Ok(Some(OnDisk { node, fingerprint, changed_at, written_at }))
     }
 
-    /// With its fingerprint.
+    /// The file's metadata and its fingerprint, or `None` where nothing has this name.
     pub fn stat(&self) -> io::Result<Option<(unix::Stat, ObjectId)>> {
         let about = match unix::statat(&self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => return Ok(None),

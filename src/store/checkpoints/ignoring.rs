@@ -11,8 +11,8 @@ use rustix::fs::{Mode, OFlags};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::seen::key_of;
+use crate::checkpoint::history::path_below;
 use crate::checkpoint::node::ObjectId;
-use crate::store::git::path_below;
 
 /// These hold secrets also where no rule names them, as in a folder without git. A project's own rules count more.
 const USUAL_SECRETS: &[u8] = b".env\n.env.*\n!.env.example\n!.env.sample\n!.env.template\n";
@@ -40,13 +40,13 @@ impl Rules {
         rules
     }
 
-    /// With those of the `.gitignore` in `folder`.
+    /// Adds the rules of the `.gitignore` in `folder`.
     pub fn with_file_of(mut self, folder: &Path) -> Self {
         read(&folder.join(".gitignore"), OFlags::NOFOLLOW).into_iter().for_each(|text| self.add(&text, folder));
         self
     }
 
-    /// Those that stand in `folder`, without its own file. `None` where they ignore that folder itself.
+    /// The rules that hold in `folder`, without its own file. `None` where they ignore that folder itself.
     pub fn down_to(self, folder: &Path) -> Option<Self> {
         let way = Vec::from_iter(folder.ancestors().take_while(|above| *above != self.top));
         way.into_iter().rev().try_fold(self, |rules, next| {

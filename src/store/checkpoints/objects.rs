@@ -76,7 +76,7 @@ impl Checkpoints {
         self.store(kind, bytes.len() as u64, Cursor::new(bytes))
     }
 
-    /// Its header, and the rest of it.
+    /// The object's kind and size, and a reader of its content.
     fn open_object(&self, id: ObjectId) -> io::Result<(String, u64, impl Read + use<>)> {
         let file = File::open(self.object_path(id)).map_err(|error| self.unreadable(id, error))?;
         let (mut object, mut header) = (BufReader::new(ZlibDecoder::new(file)), Vec::new());

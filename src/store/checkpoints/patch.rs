@@ -33,7 +33,7 @@ fn may_be_shown(history: &History, path: &Path, segments: &[Segment]) -> bool {
 }
 
 impl Checkpoints {
-    /// Of the changed file that an operator is shown under `name`.
+    /// The diff of the changed file that an operator is shown under `name`.
     pub fn file_diff(&self, history: &History, name: &str) -> io::Result<FileDiff> {
         let mut hunks = Vec::new();
         for (path, segments) in history.changes().filter(|(path, _)| history.name(path) == name) {
@@ -114,18 +114,15 @@ impl Checkpoints {
         if old_id == new_id {
             return Ok(());
         }
-        let same_mode = sides.1.filter(|_| modes.is_empty()).map(|new| format!(" {:o}", new.git_mode()));
+        let same_mode = match sides.1 {
+            Some(new) if modes.is_empty() => format!(" {:o}", new.git_mode()),
+            _ => String::new(),
+        };
         let Some([old, new]) = self.texts(sides)? else {
-            writeln!(output, "index {old_id}..{new_id}{}\nGIT binary patch", same_mode.unwrap_or_default())?;
+            writeln!(output, "index {old_id}..{new_id}{same_mode}\nGIT binary patch")?;
             return [sides.1, sides.0].into_iter().try_for_each(|node| write_literal(&self.content(node)?, output));
         };
-        writeln!(
-            output,
-            "index {:.10}..{:.10}{}",
-            old_id.to_string(),
-            new_id.to_string(),
-            same_mode.unwrap_or_default()
-        )?;
+        writeln!(output, "index {:.10}..{:.10}{same_mode}", old_id.to_string(), new_id.to_string())?;
         if old != new {
             for (mark, node, name) in [("---", sides.0, old_name), ("+++", sides.1, new_name)] {
                 let name = if node.is_some() { &*name } else { "/dev/null" };

@@ -46,7 +46,7 @@ impl Checkpoints {
         }
     }
 
-    /// On the disk.
+    /// The bytes that the store takes on the disk.
     pub fn size(&self) -> u64 {
         let files = WalkDir::new(&self.dir).into_iter().flatten().filter(|file| file.file_type().is_file());
         files.filter_map(|file| file.metadata().ok()).map(|about| about.blocks() * 512).sum()

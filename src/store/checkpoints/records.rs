@@ -1,27 +1,18 @@
 //! The file of each run's record: one JSON line for each checkpoint and rewind.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
-
-use serde::{Deserialize, Serialize};
 
 use super::Checkpoints;
 use crate::checkpoint::record::{Line, Record};
 use crate::domain::SessionId;
-use crate::store::files::{file_name_of, run_of_file_name};
+use crate::store::files::{Versioned, file_name_of, open_to_append, run_of_file_name};
 use crate::words::tr;
 
 const VERSION: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    line: T,
-}
 
 impl Checkpoints {
     pub(super) fn record_path(&self, root: &SessionId) -> PathBuf {
@@ -65,8 +56,7 @@ impl Checkpoints {
     /// A rewind's line is on the disk when this returns.
     pub(super) fn append(&self, root: &SessionId, line: &Line) -> io::Result<()> {
         let path = self.record_path(root);
-        path.parent().map_or(Ok(()), crate::store::create_private_dir)?;
-        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&path)?;
+        let mut file = open_to_append(&path)?;
         let (length, mut last) = (file.metadata()?.len(), [0]);
         if length > 0 && file.read_exact_at(&mut last, length - 1).is_ok() && last != *b"\n" {
             file.set_len(memchr::memrchr(b'\n', &fs::read(&path)?).map_or(0, |at| at as u64 + 1))?;

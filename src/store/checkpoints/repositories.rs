@@ -11,10 +11,11 @@ use etcetera::BaseStrategy;
 use super::Checkpoints;
 use super::objects::{BLOB, TREE};
 use super::trees::encode;
+use crate::checkpoint::history::path_below;
 use crate::checkpoint::node::{Node, ObjectId};
 use crate::checkpoint::record::{AnyPath, Repository};
 use crate::domain::{Millis, SECOND};
-use crate::store::git::{self, Logged, StandIn, path_below};
+use crate::store::git::{self, Logged, StandIn};
 
 /// Each line: the id, `*` for HEAD's branch, `+` for one that some worktree has, and the name.
 const REFERENCES: [&str; 2] = [
@@ -33,7 +34,7 @@ pub struct Facts {
     pub ignore_files: Vec<PathBuf>,
 }
 
-/// The commit and the branch.
+/// The commit and the branch of a repository's HEAD.
 pub fn head_of(top: &Path) -> (Option<String>, Option<String>) {
     let Facts { head, branch, .. } = Facts::references_of(top);
     (head, branch)
@@ -128,7 +129,7 @@ impl Checkpoints {
         self.store_bytes(TREE, &encode(entries))
     }
 
-    /// Those on any branch or in the stash that `earlier` lacked at the time `since`, the oldest first. Without
+    /// The commits on any branch or in the stash that `earlier` lacked at the time `since`, the oldest first. Without
     /// `earlier`, the repository has been made, cloned or checked out since then.
     pub(super) fn commits_between(
         &self,
@@ -172,7 +173,7 @@ impl Checkpoints {
         Ok(commits)
     }
 
-    /// Those that a branch of `earlier` had, or `with_stash` its stash, and that nothing in `later` leads to.
+    /// The commits that a branch of `earlier` had, or `with_stash` its stash, and that nothing in `later` leads to.
     pub(super) fn commits_dropped(
         &self,
         earlier: &Repository,

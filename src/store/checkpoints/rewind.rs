@@ -18,7 +18,7 @@ use crate::domain::changes::is_shared;
 use crate::domain::text::Names;
 use crate::words::tr;
 
-/// An object that is older has reached the disk by itself.
+/// The system has flushed an object that is older than this, so it needs no sync.
 const WRITTEN_BACK: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// The fingerprint of each file when it was saved.
@@ -76,13 +76,13 @@ impl Checkpoints {
             let Some(planned) = from.filter(|from| from.has_content()) else { continue };
             let place = folders.place(path)?.ok_or_else(changed_meanwhile)?;
             let save = || place.look(|size, content| self.store(BLOB, size, content));
-            let mut sight = save()?;
+            let mut found = save()?;
             if self.copy_object(planned.id, io::sink()).is_err() {
                 let _ = std::fs::remove_file(self.object_path(planned.id));
-                sight = save()?;
+                found = save()?;
             }
-            let sight = sight.filter(|sight| is_same(Some(sight.node), *from)).ok_or_else(changed_meanwhile)?;
-            saved.insert(&**path, sight.fingerprint);
+            let found = found.filter(|found| is_same(Some(found.node), *from)).ok_or_else(changed_meanwhile)?;
+            saved.insert(&**path, found.fingerprint);
         }
         self.flush_objects(moves.iter().filter_map(|it| it.from).filter(|from| from.has_content()))?;
         Ok(saved)
@@ -90,9 +90,8 @@ impl Checkpoints {
 
     fn flush_objects(&self, nodes: impl Iterator<Item = Node>) -> io::Result<()> {
         let is_recent = |path: &std::path::PathBuf| {
-            path.metadata()
-                .and_then(|about| about.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age < WRITTEN_BACK))
+            let written = path.metadata().and_then(|about| about.modified());
+            written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < WRITTEN_BACK))
         };
         let recent = Vec::from_iter(nodes.map(|node| self.object_path(node.id)).filter(is_recent));
         // One call for the whole disk is far quicker than one for each of many files.

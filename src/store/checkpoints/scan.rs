@@ -7,10 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::Mode;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Checkpoints;
+use super::folder::TO_READ;
 use super::ignoring::Rules;
 use super::objects::{BLOB, TREE, id_of};
 use super::repositories::Facts;
@@ -56,7 +57,7 @@ impl Checkpoints {
         walked.map_or_else(|why| vec![Gap::Folder(folder.into(), why)], |walked| gaps_of(walked.tally))
     }
 
-    /// Its path without links. A folder that holds all of a person's files is no workspace.
+    /// The folder's path without links. A folder that holds all of a person's files is no workspace.
     pub(super) fn allowed_folder(&self, folder: &str) -> Result<PathBuf, Problem> {
         let path = Some(Path::new(folder)).filter(|path| path.is_absolute());
         let path = path.ok_or(io::Error::from(io::ErrorKind::NotFound))?.canonicalize()?;
@@ -64,7 +65,7 @@ impl Checkpoints {
         if home.starts_with(&path) { Err(Problem::Home) } else { Ok(path) }
     }
 
-    /// With `continues`, the run has an earlier checkpoint of the folder, and this one covers all that did.
+    /// With `continues`, the run has an earlier checkpoint of the folder, and this one keeps all that it kept.
     pub(super) fn scan(&self, path: &Path, continues: bool, limits: &Limits) -> Result<Scanned, Problem> {
         let (began, earlier, mut seen) = (super::now(), Seen::load(&self.seen_path(path)), Seen::default());
         let mut walk = |keeping| {
@@ -190,13 +191,12 @@ impl Checkpoints {
 
     /// An error is the store's. What goes wrong with the file itself is no error.
     fn store_file(&self, path: &Path, is_link: bool) -> io::Result<Stored> {
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         // A file that shrinks while it is read is read again.
         for _ in 0..3 {
             if is_link && let Ok(target) = fs::read_link(path) {
                 return self.store_bytes(BLOB, target.as_os_str().as_bytes()).map(Stored::Content);
             }
-            let file = rustix::fs::open(path, flags, Mode::empty()).ok().map(File::from).filter(|_| !is_link);
+            let file = rustix::fs::open(path, TO_READ, Mode::empty()).ok().map(File::from).filter(|_| !is_link);
             let Some((about, file)) = file.and_then(|file| Some((file.metadata().ok()?, file))) else { break };
             match about.is_file().then(|| self.store(BLOB, about.size(), file)) {
                 Some(Err(error)) if error.kind() == io::ErrorKind::UnexpectedEof => {}

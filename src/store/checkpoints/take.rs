@@ -31,7 +31,7 @@ impl Checkpoints {
         let _unpruned = self.open_to_write()?;
         let mut checkpoint = Checkpoint {
             time: super::now(),
-            turn: open.filter(|_| !take.is_open).map_or(take.turn, |open| open.turn),
+            turn: if take.is_open { take.turn } else { open.map_or(take.turn, |open| open.turn) },
             is_open: take.is_open,
             call: take.call.clone(),
             writes: take.writes,
@@ -43,14 +43,16 @@ impl Checkpoints {
         open.into_iter().for_each(|open| self.add_commits(open, &mut checkpoint));
         checkpoint.gaps.extend(taken.gaps.iter().cloned().chain(take.has_jobs.then_some(Gap::Job(checkpoint.turn))));
         checkpoint.gaps.retain(|gap| !record.checkpoints().any(|(_, earlier)| earlier.gaps.contains(gap)));
-        // What a call that waits finds is worth a line of its own, even where nothing has changed.
+        // A checkpoint that repeats the open one is left out of the record, unless a call has waited for it.
         let repeats = |open: &Checkpoint| {
             *open == Checkpoint { time: open.time, call: open.call.clone(), writes: open.writes, ..checkpoint.clone() }
         };
         if !(take.call.is_empty() && open.is_some_and(repeats)) {
             self.append(&take.root, &Line::Checkpoint(checkpoint))?;
         }
-        if let Some(first_turn) = take.compares_from.filter(|_| !taken.folders.is_empty()) {
+        if !taken.folders.is_empty()
+            && let Some(first_turn) = take.compares_from
+        {
             let record = self.record(&take.root)?;
             let history = self.history(&record, &Selection { first_turn, ..Selection::default() })?;
             let may_hide = |gap: &Gap| gap.hides_changes() && !matches!(gap, Gap::Open(_));
@@ -73,7 +75,7 @@ impl Checkpoints {
             scan(&folder.path, &mut checkpoint.folders)?;
         }
         let mut refused = Vec::new();
-        for wanted in take.folders.iter().filter(|_| take.is_open) {
+        for wanted in if take.is_open { &take.folders[..] } else { &[] } {
             let outcome = match self.allowed_folder(wanted) {
                 // The run has deleted it, which the checkpoint of the folder that had it shows.
                 Err(Problem::Failed(_))

@@ -65,9 +65,9 @@ pub struct Tally {
     pub left_out: BTreeMap<Omission, Names>,
 }
 
-/// Where a thing stands.
+/// What an entry inherits from the folders above it.
 #[derive(Clone, Copy)]
-struct Around<'a> {
+struct Context<'a> {
     rules: &'a Rules,
     /// A rule matches a folder above it.
     is_ignored: bool,
@@ -77,26 +77,27 @@ struct Around<'a> {
 impl Walk<'_> {
     pub fn root(&mut self, rules: &Rules) -> Result<Vec<Item>, Problem> {
         let listed = fs::read_dir(self.root)?.collect::<Result<_, _>>()?;
-        self.folder(self.root, listed, Around { rules, is_ignored: false, depth: 0 })
+        self.folder(self.root, listed, Context { rules, is_ignored: false, depth: 0 })
     }
 
-    fn folder(&mut self, path: &Path, listed: Vec<DirEntry>, mut around: Around) -> Result<Vec<Item>, Problem> {
+    fn folder(&mut self, path: &Path, listed: Vec<DirEntry>, mut context: Context) -> Result<Vec<Item>, Problem> {
         if super::now() - self.began > TIME_LIMIT {
             return Err(Problem::TookTooLong);
         }
         let listed = Vec::from_iter(listed.into_iter().map(|found| (found.file_name(), found)));
         let has = |wanted: &str| listed.iter().any(|(name, _)| name == wanted);
         let mut own_rules = has(".git").then(|| (self.on_repository)(path));
-        around.is_ignored &= own_rules.is_none();
+        context.is_ignored &= own_rules.is_none();
         if has(".gitignore") {
-            own_rules = Some(own_rules.unwrap_or_else(|| around.rules.clone()).with_file_of(path));
+            own_rules = Some(own_rules.unwrap_or_else(|| context.rules.clone()).with_file_of(path));
         }
-        let around = Around { rules: own_rules.as_ref().unwrap_or(around.rules), depth: around.depth + 1, ..around };
+        let context =
+            Context { rules: own_rules.as_ref().unwrap_or(context.rules), depth: context.depth + 1, ..context };
         let (mut items, mut child) = (Vec::with_capacity(listed.len()), path.to_owned());
         for (name, found) in listed.into_iter().filter(|(name, _)| name != ".git" && name != DRAFT) {
             child.push(&name);
             match found.metadata() {
-                Ok(about) => items.extend(self.item(&child, &about, around)?.map(|item| Item { name, ..item })),
+                Ok(about) => items.extend(self.item(&child, &about, context)?.map(|item| Item { name, ..item })),
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
                 Err(_) => {
                     let node = self.leave_out(&child, Omission::Unreadable, None);
@@ -110,13 +111,10 @@ impl Walk<'_> {
     }
 
     /// `None` for what is no part of a checkpoint, such as a socket.
-    fn item(&mut self, path: &Path, about: &Metadata, around: Around) -> Result<Option<Item>, Problem> {
-        let (key, Around { rules, .. }) = (key_of(path), around);
-        let earlier = self
-            .earlier
-            .entries
-            .get(&key)
-            .filter(|earlier| (earlier.node.is_folder() || earlier.node.is_unseen_folder()) == about.is_dir());
+    fn item(&mut self, path: &Path, about: &Metadata, context: Context) -> Result<Option<Item>, Problem> {
+        let (key, Context { rules, .. }) = (key_of(path), context);
+        let was_folder = |node: Node| node.is_folder() || node.is_unseen_folder();
+        let earlier = self.earlier.entries.get(&key).filter(|earlier| was_folder(earlier.node) == about.is_dir());
         let is_ours = about.is_dir() && self.skipped.iter().any(|skipped| skipped == path);
         if is_ours || !(about.is_dir() || about.is_file() || about.is_symlink()) {
             return Ok(None);
@@ -132,20 +130,20 @@ impl Walk<'_> {
         let known = earlier.filter(|earlier| earlier.rules == rules.hash);
         let is_matched = known.map_or_else(|| rules.matches(path, about.is_dir()), |known| known.is_matched);
         let is_committed = || self.trees.find(rules.committed?, path.strip_prefix(&rules.top).ok()?);
-        let is_ignored = (is_matched || around.is_ignored) && is_committed().is_none();
-        let before = earlier.map(|earlier| earlier.node).filter(|_| self.keeping != Keeping::Afresh);
+        let is_ignored = (is_matched || context.is_ignored) && is_committed().is_none();
+        let before = if self.keeping == Keeping::Afresh { None } else { earlier.map(|earlier| earlier.node) };
 
         let mut item =
             Item { key, entry: Entry { rules: rules.hash, is_matched, ..Entry::default() }, ..Item::default() };
         if about.is_dir() {
             let was_ignored = before.map(|before| before.omission() == Some(Omission::IgnoredFolder));
-            let list = || fs::read_dir(path).ok().filter(|_| around.depth < DEEPEST)?.collect::<Result<_, _>>().ok();
+            let list = || (context.depth < DEEPEST).then(|| fs::read_dir(path))?.ok()?.collect::<Result<_, _>>().ok();
             item.entry.node = match was_ignored.unwrap_or(is_ignored) {
                 true => self.leave_out(path, Omission::IgnoredFolder, None),
                 false => match list() {
                     Some(listed) => {
-                        let around = Around { is_ignored: around.is_ignored || is_matched, ..around };
-                        item.children = self.folder(path, listed, around)?;
+                        let context = Context { is_ignored: context.is_ignored || is_matched, ..context };
+                        item.children = self.folder(path, listed, context)?;
                         Node::folder(about.mode(), ObjectId::default())
                     }
                     None => self.leave_out(path, Omission::Unreadable, None),
