@@ -57,6 +57,10 @@ impl<'a> Call<'a> {
         })
     }
 
+    pub async fn value(self, http: &Http) -> Result<Value, RpcError> {
+        self.send(http, |json| serde_json::from_str(json)).await
+    }
+
     pub async fn perform(self, http: &Http) -> Result<(), RpcError> {
         self.send(http, |_| Ok(())).await
     }

@@ -18,13 +18,14 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(6);
 /// Snapshots fetched at once. A run can have hundreds of finished children.
 const OPENING_AT_ONCE: usize = 4;
 /// A change wakes every feed that waits on that set, so the sessions are shared out among this many.
-const SHARES: usize = 64;
+const SHARDS: usize = 64;
 
 pub(super) struct Connection {
     pub wire: Wire,
     pub opening: Semaphore,
-    loaded: [watch::Sender<HashSet<SessionId>>; SHARES],
-    pub distrusted: Notify,
+    loaded: [watch::Sender<HashSet<SessionId>>; SHARDS],
+    /// Notified when the connection may only look open, and is to be replaced.
+    pub reconnect: Notify,
 }
 
 impl Connection {
@@ -33,32 +34,23 @@ impl Connection {
         let (wire, host) = connected.map_err(|_| RpcError::Mute { at: http.endpoint().to_string() })??;
         // After the socket, so that no change falls between the two.
         let listings = wire.list().await?;
-        let mut loaded: [HashSet<_>; SHARES] = std::array::from_fn(|_| HashSet::new());
+        let mut loaded: [HashSet<_>; SHARDS] = std::array::from_fn(|_| HashSet::new());
         for listing in listings.iter().filter(|listing| listing.loaded) {
-            loaded[share_of(&listing.id)].insert(listing.id.clone());
+            loaded[shard_of(&listing.id)].insert(listing.id.clone());
         }
         let greeting = Greeting { peer: wire.peer.clone(), listings };
-        let connection = Self {
-            wire,
-            opening: Semaphore::new(OPENING_AT_ONCE),
-            loaded: loaded.map(watch::Sender::new),
-            distrusted: Notify::new(),
-        };
+        let (opening, loaded) = (Semaphore::new(OPENING_AT_ONCE), loaded.map(watch::Sender::new));
+        let connection = Self { wire, opening, loaded, reconnect: Notify::new() };
         Ok((Arc::new(connection), host, greeting))
     }
 
-    pub async fn reopen(http: &Arc<Http>) -> Result<(Arc<Self>, HostStream, Greeting), RpcError> {
-        http.open_tunnel().await?;
-        Self::open(http).await
-    }
-
     pub fn is_loaded(&self, id: &SessionId) -> bool {
-        self.loaded[share_of(id)].borrow().contains(id)
+        self.loaded[shard_of(id)].borrow().contains(id)
     }
 
     pub async fn until_loaded_is(&self, id: &SessionId, wanted: bool) {
         // The sender is ours, so it can't close.
-        let _ = self.loaded[share_of(id)].subscribe().wait_for(|loaded| loaded.contains(id) == wanted).await;
+        let _ = self.loaded[shard_of(id)].subscribe().wait_for(|loaded| loaded.contains(id) == wanted).await;
     }
 
     pub fn track(&self, event: &HostEvent) {
@@ -66,14 +58,14 @@ impl Connection {
             HostEvent::Listed(Listing { id, loaded: true, .. })
             | HostEvent::Loaded(id)
             | HostEvent::Running(id, true) => {
-                self.loaded[share_of(id)].send_if_modified(|loaded| loaded.insert(id.clone()))
+                self.loaded[shard_of(id)].send_if_modified(|loaded| loaded.insert(id.clone()))
             }
-            HostEvent::Unloaded(id) => self.loaded[share_of(id)].send_if_modified(|loaded| loaded.remove(id)),
+            HostEvent::Unloaded(id) => self.loaded[shard_of(id)].send_if_modified(|loaded| loaded.remove(id)),
             _ => false,
         };
     }
 }
 
-fn share_of(id: &SessionId) -> usize {
-    xxh3_64(id.bare().as_bytes()) as usize % SHARES
+fn shard_of(id: &SessionId) -> usize {
+    xxh3_64(id.bare().as_bytes()) as usize % SHARDS
 }

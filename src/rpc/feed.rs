@@ -22,9 +22,9 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// Enough of an event to tell it from another that took its number.
 #[derive(PartialEq)]
-struct Print(Seq, Millis, Discriminant<Body>, u64);
+struct Fingerprint(Seq, Millis, Discriminant<Body>, u64);
 
-impl Print {
+impl Fingerprint {
     fn of(event: &Event) -> Self {
         let digest = if let Body::Outcome(outcome) = &event.body { outcome.digest } else { 0 };
         Self(event.seq, event.time, discriminant(&event.body), digest)
@@ -54,7 +54,7 @@ struct Feed<Sink> {
     start: Start,
     sink: Sink,
     told: Option<Extent>,
-    last_told: VecDeque<Print>,
+    last_told: VecDeque<Fingerprint>,
 }
 
 impl<Sink: Fn(FeedEvent)> Feed<Sink> {
@@ -168,7 +168,7 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
         events
             .iter()
             .filter(|event| is_counted(event))
-            .all(|event| told(event).is_none_or(|print| *print == Print::of(event)))
+            .all(|event| told(event).is_none_or(|print| *print == Fingerprint::of(event)))
     }
 
     /// A fork's log opens with its parent's events, which were billed there.
@@ -203,7 +203,7 @@ impl<Sink: Fn(FeedEvent)> Feed<Sink> {
         if self.last_told.len() == COMPARED {
             self.last_told.pop_front();
         }
-        self.last_told.push_back(Print::of(event));
+        self.last_told.push_back(Fingerprint::of(event));
     }
 
     fn extent(&mut self) -> &mut Extent {

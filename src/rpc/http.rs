@@ -30,10 +30,10 @@ const MOST_COOKIES: usize = 50;
 pub struct Http {
     client: reqwest::Client,
     endpoint: Mutex<Endpoint>,
-    /// The harness's and a proxy's, as the value of the header.
+    /// The harness's and a proxy's cookies, as the value of the `Cookie` header.
     cookie: Mutex<Option<Secret>>,
     tunnel: Option<Arc<Tunnel>>,
-    /// The bridge's word, which is good for the next connection.
+    /// The release that the bridge has detected, which spares the next connection its own probes.
     pub(super) told_release: Mutex<Option<Release>>,
     /// How far the harness's clock is ahead of ours.
     skew: AtomicI64,
@@ -50,7 +50,7 @@ impl Http {
         Self::build(endpoint.shown_as(tunnel.host.address()), None, Some(tunnel), READ_TIMEOUT)
     }
 
-    /// The same, for a call that the harness answers only when long work is done.
+    /// A copy with a long timeout, for a call that the harness answers only when long work is done.
     pub(super) fn patient(&self) -> Result<Self, RpcError> {
         Self::build(self.endpoint(), self.cookie(), self.tunnel.clone(), LONGEST_WORK)
     }
@@ -66,7 +66,7 @@ impl Http {
             builder = builder.no_proxy();
         }
         if let Some(tunnel) = &tunnel {
-            builder = builder.unix_socket(tunnel.socket());
+            builder = builder.unix_socket(tunnel.socket.as_path());
         }
         if !endpoint.is_tls() {
             // Reading the system's certificates would be most of the start-up time.
@@ -123,7 +123,7 @@ impl Http {
         }
     }
 
-    /// Without `is_logged_in` the call goes as a stranger's.
+    /// Without `is_logged_in` the call is sent without the cookie.
     pub(super) async fn status_of(&self, path: &str, body: &Value, is_logged_in: bool) -> Result<StatusCode, RpcError> {
         let request = self.posting(path, body);
         let response = self.send(if is_logged_in { self.with_cookie(request) } else { request }).await?;
@@ -241,12 +241,11 @@ impl Http {
             *kept = Some(Secret(with_cookie(kept.as_ref().map_or("", |kept| &kept.0), cookie)));
         }
         let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
-        match challenge.is_some_and(|scheme| scheme.to_lowercase().starts_with("basic"))
-            && !response.status().is_success()
+        if challenge.is_some_and(|scheme| scheme.to_lowercase().starts_with("basic")) && !response.status().is_success()
         {
-            true => Err(RpcError::ProxyLogin { at: self.endpoint().to_string() }),
-            false => Ok(response),
+            return Err(RpcError::ProxyLogin { at: self.endpoint().to_string() });
         }
+        Ok(response)
     }
 
     fn failed(&self, error: reqwest::Error) -> RpcError {

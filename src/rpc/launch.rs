@@ -23,9 +23,9 @@ const SAVING: Duration = Duration::from_secs(3);
 const LOOK_EVERY: Duration = Duration::from_millis(25);
 
 /// What ends a try before the task has gone out.
-struct Early(Launched);
+struct Aborted(Launched);
 
-impl From<RpcError> for Early {
+impl From<RpcError> for Aborted {
     fn from(error: RpcError) -> Self {
         Self(match error {
             RpcError::Refused { .. }
@@ -38,9 +38,9 @@ impl From<RpcError> for Early {
     }
 }
 
-fn require(what: &str, wanted: &str, found: &str) -> Result<(), Early> {
+fn require(what: &str, wanted: &str, found: &str) -> Result<(), Aborted> {
     let differs = || Obstacle::Differs { what: what.into(), wanted: wanted.into(), found: found.into() };
-    if wanted == found { Ok(()) } else { Err(Early(Launched::Refused(differs()))) }
+    if wanted == found { Ok(()) } else { Err(Aborted(Launched::Refused(differs()))) }
 }
 
 fn route_in(selection: &Value) -> Route {
@@ -53,7 +53,7 @@ fn chosen_in(setting: &Value) -> Value {
 }
 
 impl Wire {
-    /// Without its folders.
+    /// The models and permission presets that a task can ask for. The offer's folders are left empty.
     pub async fn offer(&self) -> Result<Offer, RpcError> {
         let (models, default) = tokio::try_join!(self.models(), self.setting(DEFAULT_MODEL))?;
         let names =
@@ -69,12 +69,12 @@ impl Wire {
         Ok(Offer { models, default_model: route_in(&default["value"]), permissions, ..Offer::default() })
     }
 
-    /// `has_folder`: the harness would make a missing one without a word.
+    /// Without `has_folder` the task is refused, since the harness would silently make the missing folder.
     pub async fn launch(&self, task: &Launch, has_folder: bool) -> Launched {
-        self.try_launch(task, has_folder).await.map_or_else(|Early(outcome)| outcome, |()| Launched::Begun)
+        self.try_launch(task, has_folder).await.map_or_else(|Aborted(outcome)| outcome, |()| Launched::Begun)
     }
 
-    async fn try_launch(&self, task: &Launch, has_folder: bool) -> Result<(), Early> {
+    async fn try_launch(&self, task: &Launch, has_folder: bool) -> Result<(), Aborted> {
         let address = Address { id: task.id.clone(), parent: None };
         if self.list().await?.iter().any(|listing| listing.id == task.id) {
             // A list's word that a session is blank can be from a cache, so only its log counts.
@@ -88,7 +88,7 @@ impl Wire {
             }
         }
         if !has_folder {
-            return Err(Early(Launched::Refused(Obstacle::FolderGone)));
+            return Err(Aborted(Launched::Refused(Obstacle::FolderGone)));
         }
         let selection = self.plan_selection(task).await?;
         let made = self.call_on_session("create", json!({"sessionId": task.id, "cwd": task.cwd})).await?;
@@ -108,13 +108,12 @@ impl Wire {
             return Ok(());
         }
         let request_id = Purpose::Say.request_id(&task.id);
-        Ok(self
-            .execute(&Command::Prompt { to: address, request_id, lane: Lane::NextTurn, text: task.text.clone() })
-            .await?)
+        let prompt = Command::Prompt { to: address, request_id, lane: Lane::NextTurn, text: task.text.clone() };
+        Ok(self.execute(&prompt).await?)
     }
 
     /// The model to select, and the default to put back. `None` where the default is the task's model anyway.
-    async fn plan_selection<'a>(&self, task: &'a Launch) -> Result<Option<(&'a Route, &'a Value)>, Early> {
+    async fn plan_selection<'a>(&self, task: &'a Launch) -> Result<Option<(&'a Route, &'a Value)>, Aborted> {
         let Some(route) = &task.model else { return Ok(None) };
         let setting = self.setting(DEFAULT_MODEL).await?;
         let (is_default, chosen) = (route_in(&setting["value"]) == *route, chosen_in(&setting));
@@ -122,11 +121,11 @@ impl Wire {
             // If it is the default now, an earlier try was cut off before it had put the user's back.
             Some(kept) if is_default || *kept == chosen => Ok(Some((route, kept))),
             None if is_default => Ok(None),
-            _ => Err(Early(Launched::KeepDefault(chosen))),
+            _ => Err(Aborted(Launched::KeepDefault(chosen))),
         }
     }
 
-    async fn select_model(&self, task: &Launch, route: &Route, default: &Value) -> Result<(), Early> {
+    async fn select_model(&self, task: &Launch, route: &Route, default: &Value) -> Result<(), Aborted> {
         let request = json!({"sessionId": task.id, "provider": route.provider, "model": route.model});
         let selected = self.call_on_session("selectModel", request).await?;
         let is_saved = async {
@@ -142,7 +141,7 @@ impl Wire {
         require("model", &route.to_string(), &route_in(&selected["selected"]).to_string())
     }
 
-    async fn set_permission(&self, task: &Launch, preset: &str) -> Result<(), Early> {
+    async fn set_permission(&self, task: &Launch, preset: &str) -> Result<(), Aborted> {
         // A command that is unknown or that fails is answered as a success too.
         self.call("commands/execute", self.slash_arguments(&task.id, &format!("/permission {preset}"))).await?;
         let all = if self.is_dotted() { json!({}) } else { json!({"_request": {}}) };
@@ -167,6 +166,6 @@ impl Wire {
     }
 
     async fn call(&self, method: &str, arguments: Value) -> Result<Value, RpcError> {
-        Call::new(method, arguments).send(&self.http, |json| serde_json::from_str(json)).await
+        Call::new(method, arguments).value(&self.http).await
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use tokio::sync::watch;
 
 use super::connection::Connection;
@@ -25,7 +26,6 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Link {
-    pub http: Arc<Http>,
     current: watch::Receiver<Option<Arc<Connection>>>,
 }
 
@@ -37,13 +37,13 @@ impl Link {
     ) -> Result<(Self, Greeting), RpcError> {
         let (mut connection, mut host, greeting) = Connection::open(&http).await?;
         let (publish, current) = watch::channel(Some(connection.clone()));
-        let link = Self { http: http.clone(), current };
+        let link = Self { current };
         tokio::spawn(async move {
             loop {
                 let mut why = loop {
                     let next = tokio::select! {
                         biased;
-                        () = connection.distrusted.notified() => Err(RpcError::Slept),
+                        () = connection.reconnect.notified() => Err(RpcError::Slept),
                         next = host.next() => next,
                     };
                     match next {
@@ -65,7 +65,7 @@ impl Link {
                     sink(LinkEvent::Down(why));
                     tokio::time::sleep(pause).await;
                     pause = SLOWEST_RETRY.min(pause * 2);
-                    match Connection::reopen(&http).await {
+                    match http.open_tunnel().and_then(|()| Connection::open(&http)).await {
                         Ok(opened) => break opened,
                         Err(error) => why = error,
                     }
@@ -97,7 +97,7 @@ impl Link {
         self.now_connected()?.wire.models().await
     }
 
-    /// Without its folders. It waits for the link, since a new connection is announced just before it can be used.
+    /// The offer has no folders. It waits for the link: a new connection is announced just before it can be used.
     pub async fn offer(&self) -> Result<Offer, RpcError> {
         self.connected().await.ok_or(RpcError::Down)?.wire.offer().await
     }
@@ -131,7 +131,7 @@ impl Link {
 
     /// Drops a connection that may only look open.
     pub fn reconnect(&self) {
-        self.now_connected().iter().for_each(|connection| connection.distrusted.notify_one());
+        self.now_connected().iter().for_each(|connection| connection.reconnect.notify_one());
     }
 
     pub fn read(&self, address: Address, seqs: Range<Seq>, detail: Detail) -> Result<LogReader, RpcError> {

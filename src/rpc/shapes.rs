@@ -47,10 +47,12 @@ impl From<Row> for Listing {
     fn from(row: Row) -> Self {
         let values = row.projections.unwrap_or_default().values;
         let is_child = row.origin.as_deref() == Some("subagent");
+        let (parent, forked_from) =
+            if is_child { (row.parent_session_id, None) } else { (None, row.parent_session_id) };
         Self {
             id: row.session_id,
-            forked_from: row.parent_session_id.clone().filter(|_| !is_child),
-            parent: row.parent_session_id.filter(|_| is_child),
+            forked_from,
+            parent,
             title: text(&values.title),
             route: ["next", "lastUsed"].iter().find_map(|key| Route::deserialize(&values.model_selection[key]).ok()),
             cwd: row.cwd.unwrap_or_default(),

@@ -1,12 +1,10 @@
 //! The harness's own commands, such as `/compact`. It answers one that it doesn't know, or that fails, as a success.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::call::Call;
-use super::http::Http;
 use super::wire::Wire;
 use crate::decode::text;
 use crate::domain::SessionId;
@@ -17,13 +15,9 @@ use crate::domain::text::one_line;
 /// A command that is refused is so at once. One that takes longer is at work, and its log tells how it ends.
 const REFUSED_WITHIN: Duration = Duration::from_secs(3);
 
-async fn call(http: Arc<Http>, method: &str, arguments: Value) -> Result<Value, RpcError> {
-    Call::new(method, arguments).send(&http, |json| serde_json::from_str(json)).await
-}
-
 impl Wire {
     pub async fn slash_commands(&self, root: &SessionId) -> Result<Vec<SlashCommand>, RpcError> {
-        let listed = call(self.http.clone(), "commands/list", json!({"agentId": root})).await?;
+        let listed = Call::new("commands/list", json!({"agentId": root})).value(&self.http).await?;
         let command = |it: &Value| {
             let [name, hint, description] =
                 [&it["name"], &it["input"]["hint"], &it["description"]].map(|value| one_line(&text(value), 200));
@@ -43,8 +37,8 @@ impl Wire {
             return Err(RpcError::NoSuchSlashCommand { name: one_line(name, 40), known });
         }
         // The call stays open, since the harness may call a command off when its caller hangs up.
-        let running =
-            tokio::spawn(call(self.http.patient()?.into(), "commands/execute", self.slash_arguments(root, line)));
+        let (http, call) = (self.http.patient()?, Call::new("commands/execute", self.slash_arguments(root, line)));
+        let running = tokio::spawn(async move { call.value(&http).await });
         let Ok(answer) = tokio::time::timeout(REFUSED_WITHIN, running).await else { return Ok(()) };
         let result = answer.map_err(|_| RpcError::Down)??["result"].take();
         match result["kind"] == "error" {

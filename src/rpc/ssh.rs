@@ -36,7 +36,7 @@ const OPTIONS: [&str; 12] = [
 ];
 /// With these an alias for tunnels runs our command too, and passes our input on. OpenSSH before 8.7 refuses them.
 const NEWER_OPTIONS: [&str; 3] = ["SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
-/// Of what a login prints before the bridge does, and of what ssh says.
+/// The most bytes that are read of what a login prints before the bridge's greeting, and of ssh's standard error.
 const NOISE_LIMIT: u64 = 64 * 1024;
 
 /// Whether trying again soon would only fill the server's log with failed logins.
@@ -48,7 +48,7 @@ pub(super) fn needs_person(why: &SshError) -> bool {
     )
 }
 
-/// Returns why it has ended.
+/// Runs `ssh` and carries the `wanted` streams over it. Returns why it has ended.
 pub(super) async fn run(
     host: &SshHost,
     dsh_home: &str,
@@ -100,7 +100,7 @@ pub(super) async fn run(
 }
 
 fn ssh_with_options(has_newer_options: bool) -> Command {
-    let options = OPTIONS.iter().chain(NEWER_OPTIONS.iter().filter(|_| has_newer_options));
+    let options = OPTIONS.iter().chain(if has_newer_options { &NEWER_OPTIONS[..] } else { &[] });
     let mut command = Command::new("ssh");
     command.args(options.flat_map(|option| ["-o", option]));
     command

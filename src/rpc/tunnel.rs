@@ -1,6 +1,6 @@
 //! The way to a harness over SSH. HTTP reaches it by a socket in a private folder, so no port is opened.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ pub fn remove_sockets() {
 pub struct Tunnel {
     pub host: SshHost,
     dsh_home: String,
-    socket: PathBuf,
+    pub(super) socket: PathBuf,
     run: Mutex<Option<SshRun>>,
 }
 
@@ -45,7 +45,7 @@ struct SshRun {
     /// Why it has ended, and when the next may start.
     ended: watch::Receiver<Option<(RpcError, Instant)>>,
     has_answered: bool,
-    /// Of the runs before it that never answered.
+    /// How many runs of `ssh` in a row before this one never answered.
     failures: u32,
     _task: JoinSet<()>,
 }
@@ -64,10 +64,6 @@ impl Tunnel {
         let tunnel = Arc::new(Self { host, dsh_home: dsh_home.unwrap_or_default(), socket, run: Mutex::new(None) });
         tokio::spawn(forward(listener, Arc::downgrade(&tunnel)));
         Ok(tunnel)
-    }
-
-    pub(super) fn socket(&self) -> &Path {
-        &self.socket
     }
 
     pub(super) async fn login(&self) -> Result<Login, RpcError> {

@@ -24,7 +24,7 @@ pub(super) enum Dialect<Slash, Dotted> {
     Dotted(Dotted),
 }
 
-/// The same words for both dialects.
+/// Evaluates the same expression for whichever dialect it is.
 macro_rules! either {
     ($dialect:expr, $it:ident => $action:expr) => {
         match $dialect {
@@ -78,10 +78,10 @@ impl Wire {
         Call::new("pluginInventory/list", json!({})).send(&self.http, shapes::plugins).await
     }
 
-    /// Those that guarding needs, that a harness of this release should have, and that it doesn't.
+    /// The methods that guarding needs and this release should have, but that the harness lacks.
     pub async fn lacking_methods(&self) -> Result<Vec<Method>, RpcError> {
         // The dotted wire belongs to one release, which no longer changes.
-        let (is_slash, ends_jobs) = (matches!(self.dialect, Dialect::Slash(_)), self.peer.can.end_jobs);
+        let (is_slash, ends_jobs) = (!self.is_dotted(), self.peer.can.end_jobs);
         let is_needed = move |method: &Method| is_slash && (*method != Method::KillJob || ends_jobs);
         self.http.lacking(Method::ALL.into_iter().filter(is_needed)).await
     }

@@ -129,7 +129,7 @@ pub(super) fn snapshot(json: &str, address: &Address) -> serde_json::Result<Snap
     streamed.reverse();
     Ok(Snapshot {
         end: page.events.last().map_or(0, |event| event.seq + 1),
-        created: page.events.first().filter(|_| !page.has_more).map_or(0, |event| event.time),
+        created: if page.has_more { 0 } else { page.events.first().map_or(0, |event| event.time) },
         // A sub-agent that inherited nothing may open its log with its own description.
         is_seeded: address.parent.is_some() && history.projections["values"]["subagent"]["seq"] != 0,
         format: 0,

@@ -101,7 +101,7 @@ impl Wire {
     async fn settle(&self, id: &str, with: &Settlement) -> Result<(), RpcError> {
         let claim = self.pushes.claim(id).ok_or(RpcError::SettledAlready)?;
         let response =
-            json!({"type": "client-response", "rpcId": id, "result": commands::result(claim.pending(), with)});
+            json!({"type": "client-response", "rpcId": id, "result": commands::result(&claim.pending, with)});
         let receipt: serde_json::Value =
             serde_json::from_str(&self.http.post("api/respond", &response).await?).unwrap_or_default();
         match receipt["reason"].as_str() {

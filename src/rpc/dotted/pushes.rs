@@ -107,19 +107,15 @@ impl Pushes {
     }
 }
 
-/// Dropped, it lets the request wait on.
+/// A request that we are settling. If this is dropped before the request is settled or lost, the request waits on.
 pub(super) struct Claim<'a> {
     pushes: &'a Pushes,
     id: String,
-    pending: Pending,
+    pub pending: Pending,
     is_over: bool,
 }
 
 impl Claim<'_> {
-    pub fn pending(&self) -> &Pending {
-        &self.pending
-    }
-
     pub fn settled(mut self) {
         self.is_over = true;
     }

@@ -62,7 +62,7 @@ impl Wire {
         let mut listings =
             Call::new("session/list", json!({"_request": {}})).send(&self.http, shapes::listings).await?;
         if self.release == Release::V0_1_5 {
-            // Its rows don't say what is loaded, but only what is has a queue.
+            // This release's rows don't say which sessions are loaded, but only a loaded one has a queue.
             let baseline = self.mux.open("session/control", json!({})).next().await?;
             let baseline: Value = serde_json::from_str(&baseline).unwrap_or_default();
             for listing in &mut listings {
@@ -86,7 +86,7 @@ impl Wire {
         self.addressing(address, open).await
     }
 
-    /// Reading takes nothing away from the model.
+    /// Following a job doesn't consume its output, so the model can still read it.
     pub fn follow_job(&self, owner: &SessionId, job: &str) -> JobStream {
         JobStream(self.mux.open("job/follow", json!({"request": {"sessionId": owner, "jobId": job}})))
     }
@@ -101,8 +101,7 @@ impl Wire {
     async fn last_seq(&self, address: &Address) -> Result<i64, RpcError> {
         if self.release == Release::V0_2 {
             let call = Call::new("session/projections", json!({"request": {"sessionId": address.id}}));
-            let projections: Value = call.send(&self.http, |json| serde_json::from_str(json)).await?;
-            if let Some(last) = projections["asOfSeq"].as_i64() {
+            if let Some(last) = call.value(&self.http).await?["asOfSeq"].as_i64() {
                 return Ok(last);
             }
         }
