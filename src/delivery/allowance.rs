@@ -23,9 +23,9 @@ const BEAT_EVERY: Millis = 20 * MINUTE;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Allowance {
-    /// `None` until the server has named one.
+    /// Messages a day. `None` until the server has named its limit.
     limit: Option<i64>,
-    /// On the day of `counted_at`. A server's day begins at midnight UTC.
+    /// The messages used on the day of `counted_at`. A server's day begins at midnight UTC.
     used: i64,
     counted_at: Millis,
     #[serde(skip)]
@@ -56,7 +56,7 @@ impl Allowance {
     }
 
     /// A call has failed, maybe because others have used up the day's messages.
-    pub(super) fn doubt(&mut self) {
+    pub(super) fn ask_again(&mut self) {
         self.asked_at = None;
     }
 
@@ -75,7 +75,7 @@ impl Allowance {
         Some((limit, limit - self.used_today(now), ((limit + 4) / 5).min(LARGEST_RESERVE)))
     }
 
-    /// Only holds and requests are sent now.
+    /// Whether only the reserve is left, which is kept for holds and requests.
     pub fn is_down_to_reserve(&self, channel: &Channel, now: Millis) -> bool {
         self.standing(channel, now).is_some_and(|(_, left, reserve)| left <= reserve)
     }
@@ -90,7 +90,7 @@ impl Allowance {
         self.standing(channel, now).is_none_or(|(_, left, reserve)| left >= reserve + 2)
     }
 
-    /// Two fifths of the day's messages are gone.
+    /// Whether two fifths of the day's messages are gone.
     pub(super) fn is_scarce(&self, channel: &Channel, now: Millis) -> bool {
         self.standing(channel, now).is_some_and(|(limit, left, _)| left * 5 <= limit * 3)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sight::{hides_behind_white_space, without_gaps};
+use super::white_space::{hides_behind_white_space, without_gaps};
 use crate::domain::columns::shortened;
 use crate::domain::notify::Detail;
 use crate::domain::result::RunResult;
@@ -61,7 +61,7 @@ pub struct Button {
 }
 
 impl Letter {
-    /// Its buttons have no codes yet.
+    /// The letter's buttons have no codes yet: each channel gives them its own.
     pub fn new(Announcement { wakeup, sheet, .. }: &Announcement, detail: Detail, now: Millis) -> Self {
         let (text, can_be_agreed_to) = shown(sheet);
         let buttons = sheet.buttons.iter().filter(|(_, deed)| can_be_agreed_to || !deed.needs_text());

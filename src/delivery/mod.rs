@@ -12,6 +12,6 @@ pub mod outbox;
 pub mod parcel;
 mod plan;
 mod push;
-mod sight;
+mod white_space;
 
 pub use heartbeat::Pulse;

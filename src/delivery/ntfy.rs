@@ -66,7 +66,9 @@ pub(super) fn publish(server: &Ntfy, sent: &Message, letters: &[&Letter]) -> Cal
     let message = |text: &str, can_agree: bool| {
         let mut message = message(server, &id, &sent.heading, text, priority);
         let buttons: Vec<_> = buttons.iter().filter(|button| can_agree || !button.deed.needs_text()).collect();
-        if let Some(replies) = server.replies.as_ref().filter(|_| !buttons.is_empty()) {
+        if !buttons.is_empty()
+            && let Some(replies) = &server.replies
+        {
             // The phone is not to clear it by itself: it goes when the tap has really acted.
             let action = |button: &Button| json!({"action": "http", "label": button.label, "url": replies.url(), "method": "POST", "body": button.code});
             message["actions"] = buttons.into_iter().map(action).collect();
@@ -127,10 +129,13 @@ pub fn subscription(server: &Ntfy, inbox: Inbox, after: Option<&str>) -> Option<
     Some(if topic.server == server.topic.server { calling(server, "GET", url) } else { Call::new("GET", url) })
 }
 
-/// A try whose answer was lost takes the place of the one before. A reminder doesn't, since Android would not ring.
+/// A message replaces an earlier one with its sequence id, so a retry never shows twice. A reminder gets an id of its
+/// own, since Android doesn't ring for a replacement.
 pub(super) fn sequence_id(letter: &Letter) -> String {
-    let matter = letter.matter.as_ref().filter(|_| !letter.wakeup.reminder);
-    matter.map_or_else(|| letter.id().clone(), |matter| hashed(&json!(matter).to_string()))
+    match &letter.matter {
+        Some(matter) if !letter.wakeup.reminder => hashed(&json!(matter).to_string()),
+        _ => letter.id().clone(),
+    }
 }
 
 fn message(server: &Ntfy, id: &str, title: &str, text: &str, priority: u8) -> Value {

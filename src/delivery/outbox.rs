@@ -38,7 +38,7 @@ pub enum Job {
 pub struct Item {
     pub letter: Letter,
     pub tries: u32,
-    /// Of the last try that has ended.
+    /// The outcome of the last try that has ended.
     pub outcome: Option<Result<(), CallError>>,
     /// It is a notification of its own, which still asks for something.
     pub is_shown: bool,
@@ -83,7 +83,7 @@ pub struct Outbox {
     #[serde(skip)]
     pub unsaved: BTreeSet<String>,
     pub attempts_made: u64,
-    /// Of the last try, if that failed.
+    /// Why the last try failed, if it did.
     pub failure: Option<Failure>,
     pub allowance: Allowance,
     pub(super) pace: Pace,
@@ -155,9 +155,9 @@ impl Outbox {
             (heart.busy_at, heart.beat_at) = (heart.busy_at + by, heart.beat_at + by);
             heart.unanswered_since = heart.unanswered_since.map(|since| since + by);
         }
-        self.failure
-            .iter_mut()
-            .for_each(|failure| (failure.since, failure.last) = (failure.since + by, failure.last + by));
+        if let Some(Failure { since, last, .. }) = &mut self.failure {
+            (*since, *last) = (*since + by, *last + by);
+        }
         self.pace.clock_was_set(by);
         self.change(
             |_| true,
@@ -201,7 +201,7 @@ impl Outbox {
         }
         let since = self.failure.take().map_or(time, |earlier| earlier.since);
         if let Err(why) = outcome {
-            self.allowance.doubt();
+            self.allowance.ask_again();
             return self.failure = Some(Failure { since, last: time, why });
         }
         self.allowance.count_message(is_news, time);

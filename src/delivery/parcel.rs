@@ -169,10 +169,10 @@ fn of_letters(channel: &Channel, letters: &[&Letter], now: Millis) -> Option<Par
                 Purpose::Probe => ntfy::probe(server),
                 _ => ntfy::publish(server, &Message::of(letters, now), letters),
             };
-            match server.replies.as_ref().filter(|_| matches!(purpose, Purpose::Test | Purpose::Probe)) {
-                Some(replies) => return Some(Parcel::CallAndTap(call, ntfy::probe_replies(replies))),
-                None => call,
+            if let (Purpose::Test | Purpose::Probe, Some(replies)) = (purpose, &server.replies) {
+                return Some(Parcel::CallAndTap(call, ntfy::probe_replies(replies)));
             }
+            call
         }
         // A call of the URL itself would count as a message or a ping.
         (Channel::Webhook(Webhook { url, .. }) | Channel::Monitor(url), Purpose::Probe) => {
@@ -184,18 +184,14 @@ fn of_letters(channel: &Channel, letters: &[&Letter], now: Millis) -> Option<Par
                 Format::Json => (line(), Success::Status2xx),
                 service => chat::body(*service, &Message::of(letters, now), url),
             };
-            // Without it, Discord answers before it knows whether the message is kept.
-            let waits = *format == Format::Discord && !url.0.contains("wait=");
-            let waiting = web_url(&url.0)
-                .filter(|_| waits)
-                .map(|mut url| url.query_pairs_mut().append_pair("wait", "true").finish().to_string());
-            Call {
-                method: "POST",
-                url: waiting.map_or_else(|| url.clone(), Secret),
-                headers: headers.clone(),
-                json: Some(json),
-                success,
-            }
+            // Without `wait=true`, Discord answers before it knows whether the message is kept.
+            let url = match web_url(&url.0) {
+                Some(mut parsed) if *format == Format::Discord && !url.0.contains("wait=") => {
+                    Secret(parsed.query_pairs_mut().append_pair("wait", "true").finish().to_string())
+                }
+                _ => url.clone(),
+            };
+            Call { method: "POST", url, headers: headers.clone(), json: Some(json), success }
         }
     };
     Some(Parcel::Call(call))

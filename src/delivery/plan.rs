@@ -23,18 +23,18 @@ struct Bucket {
 }
 
 impl Bucket {
-    /// How long it takes to fill. No taking accounts for twice its size, so such a time is from before the clock was
-    /// set back.
-    fn lack(&self, full_at: Millis, now: Millis) -> Millis {
+    /// The time until the bucket is full. Taking tokens never puts `full_at` two whole refills ahead, so such a time is
+    /// from before the clock was set back.
+    fn time_to_fill(&self, full_at: Millis, now: Millis) -> Millis {
         if full_at - now > 2 * self.size * self.refill { 0 } else { (full_at - now).max(0) }
     }
 
     fn left(&self, full_at: Millis, now: Millis) -> i64 {
-        (self.size * self.refill - self.lack(full_at, now)) / self.refill
+        (self.size * self.refill - self.time_to_fill(full_at, now)) / self.refill
     }
 
     fn take(&self, full_at: &mut Millis, now: Millis) {
-        *full_at = now + self.lack(*full_at, now).min(self.size * self.refill) + self.refill;
+        *full_at = now + self.time_to_fill(*full_at, now).min(self.size * self.refill) + self.refill;
     }
 }
 
@@ -92,10 +92,10 @@ impl Outbox {
         let (mut single, news): (Vec<_>, Vec<_>) = ready.partition(goes_alone);
         let (allowance, room) = (&self.allowance, NEWS.left(self.pace.news, now));
         single.retain(|item| !is_receipt(item) || allowance.allows_follow_up(channel, now));
-        let settling = self.items.iter().find(|item| item.is_shown && item.is_closed).filter(|_| may_retry);
-        let settling =
-            settling.and_then(|item| item.letter.matter.clone()).filter(|_| matches!(channel, Channel::Ntfy(_)));
-        let beat = beat.filter(|_| may_retry);
+        let settled = self.items.iter().find(|item| item.is_shown && item.is_closed);
+        let may_clear = may_retry && matches!(channel, Channel::Ntfy(_));
+        let settling = if may_clear { settled.and_then(|item| item.letter.matter.clone()) } else { None };
+        let beat = if may_retry { beat } else { None };
 
         // What is urgent never waits for the count, and a withdrawal may be the last call of a daemon.
         let has_routine = (room > 0 && !news.is_empty()) || settling.is_some() || matches!(beat, Some(Job::Beat(..)));
@@ -111,7 +111,7 @@ impl Outbox {
         let is_much = news.len() as i64 > room.min(3) || allowance.is_scarce(channel, now);
         let news = has_room.then(|| send(if is_much { &news } else { &news[..1] }));
         let letters = single.chunks(1).map(send).chain(news).min_by_key(|(order, _)| *order);
-        let chore = beat.or(settling.filter(|_| allowance.allows_follow_up(channel, now)).map(Job::Clear));
+        let chore = if allowance.allows_follow_up(channel, now) { beat.or(settling.map(Job::Clear)) } else { beat };
         // A letter that can never be delivered must not let the alarm ring. It has every other turn.
         let is_chores_turn =
             letters.as_ref().is_some_and(|((_, failed), _)| *failed > 0) && self.attempts_made.is_multiple_of(2);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const PUSH_BYTES: usize = 4_000;
 /// The names of all fields, and the values that the server adds, such as the message's id and time.
 const FIELDS_BYTES: usize = 260;
-/// The same for a button.
+/// The names of a button's fields, and the values that the server adds to it.
 const ACTION_BYTES: usize = 48;
 /// What stands around the two copies.
 const ENVELOPE_BYTES: usize = 160;

@@ -77,7 +77,7 @@ pub struct Program {
     pub command: PathBuf,
     /// Changes when the binary does, so that a harness loads the plugin anew after an upgrade.
     pub build: String,
-    /// So that it has the settings and the journal of the user who installs, whatever the harness's environment.
+    /// Gives the daemon the settings and the journal of the user who installs, whatever the harness's environment.
     pub env: BTreeMap<&'static str, PathBuf>,
 }
 
@@ -106,7 +106,7 @@ pub enum Installed {
 pub struct Home<'a>(pub &'a Path);
 
 impl Home<'_> {
-    /// It applies to every profile.
+    /// The harness applies this file to every profile.
     pub fn patch_file(&self) -> PathBuf {
         self.0.join("cordis.patch.yml")
     }
@@ -115,7 +115,8 @@ impl Home<'_> {
         self.0.join("dsh-watch")
     }
 
-    /// A running harness keeps the old code of a row whose id stays, and of a module whose path stays.
+    /// The plugin's folder and its entry in the patch file. Both are named by a hash of the build, since a running
+    /// harness keeps the old code of a row whose id stays, and of a module whose path stays.
     fn entry(&self, program: &Program) -> (PathBuf, Value) {
         let mut config = json!({"command": program.command.to_string_lossy(), "env": serde_json::to_value(&program.env).unwrap_or_default()});
         let id = format!("dsh-watch-{:08x}", xxh3_64(format!("{FILES:?}{config}{}", program.build).as_bytes()) as u32);

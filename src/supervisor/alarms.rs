@@ -21,10 +21,8 @@ impl Supervisor {
             let alarm = self.alarm_of(harness, is_busy);
             if let Some(name) = alarm.clone() {
                 let machine = self.origin(harness).machine;
-                pulses.push((
-                    harness.files.clone(),
-                    Pulse { harness: name, machine, is_busy, is_seen: harness.is_seen() },
-                ));
+                let pulse = Pulse { harness: name, machine, is_busy, is_seen: harness.is_seen() };
+                pulses.push((harness.files.clone(), pulse));
             }
             // An earlier daemon may have left one for a harness that is now seen to be well, and that nobody guards.
             let has_no_plugin = !harness.plugin.guards() && harness.plugin != Plugin::Unknown;

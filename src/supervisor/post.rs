@@ -27,8 +27,8 @@ pub(super) struct Line {
     pub settings: NotifySettings,
     /// The server that is being listened to.
     listening: Option<Ntfy>,
-    /// Why nothing can arrive from there.
-    deafness: BTreeMap<Inbox, CallError>,
+    /// For each of that server's topics that can't be listened to, the reason.
+    listen_errors: BTreeMap<Inbox, CallError>,
 }
 
 /// A letter that gets one try on each of these channels.
@@ -37,6 +37,7 @@ pub(super) struct Trial {
     channels: Vec<String>,
 }
 
+/// What a person did on their phone to give an order.
 pub(super) enum Cause {
     /// On a button of this letter.
     Tap(Box<Letter>),
@@ -88,8 +89,8 @@ impl Post {
         {
             let (id, settings) = (id_of(&channel), settings.clone());
             let known = earlier.remove(&id).or_else(|| self.lines.remove(&id));
-            let (listening, deafness) = known.map(|line| (line.listening, line.deafness)).unwrap_or_default();
-            self.lines.insert(id, Line { channel, settings, listening, deafness });
+            let (listening, listen_errors) = known.map(|line| (line.listening, line.listen_errors)).unwrap_or_default();
+            self.lines.insert(id, Line { channel, settings, listening, listen_errors });
         }
         for (id, Line { channel, settings, .. }) in earlier {
             // Nothing will put off the alarms on a channel that the settings no longer name, so they would ring.
@@ -173,8 +174,9 @@ impl Post {
 
     pub fn on_listening(&mut self, channel: &str, inbox: Inbox, trouble: Option<CallError>) {
         let Some(line) = self.lines.get_mut(channel) else { return };
-        line.deafness.remove(&inbox);
-        line.deafness.extend(trouble.map(|why| (inbox, why.cleaned(&|why| one_line(&line.channel.redact(why), 200)))));
+        line.listen_errors.remove(&inbox);
+        line.listen_errors
+            .extend(trouble.map(|why| (inbox, why.cleaned(&|why| one_line(&line.channel.redact(why), 200)))));
     }
 
     pub fn close(&mut self, channel: &str, matter: &Matter) {
@@ -194,8 +196,11 @@ impl Post {
     }
 
     pub fn language_of_order(&self, order: u64) -> Language {
-        let line = self.ordered.get(&order).and_then(|(channel, _)| self.lines.get(channel));
-        line.map(|line| line.settings.language).unwrap_or_default()
+        self.ordered.get(&order).map(|(channel, _)| self.language_of(channel)).unwrap_or_default()
+    }
+
+    pub fn language_of(&self, channel: &str) -> Language {
+        self.lines.get(channel).map(|line| line.settings.language).unwrap_or_default()
     }
 
     pub fn channels(&self) -> Vec<Channel> {
@@ -208,13 +213,13 @@ impl Post {
             let (id, name) = (id_of(channel), channel.name());
             let failure = self.outboxes.get(&id).and_then(|outbox| outbox.failure.as_ref());
             let of_calls = failure.map(|it| tr!("channel-failed-why", channel = capitalized(&name), why = it.why));
-            let deafness = self.lines.get(&id).and_then(|line| line.deafness.first_key_value());
-            let deafness = deafness.map(|(inbox, why)| match inbox {
+            let listen_errors = self.lines.get(&id).and_then(|line| line.listen_errors.first_key_value());
+            let listen_errors = listen_errors.map(|(inbox, why)| match inbox {
                 Inbox::Taps => tr!("taps-on-buttons-of-channel-cant-arrive", channel = name, why),
                 Inbox::Text => tr!("text-typed-into-channel-cant-arrive", channel = name, why),
             });
             let is_low = self.outboxes.get(&id).is_some_and(|it| it.allowance.is_down_to_reserve(channel, now));
-            of_calls.or(deafness).or(is_low.then(|| tr!("channel-is-down-to-its-reserve", channel = name)))
+            of_calls.or(listen_errors).or(is_low.then(|| tr!("channel-is-down-to-its-reserve", channel = name)))
         };
         channels.iter().filter_map(problem).collect()
     }
@@ -259,8 +264,8 @@ impl Supervisor {
                 && items.unwrap_or_default().iter().any(|item| item.letter.matter == *matter);
             if self.post.change_mark(&id, &announcement.mark, self.now) && !is_on_phone {
                 let mut letter = speaking(settings.language, || Letter::new(announcement, settings.detail, self.now));
-                let asker = matter.as_ref().filter(|_| announcement.sheet.is_question);
-                if let Some(Matter { root, .. }) = asker.filter(|_| self.post.lines[&id].channel.takes_text()) {
+                let can_be_answered = announcement.sheet.is_question && self.post.lines[&id].channel.takes_text();
+                if can_be_answered && let Some(Matter { root, .. }) = matter {
                     letter.footing += &speaking(settings.language, || tr!("to-answer-send-id", id = root.short()));
                 }
                 self.post_letter(&id, letter);
@@ -268,7 +273,7 @@ impl Supervisor {
         }
     }
 
-    /// Its buttons get fresh codes, or go where no tap could come back.
+    /// The letter's buttons get fresh codes. On a channel by which no tap could come back, they are dropped.
     pub(super) fn post_letter(&mut self, channel: &str, mut letter: Letter) {
         if self.post.lines.get(channel).is_none_or(|line| line.channel.replies().is_none()) {
             letter.buttons.clear();
@@ -371,7 +376,7 @@ impl Supervisor {
                 _ => None,
             };
             if line.listening != server {
-                (line.listening, line.deafness) = (server.clone(), BTreeMap::new());
+                (line.listening, line.listen_errors) = (server.clone(), BTreeMap::new());
                 self.outputs.push_back(Output::Listen(id.clone(), server));
             }
         }
@@ -381,7 +386,7 @@ impl Supervisor {
         let mut trials = std::mem::take(&mut self.post.trials);
         trials.retain_mut(|ClientsTrial { client: id, trial, is_told }| {
             let Some(client) = self.clients.get(id) else { return false };
-            if let Some(all) = speaking(client.language(), || self.post.tried(trial)).filter(|_| !*is_told) {
+            if !*is_told && let Some(all) = speaking(client.language(), || self.post.tried(trial)) {
                 self.outputs.push_back(Output::ToClient(*id, Reply::Tried(all)));
                 *is_told = true;
             }

@@ -122,18 +122,17 @@ impl Supervisor {
         own.or_else(|| {
             let mut relays = self.clients.iter().filter_map(|(id, client)| Some((id, client.relay.as_ref()?)));
             relays.find_map(|(id, relay)| {
-                let view = relay.board.rows.get(root).filter(|_| relay.is_certain())?;
-                Some((view.clone(), Via::Relay(*id)))
+                let view = relay.board.rows.get(root)?;
+                relay.is_certain().then(|| (view.clone(), Via::Relay(*id)))
             })
         })
     }
 
     pub(super) fn close_settled_matters(&mut self, is_meant: impl Fn(&SessionId) -> bool) {
-        let open =
-            self.post.outboxes.iter().flat_map(|(channel, outbox)| outbox.items.iter().map(move |it| (channel, it)));
-        let open = open
-            .filter(|(_, item)| item.is_open())
-            .filter_map(|(channel, item)| Some((channel, item.letter.matter.as_ref()?)));
+        let open = self.post.outboxes.iter().flat_map(|(channel, outbox)| {
+            let open = outbox.items.iter().filter(|item| item.is_open());
+            open.filter_map(move |item| Some((channel, item.letter.matter.as_ref()?)))
+        });
         let is_settled = |Matter { root, what }: &Matter| {
             is_meant(root) && self.certain_view(root).is_some_and(|(view, _)| stands(&view, what) == Some(false))
         };
@@ -222,14 +221,14 @@ impl Supervisor {
         self.post_letter(&channel, Letter { urgency: Urgency::Urgent, expires: self.now + DAY, ..letter });
     }
 
-    /// Once for each `code`, so that nobody can flood the phone by repeating one.
+    /// Tells the phone that a button is out of date. It does so once for each `code`, so that nobody can flood the
+    /// phone by repeating one.
     fn tell_stale(&mut self, channel: &str, stale: &Letter, code: &str) {
         let (name, now) = (format!("stale {}", hashed(code)), self.now);
         if stale.matter.is_none() || !self.post.change_mark(channel, &Mark::Once(name.clone()), now) {
             return;
         }
-        let language = self.post.lines.get(channel).map(|line| line.settings.language).unwrap_or_default();
-        let text = speaking(language, || tr("nothing-was-done-that-button"));
+        let text = speaking(self.post.language_of(channel), || tr("nothing-was-done-that-button"));
         let mut letter =
             Letter { text: text.into(), brief: text.into(), matter: None, buttons: Vec::new(), ..stale.clone() };
         (letter.background, letter.footing) = Default::default();
@@ -239,7 +238,7 @@ impl Supervisor {
     }
 }
 
-/// `None` where the view can't tell yet.
+/// Whether the request, hold or ending still waits for a person. `None` where the view can't tell yet.
 fn stands(view: &RunView, what: &What) -> Option<bool> {
     let state = view.state.as_ref().filter(|state| state.is_current);
     match what {

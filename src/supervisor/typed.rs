@@ -34,7 +34,7 @@ pub(super) struct Receipt {
     of: String,
     /// The run and its title.
     run: Option<(SessionId, String)>,
-    /// In full, and with no text of the harness.
+    /// The full text, and the brief one, which has no text of the harness.
     texts: [String; 2],
     is_refusal: bool,
 }
@@ -124,7 +124,7 @@ impl Supervisor {
     }
 
     pub(super) fn on_outcome_of_text(&mut self, channel: &str, mut receipt: Receipt, outcome: &Outcome) {
-        let language = self.post.lines.get(channel).map(|line| line.settings.language).unwrap_or_default();
+        let language = self.post.language_of(channel);
         if let Some(why) = speaking(language, || outcome.failure()) {
             let texts = speaking(language, || [tr!("typed-has-failed-why", why), tr("typed-has-failed").into()]);
             (receipt.texts, receipt.is_refusal) = (texts, true);

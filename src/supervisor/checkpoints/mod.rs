@@ -27,7 +27,7 @@ const KEPT_FOR: Millis = 30 * DAY;
 #[derive(Debug, Default)]
 pub(super) struct Checkpointing {
     tracked: BTreeMap<SessionId, Tracked>,
-    /// Of the runs that have a stretch or a job.
+    /// Only a run that has a stretch or a job has a queue.
     queues: BTreeMap<SessionId, Queue>,
     upkeep: Upkeep,
 }
@@ -53,7 +53,7 @@ struct Tracked {
 #[serde(default)]
 struct Stretch {
     turn: u32,
-    /// As the harness spells them.
+    /// The run's folders, as the harness spells them.
     folders: Vec<String>,
     /// Those that have a checkpoint, with no link in their paths.
     real_folders: Vec<String>,
@@ -124,7 +124,7 @@ impl Supervisor {
 
     pub(super) fn sweep_checkpoints(&mut self) {
         Vec::from_iter(self.checkpoints.queues.keys().cloned()).iter().for_each(|root| self.mind_checkpoints(root));
-        self.keep_store_up();
+        self.maintain_store();
     }
 
     pub(super) fn forget_old_checkpoints(&mut self) {

@@ -137,10 +137,11 @@ impl Supervisor {
         let queue = self.queue_of(root);
         queue.is_sum_outdated = queue.is_summing;
         queue.lacks_start = outcome.is_err() && take.is_open && (queue.lacks_start || !take.continues);
-        if let Some(taken) = outcome.as_ref().ok().filter(|_| take.is_open) {
-            self.note_neighbours(root, taken.folders.clone());
-        }
-        if let Some(tracked) = self.checkpoints.tracked.get_mut(root).filter(|_| !take.is_open) {
+        if take.is_open {
+            if let Ok(taken) = &outcome {
+                self.note_neighbours(root, taken.folders.clone());
+            }
+        } else if let Some(tracked) = self.checkpoints.tracked.get_mut(root) {
             tracked.is_summed = false;
             self.save_tracked(root);
         }

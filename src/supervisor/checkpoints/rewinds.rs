@@ -67,9 +67,9 @@ impl Supervisor {
             let running = engine.iter().flat_map(|engine| engine.session().agents()).filter(|agent| agent.running);
             running.for_each(|agent| add(root, self.folders_of(root, &agent.address.id)));
             let is_loaded = self.run_in_memory(root).is_some_and(|(_, harness, _)| harness.has_loaded(root));
-            let jobs =
-                self.seen_engine(root).filter(|_| is_loaded).into_iter().flat_map(|it| it.session().background_jobs());
-            jobs.for_each(|(_, job)| add(root, self.folders_of(root, &job.owner)));
+            if is_loaded && let Some(engine) = self.seen_engine(root) {
+                engine.session().background_jobs().for_each(|(_, job)| add(root, self.folders_of(root, &job.owner)));
+            }
         }
         for harness in self.harnesses.values().filter(|harness| harness.is_linked() && harness.home.is_some()) {
             let unseen = harness.sessions.running_roots().into_iter().filter(|root| self.seen_engine(root).is_none());

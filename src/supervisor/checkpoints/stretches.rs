@@ -61,8 +61,8 @@ impl Supervisor {
         self.wait_for_last_job(root, Waiter::Call(plugin, asked.ask.clone()))
     }
 
-    /// The same for the operator's check, whose own writes are the run's too. Its checkpoint also tells whether any file
-    /// has changed.
+    /// Returns whether the operator's check must wait for a checkpoint, since its writes are the run's too. That
+    /// checkpoint also tells whether any file has changed.
     pub(in crate::supervisor) fn check_waits_for_checkpoint(
         &mut self,
         root: &SessionId,
@@ -71,7 +71,7 @@ impl Supervisor {
     ) -> bool {
         let Some((supervised, harness, _)) = self.run_in_memory(root) else { return false };
         let is_enabled = supervised.run.engine.policy().settings.checkpoints.enabled;
-        let Some(plugin) = harness.connection().filter(|_| is_enabled) else { return false };
+        let Some(plugin) = (if is_enabled { harness.connection() } else { None }) else { return false };
         let take =
             Take { call: call_name("check", &due.command), compares_from: due.if_changed_from, ..Take::default() };
         self.cover_call(root, root, true, take);
@@ -254,19 +254,21 @@ impl Supervisor {
         self.checkpoints.stretch_mut(root).into_iter().for_each(|own| own.real_folders.clone_from(&real_folders));
     }
 
-    /// The same for the runs at work that take no checkpoints, of which it is not known whether they write.
+    /// Notes as neighbours also the runs at work that take no checkpoints, of which it is not known whether they write.
     pub(super) fn note_unchecked_neighbours(&mut self) {
         if self.checkpoints.queues.is_empty() {
             return;
         }
         let takes_checkpoints = |root: &SessionId| {
-            self.runs
-                .get(root)
-                .is_some_and(|it| it.hooks.is_some() && it.run.engine.policy().settings.checkpoints.enabled)
+            let run = self.runs.get(root);
+            run.is_some_and(|it| it.hooks.is_some() && it.run.engine.policy().settings.checkpoints.enabled)
         };
         let mut unchecked = self.runs_at_work();
         unchecked.retain(|(other, _)| !takes_checkpoints(other) && !self.arriving.contains_key(other));
-        for root in Vec::from_iter(self.checkpoints.queues.keys().filter(|_| !unchecked.is_empty()).cloned()) {
+        if unchecked.is_empty() {
+            return;
+        }
+        for root in Vec::from_iter(self.checkpoints.queues.keys().cloned()) {
             let folders = self.checkpoints.stretch(&root).map(|it| it.folders.clone()).unwrap_or_default();
             let near =
                 unchecked.iter().filter(|(other, its)| *other != root && folders.iter().any(|own| is_shared(own, its)));

@@ -142,9 +142,10 @@ impl Supervisor {
 
     pub(super) fn note_coverage(&mut self, root: &SessionId, take: &Take, outcome: Result<Taken, Problem>) {
         self.checkpoints.upkeep.new_bytes += outcome.as_ref().map_or(0, |taken| taken.new_bytes);
-        let Some(folder) = self.folders_of(root, root).pop().filter(|_| take.is_open || outcome.is_err()) else {
+        if !take.is_open && outcome.is_ok() {
             return;
-        };
+        }
+        let Some(folder) = self.folders_of(root, root).pop() else { return };
         let gaps = outcome.map_or_else(|why| vec![Gap::Folder(folder.clone(), why)], |taken| taken.gaps);
         let lacks_room = |gap: &&Gap| matches!(gap, Gap::Folder(_, Problem::DiskFull | Problem::StoreFull));
         gaps.iter().find(lacks_room).into_iter().for_each(|gap| self.wake_for_lack_of_room(root, gap));
@@ -152,7 +153,7 @@ impl Supervisor {
         self.outdate_view(root);
     }
 
-    /// A disk can be far from full, and still too small for a large folder. It is said once a day at most.
+    /// Wakes a person, once a day at most. A disk can be far from full, and still too small for a large folder.
     fn wake_for_lack_of_room(&mut self, root: &SessionId, gap: &Gap) {
         let Some((_, harness, _)) = self.run_in_memory(root) else { return };
         if self.checkpoints.upkeep.disks.values().any(|is_full| *is_full) {
@@ -181,7 +182,7 @@ impl Supervisor {
         self.checkpoints.upkeep.prune_at = None;
     }
 
-    pub(super) fn keep_store_up(&mut self) {
+    pub(super) fn maintain_store(&mut self) {
         self.note_unchecked_neighbours();
         if self.now >= self.checkpoints.upkeep.look_at_disks_at {
             self.look_at_disks();
@@ -201,7 +202,7 @@ impl Supervisor {
         }
     }
 
-    /// Those on which the plugins' runs are at work, whether or not they take checkpoints.
+    /// Has the free room measured on each disk where a plugin's runs are at work, whether or not they take checkpoints.
     pub(super) fn look_at_disks(&mut self) {
         let mut by_harness = BTreeMap::<HarnessId, BTreeSet<String>>::new();
         for (root, supervised) in
