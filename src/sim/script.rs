@@ -172,12 +172,7 @@ impl Call {
         self
     }
 
-    /// Makes the result an error with this code.
-    pub fn failing(self, code: &str) -> Self {
-        Self { result: ToolResult { is_error: true, code: Some(code.to_owned()), ..self.result }, ..self }
-    }
-
-    pub fn meta(self, meta: Value) -> Self {
+    fn meta(self, meta: Value) -> Self {
         Self { meta: Some(meta), ..self }
     }
 

@@ -139,7 +139,9 @@ impl Tool {
             let code = result.text.rsplit_once("[exit code: ").and_then(|(_, rest)| rest.strip_suffix(']'));
             settle_job(job, ["completed", "producer", &format!("exit code: {}", code.unwrap_or("0"))], session);
         }
-        if let Some(stage) = session.stage.as_ref().filter(|_| !result.is_error) {
+        if !result.is_error
+            && let Some(stage) = &session.stage
+        {
             stage.apply(&session.cwd, &name, &arguments);
         }
         if name == "todo_write" && !result.is_error {
@@ -155,12 +157,13 @@ impl Tool {
                 ("ask_user_question", _) => "UserQuestionError",
                 (_, "ABORTED") => "AbortError",
                 (_, "DENIED") => "DshWatchDenied",
-                (_, code) if code.starts_with("FS_") => "FsError",
                 _ => "Error",
             };
             data["error"] = json!({"name": class, "code": code});
         }
-        if let Some(meta) = meta.filter(|_| !result.is_error) {
+        if !result.is_error
+            && let Some(meta) = meta
+        {
             data["meta"] = meta;
         }
         session.record_in_step("tool/result", data, Some(self.call_seq));

@@ -30,7 +30,6 @@ pub enum Class {
     Edit,
     OtherCall,
     Gate,
-    Model,
     Other,
 }
 
@@ -56,13 +55,13 @@ impl RowKind {
             Body::Call(call) if call.is_shell() => event(Class::Shell),
             Body::Call(call) if !call.changes.is_empty() => event(Class::Edit),
             Body::Call(_) => event(Class::OtherCall),
-            Body::ModelSelected(_) => event(Class::Model),
             Body::CommandDone { text, .. } if !text.trim().is_empty() => event(Class::Other),
             Body::Delivered(_)
             | Body::TurnEnd(_)
             | Body::Retry(_)
             | Body::Compaction(_)
             | Body::CompactionFailed(_)
+            | Body::ModelSelected(_)
             | Body::Goal(_)
             | Body::SlashCommand(_)
             | Body::Unknown(_) => event(Class::Other),
