@@ -33,7 +33,7 @@ impl App {
         self.find_waiting(request).is_some_and(|waiting| why_end_is_missing(waiting).is_none())
     }
 
-    fn find_waiting(&self, request: &str) -> Option<&Waiting> {
+    pub fn find_waiting(&self, request: &str) -> Option<&Waiting> {
         self.waiting().iter().find(|waiting| waiting.request.id == request)
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::App;
 use super::keys::Action;
+use super::scroll::Scroll;
 use crate::domain::signal::{Signal, SignalSet};
 use crate::domain::{Millis, Seq, SessionId};
 use crate::transcript::{Block, Class, Row, Transcript};
@@ -99,20 +100,19 @@ impl App {
 
     /// Past the last row is the tail.
     pub(super) fn move_cursor(&mut self, action: Action) {
-        let (from, page) = (self.stream.scroll.cursor.unwrap_or(self.row_count()), self.stream.scroll.page.max(1));
+        let Scroll { cursor, top, page } = self.stream.scroll;
+        let (from, page) = (cursor.unwrap_or(self.row_count()), page.max(1));
         let back = |from, rows| self.rows_before(from).take(rows).last();
-        let (cursor, top) = match action {
-            Action::Up => (back(from, 1).or(self.stream.scroll.cursor), None),
-            Action::PageUp => (back(from, page).or(self.stream.scroll.cursor), back(self.stream.scroll.top, page)),
+        let (cursor, new_top) = match action {
+            Action::Up => (back(from, 1).or(cursor), None),
+            Action::PageUp => (back(from, page).or(cursor), back(top, page)),
             Action::Down => (self.rows_from(from + 1).next(), None),
-            Action::PageDown => {
-                (self.rows_from(from + 1).nth(page - 1), self.rows_from(self.stream.scroll.top).nth(page))
-            }
+            Action::PageDown => (self.rows_from(from + 1).nth(page - 1), self.rows_from(top).nth(page)),
             Action::Top => (self.rows_from(0).next(), None),
             Action::Follow => (None, None),
             _ => return,
         };
-        (self.stream.scroll.cursor, self.stream.scroll.top) = (cursor, top.unwrap_or(self.stream.scroll.top));
+        (self.stream.scroll.cursor, self.stream.scroll.top) = (cursor, new_top.unwrap_or(top));
     }
 
     /// Puts the cursor on a row, with a few before it in view.

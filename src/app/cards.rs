@@ -60,8 +60,10 @@ impl Cards {
 
     /// The hold that a key at this time was meant for.
     pub(super) fn hold_seen(&self, now: Millis) -> Target {
-        let replaced = self.earlier_hold.filter(|(_, left)| now - left < KEYS_IN_FLIGHT && self.hold.hold.is_some());
-        replaced.map_or(self.hold, |(earlier, _)| earlier)
+        match self.earlier_hold {
+            Some((earlier, left)) if now - left < KEYS_IN_FLIGHT && self.hold.hold.is_some() => earlier,
+            _ => self.hold,
+        }
     }
 
     pub(super) fn is_shown(&self, request: &str) -> bool {
@@ -134,14 +136,10 @@ impl App {
                         self.mode = Mode::Answer { request: request.id.clone() };
                         return self.order(Order::Typing { request: request.id, is_typing: true });
                     }
-                    None => self.tell(
-                        tr!(
-                            "this-is-approval",
-                            allow = self.keys.name(Action::Allow),
-                            deny = self.keys.name(Action::Deny)
-                        ),
-                        now,
-                    ),
+                    None => {
+                        let [allow, deny] = [Action::Allow, Action::Deny].map(|action| self.keys.name(action));
+                        self.tell(tr!("this-is-approval", allow, deny), now);
+                    }
                 }
             }
             _ if !self.was_seen(&request.id, now) => self.tell(tr("that-key-came-as-request-appeared"), now),

@@ -98,9 +98,14 @@ impl App {
         (Some(root) == self.focus() && *turn == self.turn_in_view()).then_some(read)
     }
 
+    /// [`Self::changes`], if they were read without an error.
+    pub fn loaded_changes(&self) -> Option<&Changes> {
+        self.changes()?.as_ref().ok()
+    }
+
     /// The file whose diff has the screen, and its place in the list.
     pub fn reviewed_file(&self) -> Option<(usize, &ChangedFile)> {
-        let (review, files) = (self.review.as_ref()?, &self.changes()?.as_ref().ok()?.files);
+        let (review, files) = (self.review.as_ref()?, &self.loaded_changes()?.files);
         let at = files.iter().position(|file| Some(&file.path) == review.file.as_ref()).unwrap_or(0);
         Some((at, files.get(at)?))
     }
@@ -112,7 +117,7 @@ impl App {
     }
 
     fn diff_wanted(&self) -> Option<DiffWanted> {
-        self.changes()?.as_ref().ok().filter(|changes| changes.source == Source::Checkpoints)?;
+        self.loaded_changes().filter(|changes| changes.source == Source::Checkpoints)?;
         let (root, name) = (self.focus()?.clone(), self.reviewed_file()?.1.path.clone());
         Some(DiffWanted { root, turn: self.turn_in_view(), name, lists_read: self.workspace.lists_read })
     }
@@ -122,10 +127,13 @@ impl App {
         let row = self.focused_row()?;
         let state = row.state.as_ref().filter(|state| state.is_whole)?;
         let is_looked_at = self.review.is_some() || matches!(self.mode, Mode::Page { page: Page::Result, .. });
+        if state.is_running && !is_looked_at && row.changes.is_none() {
+            return None;
+        }
         let asked = self.workspace.asked.as_ref();
         let refreshes = self.workspace.refreshes;
         let wanted = ChangesWanted {
-            run: state.facts.clone().filter(|_| !state.is_running || is_looked_at || row.changes.is_some())?,
+            run: state.facts.clone()?,
             turn: self.turn_in_view(),
             is_fresh: !state.is_running || asked.map_or(is_looked_at, |asked| asked.refreshes != refreshes),
             size: row.changes.clone(),

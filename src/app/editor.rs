@@ -18,10 +18,15 @@ impl Default for Editor {
 }
 
 impl Editor {
-    /// Typing replaces the text; an arrow keeps it.
-    pub fn offering(text: &str) -> Self {
+    pub fn with_text(text: &str) -> Self {
         let mut editor = Self::default();
         editor.paste(text);
+        editor
+    }
+
+    /// An editor whose text is selected: typing replaces it, and an arrow keeps it.
+    pub fn offering(text: &str) -> Self {
+        let mut editor = Self::with_text(text);
         editor.0.select_all();
         editor
     }
@@ -77,7 +82,11 @@ pub fn is_plain_enter(key: KeyEvent) -> bool {
     key.code == KeyCode::Enter && key.modifiers.is_empty()
 }
 
+pub fn is_ctrl(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL
+}
+
 /// Esc, or the Ctrl-C that people press to get out.
 pub fn is_escape(key: KeyEvent) -> bool {
-    key.code == KeyCode::Esc || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL)
+    key.code == KeyCode::Esc || is_ctrl(key, 'c')
 }

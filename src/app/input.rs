@@ -16,9 +16,8 @@ impl App {
     pub fn keys_arrived(&mut self, keys: &[KeyEvent], read_at: Millis) -> Vec<Intent> {
         let mut intents = Vec::new();
         for key in keys {
-            let is_browsing = matches!(self.mode, Mode::Browse | Mode::Menu(_) | Mode::Page { .. });
             let aim = match self.keys.action(*key) {
-                Some(action) if is_browsing && action.only_moves() => Aim::Cursor,
+                Some(action) if self.is_browsing() && action.only_moves() => Aim::Cursor,
                 _ if self.is_writing() => Aim::Editor,
                 _ => Aim::Other,
             };
@@ -26,6 +25,10 @@ impl App {
             intents.extend(self.take_typed(typed, read_at));
         }
         intents
+    }
+
+    fn is_browsing(&self) -> bool {
+        matches!(self.mode, Mode::Browse | Mode::Menu(_) | Mode::Page { .. })
     }
 
     pub fn keys_paused(&mut self, now: Millis) -> Vec<Intent> {
@@ -74,18 +77,15 @@ impl App {
     }
 
     fn on_mouse(&mut self, event: MouseEvent, now: Millis) -> Vec<Intent> {
-        let is_browsing = matches!(self.mode, Mode::Browse | Mode::Menu(_) | Mode::Page { .. });
         let place = self.places.iter().rfind(|(top, _)| *top <= event.row).map(|(_, place)| *place);
-        if self.review.is_some() && matches!(self.mode, Mode::Browse) {
-            self.point_in_review(
-                event.kind,
-                place.filter(|_| event.column < self.review.as_ref().map_or(0, |it| it.files_width)),
-            );
+        if let (Some(review), Mode::Browse) = (&self.review, &self.mode) {
+            let file = if event.column < review.files_width { place } else { None };
+            self.point_in_review(event.kind, file);
             return Vec::new();
         }
         let action = match (event.kind, place, &self.open) {
-            (MouseEventKind::ScrollUp, ..) if is_browsing => Action::Up,
-            (MouseEventKind::ScrollDown, ..) if is_browsing => Action::Down,
+            (MouseEventKind::ScrollUp, ..) if self.is_browsing() => Action::Up,
+            (MouseEventKind::ScrollDown, ..) if self.is_browsing() => Action::Down,
             (MouseEventKind::Down(MouseButton::Left), Some(row), Some(_)) if matches!(self.mode, Mode::Browse) => {
                 let was_selected = self.stream.scroll.cursor.replace(row) == Some(row);
                 return was_selected.then(|| self.inspect(row)).flatten().into_iter().collect();
@@ -101,7 +101,7 @@ impl App {
         match (std::mem::take(&mut self.mode), action) {
             (Mode::Menu(menu), action) => self.in_menu(menu, Some(action), now),
             (Mode::Page { page, mut scroll }, action) => {
-                scroll.apply_within(action, usize::MAX / 2);
+                scroll.apply_to_text(action);
                 self.mode = Mode::Page { page, scroll };
                 Vec::new()
             }

@@ -196,21 +196,18 @@ impl Keys {
             for name in names {
                 let advice = "write it like x, X, ctrl-x, alt-enter, space or f5";
                 let key = parse_key(name).ok_or_else(|| (at, format!("`{name}` is no key; {advice}")))?;
-                for (other, binding) in keys.0.iter_mut().enumerate().filter(|(_, binding)| binding.action.gives_way())
-                {
-                    binding
-                        .keys
-                        .retain(|default| *default != key || changes.iter().any(|(changed, _)| *changed == other));
+                for (other, binding) in keys.0.iter_mut().enumerate() {
+                    if binding.action.gives_way() && changes.iter().all(|(changed, _)| *changed != other) {
+                        binding.keys.retain(|default| *default != key);
+                    }
                 }
                 match keys.0.iter().find(|binding| binding.keys.contains(&key)).map(|binding| binding.action) {
                     None => keys.0[*index].keys.push(key),
                     Some(other) if other == action => {}
                     Some(other) => {
                         let (this, other) = (file_name(action), file_name(other));
-                        return Err((
-                            at,
-                            format!("`{name}` is on both {this} and {other}; give one of them another key"),
-                        ));
+                        let why = format!("`{name}` is on both {this} and {other}; give one of them another key");
+                        return Err((at, why));
                     }
                 }
             }

@@ -12,30 +12,29 @@ pub struct Scroll {
 }
 
 impl Scroll {
-    /// Moves among `count` rows; past the last is the tail.
-    pub fn apply(&mut self, action: Action, count: usize) {
-        let (from, page) = (self.cursor.unwrap_or(count), self.page.max(1));
-        let to = match action {
-            Action::Up => from.saturating_sub(1),
-            Action::Down => from + 1,
-            Action::PageUp => from.saturating_sub(page),
-            Action::PageDown => from + page,
-            Action::Top => 0,
-            Action::Follow => count,
-            _ => return,
+    /// Moves the cursor among `count` rows, and returns where it stands.
+    pub fn apply(&mut self, action: Action, count: usize) -> usize {
+        let (from, page) = (*self.cursor.get_or_insert(0), self.page.max(1));
+        let (to, top) = match action {
+            Action::Up => (from.saturating_sub(1), self.top),
+            Action::Down => (from + 1, self.top),
+            Action::PageUp => (from.saturating_sub(page), self.top.saturating_sub(page)),
+            Action::PageDown => (from + page, self.top + page),
+            Action::Top => (0, self.top),
+            Action::Follow => (count, self.top),
+            _ => return from,
         };
-        match action {
-            Action::PageUp => self.top = self.top.saturating_sub(page),
-            Action::PageDown => self.top += page,
-            _ => {}
-        }
-        self.cursor = (to < count).then_some(to);
+        self.top = top;
+        *self.cursor.insert(to.min(count.saturating_sub(1)))
     }
 
-    /// As [`Self::apply`], in a list that has no tail to follow.
-    pub fn apply_within(&mut self, action: Action, count: usize) -> usize {
-        self.cursor.get_or_insert(0);
-        self.apply(action, count);
-        *self.cursor.get_or_insert(count.saturating_sub(1))
+    /// Scrolls a text. Only the drawing knows where that ends, so the next frame pulls the cursor back.
+    pub fn apply_to_text(&mut self, action: Action) {
+        self.apply(action, usize::MAX / 2);
     }
+}
+
+/// The index after or before `at` among `count`, wrapping at either end.
+pub(super) fn wrapping_step(at: usize, count: usize, forwards: bool) -> usize {
+    (at + if forwards { 1 } else { count - 1 }) % count
 }

@@ -76,9 +76,9 @@ impl TaskForm {
 
     /// The next task mostly goes where this one went, so its folder and its terms stay. A check would fail in another project.
     pub fn clear(&mut self) {
-        [Field::Task, Field::Check, Field::Start]
-            .into_iter()
-            .for_each(|field| *self.editor_mut(field) = Editor::default());
+        for field in [Field::Task, Field::Check, Field::Start] {
+            *self.editor_mut(field) = Editor::default();
+        }
         (self.field, self.sent, self.mistake) = (Field::Task, None, None);
     }
 
@@ -97,12 +97,12 @@ impl TaskForm {
         let after =
             self.after.as_ref().filter(|(_, words)| Some(words) == start.as_ref()).map(|(root, _)| root.to_string());
         let moment = Timestamp::from_millisecond(now).unwrap_or_default();
-        let at = start.filter(|_| after.is_none()).map(|start| When::parse(&start, moment, zone)).transpose();
+        let at = if after.is_some() { None } else { start.map(|start| When::parse(&start, moment, zone)) };
         Ok(Request {
             id: self.sent.clone().unwrap_or_else(Request::new_id),
             model: given(Field::Model),
             permission: given(Field::Permission),
-            at: at.map_err(|why| (Field::Start, why))?,
+            at: at.transpose().map_err(|why| (Field::Start, why))?,
             text,
             cwd,
             settings,

@@ -5,7 +5,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::bursts::{character, text_of};
-use super::editor::{is_escape, is_plain_enter};
+use super::editor::{is_ctrl, is_escape, is_plain_enter};
 use super::keys::Action;
 use super::modes::menu::MenuKind;
 use super::{App, Intent, Mode};
@@ -87,8 +87,7 @@ impl App {
             (Mode::NewTask | Mode::Reason(_), _) => !is_plain_enter(key),
             (Mode::Rewind(_), _) => is_escape(key),
             (Mode::Steer | Mode::Edit { .. } | Mode::Amount { .. } | Mode::Answer { .. }, _) => {
-                let injects = (key.code, key.modifiers) == (KeyCode::Char('o'), KeyModifiers::CONTROL);
-                !is_plain_enter(key) && key.code != KeyCode::Tab && !injects
+                !is_plain_enter(key) && key.code != KeyCode::Tab && !is_ctrl(key, 'o')
             }
             (Mode::Confirm(_), _) if matches!(key.code, KeyCode::Char('y' | 'n')) || action == Some(Action::Quit) => {
                 false

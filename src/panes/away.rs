@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::framed::{FRAME_WIDTH, frame};
+use super::framed::{frame, inner_width};
 use super::layout::{Lines, hanging, paint, take_top};
 use super::view::View;
 use crate::app::keys::Action;
@@ -13,7 +13,7 @@ use crate::words::tr;
 
 /// Takes its room from the top of `area`. Any key dismisses it, and acts as usual.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
-    let (news, width) = (view.app.news(view.own_now), usize::from(area.width).saturating_sub(FRAME_WIDTH));
+    let (news, width) = (view.app.news(view.own_now), inner_width(area.width));
     let (room, mut lines) = (usize::from(area.height / 2).saturating_sub(2).max(1), Lines::new());
     for (shown, item) in news.iter().enumerate() {
         let (own, left) = (item_lines(view, item, width), news.len() - shown);
@@ -21,8 +21,8 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
             let runs = tr!("n-runs", count = left);
             // The worst is shown even if only its start fits.
             lines.extend(own.into_iter().take(if shown == 0 { room - 1 } else { 0 }));
-            lines
-                .push(Line::styled(tr!("key-shows-runs-more", key = view.key(Action::Away), runs), view.theme.warning));
+            let more = tr!("key-shows-runs-more", key = view.key(Action::Away), runs);
+            lines.push(Line::styled(more, view.theme.warning));
             break;
         }
         lines.extend(own);

@@ -19,7 +19,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let fleet = app.fleet();
     // That list has a row for each machine that is down.
     let is_list_of_several = fleet.is_several() && app.open.is_none();
-    if let Some(outage) = app.board().outage().filter(|_| !is_list_of_several) {
+    if !is_list_of_several && let Some(outage) = app.board().outage() {
         let lasting = span(view.now - outage.since);
         let state = match app.board().view.plugin.guards() {
             true => tr!("nothing-seen-for-lasting", lasting),
@@ -49,10 +49,8 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     banners.extend(problems.map(|text| (text, theme.caution_banner)));
     if let Some(run) = app.run() {
         if app.stream.filter.is_on() {
-            banners.push((
-                tr!("filter-hides-rows", change = view.key(Action::Filter), clear = view.key(Action::Back)),
-                theme.warning,
-            ));
+            let text = tr!("filter-hides-rows", change = view.key(Action::Filter), clear = view.key(Action::Back));
+            banners.push((text, theme.warning));
         }
         let engine = &run.engine;
         if engine.is_armed()

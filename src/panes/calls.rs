@@ -53,7 +53,9 @@ pub(super) fn content(
     }
     // The result knows what really changed; a new file has only the call's arguments.
     let diff = [row.result, row.key].into_iter().find_map(|seq| transcript.bodies.diff(row.agent, seq.into()));
-    if let Some(diff) = diff.filter(|_| !outcome.failed()) {
+    if !outcome.failed()
+        && let Some(diff) = diff
+    {
         content.status.extend([
             Span::styled(format!("+{}", diff.added), view.theme.added),
             Span::styled(format!(" -{}", diff.removed), view.theme.removed),

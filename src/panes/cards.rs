@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use super::framed::{Card, FRAME_WIDTH};
+use super::framed::{Card, inner_width};
 use super::layout::{Lines, bar, fit, hanging, paragraph};
 use super::view::View;
 use super::{calls, markdown, results};
@@ -18,7 +18,7 @@ use crate::words::{Language, speaking, tr};
 
 /// What the run needs of a person, or how it ended. Lines that `height` could never hold may be missing.
 pub(super) fn of_run(view: View, run: &Run, width: u16, height: u16) -> Option<Card> {
-    let (engine, width) = (&run.engine, usize::from(width).saturating_sub(FRAME_WIDTH));
+    let (engine, width) = (&run.engine, inner_width(width));
     if let Some(waiting) = view.app.card() {
         return Some(Card {
             style: view.theme.warning,
@@ -32,28 +32,19 @@ pub(super) fn of_run(view: View, run: &Run, width: u16, height: u16) -> Option<C
     let is_what_if =
         run.entries.iter().rfind(|entry| entry.time == hold.since).is_some_and(|held| view.app.is_what_if(held));
     let gate = hold.finding.gate().name();
-    let title = match () {
-        () if is_what_if => tr!("what-if-gate-would-hold-run", gate),
-        () => tr!("gate-run-state", gate, state = if engine.is_paused() { tr("paused") } else { tr("stopped") }),
-    };
+    let state = if engine.is_paused() { tr("paused") } else { tr("stopped") };
+    let title = if is_what_if { tr!("what-if-gate-would-hold-run", gate) } else { tr!("gate-run-state", gate, state) };
     let corner = view.muted(tr!("span-ago", span = span(view.now - hold.since)));
-    Some(Card {
-        style: view.theme.danger,
-        title,
-        corner,
-        lines: hold_lines(view, run, hold, is_what_if, width),
-        request: None,
-    })
+    let lines = hold_lines(view, run, hold, is_what_if, width);
+    Some(Card { style: view.theme.danger, title, corner, lines, request: None })
 }
 
 pub(super) fn title(view: View, waiting: &Waiting) -> String {
-    let (all, name) = (
-        view.app.waiting(),
-        if waiting.request.is_plan_gate() { tr("plan-gate") } else { waiting.request.ask.kind().name() },
-    );
-    match all.iter().position(|other| other.request.id == waiting.request.id).filter(|_| all.len() > 1) {
-        Some(at) => tr!("name-at-of-count-waiting", name, at = at + 1, count = all.len()),
-        None => name.to_owned(),
+    let all = view.app.waiting();
+    let name = if waiting.request.is_plan_gate() { tr("plan-gate") } else { waiting.request.ask.kind().name() };
+    match all.iter().position(|other| other.request.id == waiting.request.id) {
+        Some(at) if all.len() > 1 => tr!("name-at-of-count-waiting", name, at = at + 1, count = all.len()),
+        _ => name.to_owned(),
     }
 }
 
@@ -69,12 +60,8 @@ pub(super) fn clock(view: View, engine: &Engine, waiting: &Waiting, width: usize
         Some(left) if width < 50 => tr!("left-left-clause", left = countdown(left)),
         Some(left) => {
             let whole = engine.timeout(&waiting.request.agent, waiting.request.ask.kind());
-            tr!(
-                "age-times-out-in-left-bar",
-                age,
-                left = countdown(left),
-                bar = bar(left.unsigned_abs(), whole.unsigned_abs(), 8)
-            )
+            let bar = bar(left.unsigned_abs(), whole.unsigned_abs(), 8);
+            tr!("age-times-out-in-left-bar", age, left = countdown(left), bar)
         }
     };
     Span::styled(format!(" {text} "), if left.is_some_and(|left| left < MINUTE) { theme.danger } else { theme.warning })
@@ -161,10 +148,10 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
         Some(child) => tr!("sub-agent-name-finding", name = child.name(), finding = hold.finding),
         None => capitalized(&hold.finding.to_string()),
     };
-    let ways = if view.app.playback.is_some() && !is_what_if {
-        String::new()
-    } else if is_what_if {
+    let ways = if is_what_if {
         tr("these-settings-would-have-held-run-here").to_owned()
+    } else if view.app.playback.is_some() {
+        String::new()
     } else {
         ways_on(view, &run.engine)
     };
@@ -175,11 +162,8 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
         lines.extend(paragraph(&ended, width, view.theme.warning));
     }
     if !hold.interrupted.is_empty() {
-        lines.extend(paragraph(
-            &tr!("interrupted-agents", agents = hold.interrupted.join(", ")),
-            width,
-            view.theme.muted,
-        ));
+        let text = tr!("interrupted-agents", agents = hold.interrupted.join(", "));
+        lines.extend(paragraph(&text, width, view.theme.muted));
     }
     lines
 }
@@ -187,14 +171,14 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
 /// A sentence for each key that ends the hold.
 fn ways_on(view: View, engine: &Engine) -> String {
     let key = |action| view.app.keys.has_key(action).then(|| view.key(action));
-    let free = key(Action::MarkFree).filter(|_| engine.route_that_may_be_free().is_some());
+    let free = engine.route_that_may_be_free().and(key(Action::MarkFree));
     let free = free.map(|key| tr!("key-marks-route-free", key));
     if !engine.takes_release(None) {
         let ways =
             tr!("it-holds-every-run", key = key(Action::ReleaseAmount).unwrap_or_else(|| view.key(Action::Release)));
         return [ways].into_iter().chain(free).collect::<Vec<_>>().join(" ");
     }
-    let limited = key(Action::ReleaseAmount).filter(|_| engine.offered_amount().is_some());
+    let limited = engine.offered_amount().and(key(Action::ReleaseAmount));
     let ways = [
         key(Action::Release).map(|key| tr!("key-allows", key, allows = engine.release_words().unwrap_or_default())),
         limited.map(|key| tr!("key-allows-amount", key)),

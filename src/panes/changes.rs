@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::drawn::Drawn;
-use super::framed::{FRAME_WIDTH, frame};
+use super::framed::{FRAME_WIDTH, frame, inner_width};
 use super::layout::{Lines, fit, notice, paint, paragraph, spread, take_top, width_of};
 use super::view::View;
 use crate::app::changes::{Review, Shown};
@@ -73,11 +73,10 @@ fn draw_files(view: View, buffer: &mut Buffer, area: Rect, changes: &Changes, re
         lines.push(if at == selected { view.selected(line) } else { line });
     }
     if !changes.commits.is_empty() {
-        lines
-            .extend([Line::default(), Line::styled(tr!("n-commits", count = changes.commits.len()), view.theme.title)]);
-        lines.extend(
-            changes.commits.iter().rev().take(COMMITS_SHOWN).map(|it| view.muted(fit(&it.words(), width)).into()),
-        );
+        let heading = Line::styled(tr!("n-commits", count = changes.commits.len()), view.theme.title);
+        lines.extend([Line::default(), heading]);
+        let newest = changes.commits.iter().rev().take(COMMITS_SHOWN);
+        lines.extend(newest.map(|commit| view.muted(fit(&commit.words(), width)).into()));
     }
     paint(buffer, inner, lines);
 }
@@ -101,11 +100,9 @@ pub(super) fn file_line(view: View, file: &ChangedFile, margin: &'static str, wi
 }
 
 fn draw_diff(view: View, buffer: &mut Buffer, area: Rect, changes: &Changes, review: &Review, drawn: &mut Drawn) {
-    let (width, height) =
-        (usize::from(area.width).saturating_sub(FRAME_WIDTH), usize::from(area.height).saturating_sub(2));
-    let (file, words) = (view.app.reviewed_file().map(|(_, file)| file), |text: &str| {
-        paragraph(text, width, view.theme.muted).collect()
-    });
+    let (width, height) = (inner_width(area.width), usize::from(area.height).saturating_sub(2));
+    let file = view.app.reviewed_file().map(|(_, file)| file);
+    let words = |text: &str| paragraph(text, width, view.theme.muted).collect();
     let mut corner = Span::default();
     let lines = match (file, view.app.diff()) {
         (None, _) => words(&tr!("diff-changed", changes = changes.summary())),
@@ -113,11 +110,9 @@ fn draw_diff(view: View, buffer: &mut Buffer, area: Rect, changes: &Changes, rev
         (_, Some(Ok(Shown::Hunks(hunks)))) if hunks.count() > 0 => {
             let (lines, top, shown) = window(view, hunks, review.top, width, height);
             drawn.window = Some((top, shown));
-            corner = if shown < hunks.count() {
-                view.muted(format!(" {}% ", (top + shown) * 100 / hunks.count()))
-            } else {
-                corner
-            };
+            if shown < hunks.count() {
+                corner = view.muted(format!(" {}% ", (top + shown) * 100 / hunks.count()));
+            }
             lines
         }
         (_, Some(Ok(Shown::Hunks(_)))) => words(tr("no-line-differs")),
@@ -139,13 +134,11 @@ fn window(view: View, hunks: &Hunks, wanted: usize, width: usize, height: usize)
     let wrapped = |at: usize| diff_line(view, hunks, at, (gutter, width), height);
     let whole_lines = |lines: &mut dyn Iterator<Item = usize>| {
         let mut used = 0;
-        lines
-            .take_while(|at| {
-                used += wrapped(*at).len();
-                used <= height
-            })
-            .count()
-            .max(1)
+        let fits = |at: &usize| {
+            used += wrapped(*at).len();
+            used <= height
+        };
+        lines.take_while(fits).count().max(1)
     };
     let top = wanted.min(hunks.count() - whole_lines(&mut (0..hunks.count()).rev()));
     ((top..hunks.count()).flat_map(wrapped).take(height).collect(), top, whole_lines(&mut (top..hunks.count())))

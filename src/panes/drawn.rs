@@ -37,20 +37,18 @@ impl Drawn {
         app.cards.is_cut = !(is_whole && self.card_shows_end);
         app.places.clone_from(&self.places);
         let Some((top, page)) = self.window else { return };
-        let scroll = match (&mut app.mode, &app.open) {
+        let scroll = match (&mut app.mode, &mut app.review) {
             (Mode::Page { scroll, .. } | Mode::Rewind(Rewind { scroll, .. }), _) => {
                 scroll.cursor = Some(top);
                 scroll
             }
             (Mode::Menu(menu) | Mode::Edit { menu, .. }, _) => &mut menu.scroll,
-            _ if app.review.is_some() => {
-                return app
-                    .review
-                    .iter_mut()
-                    .for_each(|it| (it.top, it.page, it.files_width) = (top, page, self.files_width));
+            (_, Some(review)) => {
+                (review.top, review.page, review.files_width) = (top, page, self.files_width);
+                return;
             }
-            (_, Some(_)) => &mut app.stream.scroll,
-            (_, None) => &mut app.list.scroll,
+            _ if app.open.is_some() => &mut app.stream.scroll,
+            _ => &mut app.list.scroll,
         };
         (scroll.top, scroll.page) = (top, page);
     }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::drawn::Drawn;
-use super::framed::{FRAME_WIDTH, frame};
+use super::framed::{frame, inner_width};
 use super::layout::{Lines, editor_height, fits, paint, paragraph, spread, take_bottom};
 use super::view::View;
 use super::{cards, task_form};
@@ -21,7 +21,7 @@ use crate::words::tr;
 
 /// Takes its room from the bottom of `area`.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut Drawn) {
-    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let width = inner_width(area.width);
     match &view.app.mode {
         Mode::Confirm(question) => {
             let lines: Lines = paragraph(&question.text(), width, view.theme.text).collect();
@@ -38,22 +38,14 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
                 true => tr("steer-running-turn"),
                 false => tr("start-turn"),
             };
-            edit(
-                view,
-                buffer,
-                area,
-                view.app.outbox().map_or(&blank, |outbox| &outbox.draft),
-                &naming_run(view, title),
-            );
-            let commands =
-                Vec::from_iter(view.app.completions().into_iter().take(usize::from(area.height / 2)).map(|it| {
-                    let name = Span::styled(format!("  /{} ", it.name), view.theme.key);
-                    spread(
-                        vec![name, it.hint.clone().into(), view.muted(format!("  {}", it.description))],
-                        Vec::new(),
-                        width,
-                    )
-                }));
+            let draft = view.app.outbox().map_or(&blank, |outbox| &outbox.draft);
+            edit(view, buffer, area, draft, &naming_run(view, title));
+            let commands = view.app.completions().into_iter().take(usize::from(area.height / 2));
+            let commands = Vec::from_iter(commands.map(|command| {
+                let name = Span::styled(format!("  /{} ", command.name), view.theme.key);
+                let description = view.muted(format!("  {}", command.description));
+                spread(vec![name, command.hint.clone().into(), description], Vec::new(), width)
+            }));
             paint(buffer, take_bottom(area, commands.len()), commands);
         }
         Mode::Edit { menu, editor } => {
@@ -76,9 +68,8 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
         }
         Mode::NewTask => task_form::draw(view, buffer, area),
         Mode::Answer { request } => {
-            let waiting = view.app.waiting().iter().find(|waiting| waiting.request.id == *request);
             let (Some(run), Some(waiting), Some(form)) =
-                (view.app.focused_run(), waiting, view.app.cards.forms.get(request))
+                (view.app.focused_run(), view.app.find_waiting(request), view.app.cards.forms.get(request))
             else {
                 return;
             };
@@ -95,13 +86,14 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect, drawn: &mut
 
 /// In the list, no header says which run is meant.
 fn naming_run(view: View, title: &str) -> String {
-    let selected = view.app.focus().filter(|_| view.app.open.is_none());
-    selected.map_or_else(|| title.into(), |root| format!("{title} · {}", view.app.board().title(root)))
+    match (view.app.focus(), &view.app.open) {
+        (Some(root), None) => format!("{title} · {}", view.app.board().title(root)),
+        _ => title.into(),
+    }
 }
 
 fn edit(view: View, buffer: &mut Buffer, area: &mut Rect, editor: &Editor, title: &str) {
-    let height = editor_height(editor, usize::from(area.width).saturating_sub(FRAME_WIDTH))
-        .min(usize::from(area.height / 2).max(1));
+    let height = editor_height(editor, inner_width(area.width)).min(usize::from(area.height / 2).max(1));
     editor.0.render(frame(buffer, take_bottom(area, height + 2), view.theme.person, title, Span::default()), buffer);
 }
 
@@ -114,7 +106,7 @@ fn answer(
     title: &str,
     clock: Span<'static>,
 ) -> bool {
-    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let width = inner_width(area.width);
     let (question, field) = form.current();
     let mark = |at: usize, is_picked: bool| {
         let tick = match (question.multi_select, is_picked) {

@@ -15,6 +15,12 @@ use crate::words::tr;
 /// Borders and padding.
 pub(super) const FRAME_WIDTH: usize = 4;
 
+/// The columns inside a frame that is `width` wide.
+pub(super) fn inner_width(width: u16) -> usize {
+    usize::from(width).saturating_sub(FRAME_WIDTH)
+}
+
+#[derive(Default)]
 pub(super) struct Card {
     pub style: Style,
     pub title: String,
@@ -38,7 +44,7 @@ impl Card {
             frame(buffer, take_bottom(area, self.lines.len().min(room) + 2), self.style, &self.title, self.corner);
         drawn.card_shows_end = !is_cut && fits(&self.lines, inner);
         paint(buffer, inner, self.lines);
-        drawn.card = self.request.filter(|_| !inner.is_empty());
+        drawn.card = if inner.is_empty() { None } else { self.request };
     }
 }
 

@@ -22,7 +22,9 @@ use crate::protocol::view::{Condition, RunView};
 use crate::words::tr;
 
 pub(super) fn lines(view: View, width: usize) -> Lines {
-    if let Some(row) = view.app.focused_row().filter(|_| view.app.review.is_some()) {
+    if view.app.review.is_some()
+        && let Some(row) = view.app.focused_row()
+    {
         return under_review(view, row, width);
     }
     let Some(run) = view.app.run() else { return all_sessions(view, width) };
@@ -81,7 +83,7 @@ fn under_review(view: View, row: &RunView, width: usize) -> Lines {
     let room = width.saturating_sub(link(view).width() + 3);
     let title = Span::styled(fit(&row.listing.title, room.saturating_sub(width_of(&state) + 3).max(8)), theme.title);
     let first = join([vec![title], state, vec![view.muted(project_of(&row.listing.cwd))]], &separator, room);
-    let size = view.app.changes().and_then(|read| read.as_ref().ok()).map(|changes| changes.summary().into());
+    let size = view.app.loaded_changes().map(|changes| changes.summary().into());
     let verdict = row.result().and_then(|result| match &result.check {
         Some(check) if check.passed => {
             Some(Span::styled(tr!("command-passed", command = one_line(&check.command, 60)), theme.good))
@@ -128,7 +130,7 @@ fn coverage(view: View, run: &Run, width: usize) -> Option<Span<'static>> {
     let coverage = &view.app.board().rows.get(&run.engine.session().id)?.coverage;
     let (least_width, style) =
         if *coverage == Coverage::NoPlugin { (100, view.theme.muted) } else { (60, view.theme.warning) };
-    coverage.word().filter(|_| width >= least_width).map(|word| Span::styled(word, style))
+    (width >= least_width).then_some(Span::styled(coverage.word()?, style))
 }
 
 fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
@@ -156,14 +158,11 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
     let mut parts = vec![vec![Span::styled(title, view.theme.title)], vec![place.into()]];
     parts.extend(reply.map(|reply| vec![Span::styled(reply, view.theme.agent)]));
     let row = board.rows.get(&session.id);
-    parts.extend(
-        row.filter(|row| row.is_outside_sandbox()).map(|_| vec![Span::styled(tr("no-sandbox"), view.theme.warning)]),
-    );
-    parts.extend(
-        row.map(|row| project_of(&row.listing.cwd))
-            .filter(|it| !it.is_empty())
-            .map(|it| vec![view.muted(fit(&it, 24))]),
-    );
+    if row.is_some_and(RunView::is_outside_sandbox) {
+        parts.push(vec![Span::styled(tr("no-sandbox"), view.theme.warning)]);
+    }
+    let project = row.map(|row| project_of(&row.listing.cwd)).filter(|project| !project.is_empty());
+    parts.extend(project.map(|project| vec![view.muted(fit(&project, 24))]));
     parts.extend((!root.route.model.is_empty()).then(|| vec![view.muted(fit(&root.route.model, 30))]));
     join(parts, &view.muted(" · "), width)
 }

@@ -27,7 +27,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, dra
     };
     let mut inner = frame(buffer, area, view.theme.muted, title, Span::default());
     let width = usize::from(inner.width);
-    if let Some(run) = view.app.run().filter(|_| menu.kind == MenuKind::Timeline) {
+    if let (MenuKind::Timeline, Some(run)) = (menu.kind, view.app.run()) {
         let plot = plot::lines(view, run, width, PLOT_HEIGHT.min(usize::from(inner.height) * 2 / 3));
         paint(buffer, take_top(&mut inner, plot.len()), plot);
     }

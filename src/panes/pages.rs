@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::drawn::Drawn;
-use super::framed::{FRAME_WIDTH, frame};
+use super::framed::{Card, frame, inner_width};
 use super::layout::{Lines, column, fit, fits, hanging, paint, paragraph};
 use super::view::View;
 use super::{away, calls, cards, markdown, results, rows};
@@ -30,9 +30,9 @@ struct Text<'a> {
 
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scroll: &Scroll, drawn: &mut Drawn) {
     let (wanted, height) = (scroll.cursor.unwrap_or(0), usize::from(area.height).saturating_sub(2));
-    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let width = inner_width(area.width);
     let mut text = Text { view, width, limit: wanted + height + 1, lines: Lines::new() };
-    let mut corner = Span::default();
+    let (mut corner, mut request) = (Span::default(), None);
     let title = match (page, view.app.focused_run()) {
         (Page::Help, _) => text.help(),
         (Page::Away, _) => {
@@ -50,21 +50,15 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, page: &Page, scr
             text.row(run, *index, whole).unwrap_or_default()
         }
         (Page::Request(id), Some(run)) => {
-            let Some(waiting) = view.app.waiting().iter().find(|waiting| waiting.request.id == *id) else { return };
-            (corner, drawn.card) = (cards::clock(view, &run.engine, waiting, width), Some(id.clone()));
+            let Some(waiting) = view.app.find_waiting(id) else { return };
+            (corner, request) = (cards::clock(view, &run.engine, waiting, width), Some(id.clone()));
             text.lines = cards::request_lines(view, waiting, width, text.limit);
             cards::title(view, waiting)
         }
         (_, None) => return,
     };
-    let top = wanted.min(text.lines.len().saturating_sub(height));
-    let title = if text.lines.len() > top + height { tr!("title-more-below", title) } else { title };
-    let inner = frame(buffer, area, view.theme.muted, &title, corner);
-    if matches!(page, Page::Request(_)) {
-        drawn.card_shows_end = !inner.is_empty() && fits(&text.lines[top..], inner);
-    }
-    paint(buffer, inner, text.lines.into_iter().skip(top));
-    drawn.window = Some((top, height));
+    let card = Card { style: view.theme.muted, title, corner, lines: text.lines, request };
+    draw_scrolled(buffer, area, card, scroll, drawn);
 }
 
 pub(super) fn draw_rewind(view: View, buffer: &mut Buffer, area: Rect, rewind: &Rewind, drawn: &mut Drawn) {
@@ -73,13 +67,22 @@ pub(super) fn draw_rewind(view: View, buffer: &mut Buffer, area: Rect, rewind: &
         Stage::Shown { text, .. } => text,
         Stage::Working => tr("putting-files-back"),
     };
-    let (width, height) =
-        (usize::from(area.width).saturating_sub(FRAME_WIDTH), usize::from(area.height).saturating_sub(2));
-    let lines = Vec::from_iter(paragraph(text, width, view.theme.text));
-    let top = rewind.scroll.cursor.unwrap_or(0).min(lines.len().saturating_sub(height));
+    let lines = Vec::from_iter(paragraph(text, inner_width(area.width), view.theme.text));
     let title = tr!("rewind-title", title = view.app.focused_row().map_or("", |row| &row.listing.title));
+    let card = Card { style: view.theme.danger, title, lines, ..Card::default() };
+    draw_scrolled(buffer, area, card, &rewind.scroll, drawn);
+}
+
+/// Fills `area` with the card, from the line at the cursor on.
+fn draw_scrolled(buffer: &mut Buffer, area: Rect, card: Card, scroll: &Scroll, drawn: &mut Drawn) {
+    let Card { style, title, corner, lines, request } = card;
+    let height = usize::from(area.height).saturating_sub(2);
+    let top = scroll.cursor.unwrap_or(0).min(lines.len().saturating_sub(height));
     let title = if lines.len() > top + height { tr!("title-more-below", title) } else { title };
-    let inner = frame(buffer, area, view.theme.danger, &title, Span::default());
+    let inner = frame(buffer, area, style, &title, corner);
+    if request.is_some() {
+        (drawn.card, drawn.card_shows_end) = (request, !inner.is_empty() && fits(&lines[top..], inner));
+    }
     paint(buffer, inner, lines.into_iter().skip(top));
     drawn.window = Some((top, height));
 }
@@ -116,12 +119,15 @@ impl Text<'_> {
     fn help(&mut self) -> String {
         let view = self.view;
         self.heading(tr("Keys"));
-        for (keys, help) in replay_hints().into_iter().filter(|_| view.app.playback.is_some()) {
-            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), &help);
+        let key_column = 17.min(self.width / 3);
+        if view.app.playback.is_some() {
+            for (keys, help) in replay_hints() {
+                self.item(Span::styled(column(&keys, key_column), view.theme.key), &help);
+            }
         }
         for binding in view.app.keys.bindings().iter().filter(|binding| view.app.offers(binding.action)) {
             let keys = binding.key_names().take(2).collect::<Vec<_>>().join(" ");
-            self.item(Span::styled(column(&keys, 17.min(self.width / 3)), view.theme.key), binding.help());
+            self.item(Span::styled(column(&keys, key_column), view.theme.key), binding.help());
         }
         self.heading(tr("Signals"));
         Signal::ALL.into_iter().for_each(|signal| self.signal(signal, ""));
@@ -150,17 +156,14 @@ impl Text<'_> {
         }
         let is_from_step =
             events.iter().any(|event| matches!(event.body, Body::Reply(_) | Body::Call(_) | Body::Compaction(_)));
-        if let Some(step) = transcript.step_of(index).filter(|_| is_from_step) {
-            let cost = super::view::cost(run, step.cost());
-            self.section(
-                tr("its-step"),
-                &tr!("usage-cost-by-source", usage = step.usage().words(), cost, source = run.price_sources()),
-            );
+        if is_from_step && let Some(step) = transcript.step_of(index) {
+            let (usage, cost) = (step.usage().words(), super::view::cost(run, step.cost()));
+            self.section(tr("its-step"), &tr!("usage-cost-by-source", usage, cost, source = run.price_sources()));
         }
         events.iter().for_each(|event| self.section(&tr!("event-seq-as-logged", seq = event.seq), &event.raw));
-        entry
-            .iter()
-            .for_each(|entry| self.section(tr("as-in-journal"), &serde_json::to_string(entry).unwrap_or_default()));
+        if let Some(entry) = &entry {
+            self.section(tr("as-in-journal"), &serde_json::to_string(entry).unwrap_or_default());
+        }
 
         let agent = run.engine.session().children.get(&transcript.agents[row.agent as usize]);
         let by = agent.map(|child| tr!("sub-agent-name", name = child.name())).unwrap_or_default();

@@ -21,13 +21,8 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
     let card = |condition: Condition, corner, headline: &str, rest: Vec<String>| {
         let rest = rest.iter().flat_map(|text| paragraph(text, width, view.theme.text));
         let lines = paragraph(&capitalized(headline), width, view.theme.title).chain(rest).collect();
-        Some(Card {
-            style: view.style_for(condition),
-            title: capitalized(condition.name()),
-            corner,
-            lines,
-            request: None,
-        })
+        let title = capitalized(condition.name());
+        Some(Card { style: view.style_for(condition), title, corner, lines, request: None })
     };
     if view.app.playback.is_some() || board.outage().is_some() || matches!(run.history, History::Loading { .. }) {
         return None;
@@ -55,8 +50,7 @@ pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
 }
 
 fn changes_in_brief(view: View) -> Vec<String> {
-    let Some(changes) = view.app.changes().and_then(|read| read.as_ref().ok()).filter(|changes| !changes.is_empty())
-    else {
+    let Some(changes) = view.app.loaded_changes().filter(|changes| !changes.is_empty()) else {
         return Vec::new();
     };
     let summary = tr!("changed-summary-key-lists-them", summary = changes.summary(), key = view.key(Action::Changes));

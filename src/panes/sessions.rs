@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::drawn::Drawn;
-use super::framed::{Card, FRAME_WIDTH};
+use super::framed::{Card, inner_width};
 use super::layout::{Lines, fit, paint, paragraph, spread, take_top};
 use super::view::View;
 use super::{cards, results, rows};
@@ -108,7 +108,7 @@ fn folded_line(view: View, listed: &[Row]) -> Option<Line<'static>> {
 /// Among several machines, each that can't be seen is a row that says why.
 fn down_machines(view: View, area: Rect) -> Lines {
     let (fleet, room) = (view.app.fleet(), usize::from(area.height / 3).max(1));
-    let down: Vec<_> = fleet.down().filter(|_| fleet.is_several()).collect();
+    let down = if fleet.is_several() { Vec::from_iter(fleet.down()) } else { Vec::new() };
     let row = |names: &str, why: &str| {
         Line::styled(fit(&format!(" {} {names}  {why}", tr("unreachable")), area.width.into()), view.theme.danger)
     };
@@ -140,21 +140,19 @@ fn more(view: View, hidden: &[Row]) -> Line<'static> {
 
 fn preview(view: View, row @ &RunView { condition, ref listing, .. }: Row, width: u16, height: usize) -> Option<Card> {
     if row.is_unbegun() {
-        let width = usize::from(width).saturating_sub(FRAME_WIDTH);
+        let width = inner_width(width);
         let mut lines = Vec::from_iter(paragraph(&capitalized(row.reason()), width, view.theme.text));
         lines.push(view.muted(fit(&listing.cwd, width)).into());
         let title = format!("{} · {}", capitalized(condition.name()), listing.title);
-        return Some(Card { style: view.style_for(condition), title, corner: Span::default(), lines, request: None });
+        return Some(Card { style: view.style_for(condition), title, lines, ..Card::default() });
     }
     let run = view.app.focused_run().filter(|run| run.engine.session().id == listing.id)?;
     let mut card = cards::of_run(view, run, width, height as u16).unwrap_or_else(|| Card {
         style: view.style_for(condition),
         title: capitalized(row.label()),
-        corner: Span::default(),
-        lines: Lines::new(),
-        request: None,
+        ..Card::default()
     });
-    let (width, room) = (usize::from(width).saturating_sub(FRAME_WIDTH), height.saturating_sub(2 + card.lines.len()));
+    let (width, room) = (inner_width(width), height.saturating_sub(2 + card.lines.len()));
     card.lines.extend(results::preview(view, run, width, room));
     card.title = format!("{} · {}", card.title, view.app.board().title(&listing.id));
     (!card.lines.is_empty()).then_some(card)
@@ -176,19 +174,20 @@ fn session(view: View, row: Row, is_selected: bool, shape: &Shape) -> Lines {
     let spans = shape.table.lay_out(&cells).map(|(column, text)| Span::styled(text, style(column)));
     let spans = Vec::from_iter([Span::raw(if is_selected { ">" } else { " " })].into_iter().chain(spans));
     let state = row.state.as_ref();
-    let chips = state
-        .filter(|_| shape.width >= SIGNALS_FROM && !row.is_reviewed)
-        .map(|state| rows::chips(view, &state.signals));
-    let line = spread(spans, chips.unwrap_or_default(), shape.width);
+    let chips = match state {
+        Some(state) if shape.width >= SIGNALS_FROM && !row.is_reviewed => rows::chips(view, &state.signals),
+        _ => Vec::new(),
+    };
+    let line = spread(spans, chips, shape.width);
     let mut lines = vec![if is_selected { view.selected(line) } else { line }];
     if shape.is_stacked && (is_urgent || is_unguarded) {
-        lines.push(Line::styled(
-            format!("   {}", fit(cells.get(Column::Now), shape.width.saturating_sub(3))),
-            style(Column::Now),
-        ));
+        let reason = fit(cells.get(Column::Now), shape.width.saturating_sub(3));
+        lines.push(Line::styled(format!("   {reason}"), style(Column::Now)));
     }
     let shows_children = (shape.shows_all_children && !row.condition.is_idle()) || (is_selected && !is_urgent);
-    lines.extend(state.filter(|_| shows_children).map(|state| tree(view, state, shape)).unwrap_or_default());
+    if shows_children && let Some(state) = state {
+        lines.extend(tree(view, state, shape));
+    }
     lines
 }
 
@@ -204,12 +203,9 @@ fn tree(view: View, run: &RunState, &Shape { width, ref table, .. }: &Shape) -> 
         lines.push(spread(left, vec![state, view.muted(format!(" {:>8} ", child.cost.show(run.currency)))], width));
     }
     let more = run.sub_agent_count - lines.len();
-    lines.extend((more > 0).then(|| {
-        Line::from(view.muted(tr!(
-            "margin-agents-more",
-            margin = margin(0),
-            agents = tr!("n-sub-agents", count = more)
-        )))
-    }));
+    if more > 0 {
+        let agents = tr!("n-sub-agents", count = more);
+        lines.push(view.muted(tr!("margin-agents-more", margin = margin(0), agents)).into());
+    }
     lines
 }

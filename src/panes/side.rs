@@ -94,12 +94,8 @@ impl Side<'_> {
         for (name, kind) in
             [(tr("questions-time-out"), AskKind::Question), (tr("approvals-time-out"), AskKind::Approval)]
         {
-            self.pair(
-                name,
-                Some(engine.timeout(&engine.session().id, kind))
-                    .filter(|timeout| *timeout > 0)
-                    .map_or(tr("never").to_owned(), span),
-            );
+            let timeout = engine.timeout(&engine.session().id, kind);
+            self.pair(name, if timeout > 0 { span(timeout) } else { tr("never").to_owned() });
         }
         let budget = engine.fuse().allowance.unwrap_or(settings.cost.unattended_budget);
         if budget > Money::ZERO {
@@ -135,21 +131,15 @@ impl Side<'_> {
     fn todos(&mut self, run: &Run) {
         let todos = &run.engine.session().tasks.current.todos;
         if !todos.is_empty() {
-            self.counted_heading(
-                tr("Todos"),
-                format!("{}/{}", todos.iter().filter(|todo| !todo.is_open()).count(), todos.len()),
-            );
+            let done = todos.iter().filter(|todo| !todo.is_open()).count();
+            self.counted_heading(tr("Todos"), format!("{done}/{}", todos.len()));
         }
         let open = todos.iter().filter(|todo| todo.is_open()).take(self.most);
         self.lines.extend(open.map(|todo| Line::from(fit(&todo.line(), self.width))));
     }
 
     fn files(&mut self) {
-        let Some(Ok(changes)) =
-            self.view.app.changes().filter(|read| read.as_ref().is_ok_and(|it| !it.files.is_empty()))
-        else {
-            return;
-        };
+        let Some(changes) = self.view.app.loaded_changes().filter(|changes| !changes.files.is_empty()) else { return };
         let count = tr!("n-files", count = changes.files.len());
         let is_guess = changes.source == Source::Guess;
         self.counted_heading(tr("Changed"), if is_guess { format!("~{count}") } else { count });
@@ -167,10 +157,8 @@ impl Side<'_> {
     }
 
     fn signals(&mut self, run: &Run) {
-        let turn = run
-            .transcript
-            .as_ref()
-            .and_then(|transcript| transcript.turn_of(self.view.app.stream.scroll.cursor.unwrap_or(usize::MAX)));
+        let row = self.view.app.stream.scroll.cursor.unwrap_or(usize::MAX);
+        let turn = run.transcript.as_ref().and_then(|transcript| transcript.turn_of(row));
         let Some(turn) = turn.filter(|turn| turn.signals.present().next().is_some()) else { return };
         self.heading(tr("signals-of-turn"));
         for (signal, count) in turn.signals.present() {
@@ -186,14 +174,8 @@ impl Side<'_> {
             self.heading(tr("Sub-agents"));
         }
         for child in children.iter().take(self.most) {
-            self.pair(
-                &child.name(),
-                format!(
-                    "{} {}",
-                    if child.running { tr("running") } else { tr("ended") },
-                    super::view::cost(run, child.cost)
-                ),
-            );
+            let state = if child.running { tr("running") } else { tr("ended") };
+            self.pair(&child.name(), format!("{state} {}", super::view::cost(run, child.cost)));
         }
         if children.len() > self.most {
             self.pair(tr("and-others"), (children.len() - self.most).to_string());

@@ -48,16 +48,15 @@ struct Stream<'a> {
 }
 
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, run: &Run, drawn: &mut Drawn) {
-    let Some(transcript) = run.transcript.as_ref().filter(|_| !area.is_empty()) else { return };
+    let (Some(transcript), false) = (&run.transcript, area.is_empty()) else { return };
     let stream = Stream { view, run, transcript, width: area.width.into(), height: area.height.into() };
     let window = match view.app.stream.scroll.cursor.filter(|cursor| *cursor < transcript.rows.len()) {
         Some(cursor) => stream.around(cursor, view.app.stream.scroll.top),
         None => stream.tail(),
     };
-    let (mut lines, hidden) = (
-        Lines::new(),
-        if view.app.stream.scroll.cursor.is_none() { window.height().saturating_sub(stream.height) } else { 0 },
-    );
+    let follows_tail = view.app.stream.scroll.cursor.is_none();
+    let hidden = if follows_tail { window.height().saturating_sub(stream.height) } else { 0 };
+    let mut lines = Lines::new();
     for (row, block) in window.0 {
         drawn.places.extend(row.map(|row| (area.y.saturating_add(lines.len().saturating_sub(hidden) as u16), row)));
         lines.extend(block);
@@ -85,7 +84,10 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, run: &Run, drawn
 /// Marks the search's words wherever they show.
 fn highlight(view: View, buffer: &mut Buffer, area: Rect) {
     let query = view.app.stream.search.query.to_lowercase();
-    for y in (area.top()..area.bottom()).filter(|_| !query.is_empty()) {
+    if query.is_empty() {
+        return;
+    }
+    for y in area.top()..area.bottom() {
         let (mut text, mut columns, mut x) = (String::new(), Vec::new(), area.left());
         while x < area.right() {
             let symbol = buffer[(x, y)].symbol();
@@ -136,19 +138,15 @@ impl Stream<'_> {
         let mut content = content.unwrap_or_else(|| Content::aside(view, "", "…"));
         let agent = self.run.engine.session().children.get(&self.transcript.agents[row.agent as usize]);
         if let Some(child) = agent {
-            content.text = format!(
-                "↳ {}:{}{}",
-                fit(&child.name(), 16),
-                if content.flow == Flow::Markdown { "\n" } else { " " },
-                content.text
-            );
+            let gap = if content.flow == Flow::Markdown { "\n" } else { " " };
+            content.text = format!("↳ {}:{gap}{}", fit(&child.name(), 16), content.text);
         }
         if let Some(signal) = row.signals.iter().next() {
             content.glyph = Some(rows::glyph(view, signal));
             content.status.splice(0..0, self.signal_words(row.signals, row.confirmed));
         }
         let mut lines = self.lay_out(Some(row.time), content);
-        if let Some(first) = lines.first_mut().filter(|_| is_selected) {
+        if is_selected && let Some(first) = lines.first_mut() {
             first.spans[0] = ">".into();
             *first = view.selected(std::mem::take(first));
         }
@@ -170,7 +168,7 @@ impl Stream<'_> {
             Some(format!("{word}  "))
         };
         let styled = |signal| Some(Span::styled(word(signal)?, rows::glyph(self.view, signal).style));
-        signals.iter().find_map(styled).filter(|_| self.width >= CLOCK_FROM).into_iter().collect()
+        if self.width >= CLOCK_FROM { Vec::from_iter(signals.iter().find_map(styled)) } else { Vec::new() }
     }
 
     /// What is not in the log yet.
@@ -189,30 +187,22 @@ impl Stream<'_> {
         }
 
         let pending = |text: &str, state| {
-            self.lay_out(
-                None,
-                Content::new(tr("steer"), theme.person, text).with_status(Span::styled(state, theme.warning)),
-            )
+            let status = Span::styled(state, theme.warning);
+            self.lay_out(None, Content::new(tr("steer"), theme.person, text).with_status(status))
         };
         let waiting =
             session.root.inbox.waiting().chain(session.root.inbox.claimed().map(|message| (Lane::NextStep, message)));
-        for (lane, message) in waiting
-            .filter(|(_, message)| {
-                (message.is_human(true) && !message.asks_release()) || message.author == Author::Context
-            })
-            .take(self.height)
-        {
-            lines.extend(pending(
-                &message.text,
-                if lane == Lane::NextStep { tr("pending") } else { tr("pending-next-turn") },
-            ));
+        let waiting = waiting.filter(|(_, message)| {
+            (message.is_human(true) && !message.asks_release()) || message.author == Author::Context
+        });
+        for (lane, message) in waiting.take(self.height) {
+            let state = if lane == Lane::NextStep { tr("pending") } else { tr("pending-next-turn") };
+            lines.extend(pending(&message.text, state));
         }
         for child in session.children.values() {
-            let steers = child.inbox.waiting().filter(|(_, message)| message.is_human(false));
-            lines.extend(
-                steers
-                    .flat_map(|(_, message)| pending(&format!("↳ {}: {}", child.name(), message.text), tr("pending"))),
-            );
+            for (_, message) in child.inbox.waiting().filter(|(_, message)| message.is_human(false)) {
+                lines.extend(pending(&format!("↳ {}: {}", child.name(), message.text), tr("pending")));
+            }
         }
         for Deferred { to, text, .. } in view.app.board().deferred_in(&session.id) {
             let child = session.children.get(&to.id).map(|child| format!("↳ {}: ", child.name())).unwrap_or_default();
@@ -223,22 +213,19 @@ impl Stream<'_> {
             lines.extend(pending(&outgoing.text, tr("sending")));
         }
 
-        let turn = self.transcript.turns.last();
-        if let Some(silence) = engine.stalled_for(view.now).filter(|_| view.app.board().outage().is_none()) {
-            lines.extend(self.lay_out(
-                None,
-                Content { glyph: Some(rows::glyph(view, Signal::Stall)), ..rows::stall(view, silence) },
-            ));
+        if view.app.board().outage().is_none()
+            && let Some(silence) = engine.stalled_for(view.now)
+        {
+            let glyph = Some(rows::glyph(view, Signal::Stall));
+            lines.extend(self.lay_out(None, Content { glyph, ..rows::stall(view, silence) }));
         }
-        if let Some(turn) = turn.filter(|_| session.is_running()) {
+        if session.is_running()
+            && let Some(turn) = self.transcript.turns.last()
+        {
             let mut status = rows::chips(view, &turn.signals);
             status.push(view.muted(span(view.now - turn.began)));
-            lines.extend(
-                self.lay_out(
-                    None,
-                    Content { status, ..Content::aside(view, "", tr!("turn-so-far", turn = turn.number)) },
-                ),
-            );
+            let text = tr!("turn-so-far", turn = turn.number);
+            lines.extend(self.lay_out(None, Content { status, ..Content::aside(view, "", text) }));
         } else if self.transcript.rows.is_empty() && self.run.history == History::Whole {
             let text = tr!("nothing-has-happened-here-yet", key = view.key(Action::Steer));
             lines.extend(self.lay_out(None, Content::aside(view, "", text).wrapped()));

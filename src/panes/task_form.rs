@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::framed::{FRAME_WIDTH, frame};
+use super::framed::{frame, inner_width};
 use super::layout::{Lines, editor_height, fit, paint, paragraph, take_bottom, take_top};
 use super::view::View;
 use crate::app::task_form::Field;
@@ -18,7 +18,7 @@ const MISTAKE_LINES: usize = 3;
 /// Takes its room from the bottom of `area`.
 pub(super) fn draw(view: View, buffer: &mut Buffer, area: &mut Rect) {
     let (form, fields) = (&view.app.task_form, Vec::from_iter(view.app.task_fields()));
-    let width = usize::from(area.width).saturating_sub(FRAME_WIDTH);
+    let width = inner_width(area.width);
     let mistake: Lines =
         form.mistake.iter().flat_map(|why| paragraph(why, width, view.theme.danger)).take(MISTAKE_LINES).collect();
     let room = usize::from(area.height).saturating_sub(2 + mistake.len());

@@ -65,7 +65,7 @@ impl Theme {
     /// Gives the role at `index` of [`ROLES`] the style that `words` describe.
     pub fn set(&mut self, index: usize, words: &str) -> Result<(), String> {
         let style = style(words)?;
-        self.styles_mut().into_iter().skip(index).take(1).for_each(|role| *role = style);
+        *self.styles_mut()[index] = style;
         Ok(())
     }
 

@@ -126,9 +126,12 @@ impl Agent {
         self.session.now = now;
         if verdict["kind"] == "cancel" {
             self.cancel_for(json!({"kind": "hook", "reason": verdict["reason"]}), now);
-            return verdict["wake"].as_str().into_iter().for_each(|_| self.begin_turn());
+            if verdict["wake"].is_string() {
+                self.begin_turn();
+            }
+            return;
         }
-        let denial = verdict["reason"].as_str().filter(|_| verdict["kind"] == "deny");
+        let denial = if verdict["kind"] == "deny" { verdict["reason"].as_str() } else { None };
         match (mem::take(&mut self.phase), denial) {
             (Phase::BeforeStep(mut messages), _) => {
                 messages.retain(|message| verdict["drop"] != message.id);
@@ -259,10 +262,8 @@ impl Agent {
         self.failed_check.clone_from(&step.failed_check);
         let due = session.now.saturating_add(millis(step.delay));
         self.attempts += 1;
-        self.fault = step
-            .fault
-            .as_ref()
-            .map(|(code, message)| json!({"kind": "error", "error": {"code": code, "message": message}}));
+        let error = |(code, message)| json!({"kind": "error", "error": {"code": code, "message": message}});
+        self.fault = step.fault.clone().map(error);
         self.phase = Phase::Replying { reply: Reply::start(step, self.attempts, session), due };
         if is_first {
             let title = json!({"title": session.title, "messageSeqs": [last_message], "source": {"kind": "fallback"}});

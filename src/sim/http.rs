@@ -85,7 +85,7 @@ fn log_in(request: &Request, shared: &Shared) -> Response {
 }
 
 async fn call(name: &str, request: Request, shared: &Shared) -> Response {
-    let Some(method) = methods::unary(name).filter(|_| request.method() == Method::POST) else { return not_found() };
+    let (Some(method), &Method::POST) = (methods::unary(name), request.method()) else { return not_found() };
     let body = Limited::new(request.into_body(), LARGEST_BODY).collect().await.ok();
     let envelope = body.and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok()).unwrap_or_default();
     if envelope["type"] != "client-request" || envelope["method"] != name || !envelope["rpcId"].is_string() {

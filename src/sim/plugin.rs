@@ -90,7 +90,9 @@ impl Plugin {
         if let Some(id) = told.request.take_if(|told| waiting.as_ref().is_none_or(|(id, _)| id != told)) {
             self.send(json!({"type": "request-closed", "root": root, "id": id}));
         }
-        if let Some((id, request)) = waiting.filter(|_| told.request.is_none()) {
+        if told.request.is_none()
+            && let Some((id, request)) = waiting
+        {
             let time = agent.session.now;
             self.send(
                 json!({"type": "request", "id": id, "root": root, "agent": root, "time": time, "request": request}),
@@ -111,14 +113,12 @@ impl Plugin {
                 let Some(frame) = agent.request().cloned() else { return };
                 agent.session.announcements.push(json!({"type": "cancel", "eventId": frame["eventId"]}));
                 let is_approval = frame["event"] == "approval/request";
-                agent.settle(
-                    if is_approval {
-                        Outcome::Result { value: "rejected".into() }
-                    } else {
-                        Outcome::Rejected { error }
-                    },
-                    now,
-                );
+                let outcome = if is_approval {
+                    Outcome::Result { value: "rejected".into() }
+                } else {
+                    Outcome::Rejected { error }
+                };
+                agent.settle(outcome, now);
             }
             "cancel" if is_named => {
                 agent.cancel_for(json!({"kind": "hook", "reason": order["reason"]}), now);

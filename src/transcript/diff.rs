@@ -30,11 +30,8 @@ impl Diff {
             let lines = TextDiff::from_slices(&old, &new);
             for hunk in lines.grouped_ops(CONTEXT_LINES) {
                 if names_files || !diff.text.is_empty() {
-                    let _ = writeln!(
-                        diff.text,
-                        "@ {}",
-                        if names_files { change.path.replace('\n', " ") } else { "…".into() }
-                    );
+                    let name = if names_files { change.path.replace('\n', " ") } else { "…".into() };
+                    let _ = writeln!(diff.text, "@ {name}");
                 }
                 hunk.iter().flat_map(|op| lines.iter_changes(op)).for_each(|line| diff.push(line.tag(), line.value()));
             }

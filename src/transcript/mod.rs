@@ -192,13 +192,12 @@ impl Transcript {
             });
         }
         let may_end = matches!(event.body, Body::StepStart | Body::StepEnd | Body::TurnEnd(_));
-        if let Some(turn) = self.turns.last_mut().filter(|_| is_root && may_end) {
-            turn.ended = session
-                .root
-                .last_ending
-                .as_ref()
-                .filter(|_| !session.root.running)
-                .map(|end| (event.time, end.clone()));
+        if is_root
+            && may_end
+            && let Some(turn) = self.turns.last_mut()
+        {
+            turn.ended =
+                if session.root.running { None } else { session.root.last_ending.clone().map(|end| (event.time, end)) };
         }
     }
 

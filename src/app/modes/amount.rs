@@ -24,10 +24,11 @@ impl App {
     }
 
     pub(super) fn in_amount(&mut self, hold: Target, mut editor: Editor, key: KeyEvent) -> Vec<Intent> {
-        let Some(prices) = self.focused_run().map(|run| &run.engine.policy().prices).filter(|_| !is_escape(key)) else {
+        if is_escape(key) {
             return Vec::new();
-        };
-        match prices.amount(&editor.text()) {
+        }
+        let Some(run) = self.focused_run() else { return Vec::new() };
+        match run.engine.policy().prices.amount(&editor.text()) {
             _ if !is_plain_enter(key) => editor.press(key),
             Some(amount) => return self.order(Order::Release(hold, Some(amount))),
             None => self.complain(tr("that-is-no-amount")),

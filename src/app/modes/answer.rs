@@ -26,7 +26,8 @@ impl App {
     }
 
     pub(super) fn in_answer(&mut self, request: String, key: KeyEvent, now: Millis) -> Vec<Intent> {
-        let pressed = self.cards.forms.get_mut(&request).filter(|_| !is_escape(key)).map(|form| form.press(key));
+        let form = self.cards.forms.get_mut(&request);
+        let pressed = if is_escape(key) { None } else { form.map(|form| form.press(key)) };
         let pressed = pressed.map(|pressed| if self.was_seen(&request, now) { pressed } else { Pressed::Editing });
         let is_typing = matches!(pressed, Some(Pressed::Editing | Pressed::NothingChosen));
         let mut intents = self.order(Order::Typing { request: request.clone(), is_typing });

@@ -36,19 +36,14 @@ impl Confirm {
     }
 
     pub fn text(&self) -> String {
-        let text = match self {
-            Self::Free(route) => {
-                return tr!("this-saves-price-of-0", route);
-            }
-            Self::Interrupt(_, what) => {
-                return tr!("run-has-not-stalled-yet", what);
-            }
-            Self::Stop => tr("its-turn-sub-agents-and-background"),
-            Self::Withdraw => tr("withdraw-task-text"),
-            Self::QuitBeforeDecision => tr("waiting-for-your-last-decision-to-arrive"),
-            Self::QuitWhileGuarding => tr("run-is-still-at-work"),
-        };
-        text.to_owned()
+        match self {
+            Self::Free(route) => tr!("this-saves-price-of-0", route),
+            Self::Interrupt(_, what) => tr!("run-has-not-stalled-yet", what),
+            Self::Stop => tr("its-turn-sub-agents-and-background").into(),
+            Self::Withdraw => tr("withdraw-task-text").into(),
+            Self::QuitBeforeDecision => tr("waiting-for-your-last-decision-to-arrive").into(),
+            Self::QuitWhileGuarding => tr("run-is-still-at-work").into(),
+        }
     }
 
     pub(super) fn hints(&self) -> Vec<Hint> {

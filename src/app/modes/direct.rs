@@ -48,11 +48,11 @@ impl App {
                 self.show(Page::Result);
             }
             // A key that was meant for a hold resumes nothing else.
-            (Action::Release, _) => match engine.resumable(its_time).filter(|_| hold.hold.is_none()) {
-                Some(turn) => return self.order(Order::Resume(turn)),
-                None if engine.takes_release(None) => return self.order(Order::Release(hold, None)),
-                None if engine.releasable().is_some() => self.ask_amount(now),
-                None => self.tell(tr("nothing-to-release"), now),
+            (Action::Release, _) => match engine.resumable(its_time) {
+                Some(turn) if hold.hold.is_none() => return self.order(Order::Resume(turn)),
+                _ if engine.takes_release(None) => return self.order(Order::Release(hold, None)),
+                _ if engine.releasable().is_some() => self.ask_amount(now),
+                _ => self.tell(tr("nothing-to-release"), now),
             },
             (Action::ReleaseAmount, _) => self.ask_amount(now),
             (Action::MarkFree, _) => match engine.route_that_may_be_free() {
@@ -108,7 +108,7 @@ impl App {
     pub(super) fn direction_hints(&self) -> Vec<Hint> {
         let Some(row) = self.focused_row() else { return Vec::new() };
         let has_changes = row.changes.as_ref().is_some_and(|changes| !changes.is_empty())
-            || self.changes().is_some_and(|read| read.as_ref().is_ok_and(|changes| !changes.is_empty()));
+            || self.loaded_changes().is_some_and(|changes| !changes.is_empty());
         let mut hints = Vec::from_iter(has_changes.then(|| self.hint(Action::Changes)));
         hints.extend(row.awaits_review().then(|| self.worded(Action::Reviewed, tr("mark-reviewed"))));
         hints.extend(row.is_reviewed.then(|| self.worded(Action::Reviewed, tr("not-reviewed"))));

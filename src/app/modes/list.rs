@@ -96,7 +96,7 @@ impl App {
         }
         let (rows, mut scroll) = (self.listed(now), self.list.scroll.clone());
         scroll.cursor = Some(self.list.position(&rows));
-        self.list.id = rows.get(scroll.apply_within(action, rows.len())).map(|row| row.id().clone());
+        self.list.id = rows.get(scroll.apply(action, rows.len())).map(|row| row.id().clone());
         match (action, self.list.id.clone()) {
             (Action::Inspect, Some(root)) => return self.open_run(root, now),
             (Action::Back, _) => self.list.query.clear(),
@@ -108,35 +108,22 @@ impl App {
     /// A key decides only what is on screen, so a run whose card isn't in view is opened instead.
     fn direct_selected(&mut self, action: Action, now: Millis) -> Vec<Intent> {
         let Some(root) = self.list.id.clone() else { return Vec::new() };
-        let is_settled = now - self.list.moved_at >= KEYS_IN_FLIGHT;
-        match action {
-            Action::Reviewed | Action::Rewind if !is_settled => {
-                self.tell(tr("that-key-came-as-list-changed"), now);
-                return Vec::new();
-            }
-            _ if direct::REVIEWING.contains(&action) => return self.review_run(action, now),
-            _ if !self.is_unbegun(&root) => {}
-            Action::Release if is_settled => return self.order(Order::Start),
-            Action::Release => {
-                self.tell(tr("that-key-came-as-list-changed"), now);
-                return Vec::new();
-            }
-            Action::Stop => {
-                self.mode = Mode::Confirm(Confirm::Withdraw);
-                return Vec::new();
-            }
-            _ => {}
-        }
+        let (is_settled, is_unbegun) = (now - self.list.moved_at >= KEYS_IN_FLIGHT, self.is_unbegun(&root));
         let decides_card = matches!(action, Action::Allow | Action::Deny | Action::TimeOut);
         let is_unseen = decides_card && self.card().is_some_and(|waiting| !self.cards.is_shown(&waiting.request.id));
-        if self.focused_run().is_none() || is_unseen {
-            return self.open_run(root, now);
+        let only_reads = matches!(action, Action::Result | Action::ReadRequest);
+        let too_soon = tr("that-key-came-as-list-changed");
+        match action {
+            Action::Reviewed | Action::Rewind if !is_settled => self.tell(too_soon, now),
+            _ if direct::REVIEWING.contains(&action) => return self.review_run(action, now),
+            Action::Release if is_unbegun && is_settled => return self.order(Order::Start),
+            Action::Release if is_unbegun => self.tell(too_soon, now),
+            Action::Stop if is_unbegun => self.mode = Mode::Confirm(Confirm::Withdraw),
+            _ if self.focused_run().is_none() || is_unseen => return self.open_run(root, now),
+            _ if is_settled || only_reads => return self.direct_run(action, now),
+            _ => self.tell(too_soon, now),
         }
-        if !is_settled && !matches!(action, Action::Result | Action::ReadRequest) {
-            self.tell(tr("that-key-came-as-list-changed"), now);
-            return Vec::new();
-        }
-        self.direct_run(action, now)
+        Vec::new()
     }
 
     pub(super) fn list_hints(&self, now: Millis) -> Vec<Hint> {
@@ -180,11 +167,6 @@ impl App {
         self.open = Some(root.clone());
         self.list.id = Some(root);
         Vec::new()
-    }
-
-    /// The runs that need a person, the one on screen aside.
-    pub fn needing_attention(&self, now: Millis) -> usize {
-        self.fleet().ranked(now).iter().filter(|row| row.needs_person() && Some(row.id()) != self.open.as_ref()).count()
     }
 
     /// It goes round them, from the worst.

@@ -155,7 +155,9 @@ impl App {
     }
 
     fn attention_hint(&self, now: Millis) -> Option<Hint> {
-        (self.needing_attention(now) > 0).then(|| self.worded(Action::NextAttention, tr("next-that-needs-you")))
+        let rows = self.fleet().ranked(now);
+        let another_needs_person = rows.iter().any(|row| row.needs_person() && Some(row.id()) != self.open.as_ref());
+        another_needs_person.then(|| self.worded(Action::NextAttention, tr("next-that-needs-you")))
     }
 }
 

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 
 use super::{Hint, Mode, fixed};
-use crate::app::editor::{Editor, is_escape, is_plain_enter};
+use crate::app::editor::{Editor, is_ctrl, is_escape, is_plain_enter};
+use crate::app::scroll::wrapping_step;
 use crate::app::task_form::{FIELDS, Field};
 use crate::app::{App, Intent};
 use crate::domain::Millis;
@@ -55,13 +56,11 @@ impl App {
             Field::Folder => {
                 let mut rows = Vec::from_iter(board.rows.values().map(|row| &row.listing));
                 rows.sort_by_key(|listing| Reverse(listing.prompted_at));
-                let (own, mut seen) = (self.own_folder.as_ref().filter(|_| !board.is_far()), HashSet::new());
+                let own = if board.is_far() { None } else { self.own_folder.as_ref() };
+                let mut seen = HashSet::new();
                 let folders = own.into_iter().chain(rows.into_iter().map(|listing| &listing.cwd));
-                folders
-                    .filter(|folder| !folder.is_empty() && seen.insert(*folder))
-                    .take(FOLDERS_OFFERED)
-                    .cloned()
-                    .collect()
+                let folders = folders.filter(|folder| !folder.is_empty() && seen.insert(*folder));
+                folders.take(FOLDERS_OFFERED).cloned().collect()
             }
             Field::Model => default.chain(offer.flat_map(|it| &it.models).map(ToString::to_string)).collect(),
             Field::Permission => default.chain(offer.flat_map(|it| it.permissions.clone())).collect(),
@@ -86,19 +85,18 @@ impl App {
         }
         (self.mode, self.task_form.mistake) = (Mode::NewTask, None);
         let (field, fields) = (self.task_form.field, Vec::from_iter(self.task_fields().map(|(field, ..)| field)));
-        let step = |at: usize, count: usize, forwards: bool| (at + if forwards { 1 } else { count - 1 }) % count;
         let has_lines = self.task_form.editor(field).0.lines().len() > 1;
-        let makes_line =
-            key.code == KeyCode::Enter || (key.code, key.modifiers) == (KeyCode::Char('j'), KeyModifiers::CONTROL);
+        let makes_line = key.code == KeyCode::Enter || is_ctrl(key, 'j');
         match (key.code, self.chosen(field)) {
             _ if is_plain_enter(key) => return self.send_task(now),
             (KeyCode::Up | KeyCode::Down, _) if has_lines => self.task_form.editor_mut(field).press(key),
             (KeyCode::Tab | KeyCode::BackTab | KeyCode::Up | KeyCode::Down, _) => {
                 let at = fields.iter().position(|other| *other == field).unwrap_or(0);
-                self.task_form.field = fields[step(at, fields.len(), matches!(key.code, KeyCode::Tab | KeyCode::Down))];
+                let forwards = matches!(key.code, KeyCode::Tab | KeyCode::Down);
+                self.task_form.field = fields[wrapping_step(at, fields.len(), forwards)];
             }
             (KeyCode::Left | KeyCode::Right, Some((at, choices))) => {
-                let next = step(at, choices.len(), key.code == KeyCode::Right);
+                let next = wrapping_step(at, choices.len(), key.code == KeyCode::Right);
                 *self.task_form.editor_mut(field) = Editor::offering(&choices[next]);
                 if field == Field::Machine {
                     self.choose_machine(next);
@@ -151,12 +149,8 @@ impl App {
             Ok(_) => {}
             Err(Refusal { why, .. }) => {
                 // The lines after the first tell a command line what to do, unless they list choices.
-                let why = String::from_iter(
-                    why.lines()
-                        .enumerate()
-                        .filter(|(at, line)| *at == 0 || line.starts_with(' '))
-                        .map(|(_, line)| line),
-                );
+                let mut lines = why.lines();
+                let why = String::from_iter(lines.next().into_iter().chain(lines.filter(|line| line.starts_with(' '))));
                 if !matches!(self.mode, Mode::NewTask) {
                     self.complain(tr!("task-was-not-queued-why", why));
                 }

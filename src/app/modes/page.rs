@@ -51,16 +51,10 @@ impl App {
 
     /// The row's events: whole where they were fetched, and otherwise as the stream has them.
     pub fn events_of<'a>(&'a self, index: usize, whole: &'a [Event]) -> Vec<&'a Event> {
-        let Some((transcript, row)) =
-            self.transcript().and_then(|transcript| Some((transcript, transcript.rows.get(index)?)))
-        else {
-            return Vec::new();
-        };
-        row.seqs()
-            .filter_map(|seq| {
-                whole.iter().find(|event| event.seq == seq).or_else(|| transcript.bodies.get(row.agent, seq))
-            })
-            .collect()
+        let Some(transcript) = self.transcript() else { return Vec::new() };
+        let Some(row) = transcript.rows.get(index) else { return Vec::new() };
+        let fetched = |seq| whole.iter().find(|event| event.seq == seq);
+        row.seqs().filter_map(|seq| fetched(seq).or_else(|| transcript.bodies.get(row.agent, seq))).collect()
     }
 
     pub(super) fn in_page(&mut self, page: Page, mut scroll: Scroll, key: KeyEvent, now: Millis) -> Vec<Intent> {
@@ -81,18 +75,9 @@ impl App {
                 }
                 return intents;
             }
-            (
-                Some(
-                    Action::Back
-                    | Action::Quit
-                    | Action::Inspect
-                    | Action::Help
-                    | Action::ReadRequest
-                    | Action::Away
-                    | Action::Result,
-                ),
-                _,
-            ) => {
+            (Some(Action::Back | Action::Quit), _) => return Vec::new(),
+            // A key that opens a page closes it too.
+            (Some(Action::Inspect | Action::Help | Action::ReadRequest | Action::Away | Action::Result), _) => {
                 return Vec::new();
             }
             (Some(action @ (Action::Steer | Action::Stop | Action::Release)), _) if self.open.is_some() => {
@@ -101,8 +86,7 @@ impl App {
             (Some(action @ (Action::Copy | Action::CopyJson)), Page::Row { index, whole, .. }) => {
                 self.copy_row(*index, whole, action == Action::CopyJson, now);
             }
-            // The drawing knows where the text ends, and pulls the cursor back.
-            (Some(action), _) => drop(scroll.apply_within(action, usize::MAX / 2)),
+            (Some(action), _) => scroll.apply_to_text(action),
             (None, _) => {}
         }
         self.mode = Mode::Page { page, scroll };

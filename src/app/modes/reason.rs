@@ -27,7 +27,7 @@ impl Denial {
 
     /// When it goes out by itself.
     pub fn due_at(&self) -> Option<Millis> {
-        self.untouched_since.filter(|_| self.editor.is_blank()).map(|since| since + PAUSE_THAT_DENIES)
+        self.editor.is_blank().then_some(self.untouched_since? + PAUSE_THAT_DENIES)
     }
 
     pub(super) fn hints(&self) -> Vec<Hint> {

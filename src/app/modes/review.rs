@@ -2,9 +2,11 @@
 
 use crossterm::event::{MouseButton, MouseEventKind};
 
+use super::rewind::Scope;
 use super::{Hint, Mode};
 use crate::app::changes::{Review, Shown};
 use crate::app::keys::Action;
+use crate::app::scroll::wrapping_step;
 use crate::app::{App, Intent};
 use crate::domain::changes::Source;
 use crate::domain::text::one_line;
@@ -31,7 +33,7 @@ impl App {
             Action::Rewind if row.listing.running => {
                 self.tell(tr!("rewind-must-wait-for-run", key = self.keys.name(Action::Stop)), now)
             }
-            Action::Rewind => return self.ask_rewind(root),
+            Action::Rewind => return self.plan_rewind(root, Scope::All),
             _ => {
                 // A run that has long been at rest is read only once it is open.
                 if row.state.is_none() && self.open.is_none() {
@@ -139,9 +141,12 @@ impl App {
     }
 
     fn review_file(&mut self, at: usize) {
-        let name = self.changes().and_then(|read| Some(read.as_ref().ok()?.files.get(at)?.path.clone()));
+        let name = self.loaded_changes().and_then(|changes| Some(changes.files.get(at)?.path.clone()));
         let is_other = self.reviewed_file().is_some_and(|(shown, _)| shown != at);
-        if let Some(review) = self.review.as_mut().filter(|_| name.is_some() && is_other) {
+        if let Some(review) = &mut self.review
+            && name.is_some()
+            && is_other
+        {
             (review.file, review.top) = (name, 0);
         }
     }
@@ -153,11 +158,11 @@ impl App {
             return self.tell(tr("no-other-turn-changed-files"), now);
         };
         let at = stops.iter().position(|turn| *turn == review.turn).unwrap_or(0);
-        (review.turn, review.top) = (stops[(at + if forwards { 1 } else { stops.len() - 1 }) % stops.len()], 0);
+        (review.turn, review.top) = (stops[wrapping_step(at, stops.len(), forwards)], 0);
     }
 
     pub(super) fn review_hints(&self) -> Vec<Hint> {
-        let (changes, row) = (self.changes().and_then(|read| read.as_ref().ok()), self.focused_row());
+        let (changes, row) = (self.loaded_changes(), self.focused_row());
         let has_more =
             self.review.as_ref().is_some_and(|it| it.top + it.page < self.diff_lines() && self.diff().is_some());
         let can_rewind = changes.is_some_and(|it| it.source == Source::Checkpoints && !it.files.is_empty())

@@ -22,7 +22,7 @@ pub struct Rewind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Scope {
+pub(super) enum Scope {
     All,
     /// By its absolute path.
     File(String),
@@ -42,15 +42,9 @@ pub enum Stage {
 }
 
 impl App {
-    pub(super) fn ask_rewind(&mut self, root: SessionId) -> Vec<Intent> {
-        self.plan_rewind(root, Scope::All)
-    }
-
-    fn plan_rewind(&mut self, root: SessionId, scope: Scope) -> Vec<Intent> {
-        self.call_rewind(
-            Rewind { root, scope, stage: Stage::Planning, scroll: Scroll::default() },
-            &["--preview".into()],
-        )
+    pub(super) fn plan_rewind(&mut self, root: SessionId, scope: Scope) -> Vec<Intent> {
+        let rewind = Rewind { root, scope, stage: Stage::Planning, scroll: Scroll::default() };
+        self.call_rewind(rewind, &["--preview".into()])
     }
 
     /// While one turn is on screen, it goes back to before that turn.
@@ -90,7 +84,7 @@ impl App {
 
     /// What else could be planned, with its key and its words.
     fn other_scopes(&self, rewind: &Rewind) -> Vec<(&'static str, Scope, &'static str)> {
-        let changes = self.changes().and_then(|read| read.as_ref().ok());
+        let changes = self.loaded_changes();
         let file = changes
             .filter(|changes| changes.files.len() > 1)
             .zip(self.reviewed_file().filter(|(_, it)| !it.is_rewound))
@@ -117,7 +111,7 @@ impl App {
                 return self.call_rewind(Rewind { stage: Stage::Working, ..rewind }, &flags);
             }
             (Stage::Shown { .. }, Some((_, scope, _))) => return self.plan_rewind(rewind.root, scope),
-            _ => self.keys.action(key).into_iter().for_each(|it| _ = rewind.scroll.apply_within(it, usize::MAX / 2)),
+            _ => self.keys.action(key).into_iter().for_each(|action| rewind.scroll.apply_to_text(action)),
         }
         self.mode = Mode::Rewind(rewind);
         Vec::new()

@@ -1,9 +1,9 @@
 //! Writing a message to the run's root. The draft is in the run's outbox, so it outlasts this mode.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 
 use super::{Hint, Mode, fixed};
-use crate::app::editor::{Editor, is_escape, is_plain_enter};
+use crate::app::editor::{Editor, is_ctrl, is_escape, is_plain_enter};
 use crate::app::{App, Intent};
 use crate::domain::SessionId;
 use crate::domain::catalog::SlashCommand;
@@ -36,7 +36,7 @@ impl App {
             _ if is_escape(key) => None,
             _ if is_plain_enter(key) => Some(Some(Lane::NextStep)),
             KeyCode::Tab => Some(Some(Lane::NextTurn)),
-            KeyCode::Char('o') if key.modifiers == KeyModifiers::CONTROL => Some(None),
+            _ if is_ctrl(key, 'o') => Some(None),
             _ => {
                 self.outbox_of(&root).draft.press(key);
                 self.mode = Mode::Steer;
@@ -82,8 +82,7 @@ impl App {
         let shared = &first[..(0..=first.len()).rfind(is_shared).unwrap_or(0)];
         let draft = &mut self.outbox_of(root).draft;
         if !draft.as_typed().contains(char::is_whitespace) {
-            *draft = Editor::default();
-            draft.paste(shared);
+            *draft = Editor::with_text(shared);
         }
         Vec::new()
     }

@@ -97,7 +97,7 @@ impl Script for Night {
         let is_release = |message: &Delivered| message.request_id.starts_with(RELEASE);
         let is_person = |message: &&Delivered| !is_release(message) && !message.request_id.is_empty();
         // The first message is the task itself.
-        let words = seen.delivered.iter().rfind(is_person).filter(|_| !matches!(self.scene, Scene::Dusk));
+        let words = if matches!(self.scene, Scene::Dusk) { None } else { seen.delivered.iter().rfind(is_person) };
         let released = seen.delivered.iter().any(is_release);
 
         let (scene, mut step) = self.play(seen.result.as_ref(), words.is_some(), released);

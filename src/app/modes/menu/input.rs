@@ -67,7 +67,7 @@ impl App {
             (Action::Up | Action::Down | Action::PageUp | Action::PageDown | Action::Top | Action::Follow, target) => {
                 let targets: Vec<_> = items.into_iter().filter_map(|item| item.target).collect();
                 menu.scroll.cursor = targets.iter().position(|other| Some(other) == target.as_ref());
-                menu.selected = targets.get(menu.scroll.apply_within(action, targets.len())).cloned();
+                menu.selected = targets.get(menu.scroll.apply(action, targets.len())).cloned();
                 return self.keep_open(menu, Vec::new());
             }
             (Action::Inspect, Some(Target::Filter(filter, _))) => {
@@ -128,12 +128,8 @@ impl App {
     }
 
     fn edit(&mut self, mut menu: Menu, target: Target, text: &str) -> Vec<Intent> {
-        let mut editor = Editor::default();
-        editor.paste(text);
-        if matches!(target, Target::Setting(_)) {
-            // Typing replaces a value; an arrow keeps it.
-            editor.0.select_all();
-        }
+        let editor =
+            if matches!(target, Target::Setting(_)) { Editor::offering(text) } else { Editor::with_text(text) };
         menu.selected = Some(target);
         self.mode = Mode::Edit { menu, editor };
         Vec::new()
@@ -159,7 +155,8 @@ impl App {
             return Vec::new();
         }
         let (text, root) = (editor.text(), self.open.clone().unwrap_or_default());
-        let intents = match menu.selected.clone().filter(|_| !is_escape(key)) {
+        let intents = match menu.selected.clone() {
+            _ if is_escape(key) => Vec::new(),
             Some(Target::Setting(key)) => vec![self.save(key, Some(text))],
             _ if text.is_empty() => Vec::new(),
             Some(Target::Queued(message_id)) => self.order(Order::Send(Command::Rewrite { root, message_id, text })),

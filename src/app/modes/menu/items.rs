@@ -24,14 +24,10 @@ impl App {
     pub fn menu_items(&self, menu: &Menu, now: Millis) -> Vec<Item> {
         match (menu.kind, self.run()) {
             (MenuKind::Settings, run) => self.settings(run),
-            (MenuKind::Choices, _) => self
-                .preferences
-                .setting_choices
-                .get(&menu.setting)
-                .into_iter()
-                .flatten()
-                .map(|word| Item::new(Target::Choice(word.clone()), word, ""))
-                .collect(),
+            (MenuKind::Choices, _) => {
+                let words = self.preferences.setting_choices.get(&menu.setting).into_iter().flatten();
+                words.map(|word| Item::new(Target::Choice(word.clone()), word, "")).collect()
+            }
             (MenuKind::Plugins, _) => plugins(menu),
             (MenuKind::Filter, Some(run)) => self.filters(run),
             (MenuKind::Timeline, Some(run)) => turns(run, menu, now),
@@ -61,15 +57,14 @@ impl App {
         classes.into_iter().for_each(|(text, class)| choice(None, text, Filter { class: Some(class), ..now.clone() }));
         choice(Some(tr("Signal")), tr("with-or-without-one"), Filter { signal: None, ..now.clone() });
         choice(None, tr("any-signal"), Filter { signal: Some(None), ..now.clone() });
-        Signal::ALL
-            .into_iter()
-            .for_each(|signal| choice(None, signal.name(), Filter { signal: Some(Some(signal)), ..now.clone() }));
+        for signal in Signal::ALL {
+            choice(None, signal.name(), Filter { signal: Some(Some(signal)), ..now.clone() });
+        }
         choice(Some(tr("Agent")), tr("any-agent"), Filter { agent: None, ..now.clone() });
         choice(None, tr("the-root"), Filter { agent: Some(session.id.clone()), ..now.clone() });
-        session
-            .children
-            .iter()
-            .for_each(|(id, child)| choice(None, &child.name(), Filter { agent: Some(id.clone()), ..now.clone() }));
+        for (id, child) in &session.children {
+            choice(None, &child.name(), Filter { agent: Some(id.clone()), ..now.clone() });
+        }
         items
     }
 }
@@ -119,11 +114,9 @@ fn plugins(menu: &Menu) -> Vec<Item> {
     };
     let mut rows: Vec<_> = rows.iter().map(|row| (state(row), row)).collect();
     rows.sort_by_key(|((rank, ..), _)| *rank);
-    let item = |(at, ((_, tone, detail), row)): (usize, (_, &PluginRow))| Item {
-        tone,
-        ..Item::new(Target::Line(at), &row.module, detail)
-    };
-    rows.into_iter().enumerate().map(|row: (usize, ((u8, Tone, String), &PluginRow))| item(row)).collect()
+    let rows = rows.into_iter().enumerate();
+    rows.map(|(at, ((_, tone, detail), row))| Item { tone, ..Item::new(Target::Line(at), &row.module, detail) })
+        .collect()
 }
 
 /// The newest first. Of the many that a night has, only those are listed that one key can reach: a page to either side
@@ -154,11 +147,8 @@ fn turns(run: &Run, menu: &Menu, now: Millis) -> Vec<Item> {
 fn manage(board: &Board, run: &Run) -> Vec<Item> {
     let (session, currency) = (run.engine.session(), run.engine.policy().prices.currency);
     let queued = session.root.inbox.waiting().filter(|(_, message)| message.is_human(true)).map(|(lane, message)| {
-        Item::new(
-            Target::Queued(message.id.clone()),
-            &message.text,
-            if lane == Lane::NextStep { tr("next-step") } else { tr("next-turn") },
-        )
+        let when = if lane == Lane::NextStep { tr("next-step") } else { tr("next-turn") };
+        Item::new(Target::Queued(message.id.clone()), &message.text, when)
     });
     let queued =
         queued.chain(board.deferred_in(&session.id).map(|deferred| {

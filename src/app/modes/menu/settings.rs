@@ -45,15 +45,8 @@ impl App {
                 String::new()
             };
             items.push(Item::words(Tone::Plain, meter.total.usage.words()));
-            items.push(Item::words(
-                Tone::Note,
-                tr!(
-                    "at-least-cost-by-source-unreported",
-                    cost = run.total_cost(),
-                    source = run.price_sources(),
-                    unreported
-                ),
-            ));
+            let (cost, source) = (run.total_cost(), run.price_sources());
+            items.push(Item::words(Tone::Note, tr!("at-least-cost-by-source-unreported", cost, source, unreported)));
         }
         items.push(self.whose_settings(&rules));
         for (heading, settings) in Settings::groups() {
@@ -68,14 +61,8 @@ impl App {
                     // The name of a file, a flag or a table.
                     name => name,
                 };
-                items.push(Item {
-                    tone,
-                    ..Item::new(
-                        Target::Setting(key.clone()),
-                        key,
-                        format!("{} ({origin})", spelled(key, value, rules.prices.currency)),
-                    )
-                });
+                let detail = format!("{} ({origin})", spelled(key, value, rules.prices.currency));
+                items.push(Item { tone, ..Item::new(Target::Setting(key.clone()), key, detail) });
             }
         }
         items
@@ -119,10 +106,11 @@ fn passing_settings_notice() -> &'static str {
 pub(super) fn spelled(key: &str, value: &Value, currency: Currency) -> String {
     // Through the plugin a whole amount arrives as a count, so the default tells which it is.
     static DEFAULTS: LazyLock<Map<String, Value>> = LazyLock::new(|| Settings::default().values());
-    match (value, value.as_u64(), value.as_f64().filter(|_| DEFAULTS.get(key).is_some_and(Value::is_f64))) {
+    let is_money = DEFAULTS.get(key).is_some_and(Value::is_f64);
+    match (value, value.as_u64(), value.as_f64()) {
         (Value::String(text), ..) => text.clone(),
         (Value::Array(items), ..) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
-        (_, _, Some(amount)) => format!("{}{amount}", currency.sign()),
+        (_, _, Some(amount)) if is_money => format!("{}{amount}", currency.sign()),
         (_, Some(count), _) => Unit::of_setting(key).spell(count),
         _ => value.to_string(),
     }
