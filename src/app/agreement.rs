@@ -12,7 +12,7 @@ use crate::words::tr;
 impl App {
     /// The order that settles a request. Every key and form gets it from here.
     ///
-    /// Where it would agree to something unseen there is none, and the operator is shown the request instead.
+    /// If the order would agree to something unseen, this shows the operator the request and returns `None`.
     pub(super) fn settlement(&mut self, request: &str, with: Settlement, now: Millis) -> Option<Order> {
         let waiting = self.find_waiting(request)?;
         if !agrees(&waiting.request.ask, &with) || self.cards.has_shown_end_of(request, now) {

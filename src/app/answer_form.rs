@@ -75,7 +75,7 @@ impl AnswerForm {
         self.at + 1 == self.questions.len()
     }
 
-    /// All that was typed, for when the request goes away under the operator's hands.
+    /// The text of all fields, which is kept as a draft if the request is settled elsewhere.
     pub fn typed(&self) -> String {
         let texts: Vec<_> = self.fields.iter().map(|field| field.text.text()).filter(|text| !text.is_empty()).collect();
         texts.join("\n")

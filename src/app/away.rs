@@ -10,25 +10,25 @@ use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::view::{Condition, Incident, RunState, RunView};
 use crate::words::tr;
 
-/// Past this many, those of runs that are no longer read go.
-const MOST_STANDINGS: usize = 2_000;
+/// With more runs than this in a [`Moment`], those that are no longer read are dropped from it.
+const MOST_RUNS_KEPT: usize = 2_000;
 
 #[derive(Debug, Default)]
 pub struct Away {
     pub since_last_key: Moment,
-    /// When the operator last left. Until then it stands for the last 24 hours.
+    /// Taken when the operator last left. Before the first absence its time is 0, which means the last 24 hours.
     pub since_last_absence: Moment,
 }
 
-/// How the runs stood at some time.
+/// The runs' totals at one time, against which their news is measured.
 #[derive(Debug, Default)]
 pub struct Moment {
     pub time: Millis,
     /// Each run's ended turns and cost, at that time or when its history was first known.
-    standings: HashMap<SessionId, (u32, Cost)>,
+    totals: HashMap<SessionId, (u32, Cost)>,
 }
 
-fn standing(state: &RunState) -> (u32, Cost) {
+fn totals_of(state: &RunState) -> (u32, Cost) {
     (state.turns_ended, state.total.cost)
 }
 
@@ -42,14 +42,14 @@ impl Away {
     }
 
     pub fn note_runs(&mut self, board: &Board) {
-        let Moment { time, standings } = &mut self.since_last_key;
-        if standings.len() > MOST_STANDINGS {
-            standings.retain(|root, _| board.rows.get(root).is_none_or(|row| row.state.is_some()));
+        let Moment { time, totals } = &mut self.since_last_key;
+        if totals.len() > MOST_RUNS_KEPT {
+            totals.retain(|root, _| board.rows.get(root).is_none_or(|row| row.state.is_some()));
         }
         for (root, state) in board.states().filter(|(_, state)| state.is_whole) {
-            if !standings.contains_key(root) {
+            if !totals.contains_key(root) {
                 let is_older = state.first_began.is_some_and(|began| began < *time);
-                standings.insert(root.clone(), if is_older { standing(state) } else { Default::default() });
+                totals.insert(root.clone(), if is_older { totals_of(state) } else { Default::default() });
             }
         }
     }
@@ -65,8 +65,10 @@ impl Moment {
             let machine = if fleet.is_several() { format!("{}: ", board.label()) } else { String::new() };
             let happenings =
                 row.state.as_ref().map(|state| self.happenings(row.id(), state, since)).unwrap_or_default();
-            let stands = row.needs_person() && !condition.is_idle();
-            if row.is_reviewed || (row.last_active() <= since && !stands && (happenings.is_empty() || self.time == 0)) {
+            let still_needs_person = row.needs_person() && !condition.is_idle();
+            if row.is_reviewed
+                || (row.last_active() <= since && !still_needs_person && (happenings.is_empty() || self.time == 0))
+            {
                 return None;
             }
             let state = match one_line(row.reason(), 160) {
@@ -81,8 +83,8 @@ impl Moment {
     }
 
     fn happenings(&self, root: &SessionId, state: &RunState, since: Millis) -> Vec<String> {
-        let now = standing(state);
-        let before = self.standings.get(root).copied().unwrap_or(if self.time > 0 { now } else { Default::default() });
+        let now = totals_of(state);
+        let before = self.totals.get(root).copied().unwrap_or(if self.time > 0 { now } else { Default::default() });
         let at_least = if state.incidents_lack_until > Some(since) { "≥" } else { "" };
         let tally = |meant: Incident| {
             let count = state.incidents.iter().filter(|(time, incident)| *time > since && *incident == meant).count();

@@ -1,4 +1,4 @@
-//! Finding one's way in a transcript: the filter, the search, and moving over the rows that show.
+//! Navigation in a transcript: the filter, the search, and moving over the rows that show.
 
 use std::ops::Range;
 
@@ -27,8 +27,8 @@ impl Filter {
         self.signal.is_none_or(|signal| signal.map_or(!signals.is_empty(), |signal| signals.contains(signal)))
     }
 
-    /// Those of `rows` that show. The one at `cursor` does even if it is folded or filtered out, so that any row can
-    /// be jumped to.
+    /// The indices in `rows` that pass the filter. The row at `cursor` always does, even if folded, so that any row
+    /// can be jumped to.
     fn apply<'a>(
         &'a self,
         transcript: &'a Transcript,
@@ -70,7 +70,7 @@ pub enum Coverage {
 #[derive(Debug, Default)]
 pub struct Search {
     pub query: String,
-    /// Rows, ascending.
+    /// The indices of the matching rows, ascending.
     pub matches: Vec<usize>,
     pub coverage: Coverage,
     /// Where the operator was when the search began.
@@ -78,7 +78,7 @@ pub struct Search {
 }
 
 impl App {
-    /// The nearest first.
+    /// The shown rows before `index`, the nearest first.
     pub fn rows_before(&self, index: usize) -> impl Iterator<Item = usize> {
         self.shown(0..index).rev()
     }
@@ -98,7 +98,7 @@ impl App {
         self.transcript().map_or(0, |transcript| transcript.rows.len())
     }
 
-    /// Past the last row is the tail.
+    /// Moving down from the last row clears the cursor, so that the stream follows its tail.
     pub(super) fn move_cursor(&mut self, action: Action) {
         let Scroll { cursor, top, page } = self.stream.scroll;
         let (from, page) = (cursor.unwrap_or(self.row_count()), page.max(1));
@@ -127,7 +127,7 @@ impl App {
             |row: &usize| if forwards { transcript.landmark_after(*row) } else { transcript.landmark_before(*row) };
         let from = self.stream.scroll.cursor.unwrap_or(usize::MAX);
         let found = match (self.stream.filter.signal, forwards) {
-            // Who filters by a routine signal wants to see it.
+            // Under a signal filter every shown row is a stop, even one with a routine signal.
             (Some(_), true) => self.rows_from(from.saturating_add(1).min(self.row_count())).next(),
             (Some(_), false) => self.rows_before(from).next(),
             (None, _) => {
@@ -181,7 +181,7 @@ impl App {
         }
     }
 
-    /// It goes round at either end.
+    /// Jumps to the next or previous match, wrapping at either end.
     pub(super) fn next_match(&mut self, forwards: bool, now: Millis) {
         let (matches, from) = (&self.stream.search.matches, self.stream.scroll.cursor.unwrap_or(usize::MAX));
         let next = match forwards {

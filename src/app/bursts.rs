@@ -12,7 +12,7 @@ use crate::domain::Millis;
 const BETWEEN_KEYSTROKES: Millis = 25;
 /// A network splits a paste into pieces, so a longer burst takes a longer pause to end.
 const BETWEEN_PIECES: Millis = 100;
-/// So many keys in a burst may still have been typed, beside those that moved the cursor before them.
+/// A burst of up to this many keys may be typing. Keys that have already moved the cursor don't count.
 const FEW_KEYS: usize = 3;
 /// What is left of a terminal's paste mark when its first byte arrives apart and is read as Esc.
 const TORN_PASTE_MARK: &str = "[200~";
@@ -24,7 +24,7 @@ pub fn pause_that_ends(keys: usize) -> Millis {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
-    /// With the time at which it was read.
+    /// One keystroke, with the time at which it was read.
     Key(KeyEvent, Millis),
     /// A few keys, or a short paste. The first `acted` have moved the cursor already.
     Together {
@@ -78,7 +78,7 @@ impl Burst {
         !self.0.is_empty()
     }
 
-    /// The keyboard has paused.
+    /// Call it when the keyboard has paused. Returns what the burst turned out to be.
     pub fn end(&mut self) -> Vec<Typed> {
         let strokes = std::mem::take(&mut self.0);
         if text_of(&keys_of(&strokes)).starts_with(TORN_PASTE_MARK) {
@@ -132,7 +132,7 @@ pub(super) fn text_of(keys: &[KeyEvent]) -> String {
     keys.iter().copied().filter_map(character).collect()
 }
 
-/// What a paste held that arrives as this key. Other control codes are dropped.
+/// The pasted character that a terminal delivers as this key. Other control codes are dropped.
 pub(super) fn character(key: KeyEvent) -> Option<char> {
     match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
         (KeyCode::Enter, _) => Some('\r'),

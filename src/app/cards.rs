@@ -42,7 +42,7 @@ pub struct Cards {
 }
 
 impl Cards {
-    /// A frame with this request's card and this hold has reached the terminal.
+    /// Records that a frame with this request's card and this hold has reached the terminal.
     pub fn note_shown(&mut self, request: Option<String>, hold: Target, now: Millis) {
         if let Some(request) = &request
             && !self.is_cut
@@ -88,13 +88,13 @@ impl App {
         chosen.or(self.waiting().first())
     }
 
-    /// When [`Self::due_decision`] has something.
+    /// When [`Self::due_decision`] will next return an intent.
     pub fn decision_due_at(&self) -> Option<Millis> {
         self.cards.deciding.as_ref().map(|(_, due)| *due).or(self.denial_due_at())
     }
 
     pub fn due_decision(&mut self, now: Millis) -> Option<Intent> {
-        // Keys that have not acted yet may take it back.
+        // The keys of an open burst have not acted yet, and may take the decision back.
         if self.burst.is_open() {
             return None;
         }
@@ -121,7 +121,7 @@ impl App {
             self.tell(tr("nothing-waits-for-you-in-this-run"), now);
             return Vec::new();
         };
-        // It stays in front when the order of the requests changes.
+        // Pin the card, so that it stays in front when the order of the requests changes.
         self.cards.chosen = Some(request.id.clone());
         match (action, request.ask.decision(action == Action::Allow)) {
             (Action::NextRequest, _) => {

@@ -10,16 +10,16 @@ use crate::domain::{Millis, SessionId};
 pub struct Review {
     /// `None` is the whole run.
     pub turn: Option<u32>,
-    /// By its name, since the list changes while the run works.
+    /// The selected file, by path and not by index, since the list changes while the run works.
     pub file: Option<String>,
     /// The first line of its diff in view, and how many lines were in view in the last frame.
     pub top: usize,
     pub page: usize,
-    /// For the mouse.
+    /// The width of the list of files, which tells a click on a file from one on the diff.
     pub files_width: u16,
 }
 
-/// What a read of changes is for. One is made whenever this differs from the last.
+/// What a read of changes is for. A new read starts whenever this differs from the last one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChangesWanted {
     pub run: RunFacts,
@@ -27,7 +27,7 @@ pub struct ChangesWanted {
     /// A run at work is to get a checkpoint first.
     pub is_fresh: bool,
     size: Option<Brief>,
-    /// When it came to rest.
+    /// When the run came to rest. `None` while it works.
     rested: Option<Millis>,
     refreshes: u32,
 }
@@ -37,7 +37,7 @@ pub struct DiffWanted {
     pub root: SessionId,
     pub turn: Option<u32>,
     pub name: String,
-    /// How many lists of changes had been read by then.
+    /// How many lists of changes had been read when this was asked for. A newer list makes the diff stale.
     lists_read: u32,
 }
 
@@ -58,13 +58,14 @@ impl From<FileDiff> for Shown {
     }
 }
 
+/// The changes and the diff that were last asked for, and those that were last read.
 #[derive(Debug, Default)]
 pub struct Workspace {
     refreshes: u32,
     lists_read: u32,
     asked: Option<ChangesWanted>,
     list: Option<(SessionId, Option<u32>, Result<Changes, String>)>,
-    /// Those of the whole run that changed a file, which a list of one turn doesn't tell.
+    /// The turns that changed a file. They are kept from the whole run's list, as one turn's list lacks them.
     pub turns: Vec<u32>,
     asked_diff: Option<DiffWanted>,
     diff: Option<(DiffWanted, Result<Shown, String>)>,
@@ -92,7 +93,7 @@ impl App {
         self.review.as_ref().and_then(|review| review.turn)
     }
 
-    /// Those of the run in focus, or of the turn that is being reviewed. `None` until they are read.
+    /// The changes of the run in focus, or of the turn that is being reviewed. `None` until they are read.
     pub fn changes(&self) -> Option<&Result<Changes, String>> {
         let (root, turn, read) = self.workspace.list.as_ref()?;
         (Some(root) == self.focus() && *turn == self.turn_in_view()).then_some(read)
@@ -110,7 +111,7 @@ impl App {
         Some((at, files.get(at)?))
     }
 
-    /// That file's. An older one stays while the next is read.
+    /// The diff of the reviewed file. A stale one stays while the next is read.
     pub fn diff(&self) -> Option<&Result<Shown, String>> {
         let ((read, diff), wanted) = (self.workspace.diff.as_ref()?, self.diff_wanted()?);
         (*read == DiffWanted { lists_read: read.lists_read, ..wanted }).then_some(diff)
@@ -122,7 +123,7 @@ impl App {
         Some(DiffWanted { root, turn: self.turn_in_view(), name, lists_read: self.workspace.lists_read })
     }
 
-    /// The read that is to begin now. That of a run at work follows the daemon's own looks, or the operator's wish.
+    /// The read to start now, if any. A working run is read again when its size changes or the operator asks.
     pub fn changes_to_read(&mut self) -> Option<ChangesWanted> {
         let row = self.focused_row()?;
         let state = row.state.as_ref().filter(|state| state.is_whole)?;

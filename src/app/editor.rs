@@ -31,7 +31,7 @@ impl Editor {
         editor
     }
 
-    /// With the blanks around it.
+    /// The text, untrimmed.
     pub fn as_typed(&self) -> String {
         self.0.lines().join("\n")
     }
@@ -44,7 +44,7 @@ impl Editor {
         self.0.lines().iter().all(|line| line.trim().is_empty())
     }
 
-    /// Plain Enter is the caller's: it sends.
+    /// Any Enter makes a new line here, so the caller must take plain Enter first.
     pub fn press(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers) {
             (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => self.0.insert_newline(),

@@ -17,7 +17,7 @@ pub struct Hunks {
 #[derive(Debug)]
 struct Line {
     bytes: Range<usize>,
-    /// In the new file, or for a removed line in the old one. 0 for what is no line of either.
+    /// Its number in the new file, or for a removed line in the old one. 0 for a hunk's header or a note.
     number: usize,
     /// The added line that took this one's place, or the other way round.
     partner: Option<usize>,
@@ -59,7 +59,7 @@ impl Hunks {
         self.lines.len()
     }
 
-    /// With its sign, and its number if it has one.
+    /// The line's text with its sign, and its number if it has one.
     pub fn line(&self, at: usize) -> (&str, Option<usize>) {
         let Line { bytes, number, .. } = &self.lines[at];
         (&self.text[bytes.clone()], Some(*number).filter(|number| *number > 0))

@@ -65,7 +65,7 @@ impl App {
         self.press_in_mode(key, now)
     }
 
-    /// The rest of the sentence must land in an editor, not on other keys.
+    /// Opens the steer editor, so that the rest of a sentence lands there and triggers no other keys.
     pub(super) fn take_for_typing(&mut self, now: Millis) {
         self.mode = Mode::Steer;
         self.tell(tr("that-looked-like-typing"), now);

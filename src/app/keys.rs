@@ -82,8 +82,8 @@ impl Action {
             )
     }
 
-    /// Whether it is younger than the format of `keys.toml`, so that a file may use its default key for another.
-    fn gives_way(self) -> bool {
+    /// Whether the action is newer than `keys.toml`, so that an older file may use its default key for another action.
+    fn yields_default_key(self) -> bool {
         use Action::*;
         matches!(
             self,
@@ -180,13 +180,13 @@ impl Default for Keys {
 }
 
 impl Keys {
-    /// As `keys.toml` spells them.
+    /// The actions' names as `keys.toml` spells them.
     pub fn action_names() -> Vec<String> {
         TABLE.iter().map(|(action, ..)| file_name(*action)).collect()
     }
 
     /// The defaults, with these actions (by their place among the names) on these keys.
-    /// A fault names the change that it is in.
+    /// An error comes with the index of the change that caused it.
     pub fn patched(changes: &[(usize, Vec<&str>)]) -> Result<Self, (usize, String)> {
         let mut keys = Self::default();
         // All are freed first, so that two actions can swap keys.
@@ -197,7 +197,7 @@ impl Keys {
                 let advice = "write it like x, X, ctrl-x, alt-enter, space or f5";
                 let key = parse_key(name).ok_or_else(|| (at, format!("`{name}` is no key; {advice}")))?;
                 for (other, binding) in keys.0.iter_mut().enumerate() {
-                    if binding.action.gives_way() && changes.iter().all(|(changed, _)| *changed != other) {
+                    if binding.action.yields_default_key() && changes.iter().all(|(changed, _)| *changed != other) {
                         binding.keys.retain(|default| *default != key);
                     }
                 }

@@ -68,7 +68,7 @@ pub struct Flash {
     until: Millis,
 }
 
-/// What the operator's files say of the screen.
+/// The screen's settings, from the operator's files.
 #[derive(Debug, Default)]
 pub struct Preferences {
     pub ui: UiSettings,
@@ -76,7 +76,7 @@ pub struct Preferences {
     pub notify: NotifySettings,
     /// The words that a setting takes, where it is a choice.
     pub setting_choices: HashMap<String, Vec<String>>,
-    /// Faults in those files, each with what stands in for the file.
+    /// Errors in those files, each with what is used in the file's place.
     pub problems: Vec<String>,
 }
 
@@ -102,9 +102,9 @@ pub struct App {
     pub workspace: Workspace,
     /// The changes of the run in focus have the screen.
     pub review: Option<Review>,
-    /// It outlasts Esc.
+    /// Kept here and not in the mode, so that a task that was begun outlasts Esc.
     pub task_form: TaskForm,
-    /// Those of the harness in focus, once a draft has begun like one.
+    /// The slash commands of the harness in focus, fetched once a draft begins with a slash.
     pub slash_commands: Vec<SlashCommand>,
     /// Where the console was started, if that is on the harness's machine too.
     pub own_folder: Option<String>,
@@ -112,9 +112,9 @@ pub struct App {
     pub journal: Vec<Entry>,
     /// The first line of each row or session in the last frame, for the mouse.
     pub places: Vec<(u16, usize)>,
-    /// For the terminal to copy.
+    /// Text that the terminal has yet to copy.
     pub clipboard: Option<String>,
-    /// For the terminal to ring and announce.
+    /// Wake-ups that the terminal has yet to ring for and announce.
     pub alerts: Vec<Wakeup>,
     outboxes: HashMap<SessionId, Outbox>,
     burst: Burst,
@@ -165,7 +165,7 @@ impl App {
         of_focus.or_else(|| self.boards.iter().position(|board| board.outage().is_none())).unwrap_or(0)
     }
 
-    /// That of the run in focus.
+    /// The board of the run in focus.
     pub fn board(&self) -> &Board {
         &self.boards[self.machine()]
     }
@@ -339,7 +339,7 @@ impl App {
         !self.is_demo && self.rows().any(|row| is_open(row) && is_guarded(row) && is_ours(row))
     }
 
-    /// It changes whenever something begins or ceases to need a person, or the protection on screen changes.
+    /// A value that changes whenever something begins or ceases to need a person, or the protection on screen changes.
     pub fn alarms(&self) -> impl PartialEq + use<> {
         let (requests, held) =
             (self.rows().flat_map(RunView::waiting).count(), self.rows().filter_map(RunView::hold).count());

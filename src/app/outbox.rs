@@ -31,7 +31,7 @@ impl Outbox {
         self.sending.last().cloned()
     }
 
-    /// The harness has it. True if that corrects a send that seemed to fail.
+    /// Records that the harness has the message. True if that corrects a send that seemed to fail.
     pub fn arrived(&mut self, request_id: &str) -> bool {
         self.hand_over(request_id);
         self.arrived.truncate(REMEMBERED);
@@ -43,7 +43,7 @@ impl Outbox {
         corrected.is_some()
     }
 
-    /// The message now waits elsewhere, where it shows.
+    /// Stops showing the message as being sent, since it now shows where it waits.
     pub fn hand_over(&mut self, request_id: &str) {
         self.sending.retain(|outgoing| outgoing.request_id != request_id);
     }

@@ -43,13 +43,13 @@ pub const FIELDS: [(Field, &str, &str); 8] = [
 pub struct TaskForm {
     pub field: Field,
     editors: [Editor; FIELDS.len()],
-    /// The place of its harness among the boards.
+    /// The index of the task's harness among the boards.
     pub machine: usize,
     /// `None` until that harness has answered.
     pub offer: Option<Offer>,
-    /// The run that it may be made to wait for, with the words of that choice.
+    /// The run that the task may be made to wait for, with the words of that choice.
     pub after: Option<(SessionId, String)>,
-    /// That of a request which has had no answer. Sent again under it, the task is queued once.
+    /// The id of a request that has had no answer. A resend keeps the id, so that the task is queued once.
     pub sent: Option<SessionId>,
     pub mistake: Option<String>,
 }

@@ -24,7 +24,7 @@ impl App {
     /// The first `acted` of the keys have moved the cursor already.
     pub(super) fn press_together(&mut self, keys: &[KeyEvent], acted: usize, now: Millis) -> Vec<Intent> {
         let (mut keys, mut intents) = (keys.to_vec(), Vec::new());
-        // The text, should it be one, begins after the last Esc.
+        // If the keys turn out to be a text, it begins after the last Esc.
         let (mut at, mut text_from) = (acted, 0);
         while let Some(&key) = keys.get(at) {
             if self.is_key_after_escape(key) {

@@ -17,7 +17,7 @@ pub(super) fn lines(view: View, width: usize) -> Lines {
     let (app, theme) = (view.app, view.theme);
     let mut banners = Vec::new();
     let fleet = app.fleet();
-    // That list has a row for each machine that is down.
+    // The list of several machines has its own row for each one that is down.
     let is_list_of_several = fleet.is_several() && app.open.is_none();
     if !is_list_of_several && let Some(outage) = app.board().outage() {
         let lasting = span(view.now - outage.since);

@@ -21,7 +21,7 @@ const LIVE_LINES: usize = 5;
 const NO_OUTPUT: &str = "(no output)";
 const DIFF_LINES: usize = 8;
 
-/// `None` while its result is not in memory.
+/// A call's card. `None` while its result is not in memory.
 pub(super) fn content(
     view: View,
     run: &Run,
@@ -159,7 +159,7 @@ fn diff_line(view: View, line: &str) -> Line<'static> {
     Span::styled(line.to_owned(), style).into()
 }
 
-/// All of it, wrapped, since an approval must hide nothing.
+/// The diff with long lines wrapped and not cut, since an approval must hide nothing.
 pub(super) fn whole_diff(view: View, diff: &Diff, width: usize, limit: usize) -> Lines {
     let wrapped = diff.text.lines().flat_map(|line| {
         let (sign, code) = line.split_at_checked(1).unwrap_or((" ", line));

@@ -73,7 +73,7 @@ fn in_our_language(reason: &str) -> &str {
     if reason == speaking(Language::English, plan_gate) { plan_gate() } else { reason }
 }
 
-/// It stops soon after `limit` lines.
+/// The request's text. Wrapping stops soon after `limit` lines.
 pub(super) fn request_lines(view: View, waiting: &Waiting, width: usize, limit: usize) -> Lines {
     let theme = view.theme;
     let words = |text: &str, style| paragraph(text, width, style).take(limit).collect::<Lines>();
@@ -153,7 +153,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
     } else if view.app.playback.is_some() {
         String::new()
     } else {
-        ways_on(view, &run.engine)
+        ways_to_end_hold(view, &run.engine)
     };
     let mut lines: Lines = paragraph(&evidence, width, view.theme.title).collect();
     lines.extend(hold.evidence.iter().take(EVIDENCE_SHOWN).map(|line| Line::from(view.muted(fit(line, width)))));
@@ -169,7 +169,7 @@ fn hold_lines(view: View, run: &Run, hold: &Hold, is_what_if: bool, width: usize
 }
 
 /// A sentence for each key that ends the hold.
-fn ways_on(view: View, engine: &Engine) -> String {
+fn ways_to_end_hold(view: View, engine: &Engine) -> String {
     let key = |action| view.app.keys.has_key(action).then(|| view.key(action));
     let free = engine.route_that_may_be_free().and(key(Action::MarkFree));
     let free = free.map(|key| tr!("key-marks-route-free", key));

@@ -144,7 +144,7 @@ fn window(view: View, hunks: &Hunks, wanted: usize, width: usize, height: usize)
     ((top..hunks.count()).flat_map(wrapped).take(height).collect(), top, whole_lines(&mut (top..hunks.count())))
 }
 
-/// In `most` lines at most, the last of which says so if there is more.
+/// One line of the diff, wrapped to at most `most` screen lines. If it needs more, the last one says so.
 fn diff_line(view: View, hunks: &Hunks, at: usize, (gutter, width): (usize, usize), most: usize) -> Lines {
     let (text, number) = hunks.line(at);
     let (sign, style) = match text.as_bytes().first() {

@@ -26,7 +26,7 @@ pub struct Drawn {
     pub card_shows_end: bool,
     /// The first line of each row or session in view.
     pub places: Vec<(u16, usize)>,
-    /// Of the list of changed files.
+    /// The width of the list of changed files.
     pub files_width: u16,
 }
 

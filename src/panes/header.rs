@@ -125,7 +125,7 @@ fn protection(view: View, run: &Run, width: usize) -> Span<'static> {
     Span::styled(format!("{}{detail}", protection.word()), view.style_of(&protection))
 }
 
-/// Without the plugin the header says already that the gates act over the wire, so this gives way sooner.
+/// What checkpoints don't cover. A missing plugin needs a wider screen to show, as the header tells of it already.
 fn coverage(view: View, run: &Run, width: usize) -> Option<Span<'static>> {
     let coverage = &view.app.board().rows.get(&run.engine.session().id)?.coverage;
     let (least_width, style) =
@@ -177,13 +177,13 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
     let is_of_total =
         |limit: &Limit| limit.kind == LimitKind::Unattended && limit.used == session.meter.total.cost.total().0;
 
-    let parts = |roomy| {
+    let parts = |cells| {
         let context = session.root.window.filter(|_| session.root.context > 0).map(|window| {
             let pct = percent(session.root.context, window);
             vec![view.muted(tr("context-prefix")), Span::styled(format!("{pct}%"), view.theme.by_share(pct))]
         });
         let gauge = |limit: Limit, words: String| {
-            let words = format!("{words} {}", bar(limit.used, limit.whole, roomy));
+            let words = format!("{words} {}", bar(limit.used, limit.whole, cells));
             Span::styled(words.trim_end().to_owned(), view.theme.by_share(percent(limit.used, limit.whole)))
         };
         let of_total = limit
@@ -197,7 +197,7 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
             ]
         });
         let cost = [Some(total.clone()), of_total, rate.clone()].into_iter().flatten().collect();
-        [Some(cost), other, waived, cache(view, run, roomy), context].into_iter().flatten()
+        [Some(cost), other, waived, cache(view, run, cells), context].into_iter().flatten()
     };
     // The charts shrink before a figure is left out.
     let separator = view.muted(" │ ");

@@ -27,7 +27,7 @@ struct Renderer<'a> {
     links: Vec<String>,
 }
 
-/// It stops soon after `limit` lines.
+/// Rendering stops soon after `limit` lines.
 pub(super) fn render(markdown: &str, width: usize, limit: usize, theme: &Theme) -> Lines {
     let (lines, text, runs, styles, margins, numbers, links) = Default::default();
     let mut renderer = Renderer { theme, width, lines, text, runs, styles, margins, bullet: None, numbers, links };

@@ -40,7 +40,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, area: Rect, menu: &Menu, dra
     paint(buffer, take_bottom(&mut inner, footnotes.len()), footnotes);
     let height = usize::from(inner.height).max(1);
     let lines = |at: usize| lines(view, &items[at], Some(at) == selected, width);
-    // The first choice brings the words above it into view, as far as they fit.
+    // While the first choice is selected, the notes above it stay in view as far as they fit.
     let is_first = items.iter().position(|item| item.target.is_some()) == selected;
     let mut top = selected.map_or(0, |selected| {
         if is_first { 0 } else { menu.scroll.top.clamp((selected + 1).saturating_sub(height), selected) }

@@ -19,7 +19,7 @@ pub(super) fn lines(view: View, run: &Run, width: usize, height: usize) -> Lines
         return Lines::new();
     };
     let (columns, per_column) = transcript.outline.columns(width.saturating_sub(LABEL_WIDTH));
-    let dearest = columns.iter().map(|worst| worst.cost).max().unwrap_or_default();
+    let highest = columns.iter().map(|worst| worst.cost).max().unwrap_or_default();
     let bar_height = (height - OTHER_LINES) as u64;
     let line = |label: &str, cells: Vec<Span<'static>>| {
         Line::from_iter([view.muted(column(label, LABEL_WIDTH))].into_iter().chain(cells))
@@ -28,11 +28,11 @@ pub(super) fn lines(view: View, run: &Run, width: usize, height: usize) -> Lines
     let mut lines = Lines::new();
     for floor in (0..bar_height).rev() {
         let cell = |Worst { cost, .. }: &Worst| {
-            let eighths = cost.scaled(bar_height * 8, dearest.0).0.max(u64::from(cost.0 > 0));
+            let eighths = cost.scaled(bar_height * 8, highest.0).0.max(u64::from(cost.0 > 0));
             Span::styled(level(eighths.saturating_sub(floor * 8)).to_string(), view.theme.tool)
         };
         lines.push(line(
-            &if floor + 1 == bar_height { money(run, dearest) } else { String::new() },
+            &if floor + 1 == bar_height { money(run, highest) } else { String::new() },
             columns.iter().map(cell).collect(),
         ));
     }

@@ -15,7 +15,7 @@ use crate::protocol::view::Condition;
 use crate::session::tasks::EndedTask;
 use crate::words::tr;
 
-/// For a stall, a planned resume or a result. A run that is simply done needs none.
+/// The card of a stall, a planned resume or a result. A run that is simply done needs none.
 pub(super) fn card(view: View, run: &Run, width: usize) -> Option<Card> {
     let (engine, board, key) = (&run.engine, view.app.board(), |action| view.key(action));
     let card = |condition: Condition, corner, headline: &str, rest: Vec<String>| {

@@ -27,7 +27,7 @@ pub(super) fn glyph(view: View, signal: Signal) -> Span<'static> {
     Span::styled(glyph, if signal.deserves_a_person() { view.theme.danger } else { view.theme.muted })
 }
 
-/// What deserves a person, like `⊘ 1  ! 2  ↻ 2`.
+/// The counts of gate actions and of signals that deserve a person, like `⊘ 1  ! 2  ↻ 2`.
 pub(super) fn chips(view: View, counts: &SignalCounts) -> Vec<Span<'static>> {
     let of_gates = [
         (Span::styled("⊘", view.theme.danger), counts.interruptions),
@@ -38,7 +38,7 @@ pub(super) fn chips(view: View, counts: &SignalCounts) -> Vec<Span<'static>> {
     all.filter(|(_, count)| *count > 0).flat_map(|(glyph, count)| [glyph, view.muted(format!(" {count}  "))]).collect()
 }
 
-/// `None` while its texts are not in memory.
+/// What the row at `index` shows. `None` while its texts are not in memory.
 pub(super) fn content(view: View, run: &Run, transcript: &Transcript, index: usize, width: usize) -> Option<Content> {
     let row = transcript.rows.at(index);
     let body = |seq: u32| transcript.bodies.get(row.agent, seq.into()).map(|event| &event.body);

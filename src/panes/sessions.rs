@@ -16,13 +16,13 @@ use crate::domain::text::capitalized;
 use crate::protocol::view::{Condition, RunState, RunView};
 use crate::words::tr;
 
-/// Sub-agents under one session; those at work come first.
+/// The most sub-agents that are listed under one session. Those at work come first.
 const CHILDREN_SHOWN: usize = 5;
 /// Below this width a run's words would be cut too short beside its title.
 const STACKED_BELOW: usize = 60;
 /// Below this width a run's signals would take the room of its words.
 const SIGNALS_FROM: usize = 120;
-/// A frame and two lines.
+/// The least height of a preview: a frame and two lines.
 const LEAST_PREVIEW: usize = 4;
 /// The columns are as wide as this many rows need, around the selected one.
 const ROWS_MEASURED: usize = 200;
@@ -96,7 +96,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
     paint(buffer, area, lines.into_iter().chain(folded));
 }
 
-/// It counts the reviewed runs that are not listed.
+/// The line that counts the reviewed runs that are not listed.
 fn folded_line(view: View, listed: &[Row]) -> Option<Line<'static>> {
     let all = view.app.boards.iter().flat_map(|board| board.rows.values());
     let count =

@@ -106,7 +106,7 @@ impl Side<'_> {
         }
     }
 
-    /// Those that have acted, and the limits that are near.
+    /// The gates that have acted, and the limits that are near.
     fn active_gates(&mut self, run: &Run) {
         let near = Vec::from_iter(run.engine.limits().into_iter().filter(|it| percent(it.used, it.whole) >= NEAR_PCT));
         let verdicts = || run.entries.iter().filter_map(|entry| entry.action.verdict());

@@ -104,7 +104,8 @@ fn highlight(view: View, buffer: &mut Buffer, area: Rect) {
 
 impl Stream<'_> {
     fn tail(&self) -> Window {
-        let (mut window, mut rows) = (Window([(None, self.present())].into()), self.view.app.rows_before(usize::MAX));
+        let (mut window, mut rows) =
+            (Window([(None, self.live_lines())].into()), self.view.app.rows_before(usize::MAX));
         while window.height() < self.height
             && let Some(row) = rows.next()
         {
@@ -127,7 +128,7 @@ impl Stream<'_> {
         while window.height() < self.height
             && let Some(row) = below.next()
         {
-            window.0.push_back((row, row.map_or_else(|| self.present(), |row| self.row(row, false))));
+            window.0.push_back((row, row.map_or_else(|| self.live_lines(), |row| self.row(row, false))));
         }
         window
     }
@@ -153,7 +154,7 @@ impl Stream<'_> {
         lines
     }
 
-    /// A failure needs no word: its status says it.
+    /// The name of a row's signal. A failed call gets none, since its status says that it failed.
     fn signal_words(&self, signals: SignalSet, confirmed: SignalSet) -> Vec<Span<'static>> {
         let word = |signal| {
             let word = match signal {
@@ -171,8 +172,8 @@ impl Stream<'_> {
         if self.width >= CLOCK_FROM { Vec::from_iter(signals.iter().find_map(styled)) } else { Vec::new() }
     }
 
-    /// What is not in the log yet.
-    fn present(&self) -> Lines {
+    /// The lines below the last row: the streaming reply, waiting messages, a stall and the turn so far.
+    fn live_lines(&self) -> Lines {
         let (view, theme, engine) = (self.view, self.view.theme, &self.run.engine);
         let (session, streaming) = (engine.session(), &self.run.streaming);
         let mut lines = Lines::new();

@@ -17,9 +17,9 @@ use crate::protocol::view::Condition;
 pub(super) struct View<'a> {
     pub app: &'a App,
     pub theme: &'a Theme,
-    /// On the clock of the harness in focus.
+    /// The time on the clock of the harness in focus.
     pub now: Millis,
-    /// On the console's own, which keys and all harnesses together go by.
+    /// The time on the console's own clock, for keys and for whatever spans several harnesses.
     pub own_now: Millis,
 }
 
@@ -28,7 +28,7 @@ impl View<'_> {
         Span::styled(text.into(), self.theme.muted)
     }
 
-    /// In one style throughout: reversed colours would make a patchwork of it.
+    /// Gives a selected line one style throughout, since reversing each span's colour would make a patchwork.
     pub fn selected(&self, mut line: Line<'static>) -> Line<'static> {
         line.spans.iter_mut().for_each(|span| span.style = Default::default());
         line.style(self.theme.selected)

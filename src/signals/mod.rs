@@ -21,7 +21,7 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    /// A person spoke. The todo list is the agent's own, so it carries over.
+    /// Forgets the calls so far, for when a person has spoken. The todo list is the agent's own, so it carries over.
     pub fn start_afresh(&mut self) {
         *self = Self { todos: std::mem::take(&mut self.todos), ..Self::default() };
     }
@@ -54,8 +54,8 @@ impl Tracer {
     fn repetition(&mut self, call: &Call) -> Option<Signal> {
         let follows_itself = self.recent.back() == Some(&call.fingerprint);
         self.in_a_row = if follows_itself { self.in_a_row + 1 } else { 1 };
-        let mut before_streak = self.recent.iter().rev().skip_while(|print| **print == call.fingerprint);
-        let came_before = before_streak.any(|print| *print == call.fingerprint);
+        let mut before_streak = self.recent.iter().rev().skip_while(|earlier| **earlier == call.fingerprint);
+        let came_before = before_streak.any(|earlier| *earlier == call.fingerprint);
         if self.recent.len() == RECENT_CALLS {
             self.recent.pop_front();
         }

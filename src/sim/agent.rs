@@ -117,7 +117,7 @@ impl Agent {
         }
     }
 
-    /// A message of the plugin's.
+    /// Steers the agent with a notice from the plugin.
     pub fn notify(&mut self, text: &str, now: Millis) {
         self.prompt(Lane::NextStep, "", text, now);
     }
@@ -159,7 +159,7 @@ impl Agent {
         }
     }
 
-    /// Without a plugin the verdict is to go on.
+    /// Asks the plugin, and stays in `waiting` until its verdict. Without a plugin the agent goes on at once.
     fn ask(&mut self, question: Value, waiting: Phase) {
         self.phase = waiting;
         if self.is_hooked { self.question = Some(question) } else { self.on_verdict(&Value::Null, self.session.now) }
@@ -256,8 +256,9 @@ impl Agent {
         if session.title.is_empty() {
             session.title = task.chars().take(LONGEST_TITLE).collect();
         }
-        let cast = || session.stage.as_ref().map_or_else(|| Box::new(steps([])) as _, |stage| (stage.cast)(task));
-        let script = self.script.get_or_insert_with(cast);
+        let script_for =
+            || session.stage.as_ref().map_or_else(|| Box::new(steps([])) as _, |stage| (stage.script_for)(task));
+        let script = self.script.get_or_insert_with(script_for);
         let step = script.next_step(Seen { delivered, result: self.unseen_result.take() });
         self.failed_check.clone_from(&step.failed_check);
         let due = session.now.saturating_add(millis(step.delay));

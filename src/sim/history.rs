@@ -14,7 +14,7 @@ use super::wire::{Millis, millis, new_id};
 const REPLY_TIME: Duration = Duration::from_secs(4);
 const PAUSE_AFTER_TURN: Millis = 45_000;
 
-/// Past approvals were granted, and past questions skipped.
+/// Turns to play before a session is added. Their approvals are granted, and their questions skipped.
 #[derive(Default)]
 pub struct History {
     turns: Vec<(String, Vec<Step>)>,

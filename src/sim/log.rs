@@ -41,7 +41,7 @@ impl Log {
         &self.records[seq]
     }
 
-    /// Each without the record around it.
+    /// The events from `seq` on, each without the record around it.
     pub fn events_from(&self, seq: usize) -> impl Iterator<Item = &str> {
         self.records[seq..].iter().map(|record| &record[RECORD_START.len()..record.len() - 1])
     }

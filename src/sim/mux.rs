@@ -40,7 +40,7 @@ pub async fn serve(socket: WebSocketStream<impl AsyncRead + AsyncWrite + Unpin>,
     let (ping, mut pings) = mpsc::channel(1);
     let mut streams = Streams { open: HashMap::new(), outgoing, shared };
 
-    // Apart from the writer, so that a peer that reads nothing is still heard, and still timed.
+    // The reader runs apart from the writer, so that a peer that reads nothing is still heard and still times out.
     let read = async {
         let mut heartbeat = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -79,12 +79,12 @@ pub async fn serve(socket: WebSocketStream<impl AsyncRead + AsyncWrite + Unpin>,
             }
         }
     };
-    let offence = tokio::select! {
-        offence = read => offence,
+    let close_code = tokio::select! {
+        close_code = read => close_code,
         _ = write => None,
     };
     drop(streams);
-    if let Some(code) = offence {
+    if let Some(code) = close_code {
         let _ = timeout(PING_EVERY, sink.send(Message::Close(Some(CloseFrame { code, reason: "".into() })))).await;
     }
 }

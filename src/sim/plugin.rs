@@ -31,7 +31,7 @@ struct Told {
     request: Option<String>,
 }
 
-/// `None` if the daemon doesn't take it.
+/// Connects the plugin to a daemon. `None` if the daemon closes the line without a greeting.
 pub async fn connect(
     mut line: impl AsyncBufRead + AsyncWrite + Unpin + Send + 'static,
     state: String,

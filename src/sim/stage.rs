@@ -12,7 +12,7 @@ pub struct Stage {
     /// No file outside it is touched, whatever folder a task names.
     pub folder: PathBuf,
     /// The script for a session that a client has made, by its first prompt.
-    pub cast: fn(&str) -> Box<dyn Script>,
+    pub script_for: fn(&str) -> Box<dyn Script>,
 }
 
 impl Stage {

@@ -7,7 +7,7 @@ use super::script::{Call, ToolResult};
 use super::session::Session;
 use super::wire::{CWD, Millis, millis, new_id, text_content};
 
-/// A client's word on a waiting request.
+/// A client's answer to a waiting request.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Outcome {
@@ -60,7 +60,7 @@ impl Tool {
         Self { call_id, call_seq, call, state: State::Gated }
     }
 
-    /// What the plugin asks about it, while it waits for that.
+    /// The plugin's question to the daemon about this call, while the call waits for the verdict.
     pub fn question(&self) -> Option<Value> {
         matches!(self.state, State::Gated)
             .then(|| json!({"hook": "call", "callId": self.call_id, "tool": self.call.name}))

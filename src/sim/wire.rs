@@ -1,4 +1,4 @@
-//! The small words of the wire: times, ids, errors and streams.
+//! The wire's basic types: times, ids, errors and streams.
 
 use std::fmt::Display;
 use std::time::Duration;

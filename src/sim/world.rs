@@ -21,8 +21,8 @@ pub struct World {
 struct Client {
     id: String,
     stream: Stream,
-    /// The requests on which it has had its say, or given it up.
-    spoken: HashSet<String>,
+    /// The requests that this client has answered or passed on.
+    answered: HashSet<String>,
 }
 
 impl World {
@@ -70,8 +70,9 @@ impl World {
             self.agents.iter_mut().for_each(|agent| plugin.relay(agent));
         }
         for frame in self.agents.iter_mut().flat_map(|agent| agent.session.announcements.drain(..)) {
-            let has_spoken = |client: &&Client| frame["eventId"].as_str().is_some_and(|id| client.spoken.contains(id));
-            self.clients.iter().filter(|client| !has_spoken(client)).for_each(|client| client.stream.send(&frame));
+            let has_answered =
+                |client: &&Client| frame["eventId"].as_str().is_some_and(|id| client.answered.contains(id));
+            self.clients.iter().filter(|client| !has_answered(client)).for_each(|client| client.stream.send(&frame));
         }
     }
 
@@ -80,7 +81,7 @@ impl World {
         let id = new_id();
         stream.send(json!({"type": "ready", "clientId": id, "host": {"home": "/home/operator"}}));
         self.agents.iter().filter_map(Agent::request).for_each(|request| stream.send(request));
-        self.clients.push(Client { id, stream: stream.clone(), spoken: HashSet::new() });
+        self.clients.push(Client { id, stream: stream.clone(), answered: HashSet::new() });
     }
 
     pub fn close(&mut self, stream: &Stream) {
@@ -95,10 +96,10 @@ impl World {
         };
         let waits = |agent: &&mut Agent| agent.request().is_some_and(|request| request["eventId"] == event_id);
         let Some(agent) = self.agents.iter_mut().find(waits) else { return Ok(()) };
-        if !client.spoken.insert(event_id.to_owned()) {
+        if !client.answered.insert(event_id.to_owned()) {
             return Ok(());
         }
-        let others_hold_it = self.clients.iter().any(|client| !client.spoken.contains(event_id));
+        let others_hold_it = self.clients.iter().any(|client| !client.answered.contains(event_id));
         if !(matches!(outcome, Outcome::Next) && others_hold_it) {
             agent.session.announcements.push(json!({"type": "cancel", "eventId": event_id}));
             agent.settle(outcome, now);

@@ -19,7 +19,7 @@ const OVERHEAD: usize = 160;
 #[derive(Debug)]
 struct Excerpt {
     event: Event,
-    /// Taken before the texts were cut.
+    /// The event's diff, made before its texts were cut.
     diff: Option<Diff>,
 }
 

@@ -15,23 +15,28 @@ impl Record for Row {
             let elapsed = row.time.wrapping_sub(std::mem::replace(&mut time, row.time));
             let advance = row.key.wrapping_sub(std::mem::replace(&mut key, row.key));
             let until_result = (row.result > 0).then(|| row.result.wrapping_sub(row.key));
-            (elapsed, row.print, (until_result, Self { time: 0, key: advance, result: 0, print: 0, ..*row }))
+            (
+                elapsed,
+                row.fingerprint,
+                (until_result, Self { time: 0, key: advance, result: 0, fingerprint: 0, ..*row }),
+            )
         };
         to_bytes(&page.iter().map(split).collect::<RowColumns>())
     }
 
     fn decode(bytes: &[u8]) -> Vec<Self> {
         let (mut time, mut key): (Millis, u32) = (0, 0);
-        let (elapsed, prints, rests): RowColumns = from_bytes(bytes);
-        let rows = elapsed.into_iter().zip(prints).zip(rests).map(|((elapsed, print), (until_result, rest))| {
-            (time, key) = (time.wrapping_add(elapsed), key.wrapping_add(rest.key));
-            Self { time, key, result: until_result.map_or(0, |until| key.wrapping_add(until)), print, ..rest }
-        });
+        let (elapsed, fingerprints, rests): RowColumns = from_bytes(bytes);
+        let rows =
+            elapsed.into_iter().zip(fingerprints).zip(rests).map(|((elapsed, fingerprint), (until_result, rest))| {
+                (time, key) = (time.wrapping_add(elapsed), key.wrapping_add(rest.key));
+                Self { time, key, result: until_result.map_or(0, |until| key.wrapping_add(until)), fingerprint, ..rest }
+            });
         rows.collect()
     }
 }
 
-/// The time since the row before, the print, and the rest.
+/// The time since the row before, the fingerprint, and the rest.
 type RowColumns = (Vec<Millis>, Vec<u32>, Vec<(Option<u32>, Row)>);
 
 impl Record for Step {
@@ -51,7 +56,7 @@ impl Record for Step {
     }
 }
 
-/// Its tagged forms need a format that names its fields.
+/// Entries are kept as JSON, since their tagged enums need a format that names its fields.
 impl Record for Entry {
     fn encode(page: &[Self]) -> Vec<u8> {
         serde_json::to_vec(page).expect("an entry has only plain fields")
@@ -88,16 +93,16 @@ mod tests {
         let row = || {
             let mut signals = SignalSet::default();
             signals.insert(random.choice(Signal::ALL).unwrap());
-            let [key, result, print] = [(); 3].map(|()| random.choice([0, 1, 2, 70_000, u32::MAX]).unwrap());
+            let [key, result, fingerprint] = [(); 3].map(|()| random.choice([0, 1, 2, 70_000, u32::MAX]).unwrap());
             Row {
                 time: random.choice([Millis::MIN, 0, 1_798_000_000_000, Millis::MAX]).unwrap(),
                 key,
                 result,
                 agent: random.u32(..),
-                print,
+                fingerprint,
                 repeats: random.u16(..),
                 reads: random.u16(..),
-                is_quiet: random.bool(),
+                unfolds_on_signal: random.bool(),
                 is_folded: random.bool(),
                 kind: random.choice([RowKind::Entry, RowKind::Stall, RowKind::Event(Class::Shell)]).unwrap(),
                 signals,

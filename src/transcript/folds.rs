@@ -31,7 +31,7 @@ impl Folds {
 }
 
 impl Transcript {
-    /// For the newest row, which is that of `body`.
+    /// Folds the newest row, which is that of `body`, if it is only routine context.
     pub(super) fn fold_if_routine(&mut self, body: &Body) {
         let is_context = |author: &Author| matches!(author, Author::Injected(_) | Author::Notice | Author::Release);
         if matches!(body, Body::Delivered(message) if is_context(&message.author)) {
@@ -51,7 +51,7 @@ impl Transcript {
             return;
         };
         let earlier = self.rows.at(last);
-        if earlier.print == row.print && !outcome.was_aborted() {
+        if earlier.fingerprint == row.fingerprint && !outcome.was_aborted() {
             // A call that repeats the last one, and ends as it did, stands for both.
             self.fold(last, false);
             self.rows
@@ -80,16 +80,16 @@ impl Transcript {
         other.and_then(|(_, its_row)| row.or(its_row)).into_iter().for_each(|row| self.fold(row, false));
     }
 
-    fn fold(&mut self, index: usize, is_quiet: bool) {
+    fn fold(&mut self, index: usize, unfolds_on_signal: bool) {
         if !self.rows.at(index).is_folded {
-            self.rows.change(index, |row| (row.is_folded, row.is_quiet) = (true, is_quiet));
+            self.rows.change(index, |row| (row.is_folded, row.unfolds_on_signal) = (true, unfolds_on_signal));
             self.blocks.fold(index);
         }
     }
 
-    pub(super) fn unfold_if_quiet(&mut self, index: usize) {
-        if self.rows.at(index).is_quiet {
-            self.rows.change(index, |row| (row.is_folded, row.is_quiet) = (false, false));
+    pub(super) fn unfold_for_signal(&mut self, index: usize) {
+        if self.rows.at(index).unfolds_on_signal {
+            self.rows.change(index, |row| (row.is_folded, row.unfolds_on_signal) = (false, false));
             self.blocks.unfold(index);
         }
     }

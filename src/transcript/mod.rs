@@ -43,7 +43,7 @@ pub struct Transcript {
     folds: Folds,
     /// The rows that deserve a person, ascending. `[` and `]` stop at them.
     landmarks: Vec<usize>,
-    /// With its row, and whether it reads a file.
+    /// The calls without a result, by agent and call id: each one's row, and whether it reads a file.
     open_calls: HashMap<(u32, String), (usize, bool)>,
     /// The newest event of each agent.
     newest: Vec<Seq>,
@@ -52,7 +52,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// `run` and `effects` are those after the engine took `event`.
+    /// `session` and `effects` are those after the engine took `event`.
     pub fn add_event(&mut self, id: &SessionId, event: &Event, effects: &Effects, session: &Session) {
         let agent = self.agent_index(id);
         self.follow_turn(session, event, *id == session.id);
@@ -121,7 +121,7 @@ impl Transcript {
         (row.kind == RowKind::Entry).then(|| self.entries.at(row.key as usize))
     }
 
-    /// It reads the whole index.
+    /// The indices of the wanted rows. This unpacks the whole index.
     pub fn rows_that(&self, is_wanted: impl Fn(&Row) -> bool) -> Vec<usize> {
         self.rows.iter().filter(|(_, row)| is_wanted(row)).map(|(at, _)| at).collect()
     }
@@ -139,19 +139,19 @@ impl Transcript {
 
     /// The calls that explain a row's signal or gate action, the nearest first.
     pub fn earlier_calls(&self, index: usize) -> Vec<usize> {
-        let Some(row) = self.rows.get(index).filter(|row| row.print > 0 || row.kind == RowKind::Entry) else {
+        let Some(row) = self.rows.get(index).filter(|row| row.fingerprint > 0 || row.kind == RowKind::Entry) else {
             return Vec::new();
         };
         let calls = (self.turn_of(index).map_or(0, |turn| turn.first_row)..index)
             .rev()
             .map(|at| (at, self.rows.at(at)))
-            .filter(|(_, earlier)| earlier.agent == row.agent && earlier.print > 0)
+            .filter(|(_, earlier)| earlier.agent == row.agent && earlier.fingerprint > 0)
             .take(NEARBY * 8);
         let mut failure = row.signals.contains(Signal::PlanRestart);
         let explains = |(_, earlier): &(usize, Row)| {
             let is_the_failure =
                 earlier.kind == row.kind && earlier.signals.contains(Signal::ToolError) && std::mem::take(&mut failure);
-            row.kind == RowKind::Entry || earlier.print == row.print || is_the_failure
+            row.kind == RowKind::Entry || earlier.fingerprint == row.fingerprint || is_the_failure
         };
         calls.filter(explains).map(|(at, _)| at).take(9).collect()
     }
@@ -212,10 +212,10 @@ impl Transcript {
             key: key as u32,
             result: 0,
             agent,
-            print: 0,
+            fingerprint: 0,
             repeats: 1,
             reads: 0,
-            is_quiet: false,
+            unfolds_on_signal: false,
             is_folded: false,
             kind,
             signals,
@@ -229,7 +229,7 @@ impl Transcript {
         let newest = self.rows.len().saturating_sub(1);
         match &event.body {
             Body::Call(call) => {
-                self.rows.change(newest, |row| row.print = (call.fingerprint as u32).max(1));
+                self.rows.change(newest, |row| row.fingerprint = (call.fingerprint as u32).max(1));
                 self.open_calls.insert((agent, call.id.clone()), (newest, call.tool == "read"));
             }
             Body::Outcome(outcome) => match self.open_calls.remove(&(agent, outcome.call_id.clone())) {
@@ -265,7 +265,7 @@ impl Transcript {
             return;
         }
         self.blocks.mark(row, signal);
-        self.unfold_if_quiet(row);
+        self.unfold_for_signal(row);
         if signal.deserves_a_person()
             && let Err(at) = self.landmarks.binary_search(&row)
         {

@@ -6,7 +6,7 @@ use crate::domain::signal::SignalCounts;
 use crate::guards::GateId;
 use crate::guards::entry::Action;
 
-/// Even half of them fill a wide screen.
+/// Enough that the half which is left after a merge still fills a wide screen.
 const BUCKETS: usize = 512;
 
 /// The gravest last.
@@ -84,7 +84,7 @@ impl Outline {
         self.steps += 1;
     }
 
-    /// It belongs to the last step.
+    /// Marks the last step with an incident.
     pub(super) fn note(&mut self, incident: Incident) {
         self.buckets.last_mut().into_iter().for_each(|last| last.incident = last.incident.max(incident));
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 const PAGE: usize = 256;
-/// Where nearly all changes and looks go.
+/// The newest pages stay uncompressed, since nearly all changes and reads go there.
 const OPEN_PAGES: usize = 4;
 /// Under a filter, each line of a tall screen can lie on a page of its own.
 const UNPACKED_PAGES: usize = 128;
@@ -19,7 +19,7 @@ pub trait Record: Clone {
 pub struct Packed<T> {
     pages: Vec<Box<[u8]>>,
     open: Vec<T>,
-    /// By their numbers, the last one looked at first.
+    /// A cache of unpacked pages with their numbers, the most recently read first.
     unpacked: RefCell<VecDeque<(usize, Vec<T>)>>,
 }
 
@@ -59,7 +59,7 @@ impl<T: Record> Packed<T> {
         (0..self.len()).map(|index| (index, self.at(index)))
     }
 
-    /// As a slice's.
+    /// As [`slice::partition_point`].
     pub(super) fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
         let mut unsure = 0..self.len();
         while !unsure.is_empty() {

@@ -79,15 +79,15 @@ pub struct Row {
     /// An index into the transcript's agents.
     pub agent: u32,
     /// Equal for identical calls; 0 for what is no call.
-    pub print: u32,
+    pub fingerprint: u32,
     /// The identical calls in a row, with the same kind of result, that it stands for.
     pub repeats: u16,
     /// The reads of other files just before it that it stands for.
     pub reads: u16,
     /// Another row stands for it, or it says nothing that an operator needs.
     pub is_folded: bool,
-    /// It is folded only as long as it has no signal.
-    pub is_quiet: bool,
+    /// The row is folded only as long as it has no signal.
+    pub unfolds_on_signal: bool,
     pub kind: RowKind,
     pub signals: SignalSet,
     /// Those of the signals that the harness gave itself.
@@ -123,7 +123,7 @@ pub struct Step {
     /// Its rows begin here.
     pub row: u32,
     pub agent: u32,
-    /// As a whole number, since money is written as a rounded decimal.
+    /// `Money` as a whole number, since serializing it would round it to a decimal.
     pub(super) cost: u64,
     pub(super) is_estimate: bool,
     pub(super) tokens: [u64; 4],

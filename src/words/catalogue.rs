@@ -30,7 +30,7 @@ static CATALOGUES: [LazyLock<Catalogue>; 2] =
 
 struct Catalogue {
     source: &'static str,
-    /// It holds no messages, only the language's rules for plurals.
+    /// The bundle holds no messages, only the language's rules for plurals.
     bundle: FluentBundle<FluentResource>,
     parsed: Mutex<HashMap<&'static str, Option<&'static Message>>>,
 }

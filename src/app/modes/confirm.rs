@@ -15,10 +15,10 @@ use crate::words::tr;
 pub enum Confirm {
     Stop,
     Withdraw,
-    /// What the run has been waiting for since this sign of life, which is no stall yet.
+    /// Asked while the run has not stalled yet. It holds the run's last sign of life, and what the run waits for.
     Interrupt(Millis, String),
     Free(Route),
-    /// It goes on by itself when the decision has arrived.
+    /// A decision is still on its way to the daemon. The quit goes on by itself once it has arrived.
     QuitBeforeDecision,
     /// A working run is guarded only for this console's sake.
     QuitWhileGuarding,

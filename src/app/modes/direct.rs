@@ -30,7 +30,7 @@ pub(super) const ACTIONS: [Action; 17] = {
     ]
 };
 
-/// They need no more of a run than its row.
+/// The actions that need only a run's row in the list, and not its engine.
 pub(super) const REVIEWING: [Action; 3] = [Action::Changes, Action::Rewind, Action::Reviewed];
 
 impl App {
@@ -81,7 +81,7 @@ impl App {
         Vec::new()
     }
 
-    /// For what waits for the operator.
+    /// Hints for the keys that decide a waiting request, a hold, a resume or a stall.
     pub(super) fn decision_hints(&self, now: Millis) -> Vec<Hint> {
         let Some(engine) = self.focused_run().map(|run| &run.engine) else { return Vec::new() };
         let (mut hints, its_time) = (self.card_hints(), now + self.board().clock_ahead);
@@ -104,7 +104,7 @@ impl App {
         hints
     }
 
-    /// For what can be done at any time.
+    /// Hints for the keys that act on the run whether or not anything waits.
     pub(super) fn direction_hints(&self) -> Vec<Hint> {
         let Some(row) = self.focused_row() else { return Vec::new() };
         let has_changes = row.changes.as_ref().is_some_and(|changes| !changes.is_empty())

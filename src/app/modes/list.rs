@@ -37,13 +37,13 @@ pub(super) const ACTIONS: [Action; 18] = {
     ]
 };
 
-/// It names a session, not a place, since the list reorders itself.
+/// The selected session, by id and not by index, since the list reorders itself.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub id: Option<SessionId>,
     /// Until the operator has chosen, the selection moves to the first session, unless its own has a card.
     pub is_chosen: bool,
-    /// When it last moved by itself.
+    /// When the selection last moved without a key.
     moved_at: Millis,
     pub scroll: Scroll,
     /// Only sessions whose state, reason, title, folder, id or sub-agent holds it are listed.
@@ -135,7 +135,7 @@ impl App {
             ]);
         }
         let (mut directions, is_over) = (self.direction_hints(), self.focused_row().is_some_and(RunView::is_over));
-        // What a run that has ended is listed for comes first, and a footer may have room for no more.
+        // An ended run is listed to be reviewed, so those keys come first: the footer may have room for no more.
         let reviewing = [Action::Changes, Action::Reviewed].map(|action| self.keys.name(action));
         hints.extend(directions.extract_if(.., |(key, _)| is_over && reviewing.contains(key)));
         hints.extend(self.list.id.as_ref().map(|_| self.worded(Action::Inspect, tr("open"))));
@@ -169,7 +169,7 @@ impl App {
         Vec::new()
     }
 
-    /// It goes round them, from the worst.
+    /// Opens the next run that needs a person, the worst first, wrapping at the end.
     pub(super) fn open_next_in_need(&mut self, now: Millis) -> Vec<Intent> {
         let rows = self.fleet().ranked(now).into_iter().filter(|row| row.needs_person());
         let roots: Vec<_> = rows.map(|row| row.id().clone()).collect();

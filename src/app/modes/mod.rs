@@ -87,7 +87,7 @@ impl App {
         }
     }
 
-    /// The most useful first. The last is the way out of the mode, or to the help.
+    /// The footer's hints, the most useful first. The last is the way out of the mode, or to the help.
     pub fn hints(&self, now: Millis) -> Vec<Hint> {
         let mut hints = match &self.mode {
             Mode::Browse if self.review.is_some() => self.review_hints(),

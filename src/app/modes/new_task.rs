@@ -47,7 +47,7 @@ impl App {
         FIELDS.into_iter().filter(|(field, ..)| *field != Field::Machine || self.boards.len() > 1)
     }
 
-    /// What the arrows go through. An empty one is the default.
+    /// The values that the arrows cycle through in this field. An empty one is the default.
     pub fn choices(&self, field: Field) -> Vec<String> {
         let (form, board) = (&self.task_form, &self.boards[self.task_form.machine]);
         let (default, offer) = ([String::new()].into_iter(), form.offer.iter());

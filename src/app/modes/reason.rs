@@ -16,7 +16,7 @@ const PAUSE_THAT_DENIES: Millis = 4 * SECOND;
 pub struct Denial {
     pub request: String,
     pub editor: Editor,
-    /// When it was begun. `None` once a key has followed.
+    /// When the deny key was pressed. `None` once another key has followed.
     untouched_since: Option<Millis>,
 }
 
@@ -25,7 +25,7 @@ impl Denial {
         Self { request, editor: Editor::default(), untouched_since: Some(now) }
     }
 
-    /// When it goes out by itself.
+    /// When the denial is sent without a reason. `None` once the operator has begun one.
     pub fn due_at(&self) -> Option<Millis> {
         self.editor.is_blank().then_some(self.untouched_since? + PAUSE_THAT_DENIES)
     }

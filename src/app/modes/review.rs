@@ -50,12 +50,12 @@ impl App {
         self.tell(tr!("task-has-not-begun-keys", start, withdraw), now);
     }
 
-    /// A console of one run has no list to go on in.
+    /// Whether the console was started for one run, and so has no list to go back to.
     fn is_of_one_run(&self) -> bool {
         self.open.is_some() && !self.stream.came_from_list
     }
 
-    /// The agent can't see which file is on screen.
+    /// Begins a steer that names the reviewed file, since the agent can't see which one is on screen.
     fn ask_for_change(&mut self) {
         let opening = self.reviewed_file().map(|(_, file)| tr!("about-file-prefix", file = one_line(&file.path, 200)));
         if let Some((root, opening)) = self.focus().cloned().zip(opening) {
@@ -72,7 +72,7 @@ impl App {
         self.workspace.want_fresh();
     }
 
-    /// The next run that has ended takes its place on the screen.
+    /// Marks the run as reviewed, and moves on to the next one that awaits a review.
     fn mark_reviewed(&mut self, root: SessionId, now: Millis) -> Vec<Intent> {
         let turn = self.board().state(&root).map_or(0, |state| state.turn);
         let (intents, title) = (self.order(Order::Review(Some(turn))), one_line(&self.board().title(&root), 60));
@@ -151,7 +151,7 @@ impl App {
         }
     }
 
-    /// It goes round the whole run and each turn that changed a file.
+    /// Cycles through the whole run and each turn that changed a file.
     fn review_other_turn(&mut self, forwards: bool, now: Millis) {
         let stops = Vec::from_iter([None].into_iter().chain(self.workspace.turns.iter().copied().map(Some)));
         let Some(review) = self.review.as_mut().filter(|_| stops.len() > 2) else {

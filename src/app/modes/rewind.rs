@@ -24,7 +24,7 @@ pub struct Rewind {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Scope {
     All,
-    /// By its absolute path.
+    /// One file, by its absolute path.
     File(String),
     Undo,
 }
@@ -32,7 +32,7 @@ pub(super) enum Scope {
 #[derive(Debug)]
 pub enum Stage {
     Planning,
-    /// What it would do. Without the digest of a plan there is nothing to agree to.
+    /// What the rewind would do. Without the digest of a plan there is nothing to agree to.
     Shown {
         text: String,
         plan: Option<String>,
@@ -47,7 +47,7 @@ impl App {
         self.call_rewind(rewind, &["--preview".into()])
     }
 
-    /// While one turn is on screen, it goes back to before that turn.
+    /// Calls `dsh-watch rewind`. While one turn is being reviewed, the rewind goes back to before that turn.
     fn call_rewind(&mut self, rewind: Rewind, flags: &[String]) -> Vec<Intent> {
         let turn = self.review.as_ref().and_then(|review| review.turn).map(|turn| format!("--turn={turn}"));
         let mut arguments = vec!["rewind".to_owned(), format!("--session={}", rewind.root)];
@@ -103,7 +103,7 @@ impl App {
         let is_pressed = |name: &str| key.code.as_char().is_some_and(|pressed| name.starts_with(pressed));
         let other = self.other_scopes(&rewind).into_iter().find(|(name, ..)| is_pressed(name));
         match (&rewind.stage, other) {
-            // Its outcome must not get lost.
+            // No key closes a rewind that is under way, or its outcome would be lost.
             (Stage::Working, _) => {}
             _ if is_escape(key) || matches!(key.code, KeyCode::Char('n' | 'q')) => return Vec::new(),
             (Stage::Shown { plan: Some(plan), since, .. }, _) if is_pressed("y") && now - since >= READING => {

@@ -45,7 +45,7 @@ impl App {
         };
         let Some(outgoing) = lane.and_then(|lane| self.outbox_of(&root).send(lane)) else { return Vec::new() };
         self.stream.scroll.cursor = None;
-        // What is asked for shows in the stream.
+        // Leave the review, since the agent's answer shows in the stream.
         self.review = None;
         self.order(Order::Say(outgoing))
     }
@@ -72,7 +72,7 @@ impl App {
         self.slash_commands.iter().filter(|command| command.name.starts_with(&name)).collect()
     }
 
-    /// As far as all that fit agree.
+    /// Completes the command's name as far as all candidates agree.
     fn complete(&mut self, root: &SessionId) -> Vec<Intent> {
         self.mode = Mode::Steer;
         let names = Vec::from_iter(self.completions().iter().map(|command| format!("/{} ", command.name)));

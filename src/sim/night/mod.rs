@@ -56,11 +56,11 @@ pub fn start(folder: &Path) -> io::Result<(Sim, Vec<Task>)> {
         check,
         follows_last,
     });
-    sim.shared.world().stage = Some(Stage { folder, cast });
+    sim.shared.world().stage = Some(Stage { folder, script_for });
     Ok((sim, tasks.into()))
 }
 
-fn cast(task: &str) -> Box<dyn Script> {
+fn script_for(task: &str) -> Box<dyn Script> {
     if task == lines::TASK {
         return Box::new(Night::default());
     }

@@ -16,7 +16,7 @@ use crate::follow::run::Run;
 use crate::transcript::Class;
 use crate::words::tr;
 
-/// Until a frame has told how many lines there are.
+/// The page height that is assumed until a frame has reported the real one.
 const TALLEST_PAGE: usize = 200;
 /// Plugins whose gates or timers would act beside ours.
 const OTHER_GUARDS: [&str; 2] = ["discipline-guard", "ask-user-timeout"];

@@ -27,7 +27,7 @@ pub enum MenuKind {
 #[derive(Debug)]
 pub struct Menu {
     pub kind: MenuKind,
-    /// It names a thing, not a place: a queue moves on while the operator looks at it.
+    /// The selection, by target and not by index: a queue moves on while the operator looks at it.
     pub selected: Option<Target>,
     pub scroll: Scroll,
     /// The setting whose words are listed.
@@ -41,7 +41,7 @@ pub struct Menu {
 pub enum Target {
     /// The filter as it is after this choice, and the choice's place.
     Filter(Filter, usize),
-    /// By its first row.
+    /// A turn, by the index of its first row.
     Turn(usize),
     Setting(String),
     Choice(String),
@@ -87,7 +87,7 @@ impl Menu {
         Self { kind, selected: None, scroll: Scroll::default(), setting: String::new(), models: None, plugins: None }
     }
 
-    /// Where the selection stands among `items`; nowhere once its thing has gone.
+    /// The selection's index in `items`. `None` once its target is no longer listed.
     pub fn position(&self, items: &[Item]) -> Option<usize> {
         match &self.selected {
             None => items.iter().position(|item| item.target.is_some()),

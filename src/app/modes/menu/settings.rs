@@ -73,7 +73,7 @@ impl App {
         let (tone, text) = if self.fleet().is_several() {
             (Tone::Warning, tr!("these-are-settings-of-machine", machine = board.label()))
         } else if rules.has_overrides() {
-            (Tone::Warning, passing_settings_notice().into())
+            (Tone::Warning, temporary_settings_notice().into())
         } else if board.has_other_files {
             (Tone::Note, tr("these-are-harness-own").into())
         } else if board.view.plugin.guards() {
@@ -92,19 +92,19 @@ impl App {
             _ => return Vec::new(),
         };
         let explained = Settings::groups().flat_map(|(_, settings)| settings).find(|(other, _)| other == key);
-        let is_passing = self.shown_rules().origins.get(key).is_some_and(|origin| origin == Rules::FROM_A_CONSOLE);
-        let warning = is_passing.then(|| Item::words(Tone::Warning, passing_settings_notice()));
+        let is_temporary = self.shown_rules().origins.get(key).is_some_and(|origin| origin == Rules::FROM_A_CONSOLE);
+        let warning = is_temporary.then(|| Item::words(Tone::Warning, temporary_settings_notice()));
         explained.map(|(_, explanation)| Item::words(Tone::Note, tr(explanation))).into_iter().chain(warning).collect()
     }
 }
 
-fn passing_settings_notice() -> &'static str {
+fn temporary_settings_notice() -> &'static str {
     tr("value-from-console-ends")
 }
 
-/// As `--set` takes it.
+/// A setting's value, written as `--set` takes it.
 pub(super) fn spelled(key: &str, value: &Value, currency: Currency) -> String {
-    // Through the plugin a whole amount arrives as a count, so the default tells which it is.
+    // Through the plugin a whole amount of money arrives as an integer, so the default's type tells money from a count.
     static DEFAULTS: LazyLock<Map<String, Value>> = LazyLock::new(|| Settings::default().values());
     let is_money = DEFAULTS.get(key).is_some_and(Value::is_f64);
     match (value, value.as_u64(), value.as_f64()) {
