@@ -1,9 +1,9 @@
-//! The first release, which the start, the memory and the idle time of today's console are held against.
+//! The last release, which had no daemon. Today's build is held against it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const COMMIT: &str = "be71b72";
+pub const COMMIT: &str = "adda353";
 
 /// Builds it from the repository's history, once.
 pub fn build() -> PathBuf {

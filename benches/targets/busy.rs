@@ -44,7 +44,9 @@ pub fn measure_keys() {
     screen.escape();
     screen.wait_for(Progress::LAST_WORDS);
     let steps = progress.steps();
-    let is_whole = screen.wait_for("Turn 1 completed").contains(&format!("{steps}, {}", steps - 1));
+    screen.press("z");
+    let is_whole =
+        screen.wait_for_all(&["Turn 1 completed", "Steps, calls"]).contains(&format!("{steps}, {}", steps - 1));
     let p99 = percentile(&millis, 99);
     let lost = if is_whole { "none lost" } else { "some lost" };
     let measured = format!("p99 {p99:.1} ms, median {:.1} ms, at {rate:.0} events a second; {lost}", median(&millis));

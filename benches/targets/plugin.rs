@@ -1,45 +1,48 @@
-//! What the plugin adds to a turn of 300 steps on the real harness, behind a model that answers at once.
+//! What the plugin, a channel and checkpoints add to a turn on the real harness, behind a model that answers at once.
 //!
-//! Two runs one after the other differ by more than the plugin costs, so each round starts two new harnesses and runs
+//! Two runs one after the other differ by more than all that costs, so each round starts two new harnesses and runs
 //! them at the same time. Whatever disturbs the machine then disturbs both.
 
+use std::path::Path;
 use std::sync::Barrier;
 
 use crate::figures::*;
+use crate::plugged::{Plugged, add_project};
 use crate::support::*;
 
 const STEPS: usize = 300;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
-pub fn measure() {
-    let mut ratios = Vec::new();
-    for _ in 0..ROUNDS {
-        let start = Barrier::new(2);
-        let millis = std::thread::scope(|scope| {
-            let start = &start;
-            [false, true].map(|guarded| scope.spawn(move || turn_millis(guarded, start))).map(|run| run.join().unwrap())
-        });
-        ratios.push(millis[1] / millis[0]);
-    }
-    let [least, middle, most] = [0, 50, 100].map(|pct| percentile(&ratios, pct));
-    let measured = format!("{middle:.3}× the time without it, from {least:.3} to {most:.3}");
-    target("A turn of 300 steps with the plugin", measured, "≤ 1.05×", middle <= 1.05);
+pub fn measure(baseline: &Path) {
+    let ntfy = Ntfy::start();
+    let own = || {
+        let operator = Operator::new();
+        operator.write_config(&ntfy.table());
+        ratio(operator, |night, session| {
+            assert!(night.operator.run(&["diff", "--session", session]).stdout.contains("+value = 299"));
+        })
+    };
+    let [now, before] = medians(ROUNDS, [&own, &|| ratio(Operator::new().using(baseline), |_, _| {})]);
+    let work = format!("A turn of {STEPS} steps that each write a file, with the plugin, a channel and checkpoints");
+    let figures = [format!("{now:.3}× the harness alone"), format!("{before:.3}×, with the plugin only")];
+    compared(work, figures, "≤ 1.05×", now <= 1.05);
 }
 
-fn turn_millis(guarded: bool, start: &Barrier) -> f64 {
-    let operator = Operator::new();
-    let home = operator.home().join("dsh");
-    let operator = operator.env("DSH_HOME", &home);
-    assert_eq!(operator.run(&["plugin", "install"]).code, 0);
-    // Installed before the start, so that both harnesses have done the same when the turn begins.
-    let patch = if guarded { std::fs::read(home.join("cordis.patch.yml")).unwrap() } else { b"[]".to_vec() };
-    let dsh = Harness::builder()
-        .before_start(move |home| std::fs::write(home.join("cordis.patch.yml"), patch).unwrap())
-        .start();
-    let status = || operator.run(&["--url", &dsh.url(), "plugin", "status"]).stdout;
-    until("the plugin's state", || status().contains(if guarded { "its daemon is" } else { "loaded: no" }));
+fn ratio(operator: Operator, check: impl Fn(&Plugged, &str)) -> f64 {
+    let start = &Barrier::new(2);
+    std::thread::scope(|scope| {
+        let alone = scope.spawn(|| play(&Harness::start(), start).1);
+        let guarded = Plugged::start(operator);
+        let (session, millis) = play(&guarded.dsh, start);
+        check(&guarded, &session);
+        millis / alone.join().unwrap()
+    })
+}
 
-    dsh.model.script("bench", (0..STEPS).map(|step| bash(format!("echo {step}"))));
+/// Returns the session, and the milliseconds that its turn took.
+fn play(dsh: &Harness, start: &Barrier) -> (String, f64) {
+    add_project(dsh);
+    dsh.model.script("bench", (0..STEPS).map(|step| bash(format!("echo 'value = {step}' >> part_{}.py", step % 50))));
     let (session, client) = (dsh.create(), dsh.client());
     start.wait();
     dsh.prompt(&session, "[[bench]] go");
@@ -48,7 +51,8 @@ fn turn_millis(guarded: bool, start: &Barrier) -> f64 {
         std::thread::sleep(std::time::Duration::from_millis(250));
     }
     start.wait();
-    assert_eq!(dsh.model.requests("bench").len(), STEPS + 1);
+    assert_eq!(dsh.model.request_count("bench"), STEPS + 1);
     let time = |kind| dsh.events_of(&session, kind)[0]["time"].as_f64().unwrap();
-    time("turn/end") - time("turn/start")
+    let millis = time("turn/end") - time("turn/start");
+    (session, millis)
 }

@@ -13,13 +13,31 @@ impl Process {
         Self(operator.daemon().pid().expect("a running daemon").as_raw_nonzero().get().unsigned_abs())
     }
 
+    /// What decides for the operator's plugin: the daemon, or in the last release the judge.
+    pub fn deciding_for(operator: &Operator) -> Self {
+        if operator.daemon().pid().is_some() {
+            return Self::daemon_of(operator);
+        }
+        let is_judge = |pid: &u32| {
+            let read = |file| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+            read("cmdline").ends_with("\0judge\0") && read("environ").contains(operator.home().to_str().unwrap())
+        };
+        let mut pids = fs::read_dir("/proc").unwrap().filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
+        Self(pids.find(is_judge).expect("a running judge"))
+    }
+
     /// `None` once it has ended.
     pub fn peak_mb(self) -> Option<f64> {
-        self.status_mb("VmHWM:")
+        self.megabytes("status", "VmHWM:")
+    }
+
+    /// Its own memory, and its share of what it has in common with other processes.
+    pub fn proportional_mb(self) -> f64 {
+        self.megabytes("smaps_rollup", "Pss:").expect("a running process")
     }
 
     pub fn resident_mb(self) -> f64 {
-        self.status_mb("VmRSS:").expect("a running process")
+        self.megabytes("status", "VmRSS:").expect("a running process")
     }
 
     pub fn descriptors(self) -> usize {
@@ -44,8 +62,8 @@ impl Process {
         Duration::new(time.tv_sec.cast_unsigned(), time.tv_nsec as u32)
     }
 
-    fn status_mb(self, key: &str) -> Option<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0)).ok()?;
+    fn megabytes(self, file: &str, key: &str) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/{file}", self.0)).ok()?;
         let kibibytes: f64 =
             status.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse().ok()?;
         Some(kibibytes * 1024.0 / 1e6)

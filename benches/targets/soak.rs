@@ -31,23 +31,48 @@ fn step(number: u64) -> Step {
 
 struct Sample {
     steps: u64,
-    /// Of the daemon and of the console.
-    megabytes: [f64; 2],
-    descriptors: [usize; 2],
+    /// Of the console, and of the daemon or else the guard.
+    megabytes: f64,
+    descriptors: usize,
     disk_mb: f64,
 }
 
-pub fn measure() {
-    let (harness, operator, (script, progress)) = (Simulated::start(), Operator::new(), paced(u32::MAX, STEPS, step));
+pub fn measure(baseline: &Path) {
+    let nights = [Operator::new(), Operator::new().using(baseline)].map(|operator| play(&operator));
+    aside("Soak of 100,000 steps", &nights[0].0);
+    let row = |what: &str, unit: &str, slack: f64, figure: fn(&Sample) -> f64| {
+        let most = nights.each_ref().map(|(_, samples)| {
+            let of = |quarter: u64| samples.iter().filter(move |sample| sample.steps * 4 / STEPS == quarter);
+            [0, 1, 2, 3].map(|quarter| of(quarter).map(figure).fold(0.0, f64::max))
+        });
+        let shown =
+            |most: [f64; 4]| most.map(|most| format!("{most:.*}", usize::from(!unit.is_empty()))).join(", ") + unit;
+        // The first half warms up what has a limit.
+        let is_flat = most[0][3] <= most[0][1] + slack;
+        compared(format!("Soak: {what}, most in each quarter"), most.map(shown), "Flat", is_flat);
+    };
+    row("memory of both processes", " MB", 1.0, |sample| sample.megabytes);
+    row("their descriptors", "", 2.0, |sample| sample.descriptors as f64);
+    row("disk", " MB", 0.1, |sample| sample.disk_mb);
+}
+
+/// Returns what happened in words, and the samples.
+fn play(operator: &Operator) -> (String, Vec<Sample>) {
+    let (harness, (script, progress)) = (Simulated::start(), paced(u32::MAX, STEPS, step));
     let session = harness.sim.add_session("Night", script);
     let link = Proxy::start(url::Url::parse(&harness.sim.url()).unwrap().port().unwrap());
     let url = link.url_for(&harness.sim.url());
     operator.write_config(SETTINGS);
-    let guard = Guard::start(&operator, &["--url", &url]);
+    let guard = Guard::start(operator, &["--url", &url]);
     guard.wait_for("watching", 1);
     let screen = operator.console_sized(&["--url", &url, "--session", &session], 120, 40);
     screen.wait_for("Nothing has happened");
-    let processes = [Process::daemon_of(&operator), Process(screen.pid())];
+    let deciding = if operator.daemon().pid().is_some() {
+        Process::daemon_of(operator)
+    } else {
+        Process(guard.pid().as_raw_nonzero().get().unsigned_abs())
+    };
+    let processes = [deciding, Process(screen.pid())];
 
     let (mut samples, mut cuts, mut random, began) = (Vec::new(), 0, fastrand::Rng::with_seed(8), Instant::now());
     harness.sim.prompt(&session, "go");
@@ -63,8 +88,8 @@ pub fn measure() {
         }
         samples.push(Sample {
             steps: progress.steps(),
-            megabytes: processes.map(Process::resident_mb),
-            descriptors: processes.map(Process::descriptors),
+            megabytes: processes.map(Process::resident_mb).iter().sum(),
+            descriptors: processes.map(Process::descriptors).iter().sum(),
             disk_mb: megabytes_in(&operator.state_dir()),
         });
         assert!(began.elapsed() < Duration::from_secs(1_800), "it is stuck:\n{}", screen.text());
@@ -88,22 +113,7 @@ pub fn measure() {
     let [held, warned, settled] = ["held", "warned", "settled"].map(|action| guard.lines(action).len());
     let seconds = began.elapsed().as_secs();
     let night = format!("{seconds} s; {cuts} cuts, {held} holds, {warned} warnings, {settled} time-outs; exact totals");
-    aside("Soak of 100,000 steps", night);
-    // The first half warms up what has a limit.
-    let quarters = |figure: &dyn Fn(&Sample) -> f64| {
-        let of = |quarter: u64| samples.iter().filter(move |sample| sample.steps * 4 / STEPS == quarter);
-        [0, 1, 2, 3].map(|quarter| of(quarter).map(figure).fold(0.0, f64::max))
-    };
-    let row = |what: &str, unit: &str, slack: f64, figure: &dyn Fn(&Sample) -> f64| {
-        let most = quarters(figure);
-        let measured = most.map(|most| format!("{most:.*}", usize::from(!unit.is_empty()))).join(", ");
-        let is_flat = most[3] <= most[1] + slack;
-        target(format!("Soak: {what}, most in each quarter"), format!("{measured}{unit}"), "Flat", is_flat);
-    };
-    row("the daemon's memory", " MB", 1.0, &|sample| sample.megabytes[0]);
-    row("the console's memory", " MB", 1.0, &|sample| sample.megabytes[1]);
-    row("descriptors of either", "", 2.0, &|sample| sample.descriptors[0].max(sample.descriptors[1]) as f64);
-    row("disk", " MB", 0.1, &|sample| sample.disk_mb);
+    (night, samples)
 }
 
 fn megabytes_in(folder: &Path) -> f64 {

@@ -170,11 +170,6 @@ impl App {
         &self.boards[self.machine()]
     }
 
-    pub fn board_mut(&mut self) -> &mut Board {
-        let at = self.machine();
-        &mut self.boards[at]
-    }
-
     fn rows(&self) -> impl Iterator<Item = &RunView> {
         self.boards.iter().flat_map(|board| board.rows.values())
     }

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use self::line::LineState;
 use self::mirror::Mirror;
+pub use self::summary::Totals;
 use crate::domain::link::LinkEvent;
 use crate::domain::{Millis, SessionId};
 use crate::follow::run::Run;

@@ -9,24 +9,43 @@ use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::{MINUTE, Millis, SessionId, changes};
 use crate::engine::Waiting;
+use crate::follow::run::{History, Run};
 use crate::protocol::protection::Protection;
 use crate::protocol::view::{Condition, Deferred, RunState, RunView};
+use crate::session::meter::{Meter, Spend};
 use crate::words::tr;
 
 /// An answer that is typed on a phone can be this late.
 const LATE_ANSWER: Millis = 2 * MINUTE;
 
+/// What a run has used in all.
+pub struct Totals {
+    pub spend: Spend,
+    pub steps: u64,
+    pub tool_calls: u64,
+    /// The cost in words, which never shows it as more certain than it is.
+    pub cost: String,
+}
+
 impl Board {
+    /// While a console still reads the run's history for its transcript, the daemon may know the totals already.
+    pub fn totals(&self, run: &Run) -> Totals {
+        let (session, is_whole) = (run.engine.session(), run.history == History::Whole);
+        let (spend, steps, tool_calls, currency, is_whole) = match self.state(&session.id) {
+            Some(state) if state.is_whole && !is_whole => {
+                (state.total, state.steps, state.tool_calls, state.currency, true)
+            }
+            _ => {
+                let Meter { total, steps, tool_calls, .. } = session.meter;
+                (total, steps, tool_calls, run.engine.policy().prices.currency, is_whole)
+            }
+        };
+        Totals { spend, steps, tool_calls, cost: spend.cost.show_part(currency, is_whole) }
+    }
+
     /// What `harness` is in JSON: its name, or else its address.
     pub fn label(&self) -> &str {
         self.name.as_ref().unwrap_or(&self.address)
-    }
-
-    /// The most urgent first.
-    pub fn ranked(&self, now: Millis) -> Vec<&RunView> {
-        let mut rows = Vec::from_iter(self.rows.values());
-        rows.sort_by_key(|row| self.urgency(row, now));
-        rows
     }
 
     /// Among equals, what times out soonest comes first, and then the newest.

@@ -246,8 +246,7 @@ fn is_translated(command: &Subcommand) -> bool {
 }
 
 fn choose_language(sources: &Sources) {
-    let files = Sources { flags: Vec::new(), ..sources.clone() };
-    let settings = LiveSettings::load_anyhow(&files, store::state_dir().ok());
+    let settings = LiveSettings::load_anyhow(&sources.without_flags(), store::state_dir().ok());
     set_default_language(settings.map_or(sources.locale, |settings| settings.config.language()));
 }
 

@@ -54,8 +54,7 @@ pub fn all(sources: &Sources) -> Vec<Target> {
 }
 
 fn named(sources: &Sources) -> Vec<Target> {
-    let files = Sources { flags: Vec::new(), ..sources.clone() };
-    LiveSettings::load_anyhow(&files, store::state_dir().ok())
+    LiveSettings::load_anyhow(&sources.without_flags(), store::state_dir().ok())
         .map(|settings| settings.config.harnesses)
         .unwrap_or_default()
 }

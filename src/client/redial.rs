@@ -68,7 +68,7 @@ async fn better_line(dialer: &mut Dialer, view: &HarnessView, is_far: bool) -> O
     dialer.access.compare_with_discovery();
     if view.outage.is_some() {
         if dialer.access.http.tunnel().is_none() {
-            Link::glimpse(&dialer.access.http).await.inspect_err(|why| drop(dialer.access.look_again(why))).ok()?;
+            Link::greet_once(&dialer.access.http).await.inspect_err(|why| drop(dialer.access.look_again(why))).ok()?;
         }
         return dialer.dial().await.ok();
     }

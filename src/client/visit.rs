@@ -42,7 +42,7 @@ impl Visit {
         visit.wait(Instant::now() + FIRST_VIEW, |board| is_listed(board) || board.outage().is_some()).await?;
         if visit.board.outage().is_some() {
             // The same try from here gives the cause as a value, by which callers tell what waiting can mend.
-            Link::glimpse(&access.http).await?;
+            Link::greet_once(&access.http).await?;
             visit.wait(Instant::now() + RELINKING, is_listed).await?;
         }
         match visit.board.outage() {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::config::expand_home;
 use crate::domain::queue::Folder;
 use crate::store::git::top_of;
 
@@ -15,8 +16,7 @@ pub fn look_at(written: impl IntoIterator<Item = String>) -> BTreeMap<String, Re
 }
 
 fn folder(written: &str) -> io::Result<Folder> {
-    let in_home = Path::new(written).strip_prefix("~").ok().and_then(|within| Some(std::env::home_dir()?.join(within)));
-    let path = Some(in_home.unwrap_or_else(|| PathBuf::from(written))).filter(|path| path.is_absolute());
+    let path = expand_home(Path::new(written)).filter(|path| path.is_absolute());
     let path = path.ok_or(io::ErrorKind::NotFound)?.canonicalize()?;
     path.read_dir()?;
     let cannot_commit = top_of(&path).is_some() && !path.join(".git").is_dir();

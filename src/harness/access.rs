@@ -118,7 +118,7 @@ impl Access {
     /// Logs in, and gives the harness's sessions.
     pub async fn listed(&self) -> Result<Sessions> {
         self.log_in_if_needed().await?;
-        Ok(Link::glimpse(&self.http).await?.listings.into_iter().collect())
+        Ok(Link::greet_once(&self.http).await?.listings.into_iter().collect())
     }
 
     /// Notes whether the plugin's discovery file is about our harness. It may be about another one on this machine,

@@ -169,13 +169,13 @@ fn identity(view: View, run: &Run, width: usize) -> Vec<Span<'static>> {
 
 fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
     let session = run.engine.session();
-    let total = Span::styled(format!(" {}", run.total_cost()), view.theme.title);
+    let totals = view.app.board().totals(run);
+    let total = Span::styled(format!(" {}", totals.cost), view.theme.title);
     let rate = Some(run.engine.burn_rate(view.now)).filter(|rate| rate.0 > 0);
     let rate = rate.map(|rate| Span::from(tr!("rate-per-hour-suffix", rate = money(run, rate))));
     let limit = run.engine.limits().into_iter().next();
     // Until a person writes to a run again, all that it has cost counts against its budget.
-    let is_of_total =
-        |limit: &Limit| limit.kind == LimitKind::Unattended && limit.used == session.meter.total.cost.total().0;
+    let is_of_total = |limit: &Limit| limit.kind == LimitKind::Unattended && limit.used == totals.spend.cost.total().0;
 
     let parts = |cells| {
         let context = session.root.window.filter(|_| session.root.context > 0).map(|window| {

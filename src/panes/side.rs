@@ -10,6 +10,7 @@ use super::header::limit_words;
 use super::layout::{Lines, fit, paint, paragraph, spread};
 use super::rows;
 use super::view::{View, money};
+use crate::board::Totals;
 use crate::domain::changes::Source;
 use crate::domain::money::Money;
 use crate::domain::request::AskKind;
@@ -18,6 +19,7 @@ use crate::domain::usage::percent;
 use crate::follow::run::Run;
 use crate::guards::{GateId, Stance};
 use crate::protocol::protection::Level;
+use crate::session::meter::Spend;
 use crate::words::tr;
 
 const WIDTH: u16 = 36;
@@ -147,13 +149,13 @@ impl Side<'_> {
     }
 
     fn totals(&mut self, run: &Run) {
-        let meter = &run.engine.session().meter;
+        let Totals { spend: Spend { usage, .. }, steps, tool_calls, cost } = self.view.app.board().totals(run);
         self.heading(tr("whole-run"));
-        self.pair(tr("cost-at-least"), run.total_cost());
-        self.pair(tr("uncached-input"), tokens(meter.total.usage.missed()));
-        self.pair(tr("cached-input"), tokens(meter.total.usage.cache_read));
-        self.pair(tr("Output"), tokens(meter.total.usage.output));
-        self.pair(tr("steps-calls"), format!("{}, {}", meter.steps, meter.tool_calls));
+        self.pair(tr("cost-at-least"), cost);
+        self.pair(tr("uncached-input"), tokens(usage.missed()));
+        self.pair(tr("cached-input"), tokens(usage.cache_read));
+        self.pair(tr("Output"), tokens(usage.output));
+        self.pair(tr("steps-calls"), format!("{steps}, {tool_calls}"));
     }
 
     fn signals(&mut self, run: &Run) {

@@ -79,7 +79,7 @@ impl Link {
     }
 
     /// What the harness has now, with no link that lasts.
-    pub async fn glimpse(http: &Arc<Http>) -> Result<Greeting, RpcError> {
+    pub async fn greet_once(http: &Arc<Http>) -> Result<Greeting, RpcError> {
         Ok(Connection::open(http).await?.2)
     }
 

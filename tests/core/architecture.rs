@@ -36,7 +36,7 @@ const LAYERS: [(&str, &str); 27] = [
     ("transcript", "session guards engine"),
     ("follow", "guards engine transcript"),
     ("protocol", "checkpoint decode delivery session guards engine follow"),
-    ("board", "guards engine transcript follow protocol"),
+    ("board", "session guards engine transcript follow protocol"),
     ("supervisor", "checkpoint decode delivery session guards engine follow protocol board"),
     ("rpc", "decode protocol"),
     ("store", "checkpoint decode delivery guards"),

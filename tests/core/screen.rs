@@ -127,8 +127,8 @@ fn scenes() -> Vec<(&'static str, App)> {
     let mut later = busy();
     hold(&mut later);
     let day = away.board().view.day;
-    show(away.board_mut(), listing(ROOT, "Refactor billing".into()), later, NOW);
-    away.board_mut().view.day = day;
+    show(away.boards[0], listing(ROOT, "Refactor billing".into()), later, NOW);
+    away.boards[0].view.day = day;
     vec![
         ("question", scene(Story::question, "")),
         ("hold", scene(hold, "")),
@@ -148,7 +148,7 @@ fn scenes() -> Vec<(&'static str, App)> {
         ("filter", scene(edit, "f")),
         ("timeline", scene(hold, "T")),
         ("away", away),
-        ("settings", with(scene(edit, ","), |app| app.board_mut().rules = Config::default().rules().into())),
+        ("settings", with(scene(edit, ","), |app| app.boards[0].rules = Config::default().rules().into())),
         ("manage", scene(managed, "m")),
         ("models", scene(edit, "M")),
         ("plugins", plugins),

@@ -36,6 +36,7 @@ impl Drop for Home {
 
 pub struct Operator {
     home: Arc<Home>,
+    binary: PathBuf,
     env: Vec<(OsString, OsString)>,
 }
 
@@ -43,7 +44,9 @@ impl Operator {
     pub fn new() -> Self {
         let home = Arc::new(Home(TempDir::with_prefix("dsh-watch-operator-").expect("create a temporary folder")));
         let path = home.0.path().to_owned();
-        Self { home, env: Vec::new() }
+        // An installed copy can stand in for the one that was just built.
+        let binary = env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dsh-watch").into()).into();
+        Self { home, binary, env: Vec::new() }
             .env("HOME", &path)
             .env("XDG_CONFIG_HOME", path.join("config"))
             .env("XDG_STATE_HOME", path.join("state"))
@@ -51,6 +54,11 @@ impl Operator {
             .env("TZ", "UTC")
             .env("LANG", "C.UTF-8")
             .env("TERM", "xterm-256color")
+    }
+
+    /// One who runs another build.
+    pub fn using(self, binary: &Path) -> Self {
+        Self { binary: binary.to_owned(), ..self }
     }
 
     pub fn env(mut self, key: impl Into<OsString>, value: impl Into<OsString>) -> Self {
@@ -91,8 +99,7 @@ impl Operator {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        // An installed copy can stand in for the one that was just built.
-        self.program(env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dsh-watch").into()), args)
+        self.program(&self.binary, args)
     }
 
     pub fn program(&self, path: impl AsRef<OsStr>, args: &[&str]) -> Command {

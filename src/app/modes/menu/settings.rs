@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Item, Menu, MenuKind, Target, Tone};
 use crate::app::{App, Intent};
+use crate::board::Totals;
 use crate::domain::money::Currency;
 use crate::domain::quantity::Unit;
 use crate::domain::setting::Change;
@@ -38,14 +39,14 @@ impl App {
     pub(super) fn settings(&self, run: Option<&Run>) -> Vec<Item> {
         let (rules, mut items) = (self.shown_rules(), Vec::new());
         if let Some(run) = run {
-            let meter = &run.engine.session().meter;
-            let unreported = if meter.total.cost.unreported > 0 {
-                tr!("count-replies-came-without-usage", count = meter.total.cost.unreported)
+            let Totals { spend, cost, .. } = self.board().totals(run);
+            let unreported = if spend.cost.unreported > 0 {
+                tr!("count-replies-came-without-usage", count = spend.cost.unreported)
             } else {
                 String::new()
             };
-            items.push(Item::words(Tone::Plain, meter.total.usage.words()));
-            let (cost, source) = (run.total_cost(), run.price_sources());
+            items.push(Item::words(Tone::Plain, spend.usage.words()));
+            let source = run.price_sources();
             items.push(Item::words(Tone::Note, tr!("at-least-cost-by-source-unreported", cost, source, unreported)));
         }
         items.push(self.whose_settings(&rules));
