@@ -107,9 +107,9 @@ impl Engine {
         target != self.target() || (releases_warning && self.spoken > decision.after)
     }
 
-    /// Whether a person has spoken since the events that a hold was made on. No words end the daily budget's.
+    /// Whether a person has spoken since the events that a hold was made on, and so has ended that hold.
     pub fn was_answered(&self, held: &Entry) -> bool {
-        self.spoken > held.after && !matches!(held.action, Action::Held { finding: Finding::Daily(_), .. })
+        self.spoken > held.after && !held.action.holds_all_runs()
     }
 
     /// Whether this is the release key's message for an earlier hold, which a slow link has delivered late.
@@ -178,9 +178,8 @@ impl Engine {
     pub(super) fn begin_hold(&mut self, entry: &Entry, finding: &Finding, paused: bool) {
         self.present.notices.clear();
         self.last_hold_began = self.last_hold_began.max(entry.time);
-        let gate = self.gates.iter().find(|(id, _)| *id == finding.gate());
-        let evidence =
-            gate.zip(self.session.agent(&entry.agent)).map(|((_, gate), agent)| gate.evidence(agent, finding));
+        let gate = self.gates.get(finding.gate());
+        let evidence = gate.zip(self.session.agent(&entry.agent)).map(|(gate, agent)| gate.evidence(agent, finding));
         let jobs = match finding.gate() {
             GateId::Operator => self.session.background_jobs().map(|(_, job)| job.label.clone()).collect(),
             _ => Vec::new(),
@@ -228,7 +227,7 @@ impl Engine {
             hold,
             root_turn: self.session.root.turn,
         };
-        self.gates.iter_mut().filter(|(id, _)| *id == gate).for_each(|(_, gate)| gate.on_lifted(&lifted));
+        self.gates.get_mut(gate).into_iter().for_each(|gate| gate.on_lifted(&lifted));
     }
 
     /// The hold or warning that a person's message ends. Any words end a hold, but only a release ends a warning.
@@ -238,7 +237,7 @@ impl Engine {
             return None;
         }
         let has_amount = message.released_grant(self.policy().prices.currency).is_some();
-        if self.is_held_by(GateId::Daily) && !has_amount && !self.has_hold_lapsed() {
+        if self.is_held_with_all_runs() && !has_amount && !self.has_hold_lapsed() {
             return None;
         }
         let by = if message.asks_release() { Lift::Release } else { Lift::Message };

@@ -6,7 +6,7 @@ use crate::domain::command::Command;
 use crate::domain::lack::Hook;
 use crate::domain::message::{Lane, Purpose};
 use crate::guards::entry::{Action, Lift};
-use crate::guards::{GateId, notices};
+use crate::guards::notices;
 
 impl Engine {
     /// Whether the work that `hold` stopped still waits to go on, and was not cancelled or finished meanwhile.
@@ -35,7 +35,7 @@ impl Engine {
         let Some(hold) = &self.hold else { return false };
         let (agent, policy) =
             (self.session.agent(&hold.agent).unwrap_or(&self.session.root), self.policy_of(&hold.agent));
-        self.gates.iter().any(|(id, gate)| id == hold.finding.gate() && gate.has_lapsed(agent, policy))
+        self.gates.get(hold.finding.gate()).is_some_and(|gate| gate.has_lapsed(agent, policy))
     }
 
     /// What lets a stopped run go on when the limit behind its hold is gone.
@@ -65,7 +65,7 @@ impl Engine {
             if waits { Lift::Lapsed } else { Lift::Ended }
         } else if !self.may_stop(&hold.agent, gate) {
             Lift::GateOff
-        } else if gate == GateId::Daily && hold.paused && !waits {
+        } else if gate.covers_all_runs() && hold.paused && !waits {
             // The budget holds any later turn anew, so this run need not wait with the others.
             Lift::Ended
         } else {

@@ -23,7 +23,6 @@ use std::sync::Arc;
 
 pub use self::check::{CheckRun, CheckVerdict, DueCheck};
 pub use self::hold::{Hold, Lifting, Release};
-pub use self::money::{Limit, LimitKind};
 pub use self::pipeline::{CallVerdict, StepVerdict};
 pub use self::policies::Policies;
 pub use self::resume::Resumer;
@@ -39,6 +38,7 @@ use crate::guards::cost_fuse::CostFuse;
 use crate::guards::entry::{Action, Entry, Lift};
 pub use crate::guards::settings::Policy;
 use crate::guards::{Gate, GateId, Gates, Stance, notices};
+pub use crate::guards::{Limit, LimitKind};
 use crate::session::Session;
 use crate::session::checking::Try;
 use crate::session::meter::Bill;
@@ -231,16 +231,15 @@ impl Engine {
     pub fn succeed(&mut self, earlier: &mut Self) {
         self.present = std::mem::take(&mut earlier.present);
         self.set_policy(earlier.policies.unmoved());
-        self.gates.daily.day = earlier.gates.daily.day;
+        self.gates.succeed(&earlier.gates);
     }
 
     /// The one look at what happened unguarded. It never stops a run.
     pub fn look(&mut self, now: Millis) -> Effects {
         for id in GateId::GATES.iter().copied() {
             while self.present.enforcing && self.is_on(&self.session.id, id) && self.hold.is_none() {
-                let gate = self.gates.iter_mut().find(|(other, _)| *other == id);
-                let Some(finding) = gate.and_then(|(_, gate)| gate.passed_unseen(self.policies.of(&self.session.id)))
-                else {
+                let policy = self.policies.of(&self.session.id);
+                let Some(finding) = self.gates.get_mut(id).and_then(|gate| gate.passed_unseen(policy)) else {
                     break;
                 };
                 self.record_on_root(now, Action::Recounted { finding });

@@ -1,70 +1,35 @@
 //! The engine's part in the limits on money: the harness's daily budget, and how much a release allows.
 
-use super::{Effects, Engine, Hold};
+use super::{Effects, Engine};
 use crate::domain::auxiliary::Auxiliary;
 use crate::domain::grant::{Allowance, Grant};
 use crate::domain::lack::Hook;
 use crate::domain::money::Money;
 use crate::domain::usage::{Route, percent};
 use crate::domain::{Millis, SessionId};
-use crate::guards::cost_fuse::first_amount;
+use crate::guards::cost_fuse::{Spending, first_amount};
 use crate::guards::daily::ledger::{Day, Milestone};
 use crate::guards::entry::{Action, Entry};
-use crate::guards::{Finding, Gate, GateId, Stance, Underway};
+use crate::guards::{GateId, Limit, Scope, Stance, Underway};
 use crate::session::meter::Bill;
 use crate::words::tr;
 
-/// One limit on what a run may spend, and how much of it is used.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limit {
-    pub kind: LimitKind,
-    /// Both in tokens for [`LimitKind::Turn`], and otherwise in money.
-    pub used: u64,
-    pub whole: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LimitKind {
-    Unattended,
-    /// What a release has allowed.
-    Allowed,
-    Daily,
-    Turn,
-}
-
 impl Engine {
-    /// Those in force, the nearest to being reached first. Among equals, money comes first.
+    /// The limits in force, the nearest to being reached first.
     pub fn limits(&self) -> Vec<Limit> {
-        let (fuse, settings) = (self.fuse(), &self.policy().settings);
-        let is_on = |gate| self.stance(gate) != Stance::Off;
-        let (kind, budget) = fuse
-            .allowance
-            .map_or((LimitKind::Unattended, settings.cost.unattended_budget), |it| (LimitKind::Allowed, it));
-        let day = self.gates.daily.day.filter(|_| is_on(GateId::Daily)).map(|day| {
-            let (used, budget) = (day.cost.total(), settings.daily.budget);
-            let more = day.allowance(budget);
-            Limit {
-                kind: LimitKind::Daily,
-                used: used.0,
-                whole: if more.is_zero() { budget.0 } else { budget.max(used + more).0 },
-            }
-        });
-        let limits = [
-            is_on(GateId::Cost).then_some(Limit { kind, used: fuse.unattended.spent, whole: budget.0 }),
-            day,
-            (is_on(GateId::Cost) && !fuse.is_waived()).then(|| Limit {
-                kind: LimitKind::Turn,
-                used: fuse.turn.spent,
-                whole: fuse.turn_limit(&settings.cost),
-            }),
-        ];
-        let mut limits = Vec::from_iter(limits.into_iter().flatten().filter(|limit| limit.whole > 0));
-        limits.sort_by_key(|limit| std::cmp::Reverse(percent(limit.used, limit.whole)));
+        let gates = self.gates.iter().filter(|(id, _)| self.stance(*id) != Stance::Off);
+        let mut limits =
+            Vec::from_iter(gates.flat_map(|(_, gate)| gate.limits(self.policy())).filter(|it| it.whole > 0));
+        limits.sort_by_key(|limit| (std::cmp::Reverse(percent(limit.used, limit.whole)), limit.kind));
         limits
     }
 
+    pub fn spending(&self) -> Spending {
+        self.gates.spending()
+    }
+
     pub fn set_day(&mut self, day: Day) {
-        self.gates.daily.day = Some(day);
+        self.gates.set_day(day);
     }
 
     /// The plugin has seen a request that no log has.
@@ -79,20 +44,23 @@ impl Engine {
         entry.auxiliary().map(|requests| Bill::auxiliary(requests, entry.time, prices)).unwrap_or_default()
     }
 
-    /// Such requests count against money alone. They have prompts of their own, and say nothing of an agent's cache.
     pub(super) fn count_bills_of(&mut self, entry: &Entry) {
         for bill in self.bills_of(entry) {
             self.session.add_bill(&entry.agent, &bill);
-            self.gates.cost.count_money(bill.cost);
+            self.gates.iter_mut().for_each(|(_, gate)| gate.on_auxiliary_bill(bill.cost));
         }
     }
 
     pub fn milestones(&self) -> &[Milestone] {
-        &self.gates.daily.milestones
+        self.gates.milestones()
     }
 
     pub fn is_held_by(&self, gate: GateId) -> bool {
         self.hold.as_ref().is_some_and(|hold| hold.finding.gate() == gate)
+    }
+
+    pub fn is_held_with_all_runs(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.finding.gate().covers_all_runs())
     }
 
     /// Money an hour; nothing while nothing runs.
@@ -102,12 +70,8 @@ impl Engine {
 
     /// What a release without an amount would allow, where it is about the run's own budgets.
     pub fn offer(&self) -> Option<Grant> {
-        let (held, agent) = match &self.hold {
-            Some(Hold { finding: Finding::Cost(finding), agent, .. }) => (Some(finding), agent),
-            None if self.releasable() == Some(GateId::Cost) => (None, &self.session.id),
-            _ => return None,
-        };
-        self.gates.cost.offer(held, self.policy_of(agent))
+        let agent = self.hold.as_ref().map_or(&self.session.id, |hold| &hold.agent);
+        self.gates.get(self.releasable()?)?.offer(self.hold.as_ref().map(|hold| &hold.finding), self.policy_of(agent))
     }
 
     /// What a release with this amount, or without one, allows.
@@ -124,9 +88,7 @@ impl Engine {
             return Some(tr!("ends-stop-and-gate-then-holds", gate = finding.gate().name()));
         }
         Some(match self.offer() {
-            Some(tokens @ Grant::Tokens(_)) => {
-                tr!("allows-up-to-tokens-more-uncached-input", tokens)
-            }
+            Some(tokens @ Grant::Tokens(_)) => tr!("allows-up-to-tokens-more-uncached-input", tokens),
             Some(amount) => tr!("allows-amount-more", amount),
             None => tr(self.releasable()?.about().release_words).to_owned(),
         })
@@ -134,10 +96,9 @@ impl Engine {
 
     /// The amount to suggest, where a release can have one.
     pub fn offered_amount(&self) -> Option<Money> {
-        match (self.releasable()?, self.offer()) {
-            (_, Some(Grant::Money(allowance))) => Some(allowance.money),
-            (GateId::Cost | GateId::Daily, _) => Some(first_amount(&self.policy().prices)),
-            _ => None,
+        match self.offer() {
+            Some(Grant::Money(allowance)) => Some(allowance.money),
+            _ => self.releasable()?.about().budget.map(|_| first_amount(&self.policy().prices)),
         }
     }
 
@@ -145,7 +106,7 @@ impl Engine {
     pub fn takes_release(&self, amount: Option<Money>) -> bool {
         match amount {
             Some(_) => self.offered_amount().is_some(),
-            None => self.releasable().is_some_and(|gate| gate != GateId::Daily || self.has_hold_lapsed()),
+            None => self.releasable().is_some_and(|gate| !gate.covers_all_runs() || self.has_hold_lapsed()),
         }
     }
 
@@ -153,11 +114,9 @@ impl Engine {
     pub fn route_that_may_be_free(&self) -> Option<&Route> {
         let hold = self.hold.as_ref()?;
         let route = &self.session.agent(&hold.agent)?.route;
-        let is_in_doubt = match &hold.finding {
-            Finding::Cost(finding) if finding.counts_tokens() => true,
-            Finding::Cost(_) | Finding::Daily(_) => self.policy().prices.basis(route).is_estimate(),
-            _ => false,
-        };
+        let is_about_money = hold.finding.gate().about().budget.is_some();
+        let is_in_doubt =
+            hold.finding.counts_tokens() || (is_about_money && self.policy().prices.basis(route).is_estimate());
         (is_in_doubt && !route.model.is_empty()).then_some(route)
     }
 
@@ -174,12 +133,11 @@ impl Engine {
 
     /// Other runs can use the budget up, so it may be over with no event of this one.
     pub(super) fn hold_if_day_is_over(&mut self, now: Millis) {
-        if self.hold.is_some() || !self.may_stop(&self.session.id, GateId::Daily) {
-            return;
-        }
+        let may_hold = |gate: &GateId| self.hold.is_none() && self.may_stop(&self.session.id, *gate);
+        let Some(gate) = GateId::limiting(Scope::AllRuns).filter(may_hold) else { return };
         let asks_first = self.is_asked(Hook::Step);
         let spender = self.session.agents().find(|agent| agent.continuing || (agent.is_requesting() && !asks_first));
-        let held = |agent| Some((self.gates.daily.before_step(agent, self.policy())?, agent.address.id.clone()));
+        let held = |agent| Some((self.gates.get(gate)?.before_step(agent, self.policy())?, agent.address.id.clone()));
         if let Some((finding, agent)) = spender.and_then(held) {
             self.hold_run(&agent, now, finding);
         }

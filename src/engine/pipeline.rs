@@ -94,7 +94,7 @@ impl Engine {
     }
 
     pub fn holds_routes(&self) -> bool {
-        self.may_stop_any(GateId::Route)
+        GateId::GATES.iter().any(|gate| gate.about().judges_routes && self.may_stop_any(*gate))
     }
 
     pub(super) fn hold_before_step(&mut self, id: &SessionId, now: Millis) {

@@ -11,7 +11,6 @@ use crate::domain::link_error::RpcError;
 use crate::domain::signal::SignalCounts;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{Effects, Engine, Phase, Policies};
-use crate::guards::Finding;
 use crate::guards::entry::{Action, Entry, make_room};
 use crate::guards::rules::Rules;
 use crate::transcript::{Incident, Transcript};
@@ -200,10 +199,10 @@ impl Run {
         if let Some(switch) = last(|action| matches!(action, Action::Armed | Action::Disarmed)) {
             self.engine.apply(switch);
         }
-        // Only a tail that reaches back to the hold shows whether a person has ended it. No words end the daily budget's.
+        // Only a tail that reaches back to the hold shows whether a person has ended it, if a message can.
         let hold = last(|action| matches!(action, Action::Held { .. } | Action::Lifted { .. }));
-        let is_daily = |hold: &Entry| matches!(hold.action, Action::Held { finding: Finding::Daily(_), .. });
-        if let Some(hold) = hold.filter(|hold| self.tail_from.is_some_and(|from| from <= hold.after || is_daily(hold)))
+        if let Some((hold, from)) = hold.zip(self.tail_from)
+            && (from <= hold.after || hold.action.holds_all_runs())
         {
             self.engine.hold_if_it_stands(hold);
         }

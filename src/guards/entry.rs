@@ -46,9 +46,7 @@ impl Entry {
     pub fn auxiliary(&self) -> Option<&Auxiliary> {
         if let Action::Billed(requests) = &self.action { Some(requests) } else { None }
     }
-}
 
-impl Entry {
     /// Whether a gate really did what this what-if says, or something graver for the same finding.
     pub fn happened_in(&self, journal: &[Self]) -> bool {
         let is_same = |real: &Self| match (self.action.verdict(), real.action.verdict()) {
@@ -74,6 +72,11 @@ impl Action {
     /// Without a `refusal`, the operator has called the resume off.
     pub fn not_resumed(turn: u32, refusal: Option<Refusal>) -> Self {
         Self::NotResumed { turn, why: refusal.as_ref().map(english), refusal }
+    }
+
+    /// Whether this is a hold that covers all runs, which no message ends.
+    pub fn holds_all_runs(&self) -> bool {
+        matches!(self, Self::Held { finding, .. } if finding.gate().covers_all_runs())
     }
 
     /// How much more a release allows, if it has a limit.
@@ -312,9 +315,9 @@ impl fmt::Display for Action {
             Self::PlanDecided { call, allowed: false } => f.write_str(&tr!("plan-gate-denied-call", call)),
             Self::Lifted { gate, amount: Some(Allowance { money, currency }), .. } => {
                 let amount = money.show(*currency);
-                f.write_str(&match gate {
-                    GateId::Daily => tr!("released-all-runs-together-may-spend", amount),
-                    _ => tr!("released-run-may-spend-amount-more", amount),
+                f.write_str(&match gate.covers_all_runs() {
+                    true => tr!("released-all-runs-together-may-spend", amount),
+                    false => tr!("released-run-may-spend-amount-more", amount),
                 })
             }
             Self::Lifted { tokens: Some(count), .. } => {

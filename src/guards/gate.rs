@@ -6,13 +6,14 @@ use super::{Finding, GateId, Settings};
 use crate::domain::event::{Call, Event};
 use crate::domain::grant::Grant;
 use crate::domain::message::Message;
-use crate::domain::money::{Currency, Money};
+use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::prices::Prices;
 use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::session::agent::Agent;
 use crate::session::answered::Answered;
 use crate::session::meter::Bill;
+use crate::words::phrase;
 
 /// Watches one run. It is told everything, also while it is off or another process enforces, so that it is ready
 /// to take over. The engine ignores what it finds meanwhile.
@@ -86,6 +87,19 @@ pub trait Gate {
         Vec::new()
     }
 
+    /// A request that no log has was billed. It counts against money alone, and says nothing of an agent's cache.
+    fn on_auxiliary_bill(&mut self, _cost: Cost) {}
+
+    /// The gate's limits on spending, and how much of each is used.
+    fn limits(&self, _policy: &Policy) -> Vec<Limit> {
+        Vec::new()
+    }
+
+    /// What a release without an amount allows: after the hold for `held`, or else after the warning that stands.
+    fn offer(&self, _held: Option<&Finding>, _policy: &Policy) -> Option<Grant> {
+        None
+    }
+
     /// Whether a warning stands that the operator can release before it becomes a hold.
     fn has_releasable_warning(&self) -> bool {
         false
@@ -110,6 +124,65 @@ pub struct About {
     pub advice_on_release: &'static str,
     /// Tells the operator what a release would do, where that is not to allow an amount.
     pub release_words: &'static str,
+    /// Whose spending the gate limits. A release of such a gate can name an amount.
+    pub budget: Option<Scope>,
+    /// The gate judges the route of each request, so the plugin must ask before it sends one.
+    pub judges_routes: bool,
+}
+
+impl About {
+    /// What a gate has unless its own `about` says otherwise.
+    pub(super) const DEFAULT: Self = Self {
+        name: "",
+        settings: &[],
+        stance: |_| Stance::Stops,
+        apply_preset: |_, _, _| {},
+        verb_with_plugin: phrase("pauses"),
+        fails_closed: false,
+        advice: "",
+        advice_on_release: "",
+        release_words: phrase("resumes-work"),
+        budget: None,
+        judges_routes: false,
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    OneRun,
+    AllRuns,
+}
+
+impl GateId {
+    /// Whether the gate's hold is one for all runs of a harness. No message to a single run ends such a hold: only an
+    /// amount or a higher budget does.
+    pub fn covers_all_runs(self) -> bool {
+        self.about().budget == Some(Scope::AllRuns)
+    }
+
+    /// The gate that limits the spending of `scope`.
+    pub fn limiting(scope: Scope) -> Option<Self> {
+        Self::GATES.iter().copied().find(|gate| gate.about().budget == Some(scope))
+    }
+}
+
+/// One limit on what a run may spend, and how much of it is used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limit {
+    pub kind: LimitKind,
+    /// Both are in tokens for [`LimitKind::Turn`], and otherwise in money.
+    pub used: u64,
+    pub whole: u64,
+}
+
+/// Of two limits that are equally near, the earlier kind is shown first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LimitKind {
+    Unattended,
+    /// What a release has allowed.
+    Allowed,
+    Daily,
+    Turn,
 }
 
 /// How far a gate goes under some settings.

@@ -6,15 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Action, Entry};
 use super::settings::{Policy, reached, table};
-use super::{About, Gate, HumanMessage, Lifted, Seen, Stance, Verdict};
+use super::{About, Gate, HumanMessage, Lifted, Seen, Stance, Verdict, WARN_PCT};
 use crate::domain::Millis;
 use crate::domain::event::Body;
 use crate::domain::message::Author;
 use crate::domain::text::span;
 use crate::session::agent::Agent;
 use crate::words::{phrase, tr};
-
-const WARN_PCT: u64 = 80;
 
 table! {
     "unattendedMaxMs" max_ms: Millis = 0, phrase("setting-unattendedMaxMs");
@@ -56,12 +54,9 @@ impl Gate for Limits {
             name: phrase("unattended-limit"),
             settings: EXPLAINED,
             stance: |all| if all.limits == Settings::default() { Stance::Off } else { Stance::Stops },
-            apply_preset: |_, _, _| {},
-            verb_with_plugin: phrase("pauses"),
-            fails_closed: false,
             advice: "The run is held at the limit. Bring the work to a good place to stop, and report where it stands.",
-            advice_on_release: "",
             release_words: phrase("resumes-work-time-and-steps-count"),
+            ..About::DEFAULT
         }
     }
 

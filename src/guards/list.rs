@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{About, Stance};
+use super::About;
 use crate::words::{phrase, tr};
 
 macro_rules! gates {
@@ -104,6 +104,15 @@ macro_rules! gates {
                 [$((GateId::$id, &self.$field as &dyn Gate)),*].into_iter()
             }
 
+            /// `None` for the operator, who is no gate.
+            pub fn get(&self, id: GateId) -> Option<&dyn Gate> {
+                self.iter().find_map(|(other, gate)| (other == id).then_some(gate))
+            }
+
+            pub fn get_mut(&mut self, id: GateId) -> Option<&mut dyn Gate> {
+                self.iter_mut().find_map(|(other, gate)| (other == id).then_some(gate))
+            }
+
             pub fn iter_mut(&mut self) -> impl Iterator<Item = (GateId, &mut dyn Gate)> {
                 [$((GateId::$id, &mut self.$field as &mut dyn Gate)),*].into_iter()
             }
@@ -113,17 +122,7 @@ macro_rules! gates {
 pub(super) use gates;
 
 /// A person's stop is held and released like a gate's.
-pub(super) const OPERATOR: About = About {
-    name: phrase("Operator"),
-    settings: &[],
-    stance: |_| Stance::Stops,
-    apply_preset: |_, _, _| {},
-    verb_with_plugin: "",
-    fails_closed: false,
-    advice: "",
-    advice_on_release: "",
-    release_words: phrase("resumes-work"),
-};
+pub(super) const OPERATOR: About = About { name: phrase("Operator"), verb_with_plugin: "", ..About::DEFAULT };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]

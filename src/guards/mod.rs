@@ -20,7 +20,9 @@ pub mod stuck;
 pub mod tasks;
 pub mod timer;
 
-pub use self::gate::{About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};
+pub use self::gate::{
+    About, CallObjection, Claimed, Gate, HumanMessage, Lifted, Limit, LimitKind, Scope, Seen, Stance, Underway, Verdict,
+};
 
 // Each line: the gate's name in JSON, its field in `Gates` and `Settings`, its file and its type.
 list::gates! {
@@ -32,3 +34,18 @@ list::gates! {
     Route route: route_watcher::RouteWatcher,
     Plan plan: plan_gate::PlanGate,
 }
+
+impl Finding {
+    /// Whether it counts tokens instead of money, and so would be void on a route that costs nothing.
+    pub fn counts_tokens(&self) -> bool {
+        matches!(self, Self::Cost(finding) if finding.counts_tokens())
+    }
+
+    /// Whether it finds a run that stands still, and not one that does something wrong.
+    pub fn is_stall(&self) -> bool {
+        matches!(self, Self::Stuck(stuck::Finding::LongWait { .. }))
+    }
+}
+
+/// A gate warns once this share of a limit is used.
+const WARN_PCT: u64 = 80;

@@ -75,12 +75,9 @@ impl Gate for PlanGate {
             stance: |all| {
                 if all.plan.enabled && !all.plan.tools.is_empty() { Stance::NeedsPlugin } else { Stance::Off }
             },
-            apply_preset: |_, _, _| {},
             verb_with_plugin: phrase("asks"),
-            fails_closed: false,
-            advice: "",
-            advice_on_release: "",
             release_words: "",
+            ..About::DEFAULT
         }
     }
 

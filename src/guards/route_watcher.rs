@@ -79,12 +79,10 @@ impl Gate for RouteWatcher {
                 Settings { hold: true, .. } => Stance::StopsWithPlugin,
                 _ => Stance::Warns,
             },
-            apply_preset: |_, _, _| {},
-            verb_with_plugin: phrase("pauses"),
-            fails_closed: false,
             advice: "The first request on the new route is not cached. Carry on, and avoid switching back and forth.",
-            advice_on_release: "",
             release_words: phrase("sends-request-on-new-route"),
+            judges_routes: true,
+            ..About::DEFAULT
         }
     }
 

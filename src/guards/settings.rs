@@ -51,7 +51,7 @@ pub struct Policy {
     pub settings: super::Settings,
     pub prices: Prices,
     /// The daily budget's stance is the harness's, whatever the run's project says.
-    pub daily: Stance,
+    pub(super) daily: Stance,
     /// The check was given for this very run, so it runs whether or not a file has changed.
     pub has_own_check: bool,
 }
@@ -62,7 +62,12 @@ impl Policy {
     }
 
     pub fn stance(&self, gate: GateId) -> Stance {
-        if gate == GateId::Daily { self.daily } else { self.settings.stance(gate) }
+        if gate.covers_all_runs() { self.daily } else { self.settings.stance(gate) }
+    }
+
+    /// Whether a run must heed what the harness's other runs spend.
+    pub fn limits_all_runs(&self) -> bool {
+        self.daily != Stance::Off
     }
 }
 

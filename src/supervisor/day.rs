@@ -9,7 +9,6 @@ use crate::domain::money::{Cost, Money};
 use crate::domain::{SessionId, drill};
 use crate::follow::run::{History, Run};
 use crate::guards::daily::ledger::{Milestone, Record, Sighting};
-use crate::guards::{GateId, Stance};
 
 /// What the ledger was last shown of a run. Most looks find the same again.
 #[derive(Debug, Default, PartialEq)]
@@ -37,7 +36,7 @@ impl Supervisor {
             supervised.counted = counted;
         }
         // The sum takes longer with each run of the day, so it is made at once only for a run that heeds it.
-        if engine.policy().stance(GateId::Daily) != Stance::Off || engine.is_held_by(GateId::Daily) {
+        if engine.policy().limits_all_runs() || engine.is_held_with_all_runs() {
             self.count_day(supervised.harness);
         }
         self.harnesses

@@ -276,7 +276,7 @@ fn carry_out(
                 Some(lane) => Command::Prompt { to: engine.session().root.address.clone(), request_id, lane, text },
                 None => Command::Inject { to: root, request_id, text },
             });
-            let ends_hold = |hold: &&Hold| hold.lets_goal_outlive_steer() && hold.finding.gate() != GateId::Daily;
+            let ends_hold = |hold: &&Hold| hold.lets_goal_outlive_steer() && !hold.finding.gate().covers_all_runs();
             if lane.is_some() && hold.as_ref().filter(ends_hold).is_some_and(|hold| hold.stopped_goal) {
                 effects.commands.extend(goal_resumption);
             }

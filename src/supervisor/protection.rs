@@ -12,7 +12,7 @@ use crate::domain::lack::Lack;
 use crate::guards::daily::BUDGET_KEY;
 use crate::guards::rules::Rules;
 use crate::guards::settings::Policy;
-use crate::guards::{GateId, Stance};
+use crate::guards::{GateId, Scope, Stance};
 use crate::protocol::Role;
 use crate::protocol::protection::{By, Protection, State};
 use crate::protocol::view::Plugin;
@@ -122,7 +122,7 @@ fn state_under(policy: &Policy, harness: &Harness, lacks: Vec<Lack>) -> State {
         _ if !any_gate(Stance::Stops) && any_gate(Stance::Warns) => State::WarnOnly,
         _ if !any_gate(Stance::Stops) => State::GatesOff,
         Some(lack) => State::ArmedInPart(lack),
-        None if stance(GateId::Cost) != Stance::Stops => State::ArmedWithoutFuse,
+        None if GateId::limiting(Scope::OneRun).map(stance) != Some(Stance::Stops) => State::ArmedWithoutFuse,
         None => State::Armed,
     }
 }

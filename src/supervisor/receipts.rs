@@ -63,7 +63,7 @@ impl Supervisor {
             }),
             Effect::Released { target, .. } if target.hold.is_some() && engine.target() == *target => return None,
             Effect::Released { gate, grant, .. } => {
-                let (what, name) = (if *gate == GateId::Daily { tr("all-runs") } else { title }, gate.name());
+                let (what, name) = (if gate.covers_all_runs() { tr("all-runs") } else { title }, gate.name());
                 sentences.push(match grant {
                     Some(grant) => tr!("released-what-gate-for-grant-more", what, gate = name, grant),
                     None => tr!("released-what-gate", what, gate = name),
@@ -109,7 +109,7 @@ impl Supervisor {
 
 fn effect_of_message(hold: Option<&Hold>, is_context: bool, has_request: bool) -> Vec<String> {
     let sentences: &[&str] = match hold {
-        Some(hold) if hold.finding.gate() == GateId::Daily => &[tr("daily-budget-holds-run")],
+        Some(hold) if hold.finding.gate().covers_all_runs() => &[tr("daily-budget-holds-run")],
         Some(_) if is_context => &[tr("run-is-still-held")],
         Some(hold) if hold.stopped_goal && !hold.lets_goal_outlive_steer() => {
             &[tr("that-ends-its-hold"), tr("its-goal-stays-stopped")]

@@ -137,6 +137,22 @@ fn only_the_daemon_writes_the_database_and_the_journal() {
     }
 }
 
+/// Other code asks for a property of a gate, so a new gate needs no change there. A drill's scene rehearses one gate.
+#[test]
+fn only_the_guards_and_the_drill_name_a_single_gate() {
+    let gates = Vec::from_iter(dsh_watch::guards::GateId::GATES.iter().map(|gate| format!("{gate:?}")));
+    for (path, code) in LAYERS.into_iter().filter(|(name, _)| *name != "guards").flat_map(|(name, _)| module(name)) {
+        let is_test = path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests");
+        if is_test || path.parent().unwrap().ends_with("supervisor/drill") {
+            continue;
+        }
+        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for name in ["GateId::", "Finding::"].into_iter().flat_map(|prefix| names_after(code, prefix)) {
+            assert!(!gates.iter().any(|gate| gate == name), "{} names the gate {name}", path.display());
+        }
+    }
+}
+
 /// The names that follow `prefix`, alone or in braces.
 fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
     let word = |text: &'a str| text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();

@@ -31,7 +31,7 @@ fn they_use_up_the_money_and_no_rule_about_tokens_sees_them() {
         story.spend(WARM)
     });
     assert_eq!((held_in, story.held().as_deref()), (Some(12), Some("unattended")));
-    assert_eq!((story.warnings(), story.engine().fuse().turn.spent), (vec!["unattended".to_owned()], 0));
+    assert_eq!((story.warnings(), story.engine().spending().turn_tokens), (vec!["unattended".to_owned()], 0));
     assert_eq!(story.engine().session().meter.steps, 12);
 }
 

@@ -65,8 +65,8 @@ fn compaction_costs_money_and_is_no_resend() {
     let mut story = Story::new();
     let summary = json!({"model": "deepseek-flash", "usage": {"inputTokens": 120_000}});
     story.emit("compaction/summary", summary.clone()).emit("compaction/summary", summary);
-    assert_eq!(Money(story.engine().fuse().unattended.spent), 0.072.into());
-    assert_eq!((story.spend(COLD).spend(WARM).engine().fuse().turn.spent, story.watched.entries.len()), (0, 0));
+    assert_eq!(story.engine().spending().unattended, 0.072.into());
+    assert_eq!((story.spend(COLD).spend(WARM).engine().spending().turn_tokens, story.watched.entries.len()), (0, 0));
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn only_a_human_or_a_goal_round_starts_a_fresh_ledger() {
         let mut story = Story::new();
         story.spawn("kid").on(ROOT).spend(SMALL).finish(SMALL).on("kid").spend(SMALL).finish(SMALL);
         story.on(ROOT).wake(source.clone(), "next");
-        assert_eq!(story.engine().fuse().turn.spent, carried, "{source}");
+        assert_eq!(story.engine().spending().turn_tokens, carried, "{source}");
     }
 }
 

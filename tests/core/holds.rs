@@ -180,7 +180,7 @@ fn a_budget_passed_after_its_warning_while_nobody_guarded_does_not_stop_on_looki
     assert_eq!(story.spend(NEARLY_ALL).spend(NEARLY_ALL).warnings(), ["turn-budget"]);
     story.phase = Phase::History;
     story.spend(COLD).spend(WARM);
-    assert!(story.engine().fuse().turn.spent > 500_000);
+    assert!(story.engine().spending().turn_tokens > 500_000);
     story.phase = Phase::Live;
     assert_eq!(story.act(Engine::look).spend(WARM).held(), None);
 }

@@ -67,8 +67,8 @@ fn a_release_allows_the_same_as_a_message_and_as_an_entry() {
 fn a_release_about_tokens_gives_no_money_and_one_of_a_warning_takes_none_away() {
     let mut story = dear();
     story.spend(COLD).spend(COLD);
-    let spent = story.engine().fuse().unattended.spent;
-    assert_eq!(story.end("aborted").act(release).deliver().engine().fuse().unattended.spent, spent);
+    let spent = story.engine().spending().unattended;
+    assert_eq!(story.end("aborted").act(release).deliver().engine().spending().unattended, spent);
 
     let mut story = dear();
     story.until_cancel(32, |s, _| s.spend(QUARTER));
@@ -105,7 +105,7 @@ fn a_denials_reason_lifts_no_hold_and_starts_no_budget_again() {
     let mut story = Story::new();
     story.spend(COLD).spend(COLD);
     story.send("next-step", json!({"kind": "user", "rpcId": "dsh-watch:reason:1"}), "I denied this: too risky");
-    assert!(story.held().is_some() && Money(story.engine().fuse().unattended.spent) > Money::ZERO);
+    assert!(story.held().is_some() && story.engine().spending().unattended > Money::ZERO);
 }
 
 #[test]

@@ -12,17 +12,19 @@ use self::release::Raised;
 pub use self::release::first_amount;
 use super::entry::{Action, Entry, Lift};
 use super::settings::{Policy, Preset, reached, table};
-use super::{About, Claimed, Gate, GateId, HumanMessage, Lifted, Seen, Stance, Underway, Verdict};
+use super::{
+    About, Claimed, Gate, GateId, HumanMessage, Lifted, Limit, LimitKind, Scope, Seen, Stance, Underway, Verdict,
+    WARN_PCT,
+};
 use crate::domain::Millis;
 use crate::domain::event::{Body, Ending};
+use crate::domain::grant::Grant;
 use crate::domain::message::Author;
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::prices::Basis;
 use crate::domain::usage::percent;
 use crate::session::agent::Agent;
 use crate::words::phrase;
-
-const WARN_PCT: u64 = 80;
 
 /// What a run may spend after a person has last written to it.
 pub const BUDGET_KEY: &str = "costUnattendedBudget";
@@ -68,6 +70,29 @@ impl Budget {
     }
 }
 
+/// What counts against a run's own budgets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spending {
+    /// The money since a person last spoke.
+    pub unattended: Money,
+    /// Part of that money is an estimate.
+    pub is_estimated: bool,
+    /// The money that a release has allowed in place of the budget.
+    pub allowance: Option<Money>,
+    /// The uncached tokens of this turn.
+    pub turn_tokens: u64,
+    /// No limit on tokens applies now.
+    pub is_waived: bool,
+}
+
+impl super::Gates {
+    pub fn spending(&self) -> Spending {
+        let CostFuse { unattended, estimated, allowance, turn, .. } = self.cost;
+        let (unattended, is_waived) = (Money(unattended.spent), self.cost.is_waived());
+        Spending { unattended, is_estimated: estimated, allowance, turn_tokens: turn.spent, is_waived }
+    }
+}
+
 /// Watches one run.
 #[derive(Clone, Debug, Default)]
 pub struct CostFuse {
@@ -108,11 +133,10 @@ impl Gate for CostFuse {
                     all.cost.unattended_budget = Money::units(70);
                 }
             },
-            verb_with_plugin: phrase("pauses"),
             fails_closed: true,
             advice: "Finish in as few steps as you can, or stop and report where the work stands.",
-            advice_on_release: "",
-            release_words: phrase("resumes-work"),
+            budget: Some(Scope::OneRun),
+            ..About::DEFAULT
         }
     }
 
@@ -221,13 +245,33 @@ impl Gate for CostFuse {
             .then(|| self.unattended_finding(settings, policy.prices.currency).into())
     }
 
+    fn on_auxiliary_bill(&mut self, cost: Cost) {
+        self.count_money(cost);
+    }
+
+    fn limits(&self, policy: &Policy) -> Vec<Limit> {
+        let settings = &policy.settings.cost;
+        let kind = if self.allowance.is_some() { LimitKind::Allowed } else { LimitKind::Unattended };
+        let money =
+            Limit { kind, used: self.unattended.spent, whole: self.allowance.unwrap_or(settings.unattended_budget).0 };
+        let tokens = Limit { kind: LimitKind::Turn, used: self.turn.spent, whole: self.turn_limit(settings) };
+        if self.is_waived() { vec![money] } else { vec![money, tokens] }
+    }
+
+    fn offer(&self, held: Option<&super::Finding>, policy: &Policy) -> Option<Grant> {
+        match held {
+            Some(super::Finding::Cost(finding)) => Some(self.next_grant(finding, false, policy)),
+            _ => Some(self.next_grant(self.warning.as_ref()?, true, policy)),
+        }
+    }
+
     fn has_releasable_warning(&self) -> bool {
         self.warning.is_some()
     }
 }
 
 impl CostFuse {
-    pub fn count_money(&mut self, cost: Cost) {
+    fn count_money(&mut self, cost: Cost) {
         self.unattended.spent = self.unattended.spent.saturating_add(cost.total().0);
         self.estimated |= !cost.is_complete();
     }
@@ -238,7 +282,7 @@ impl CostFuse {
     }
 
     /// The turn's budget with what releases have added; 0 for none.
-    pub fn turn_limit(&self, settings: &Settings) -> u64 {
+    fn turn_limit(&self, settings: &Settings) -> u64 {
         self.raised.map_or(settings.turn_budget, |raised| raised.to)
     }
 

@@ -26,21 +26,20 @@ pub fn first_amount(prices: &Prices) -> Money {
 }
 
 impl CostFuse {
-    /// What a release without an amount allows: after `held`, or else after the warning that stands.
+    /// What a release of `finding` allows if it names no amount.
     ///
     /// A warning comes while some of its budget is left, and a release must not take that away.
-    pub fn offer(&self, held: Option<&Finding>, policy: &Policy) -> Option<Grant> {
+    pub(super) fn next_grant(&self, finding: &Finding, is_warning: bool, policy: &Policy) -> Grant {
         let (settings, times) = (&policy.settings.cost, 1 << self.releases.min(MOST_DOUBLINGS));
-        let (finding, is_warning) = (held.or(self.warning.as_ref())?, held.is_none());
         if finding.counts_tokens() {
             let budget = if settings.turn_budget > 0 { settings.turn_budget } else { Settings::default().turn_budget };
             let left = if is_warning { self.turn_limit(settings).saturating_sub(self.turn.spent) } else { 0 };
-            return Some(Grant::Tokens(budget.saturating_mul(times).saturating_add(left)));
+            return Grant::Tokens(budget.saturating_mul(times).saturating_add(left));
         }
         let left =
             if is_warning { settings.unattended_budget.minus(Money(self.unattended.spent)) } else { Money::ZERO };
         let money = first_amount(&policy.prices).scaled(times, 1) + left;
-        Some(Grant::Money(Allowance { money, currency: policy.prices.currency }))
+        Grant::Money(Allowance { money, currency: policy.prices.currency })
     }
 
     pub(super) fn release(&mut self, lifted: &Lifted) {

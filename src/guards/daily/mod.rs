@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use self::ledger::{Day, Milestone, Passed};
 use super::entry::{Action, Entry, Lift};
 use super::settings::{Policy, table};
-use super::{About, Gate, Lifted, Seen, Stance, Underway, Verdict};
+use super::{About, Gate, Lifted, Limit, LimitKind, Scope, Seen, Stance, Underway, Verdict, WARN_PCT};
 use crate::domain::Millis;
 use crate::domain::grant::Grant;
 use crate::domain::money::{Cost, Currency, Money};
@@ -17,7 +17,6 @@ use crate::domain::usage::percent;
 use crate::session::agent::Agent;
 use crate::words::{phrase, tr};
 
-const WARN_PCT: u64 = 80;
 /// It covers the harness, so no project has one of its own.
 pub const BUDGET_KEY: &str = "costDailyBudget";
 
@@ -44,9 +43,9 @@ impl fmt::Display for Finding {
 #[derive(Debug, Default)]
 pub struct DailyBudget {
     /// `None` until the run's supervisor has said, and for a stored log.
-    pub day: Option<Day>,
+    day: Option<Day>,
     /// The last of each kind that this run has passed. The ledger tells the other runs.
-    pub milestones: Vec<Milestone>,
+    milestones: Vec<Milestone>,
 }
 
 impl Gate for DailyBudget {
@@ -59,12 +58,10 @@ impl Gate for DailyBudget {
                 cost if cost.hard_stop => Stance::Stops,
                 _ => Stance::Warns,
             },
-            apply_preset: |_, _, _| {},
-            verb_with_plugin: phrase("pauses"),
             fails_closed: true,
             advice: "All runs are held at the budget. Bring the work to a good place to stop, and report where it stands.",
-            advice_on_release: "",
-            release_words: phrase("resumes-work"),
+            budget: Some(Scope::AllRuns),
+            ..About::DEFAULT
         }
     }
 
@@ -126,8 +123,32 @@ impl Gate for DailyBudget {
         self.day.is_some_and(|day| after(day).is_over(policy.settings.daily.budget))
     }
 
+    fn limits(&self, policy: &Policy) -> Vec<Limit> {
+        let Some(day) = self.day else { return Vec::new() };
+        let (used, budget) = (day.cost.total(), policy.settings.daily.budget);
+        let more = day.allowance(budget);
+        let whole = if more.is_zero() { budget } else { budget.max(used + more) };
+        vec![Limit { kind: LimitKind::Daily, used: used.0, whole: whole.0 }]
+    }
+
     fn has_lapsed(&self, _: &Agent, policy: &Policy) -> bool {
         self.day.as_ref().is_some_and(|day| !day.is_over(policy.settings.daily.budget))
+    }
+}
+
+/// What passes between one run's gates and the ledger of all runs.
+impl super::Gates {
+    pub fn set_day(&mut self, day: Day) {
+        self.daily.day = Some(day);
+    }
+
+    pub fn milestones(&self) -> &[Milestone] {
+        &self.daily.milestones
+    }
+
+    /// Takes from the run's `earlier` gates what no log and no entry can rebuild.
+    pub fn succeed(&mut self, earlier: &Self) {
+        self.daily.day = earlier.daily.day;
     }
 }
 

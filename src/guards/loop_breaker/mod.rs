@@ -121,10 +121,10 @@ impl Gate for LoopBreaker {
                 }
             },
             verb_with_plugin: phrase("denies"),
-            fails_closed: false,
             advice: "Repeating it will not give a new result. Read the last output, then change the approach or report what blocks you.",
             advice_on_release: " Do not simply repeat that call.",
             release_words: phrase("resumes-work-breaker-counts-from-nothing"),
+            ..About::DEFAULT
         }
     }
 

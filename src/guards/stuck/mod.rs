@@ -72,11 +72,10 @@ impl Gate for StuckGate {
                 _ => Stance::Stops,
             },
             apply_preset: |all, preset, _| all.stuck.hard_stop = preset != Preset::Wild,
-            verb_with_plugin: phrase("pauses"),
-            fails_closed: false,
             advice: "If this is not getting anywhere, take a different approach, or stop and report what blocks you.",
             advice_on_release: " Do not go on in the same way.",
             release_words: phrase("resumes-work-gate-counts-from-nothing"),
+            ..About::DEFAULT
         }
     }
 

@@ -12,7 +12,6 @@ use crate::domain::usage::Route;
 use crate::domain::{Millis, SessionId};
 use crate::engine::{CallVerdict, Engine, Hold, Phase, Release, StepVerdict};
 use crate::follow::run::Run;
-use crate::guards::GateId;
 use crate::guards::entry::Lift;
 use crate::protocol::plugin::{CardRelease, Incoming, Outgoing, Standing, Verdict};
 
@@ -241,9 +240,9 @@ fn card_releases(engine: &Engine) -> Vec<CardRelease> {
 }
 
 fn card_text(engine: &Engine, hold: &Hold) -> String {
-    let way_on = match hold.finding.gate() {
-        GateId::Daily => "Only an amount for all runs, or a higher costDailyBudget, lets it go on".to_owned(),
-        _ => format!("A release {}", engine.release_words().unwrap_or_default()),
+    let way_on = match hold.finding.gate().covers_all_runs() {
+        true => "Only an amount for all runs, or a higher costDailyBudget, lets it go on".to_owned(),
+        false => format!("A release {}", engine.release_words().unwrap_or_default()),
     };
     let text = format!("{} paused this run: {}. {way_on}.", hold.finding.gate().name(), hold.finding);
     [text].into_iter().chain(hold.evidence.iter().take(5).cloned()).collect::<Vec<_>>().join("\n")

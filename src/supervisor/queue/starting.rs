@@ -5,7 +5,7 @@ use super::{Attempt, Stage, Task};
 use crate::domain::queue::{Launched, Obstacle};
 use crate::domain::wakeup::{Announcement, Kind, Mark, Wakeup};
 use crate::domain::{Millis, SECOND, SessionId};
-use crate::guards::GateId;
+use crate::guards::{GateId, Scope};
 use crate::protocol::order::{Order, Outcome};
 use crate::supervisor::Supervisor;
 use crate::supervisor::messages::{HarnessId, Output};
@@ -119,7 +119,7 @@ impl Supervisor {
         let (kind, words): (_, fn() -> &'static str) = match (&task.wait, &task.stage) {
             _ if self.queue.tasks.values().any(is_told) => return,
             // A run that the budget holds has rung by itself.
-            (Wait::Budget, _) if !self.lacks_only_release(task) => return,
+            (Wait::Budget, _) if self.gate_to_release(task).is_none() => return,
             (Wait::Budget, _) => (Kind::Gate, || tr("wakeup-task-lacks-money")),
             (Wait::Plugin, _) => (Kind::Link, || tr("wakeup-task-lacks-plugin")),
             (_, Stage::Starting) => (Kind::Link, || tr("wakeup-task-start-is-cut-off")),
@@ -128,11 +128,13 @@ impl Supervisor {
         self.wake_for_task(id, kind, || (words().into(), words()));
     }
 
-    /// Whether the task waits for the daily budget, and no held run is there to take a release of that.
-    pub(super) fn lacks_only_release(&self, task: &Task) -> bool {
-        let holds_run =
-            |harness| self.runs_of(harness).any(|(_, it)| it.run.engine.releasable() == Some(GateId::Daily));
-        task.stage == Stage::Waiting && task.wait == Wait::Budget && task.harness.is_some_and(|it| !holds_run(it))
+    /// The gate whose budget the task waits for, unless a held run is there to take the release of that gate.
+    pub(super) fn gate_to_release(&self, task: &Task) -> Option<GateId> {
+        let lacks_money = task.stage == Stage::Waiting && task.wait == Wait::Budget;
+        if !lacks_money || self.runs_of(task.harness?).any(|(_, it)| it.run.engine.is_held_with_all_runs()) {
+            return None;
+        }
+        GateId::limiting(Scope::AllRuns)
     }
 
     /// `words` gives the text, and one without the harness's own words.
@@ -161,11 +163,14 @@ impl Supervisor {
                 self.set_stage(id, Stage::Withdrawn);
                 Outcome::Confirmed(tr!("task-is-withdrawn", title))
             }
-            (Order::Release(_, Some(amount)), _) if self.lacks_only_release(task) => {
+            (Order::Release(_, Some(amount)), _) => {
+                let Some(gate) = self.gate_to_release(task) else {
+                    return TaskOrder::Done(Outcome::failed(tr("task-has-not-begun")));
+                };
                 let currency = self.harness_of(task).map(|it| self.setup(it).rules.prices.currency).unwrap_or_default();
                 task.harness.into_iter().for_each(|harness| self.allow_for_task(harness, id, *amount));
                 self.queue.has_news = true;
-                let (what, gate, grant) = (tr("all-runs"), GateId::Daily.name(), amount.show(currency));
+                let (what, gate, grant) = (tr("all-runs"), gate.name(), amount.show(currency));
                 Outcome::Confirmed(tr!("released-what-gate-for-grant-more", what, gate, grant))
             }
             (Order::Start, stage) => {

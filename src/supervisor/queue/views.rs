@@ -7,7 +7,6 @@ use crate::domain::queue::{MOST_WAITING, Unstarted, UnstartedState};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::text::{one_line, span};
 use crate::domain::{Listing, MINUTE, Millis, SessionId};
-use crate::guards::GateId;
 use crate::protocol::Files;
 use crate::protocol::queue::TaskStage;
 use crate::protocol::view::{Condition, RunState, RunView};
@@ -101,7 +100,7 @@ impl Supervisor {
             is_current: true,
             alive_at: task.since + viewer.ahead,
             reason: self.reason_of(task),
-            releasable: self.lacks_only_release(task).then_some(GateId::Daily),
+            releasable: self.gate_to_release(task),
             currency: self.setup(viewer).rules.prices.currency,
             ..RunState::default()
         };

@@ -7,7 +7,6 @@ use crate::domain::changes::is_shared;
 use crate::domain::result::ResultKind;
 use crate::domain::{Millis, SessionId};
 use crate::guards::settings::reached;
-use crate::guards::{GateId, Stance};
 use crate::protocol::view::Plugin;
 use crate::supervisor::Supervisor;
 use crate::supervisor::harness::Harness;
@@ -113,7 +112,7 @@ impl Supervisor {
 
     pub(super) fn is_day_spent(&self, harness: &Harness) -> bool {
         let rules = &self.setup(harness).rules;
-        rules.policy().stance(GateId::Daily) != Stance::Off && harness.day.is_over(rules.daily_budget())
+        harness.day.is_over(rules.daily_budget()) && rules.policy().limits_all_runs()
     }
 
     /// The run that works, waits or is held in `folder`, or above or below it. Else the task that is next there.

@@ -16,7 +16,6 @@ use crate::domain::secret::masked;
 use crate::domain::text::one_line;
 use crate::domain::wakeup::{Announcement, Wakeup};
 use crate::domain::{Millis, SECOND, SessionId};
-use crate::guards::GateId;
 use crate::guards::entry::Entry;
 use crate::protocol::{Files, Reply};
 use crate::words::speaking;
@@ -143,7 +142,7 @@ impl Supervisor {
     fn is_daily_hold_told_by_another(&self, root: &SessionId) -> bool {
         let held_since = |root: &SessionId| {
             let (Supervised { run, .. }, harness, now) = self.run_in_memory(root)?;
-            let hold = run.engine.hold().filter(|hold| hold.finding.gate() == GateId::Daily)?;
+            let hold = run.engine.hold().filter(|hold| hold.finding.gate().covers_all_runs())?;
             (is_open(&run.engine, now) && !self.records.headless.contains_key(root) && !harness.is_headless())
                 .then_some((hold.since, harness, run))
         };

@@ -12,7 +12,6 @@ use crate::domain::{Millis, SessionId};
 use crate::engine::{Engine, Hold, Waiting};
 use crate::guards::entry::{Action, Entry, Settled};
 use crate::guards::recovery::Plan;
-use crate::guards::{Finding, GateId, stuck};
 use crate::session::tasks::EndedTask;
 use crate::words::tr;
 
@@ -35,9 +34,7 @@ pub fn of_entry(root: &SessionId, entry: &Entry) -> Option<Announcement> {
     let (kind, brief) = match &entry.action {
         Action::Denied { .. } => (Kind::Gate, tr("gate-has-denied-call").into()),
         Action::Cut { .. } => (Kind::Gate, tr("reply-that-looped-was-cut-off").into()),
-        Action::Warned { finding: Finding::Stuck(stuck::Finding::LongWait { .. }) } => {
-            (Kind::Stalled, tr("run-has-long-been-waiting").into())
-        }
+        Action::Warned { finding } if finding.is_stall() => (Kind::Stalled, tr("run-has-long-been-waiting").into()),
         Action::Interrupted { unattended: true, .. } => {
             (Kind::Stalled, tr("something-that-hung-was-interrupted").into())
         }
@@ -64,15 +61,12 @@ pub fn of_trouble(root: &SessionId, words: &str, subject: String, now: Millis) -
 pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Announcement {
     let (root, gate) = (&engine.session().id, hold.finding.gate());
     let mut name = format!("{root} Gate hold {}", hold.since);
-    let (text, brief) = match &hold.finding {
-        Finding::Daily(finding) => {
-            let brief = tr("daily-budget-holds-every-run-sentence");
-            (format!("{brief}: {finding}"), brief.to_owned())
-        }
-        finding => {
-            let text = Action::Held { finding: finding.clone(), paused: hold.paused }.to_string();
-            (text, tr!("gate-holds-run", gate = gate.name()))
-        }
+    let (text, brief) = if gate.covers_all_runs() {
+        let brief = tr("daily-budget-holds-every-run-sentence");
+        (format!("{brief}: {}", hold.finding), brief.to_owned())
+    } else {
+        let text = Action::Held { finding: hold.finding.clone(), paused: hold.paused }.to_string();
+        (text, tr!("gate-holds-run", gate = gate.name()))
     };
     let still = if reminder > 0 { tr!("still-held-after-span", span = span(time - hold.since)) } else { String::new() };
     if reminder > 0 {
@@ -84,8 +78,9 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
     };
     let mut announcement = Announcement::new(wakeup, Mark::Once(name), &(still + &brief));
 
-    // Only the daily budget needs an amount. Any other release allows what the release key does.
-    let (sheet, amount) = (&mut announcement.sheet, engine.offered_amount().filter(|_| gate == GateId::Daily));
+    // Only a hold of all runs needs an amount. Any other release allows what the release key does.
+    let amount = if gate.covers_all_runs() { engine.offered_amount() } else { None };
+    let sheet = &mut announcement.sheet;
     if let Some(grant) = engine.grant(amount) {
         let offer = tr!("release-allows-amount-more", amount = grant);
         sheet.full += &offer;
@@ -93,7 +88,7 @@ pub fn of_hold(engine: &Engine, hold: &Hold, reminder: u32, time: Millis) -> Ann
     }
     sheet.buttons.push((tr("Release").into(), Deed::Release(amount)));
     // Stop would end only one of the runs that the daily budget holds.
-    sheet.buttons.extend((!matches!(hold.finding, Finding::Daily(_))).then(|| (tr("Stop").into(), Deed::Stop)));
+    sheet.buttons.extend((!gate.covers_all_runs()).then(|| (tr("Stop").into(), Deed::Stop)));
     sheet.matter = Some(Matter { root: root.clone(), what: What::Hold(hold.since) });
     sheet.urgency = Urgency::Urgent;
     announcement
