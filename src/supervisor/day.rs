@@ -8,7 +8,7 @@ use super::messages::HarnessId;
 use crate::domain::money::{Cost, Money};
 use crate::domain::{SessionId, drill};
 use crate::follow::run::{History, Run};
-use crate::guards::daily::ledger::{Milestone, Record, Sighting};
+use crate::guards::daily::ledger::{Milestone, Record, RunSpending};
 
 /// What the ledger was last shown of a run. Most looks find the same again.
 #[derive(Debug, Default, PartialEq)]
@@ -35,7 +35,7 @@ impl Supervisor {
             self.count_spending(supervised.harness, run, is_whole);
             supervised.counted = counted;
         }
-        // The sum takes longer with each run of the day, so it is made at once only for a run that heeds it.
+        // A new sum walks all runs of the day, so only a run that heeds it gets one before the next sweep.
         if engine.policy().limits_all_runs() || engine.is_held_with_all_runs() {
             self.count_day(supervised.harness);
         }
@@ -53,14 +53,14 @@ impl Supervisor {
         if drill::is_leftover(&session.id, session.meter.by_route.keys()) {
             return;
         }
-        let sighting = Sighting {
+        let spending = RunSpending {
             root: &session.id,
             meter: &session.meter,
             milestones: engine.milestones(),
             prices: &engine.policy().prices,
             is_authority: is_whole,
         };
-        self.records.ledger.note(&sighting, harness.home, &belongs_to(harness), self.now + harness.ahead);
+        self.records.ledger.note(id, &spending, harness.home, &belongs_to(harness), self.now + harness.ahead);
     }
 
     pub(super) fn count_day(&mut self, id: HarnessId) {

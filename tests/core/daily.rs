@@ -4,7 +4,7 @@ use dsh_watch::domain::money::Money;
 use dsh_watch::domain::{DAY, HOUR, MINUTE, Millis};
 use dsh_watch::engine::Position;
 use dsh_watch::guards::Settings;
-use dsh_watch::guards::daily::ledger::{Day, Ledger, Record, Sighting};
+use dsh_watch::guards::daily::ledger::{Day, Ledger, Record, RunSpending};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -51,9 +51,11 @@ impl Harness {
         for at in (0..self.runs.len()).cycle().take(2 * self.runs.len()) {
             let (engine, root, now) = (self.runs[at].engine(), format!("run-{at}").as_str().into(), self.now());
             let (meter, milestones, prices) = (&engine.session().meter, engine.milestones(), &engine.policy().prices);
-            let sighting = Sighting { root: &root, meter, milestones, prices, is_authority: true };
-            self.ledger.note(&sighting, None, &|_| true, now);
+            let spending = RunSpending { root: &root, meter, milestones, prices, is_authority: true };
+            self.ledger.note(0, &spending, None, &|_| true, now);
             let day = self.day();
+            self.ledger.outdate();
+            assert_eq!(day.cost, self.day().cost, "a sum that was extended equals a new one");
             self.ledger.raise(&day, self.budget, &|_| true, now);
             self.written.extend(self.ledger.take_unsaved().into_iter().filter_map(|(_, record)| record.cloned()));
             let day = self.day();

@@ -5,13 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::money::{Cost, Currency, Money};
 use crate::domain::prices::Prices;
 use crate::domain::{DAY, Millis, SessionId};
-use crate::session::meter::{Meter, Slot, slot_of};
+use crate::session::meter::{Meter, SLOT, Slot, slot_of};
 
 /// A hold that nobody ends is forgotten after this long, unless the money is still over the budget.
 const MILESTONES_KEPT: Millis = 90 * DAY;
@@ -160,10 +161,15 @@ impl Record {
     pub fn blank(root: SessionId, home: Option<u64>) -> Self {
         Self { root, home, ..Self::default() }
     }
+
+    /// The cost of all its slots, in its own currency.
+    fn cost(&self) -> Cost {
+        self.slots.iter().map(|slot| slot.cost(|money| money)).sum()
+    }
 }
 
 /// One run, as far as it has been read.
-pub struct Sighting<'a> {
+pub struct RunSpending<'a> {
     pub root: &'a SessionId,
     pub meter: &'a Meter,
     pub milestones: &'a [Milestone],
@@ -175,11 +181,22 @@ pub struct Sighting<'a> {
 /// Says which records are those of the harness in question.
 pub type Membership<'a> = &'a dyn Fn(&Record) -> bool;
 
+/// A harness's day as it was last summed from all records.
+#[derive(Debug)]
+struct DaySum {
+    day: Day,
+    currency: Currency,
+    /// The slot in which the sum was made.
+    slot: Millis,
+    /// No money and no milestone grows too old within these times.
+    lasts: Range<Millis>,
+}
+
 #[derive(Debug, Default)]
 pub struct Ledger {
     records: BTreeMap<SessionId, Record>,
-    /// By harness: its last sum, and the slot in which that was made.
-    summed: BTreeMap<u64, (Millis, Day)>,
+    /// By harness.
+    summed: BTreeMap<u64, DaySum>,
     /// The runs whose record differs from the stored one.
     unsaved: BTreeSet<SessionId>,
     /// How far the clock was set ahead of late, and when that last happened.
@@ -218,6 +235,13 @@ impl Ledger {
         self.summed.clear();
     }
 
+    /// Call it when a harness lists a session anew. One that has spent nothing changes no sum.
+    pub fn on_listed(&mut self, session: &SessionId) {
+        if self.records.contains_key(session) {
+            self.outdate();
+        }
+    }
+
     /// Gives `home` the records of the runs that are stored in it.
     pub fn claim(&mut self, home: u64, is_stored: impl Fn(&SessionId) -> bool) {
         for record in self.records.values_mut().filter(|record| record.home != Some(home) && is_stored(&record.root)) {
@@ -232,8 +256,8 @@ impl Ledger {
         std::mem::take(&mut self.unsaved).into_iter().map(|root| (root.clone(), self.records.get(&root))).collect()
     }
 
-    /// Takes what is new in a run.
-    pub fn note(&mut self, run: &Sighting, home: Option<u64>, is_member: Membership, now: Millis) {
+    /// Takes what is new in a run of `harness`. A step that only adds money extends the sum without a walk over all runs.
+    pub fn note(&mut self, harness: u64, run: &RunSpending, home: Option<u64>, is_member: Membership, now: Millis) {
         let blank = Record::default();
         let (known, currency) = (self.records.get(run.root).unwrap_or(&blank), run.prices.currency);
         let is_news = |slot: &SlotRow| match known.slots.binary_search_by_key(&slot.start(), SlotRow::start) {
@@ -252,28 +276,52 @@ impl Ledger {
         if slots.is_empty() && milestones.is_empty() {
             return;
         }
+        let is_in_sum = !self.records.contains_key(run.root) || (known.currency == currency && is_member(known));
+        let (cost_before, steady) = (known.cost(), now - self.lead(now));
+        let extensible = self.summed.remove(&harness).filter(|sum| {
+            let only_adds = milestones.is_empty() && slots.iter().all(|slot| slot.start() >= sum.slot);
+            is_in_sum && only_adds && sum.currency == currency && sum.lasts.contains(&steady)
+        });
         let news = Record { root: run.root.clone(), home, currency, slots, milestones: Vec::new() };
         self.merge(news.clone());
         for Milestone { time, currency: own, passed } in &mut milestones {
             if let Passed::Allowed { before, .. } = passed {
-                // What lies in the future was spent before the clock was set back.
-                let future = self.spent(slot_of(now.max(*time)) + 1..=Millis::MAX, is_member, run.prices);
-                let spent = self.spent(slot_of(*time)..=slot_of(*time), is_member, run.prices).total() + future.total();
+                let spent = self.spent_before_release(*time, is_member, run.prices, now);
                 *before = run.prices.exchange.convert(spent, currency, own.unwrap_or(currency));
             }
         }
         self.merge(Record { milestones, ..news });
+        let record = &self.records[run.root];
+        let added = record.cost().since(cost_before);
+        // A correction that lowers the run's cost takes a new sum.
+        if let Some(sum) = extensible
+            && is_member(record)
+            && record.cost().since(added) == cost_before
+        {
+            self.summed.insert(harness, DaySum { day: sum.day.after(added), ..sum });
+        }
+    }
+
+    /// The money that is spent already, and lies in the slots which count against a release at `time`.
+    fn spent_before_release(&self, time: Millis, is_member: Membership, prices: &Prices, now: Millis) -> Money {
+        // What lies in the future was spent before the clock was set back.
+        let future = self.spent(slot_of(now.max(time)) + 1..=Millis::MAX, is_member, prices);
+        self.spent(slot_of(time)..=slot_of(time), is_member, prices).total() + future.total()
     }
 
     pub fn day(&mut self, harness: u64, is_member: Membership, prices: &Prices, now: Millis) -> Day {
         let day = match self.summed.get(&harness) {
-            Some(&(slot, day)) if slot == slot_of(now) => day,
+            Some(sum) if sum.slot == slot_of(now) => sum.day,
             _ => {
                 let steady = now - self.lead(now);
                 self.forget_old(steady);
                 self.count_releases_from(slot_of(now), is_member, prices);
                 let day = self.sum(is_member, prices, steady);
-                self.summed.insert(harness, (slot_of(now), day));
+                let milestones = self.records.values().flat_map(|record| &record.milestones);
+                let expiries = milestones.flat_map(|it| [it.time + DAY, it.time + MILESTONES_KEPT]);
+                let until = expiries.filter(|time| *time > steady).fold(slot_of(steady) + SLOT, Millis::min);
+                let (currency, slot) = (prices.currency, slot_of(now));
+                self.summed.insert(harness, DaySum { day, currency, slot, lasts: steady..until });
                 day
             }
         };
@@ -312,8 +360,9 @@ impl Ledger {
         prices: &Prices,
         now: Millis,
     ) {
-        let (time, before) = (now.max(day.since + 1), self.spent(slot_of(now)..=Millis::MAX, member, prices).total());
-        let passed = Passed::Allowed { amount, before, from: None };
+        let time = now.max(day.since + 1);
+        let passed =
+            Passed::Allowed { amount, before: self.spent_before_release(time, member, prices, now), from: None };
         self.merge(Record { milestones: vec![Milestone { time, currency: Some(prices.currency), passed }], ..record });
     }
 
@@ -348,7 +397,7 @@ impl Ledger {
         self.unsaved.extend(empty.map(|(root, _)| root));
     }
 
-    fn spent(&self, starts: std::ops::RangeInclusive<Millis>, is_member: Membership, prices: &Prices) -> Cost {
+    fn spent(&self, starts: RangeInclusive<Millis>, is_member: Membership, prices: &Prices) -> Cost {
         let of_record = |record: &Record| {
             let convert = |money| prices.exchange.convert(money, record.currency, prices.currency);
             record

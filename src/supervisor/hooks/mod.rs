@@ -205,6 +205,7 @@ impl Supervisor {
             Listing { id: root.clone(), cwd, prompted_at, ..Listing::default() }
         });
         listing.loaded = true;
+        self.records.ledger.on_listed(root);
         // A headless harness has nobody who could release a pause, and it ends with its turn.
         let is_headless = harness.is_headless();
         run.engine.set_enforcing(true);

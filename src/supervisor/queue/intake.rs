@@ -58,9 +58,9 @@ impl Supervisor {
     }
 
     fn add_task(&mut self, task: Task) {
-        let (id, last) = (task.launch.id.clone(), self.queue.tasks.values().map(|task| task.serial).max());
+        let id = task.launch.id.clone();
         if !self.queue.tasks.contains_key(&id) {
-            self.queue.tasks.insert(id.clone(), Task { serial: last.unwrap_or_default() + 1, ..task });
+            self.queue.tasks.insert(id.clone(), Task { serial: self.queue.last_serial + 1, ..task });
             self.set_stage(&id, Stage::Waiting);
         }
     }
@@ -72,16 +72,19 @@ impl Supervisor {
         offer: &Offer,
     ) -> Result<Vec<(Task, Accepted)>, Refusal> {
         let is_new = |request: &&Request| !self.queue.tasks.contains_key(&request.id);
-        let waiting = self.queue.tasks.values().filter(|task| task.stage == Stage::Waiting).count();
+        let waiting = self.queue.active().filter(|task| task.stage == Stage::Waiting).count();
         if waiting + order.tasks.iter().filter(is_new).count() > MOST_WAITING {
             return Err(Refusal { task: None, why: tr!("queue-is-full", most = MOST_WAITING) });
         }
         if !harness.plugin.guards() && !self.origin(harness).is_here {
             return Err(Refusal { task: None, why: tr("task-needs-plugin-afar").into() });
         }
-        let known = self.shown_roots(harness).into_iter().chain(order.tasks.iter().map(|task| &task.id));
-        let known = known.map(|id| Listing { id: id.clone(), ..Listing::default() });
-        let runs = Sessions::from_iter(known.chain(harness.sessions.0.values().cloned()));
+        // Only `--after` needs the list of all runs.
+        let runs = std::cell::LazyCell::new(|| {
+            let known = self.shown_roots(harness).into_iter().chain(order.tasks.iter().map(|task| &task.id));
+            let known = known.map(|id| Listing { id: id.clone(), ..Listing::default() });
+            Sessions::from_iter(known.chain(harness.sessions.0.values().cloned()))
+        });
         let check = |(at, request): (usize, &Request)| {
             let refusal = |why| Refusal { task: Some(at), why };
             let after = request.after.as_ref().map(|wanted| runs.resolve(wanted)).transpose();

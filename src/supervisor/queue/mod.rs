@@ -10,7 +10,7 @@ mod starting;
 mod views;
 mod waiting;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -36,6 +36,11 @@ const WITHDRAWN_KEPT_FOR: Millis = 7 * DAY;
 #[derive(Debug, Default)]
 pub(super) struct Queue {
     tasks: BTreeMap<SessionId, Task>,
+    /// The tasks that are open, or that no night's summary has told of. Others stay for a year, so sweeps walk only these.
+    active: BTreeSet<SessionId>,
+    /// The tasks that are starting or have begun.
+    at_work: BTreeSet<SessionId>,
+    last_serial: u64,
     /// By client: its order, while the harness is asked what it offers.
     intakes: BTreeMap<ConnectionId, Intake>,
     /// Something has happened that should not wait for the next sweep.
@@ -145,12 +150,11 @@ impl Queue {
     /// Whether the queue needs to know how the run stands.
     pub fn follows(&self, root: &SessionId) -> bool {
         let awaits = |task: &Task| task.stage == Stage::Waiting && task.after.as_ref() == Some(root);
-        self.has_at_work(root) || self.tasks.values().any(awaits)
+        self.has_at_work(root) || self.active().any(awaits)
     }
 
     pub fn needs(&self, harness: &Harness) -> bool {
-        let is_needy = |task: &Task| task.is_open() || !task.is_summed;
-        self.tasks.values().any(|task| is_needy(task) && harness.address() == task.location.address)
+        self.active().any(|task| harness.address() == task.location.address)
     }
 
     pub fn clock_was_set(&mut self, by: Millis) {
@@ -162,18 +166,38 @@ impl Queue {
         }
     }
 
-    /// In the order of the queue.
-    fn ids_where(&self, is_meant: impl Fn(&Task) -> bool) -> Vec<SessionId> {
-        let mut tasks = Vec::from_iter(self.tasks.values().filter(|task| is_meant(task)));
-        tasks.sort_by_key(|task| task.serial);
-        tasks.into_iter().map(|task| task.launch.id.clone()).collect()
+    fn active(&self) -> impl Iterator<Item = &Task> {
+        self.active.iter().filter_map(|id| self.tasks.get(id))
     }
+
+    fn at_work(&self) -> impl Iterator<Item = &Task> {
+        self.at_work.iter().filter_map(|id| self.tasks.get(id))
+    }
+
+    /// Call it after each change to a task.
+    fn index(&mut self, id: &SessionId) {
+        let task = self.tasks.get(id);
+        self.last_serial = self.last_serial.max(task.map_or(0, |task| task.serial));
+        let is_active = task.is_some_and(|task| task.is_open() || !task.is_summed);
+        for (ids, belongs) in [(&mut self.active, is_active), (&mut self.at_work, task.is_some_and(Task::is_at_work))] {
+            _ = if belongs { ids.insert(id.clone()) } else { ids.remove(id) };
+        }
+    }
+}
+
+/// The ids of `tasks`, in the order of the queue.
+fn ids_in_order<'a>(tasks: impl Iterator<Item = &'a Task>) -> Vec<SessionId> {
+    let mut tasks = Vec::from_iter(tasks);
+    tasks.sort_by_key(|task| task.serial);
+    tasks.into_iter().map(|task| task.launch.id.clone()).collect()
 }
 
 impl Supervisor {
     pub(super) fn load_task_row(&mut self, row: &Row) {
         if let Some(task) = self.records.parse::<Task>(row) {
-            self.queue.tasks.entry(row.key.as_str().into()).or_insert(task);
+            let id = SessionId::from(row.key.as_str());
+            self.queue.tasks.entry(id.clone()).or_insert(task);
+            self.queue.index(&id);
             self.queue.has_news = true;
         }
     }
@@ -181,7 +205,7 @@ impl Supervisor {
     /// Call it after the runs have settled, so that a resume which one of them plans is known.
     pub(super) fn work_on_tasks(&mut self, is_sweep: bool) {
         if (std::mem::take(&mut self.queue.has_news) || is_sweep) && !self.queue.tasks.is_empty() && !self.is_stopping {
-            self.queue.ids_where(|task| task.is_open() || !task.is_summed).iter().for_each(|id| self.find_harness(id));
+            ids_in_order(self.queue.active()).iter().for_each(|id| self.find_harness(id));
             self.follow_tasks();
             self.start_due_tasks();
             self.sum_up_nights();
@@ -190,8 +214,10 @@ impl Supervisor {
 
     pub(super) fn forget_old_tasks(&mut self) {
         let kept_for = |task: &Task| if task.stage == Stage::Withdrawn { WITHDRAWN_KEPT_FOR } else { KEPT_FOR };
-        for id in self.queue.ids_where(|task| !task.is_open() && self.now - task.since > kept_for(task)) {
+        let is_old = |task: &&Task| !task.is_open() && self.now - task.since > kept_for(task);
+        for id in ids_in_order(self.queue.tasks.values().filter(is_old)) {
             self.queue.tasks.remove(&id);
+            self.queue.index(&id);
             self.records.delete(Table::Tasks, &id);
             self.outdate_view(&id);
         }
@@ -227,6 +253,7 @@ impl Supervisor {
         let Some(task) = self.queue.tasks.get_mut(id) else { return };
         change(task);
         self.records.save(Table::Tasks, id, task);
+        self.queue.index(id);
         self.outdate_view(id);
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::progress::Progress;
 use super::waiting::Wait;
-use super::{Stage, Task};
+use super::{Stage, Task, ids_in_order};
 use crate::domain::SessionId;
 use crate::domain::money::Cost;
 use crate::domain::secret::masked;
@@ -21,16 +21,15 @@ const TASKS_NAMED: usize = 20;
 
 impl Supervisor {
     pub(super) fn sum_up_nights(&mut self) {
-        let unsummed = self.queue.tasks.values().filter(|task| !task.is_summed);
+        let unsummed = self.queue.active().filter(|task| !task.is_summed);
         for address in BTreeSet::from_iter(unsummed.map(|task| task.location.address.clone())) {
-            let is_there = |task: &Task| task.location.address == address;
-            if self.queue.tasks.values().any(|task| is_there(task) && self.goes_on_by_itself(task)) {
+            let there = || self.queue.active().filter(|task| task.location.address == address);
+            if there().any(|task| self.goes_on_by_itself(task)) {
                 continue;
             }
-            let news = self.queue.ids_where(|task| is_there(task) && !task.is_summed);
+            let news = ids_in_order(there().filter(|task| !task.is_summed));
             if news.len() >= LEAST_TASKS && news.iter().any(|id| self.queue.tasks[id].stage != Stage::Waiting) {
-                let is_of_night = |task: &Task| !task.is_summed || (task.is_open() && !task.was_counted);
-                let night = self.queue.ids_where(|task| is_there(task) && is_of_night(task));
+                let night = ids_in_order(there().filter(|task| !task.is_summed || !task.was_counted));
                 let tasks = Vec::from_iter(night.iter().map(|id| &self.queue.tasks[id]));
                 let announcement = speaking(self.language_of_task(tasks[0]), || self.night_in_words(&tasks));
                 self.announce_for_task(&night[0], announcement);

@@ -1,6 +1,6 @@
 //! How a run stands as far as the queue is concerned, and keeping each task's stage up with its run.
 
-use super::{Attempt, Stage, Task};
+use super::{Attempt, Stage, Task, ids_in_order};
 use crate::domain::queue::Obstacle;
 use crate::domain::result::ResultKind;
 use crate::domain::{MINUTE, Millis, SECOND, SessionId};
@@ -78,7 +78,9 @@ impl Supervisor {
     }
 
     pub(super) fn follow_tasks(&mut self) {
-        for id in self.queue.ids_where(|task| task.is_open() || self.runs.contains_key(&task.launch.id)) {
+        // A task that has ended can go on, but only while its run is in memory.
+        let ended = self.runs.keys().filter_map(|root| self.queue.tasks.get(root)).filter(|task| !task.is_open());
+        for id in ids_in_order(self.queue.active().filter(|task| task.is_open()).chain(ended)) {
             let task = &self.queue.tasks[&id];
             let of_interest = task.after.iter().filter(|_| task.stage == Stage::Waiting);
             let of_interest = Vec::from_iter(of_interest.chain(task.is_at_work().then_some(&id)).cloned());

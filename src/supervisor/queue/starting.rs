@@ -1,7 +1,7 @@
 //! Starts the tasks that are due, tries again after an interruption, and takes the operator's orders about them.
 
 use super::waiting::Wait;
-use super::{Attempt, Stage, Task};
+use super::{Attempt, Stage, Task, ids_in_order};
 use crate::domain::queue::{Launched, Obstacle};
 use crate::domain::wakeup::{Announcement, Kind, Mark, Wakeup};
 use crate::domain::{Millis, SECOND, SessionId};
@@ -27,7 +27,9 @@ pub(in crate::supervisor) enum TaskOrder {
 impl Supervisor {
     pub(super) fn start_due_tasks(&mut self) {
         let mut ahead = Vec::new();
-        for id in self.queue.ids_where(|task| matches!(task.stage, Stage::Waiting | Stage::Starting)) {
+        for id in
+            ids_in_order(self.queue.active().filter(|task| matches!(task.stage, Stage::Waiting | Stage::Starting)))
+        {
             let task = &self.queue.tasks[&id];
             let wait = match (&task.stage, task.attempt) {
                 (Stage::Waiting, _) => self.wait_of(task, &ahead),
@@ -117,7 +119,7 @@ impl Supervisor {
             other.serial != task.serial && is_alike && matches!(other.missed, Some((_, true)))
         };
         let (kind, words): (_, fn() -> &'static str) = match (&task.wait, &task.stage) {
-            _ if self.queue.tasks.values().any(is_told) => return,
+            _ if self.queue.active().any(is_told) => return,
             // A run that the budget holds has rung by itself.
             (Wait::Budget, _) if self.gate_to_release(task).is_none() => return,
             (Wait::Budget, _) => (Kind::Gate, || tr("wakeup-task-lacks-money")),

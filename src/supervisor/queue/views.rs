@@ -2,7 +2,7 @@
 
 use super::progress::Progress;
 use super::waiting::Wait;
-use super::{Stage, Task};
+use super::{Stage, Task, ids_in_order};
 use crate::domain::queue::{MOST_WAITING, Unstarted, UnstartedState};
 use crate::domain::result::{ResultKind, RunResult};
 use crate::domain::text::{one_line, span};
@@ -118,8 +118,8 @@ impl Supervisor {
 
     /// Those of the home that `files` name, in the order of the queue.
     pub(in crate::supervisor) fn unstarted_tasks(&self, files: &Files) -> Vec<Unstarted> {
-        let is_meant = |task: &Task| !task.has_begun() && task.files.dsh_home == files.dsh_home;
-        let ids = self.queue.ids_where(is_meant).into_iter().filter(|id| !self.has_turn(id));
+        let is_meant = |task: &&Task| !task.has_begun() && task.files.dsh_home == files.dsh_home;
+        let ids = ids_in_order(self.queue.tasks.values().filter(is_meant)).into_iter().filter(|id| !self.has_turn(id));
         let unstarted = |id: SessionId| {
             let task = &self.queue.tasks[&id];
             let state = match task.stage {

@@ -91,13 +91,12 @@ impl Supervisor {
     }
 
     fn wait_for_others(&self, task: &Task, harness: &Harness, ahead: &[SessionId]) -> Option<Wait> {
-        let (rules, at_work) = (&self.setup(harness).rules, || self.queue.tasks.values().filter(|it| it.is_at_work()));
-        let policy = rules.policy();
+        let policy = self.setup(harness).rules.policy();
         let works = |other: &&Task| {
             let is_here = self.harness_of(other).is_some_and(|its| its.shares_home_with(harness));
             is_here && !matches!(self.progress_of_task(other), Progress::Held | Progress::Waits)
         };
-        let working = at_work().filter(works).count();
+        let working = self.queue.at_work().filter(works).count();
         let is_in_outage = |root: &&SessionId| {
             self.seen_engine(root).zip(self.run_in_memory(root)).is_some_and(|(engine, (.., now))| {
                 engine.is_in_outage(now) && engine.session().root.route.provider == task.route.provider
@@ -118,8 +117,8 @@ impl Supervisor {
     /// The run that works, waits or is held in `folder`, or above or below it. Else the task that is next there.
     fn keeper_of(&self, folder: &str, ahead: &[SessionId]) -> Option<SessionId> {
         let is_near = |task: &&Task| is_shared(&task.launch.cwd, folder);
-        let has_place = |task: &&Task| task.is_at_work() && self.harness_of(task).is_some_and(Harness::is_seen);
-        let of_queue = self.queue.tasks.values().filter(has_place).find(is_near).map(|task| &task.launch.id);
+        let has_place = |task: &&Task| self.harness_of(task).is_some_and(Harness::is_seen);
+        let of_queue = self.queue.at_work().filter(has_place).find(is_near).map(|task| &task.launch.id);
         let keeps = |root: &&SessionId| {
             let Some((supervised, harness, now)) = self.run_in_memory(root) else { return false };
             let is_busy = match self.progress(harness, root) {
@@ -145,6 +144,6 @@ impl Supervisor {
                 other.launch.model.is_some() && !matches!(other.attempt, super::Attempt::Accepted(_));
             other.stage == Stage::Starting && other.harness == task.harness && (is_open_to_it || may_have_changed_it)
         };
-        self.queue.tasks.values().any(is_in_the_way).then_some(Wait::Turn)
+        self.queue.at_work().any(is_in_the_way).then_some(Wait::Turn)
     }
 }
