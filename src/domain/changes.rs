@@ -188,7 +188,7 @@ impl Changes {
 
     /// What to know of the list as a whole, besides its alerts and its gaps.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let shared = shared_words(&self.shared_with).filter(|_| !self.is_empty());
+        let shared = if self.is_empty() { None } else { shared_words(&self.shared_with) };
         let rewound = (self.rewound > 0).then(|| tr!("changes-rewound", count = self.rewound));
         shared.into_iter().chain(if self.is_half_rewound { Some(tr("changes-half-rewound").into()) } else { rewound })
     }
@@ -201,7 +201,7 @@ impl Brief {
 
     /// Its size, and whether another run may have a part in that.
     pub fn with_sharing(&self) -> String {
-        let shared = shared_words(&self.shared_with).filter(|_| !self.is_empty());
+        let shared = if self.is_empty() { None } else { shared_words(&self.shared_with) };
         Vec::from_iter([self.to_string()].into_iter().chain(shared)).join("; ")
     }
 }
@@ -276,7 +276,7 @@ impl ChangedFile {
             _ if self.is_rewound => tr("file-is-rewound"),
             (Some(Withheld::Ignored), _) => tr("file-is-ignored"),
             (Some(Withheld::NotKept), _) => tr("file-is-not-kept"),
-            // Of a deleted file it would read as if no commit had ever had that.
+            // For a deleted file, "not committed" would read as if no commit had ever had the file.
             (None, Some(false)) if self.change != FileChange::Deleted => tr("not-committed"),
             (None, _) => "",
         };

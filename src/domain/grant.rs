@@ -8,7 +8,7 @@ use super::money::{Currency, Money};
 use super::prices::Prices;
 use super::text::tokens;
 
-/// It names its currency, since it may be read after the operator has chosen another.
+/// An amount that a release allows. It names its currency, since it may be read after the operator has chosen another.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
     pub money: Money,

@@ -44,12 +44,12 @@ impl Purpose {
         format!("{}{unique}", self.prefix())
     }
 
-    /// It is the same for each press and each console, so that the harness drops a repeat.
+    /// A release's request id is the same for each press and each console, so that the harness drops a repeat.
     pub fn release_id(hold: Millis, grant: Option<Grant>) -> String {
         Self::Release.request_id(grant.map_or_else(|| hold.to_string(), |grant| format!("{hold}:{}", grant.to_id())))
     }
 
-    /// It is the same for every process and for the operator, so that the harness drops a repeat.
+    /// A resume's request id is the same for every process and for the operator, so that the harness drops a repeat.
     /// `earlier_task` is the first turn of the task that is meant, unless that is the run's last.
     pub fn resume_id(turn: u32, ended: Millis, earlier_task: Option<u32>) -> String {
         let task = earlier_task.map(|first_turn| format!(":{first_turn}")).unwrap_or_default();

@@ -13,12 +13,12 @@ use super::when::When;
 use super::{Millis, SessionId};
 use crate::words::tr;
 
-/// Of the tasks that have not begun, on one machine.
+/// The most tasks that may wait on one machine.
 pub const MOST_WAITING: usize = 500;
 /// In bytes: one task's text, and those of all that are queued by one command.
 pub const LONGEST_TEXT: usize = 1 << 20;
 pub const LONGEST_TEXTS: usize = 2 << 20;
-/// In bytes. The harness cuts a longer one.
+/// In bytes. The harness cuts a longer title.
 pub const LONGEST_TITLE: usize = 80;
 
 /// The permission, and the sandbox's mode, under which an agent may write anywhere.
@@ -63,7 +63,7 @@ pub struct Offer {
 pub struct Folder {
     /// With no link in it.
     pub path: String,
-    /// Its repository's files of git lie outside it, where the sandbox lets no agent write.
+    /// The folder's `.git` lies outside it, where the sandbox lets no agent write.
     pub cannot_commit: bool,
 }
 

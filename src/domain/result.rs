@@ -71,7 +71,7 @@ pub struct FailedCheck {
 }
 
 impl RunResult {
-    /// Of a run of which nothing else is known.
+    /// The result of a crashed run of which nothing else is known.
     pub fn crash() -> Self {
         Self::bare(ResultKind::Crashed, tr("harness-died-under-it").into())
     }

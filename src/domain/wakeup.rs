@@ -21,9 +21,9 @@ pub enum Kind {
     Stalled,
     Link,
     Disk,
-    /// It has run dry.
+    /// The queue has no task left that could start by itself.
     Queue,
-    /// Of a channel, or its answer to a button. It is sent whatever the settings name.
+    /// A test of a channel, or the answer to a button. It is sent whatever the settings name.
     #[default]
     Test,
 }

@@ -10,7 +10,7 @@ use crate::guards::notices;
 use crate::guards::settings::reached;
 use crate::session::checking::Try;
 
-/// In bytes. A test runner's summary and its last failures fit.
+/// The bytes that are kept of a check's output. A test runner's summary and its last failures fit.
 const OUTPUT_KEPT: usize = 4_000;
 /// What a shell exits with where it can't run a command, or can't find it.
 const NOT_RUNNABLE: [i32; 2] = [126, 127];
@@ -102,6 +102,6 @@ impl Engine {
 
     /// The command of the check that runs now.
     pub fn running_check(&self) -> Option<&str> {
-        self.session.tasks.current.checking.under_way.as_deref().filter(|_| self.session.root.running)
+        if self.session.root.running { self.session.tasks.current.checking.under_way.as_deref() } else { None }
     }
 }

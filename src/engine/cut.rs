@@ -83,23 +83,24 @@ impl Engine {
         self.cuts.iter().find(|cut| cut.agent == *agent)
     }
 
-    pub(super) fn pursue_cuts(&mut self, now: Millis) {
+    pub(super) fn carry_out_cuts(&mut self, now: Millis) {
         let is_stopped = self.hold.as_ref().is_some_and(|hold| !hold.paused);
         for cut in std::mem::take(&mut self.cuts) {
-            if !is_stopped && now - cut.since < RESUMED_WITHIN && self.pursue(&cut, now) {
+            if !is_stopped && now - cut.since < RESUMED_WITHIN && self.carry_out_cut(&cut, now) {
                 self.cuts.push(cut);
             }
         }
     }
 
-    /// Returns whether there is more to do for it later.
-    fn pursue(&mut self, cut: &Cut, now: Millis) -> bool {
+    /// Cancels the cut agent's turn, and then starts its next. Returns whether the cut needs another look later.
+    fn carry_out_cut(&mut self, cut: &Cut, now: Millis) -> bool {
         let Some(agent) = self.session.agent(&cut.agent) else { return false };
         let (address, text) = (agent.address.clone(), cut.notice.clone());
         let was_cancelled = agent.last_ending.as_ref().is_some_and(|ending| ending.kind == "aborted");
         if agent.turn != cut.turn {
-            let is_due = cut.stops_goal && was_cancelled;
-            self.effects.commands.extend(self.resume_goal().filter(|_| is_due));
+            if cut.stops_goal && was_cancelled {
+                self.effects.commands.extend(self.resume_goal());
+            }
             return false;
         }
         if agent.running {

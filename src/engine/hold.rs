@@ -123,7 +123,7 @@ impl Engine {
         self.stop_after(0, now)
     }
 
-    /// The same, where the events up to `after` may not have arrived. No message among them ends this stop.
+    /// Stops the run although its events up to `after` may not have arrived. No message among them ends this stop.
     pub fn stop_after(&mut self, after: Millis, now: Millis) -> Effects {
         if !self.is_held_by(GateId::Operator) {
             let held = Action::Held { finding: Finding::OPERATOR_STOP, paused: false };
@@ -135,7 +135,7 @@ impl Engine {
         self.take_effects()
     }
 
-    /// What a release takes now. The caller sends it to the harness , or records it.
+    /// What a release takes now. The caller sends it to the harness, or records it.
     pub fn release(&self, amount: Option<Money>, now: Millis) -> Option<Release> {
         let gate = self.releasable().filter(|_| self.takes_release(amount))?;
         let grant = self.grant(amount);
@@ -241,13 +241,15 @@ impl Engine {
             return None;
         }
         let by = if message.asks_release() { Lift::Release } else { Lift::Message };
-        self.releasable().filter(|_| self.hold.is_some() || by == Lift::Release).map(|gate| (gate, by))
+        (self.hold.is_some() || by == Lift::Release).then_some((self.releasable()?, by))
     }
 
     /// The log alone lifts a hold, so one that a person ended while no gate ran doesn't come back.
     pub(super) fn lift_by_message(&mut self, gate: GateId, by: Lift, message: &Message, time: Millis, live: bool) {
         let held = self.hold.clone();
-        if let Some(hold) = held.as_ref().filter(|_| live) {
+        if let Some(hold) = &held
+            && live
+        {
             self.resume_after(hold, by, message.author == Author::Release);
         }
         let action = Action::lifted(gate, by, message.released_grant(self.policy().prices.currency));
@@ -265,7 +267,7 @@ impl Engine {
 
     /// What takes up the goal that `hold` stopped.
     pub fn goal_resumption(&self, hold: &Hold) -> Option<Command> {
-        self.resume_goal().filter(|_| hold.stopped_goal || self.session.work.is_goal_owed)
+        if hold.stopped_goal || self.session.work.is_goal_owed { self.resume_goal() } else { None }
     }
 
     pub(super) fn resume_goal(&self) -> Option<Command> {
@@ -292,7 +294,7 @@ impl Engine {
         of_jobs.into_iter().chain(of_detached).reduce(|jobs, detached| format!("{jobs}. {detached}"))
     }
 
-    /// For the model, which is always told in English.
+    /// What `hold` has cut short, in words for the model, which is always told in English.
     pub(super) fn left_undone(&self, hold: &Hold) -> Vec<String> {
         let children = (!hold.interrupted.is_empty()).then(|| notices::interrupted_children(&hold.interrupted));
         let workflows = speaking(Language::English, || self.stopped_workflows(hold));

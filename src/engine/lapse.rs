@@ -19,15 +19,11 @@ impl Engine {
             let held = self.session.agent(&hold.agent).and_then(|agent| agent.last_ending.as_ref());
             return ending.is_crash() || held.is_some_and(|ending| ending.is_crash()) || !self.cuts.is_empty();
         }
-        if ending.is_by_hook() && !self.is_asked_after_the_fact() {
+        if ending.is_by_hook() && !self.present.lacks.contains(&Hook::Step) {
             // The plugin stops instead of pausing only in a headless harness, which ends with its turn.
             return false;
         }
         !ending.is_completed() || !hold.interrupted.is_empty() || hold.stopped_goal
-    }
-
-    fn is_asked_after_the_fact(&self) -> bool {
-        self.present.lacks.contains(&Hook::Step)
     }
 
     /// Whether the limit behind the hold is gone.
@@ -52,7 +48,7 @@ impl Engine {
         [prompt].into_iter().chain(self.goal_resumption(hold)).collect()
     }
 
-    pub(super) fn lift_if_unfounded(&mut self, now: Millis) {
+    pub(super) fn lift_if_reason_is_gone(&mut self, now: Millis) {
         let Some(hold) = &self.hold else { return };
         let (gate, waits) = (hold.finding.gate(), self.still_waits(hold));
         let by = if self.has_hold_lapsed() {

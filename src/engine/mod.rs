@@ -44,7 +44,7 @@ use crate::session::checking::Try;
 use crate::session::meter::Bill;
 use crate::signals::Tracer;
 
-/// Where the engine stands.
+/// From where the engine enforces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Position {
     /// Outside the harness: it can only steer and cancel, after the fact.
@@ -58,7 +58,7 @@ pub enum Position {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// From a window of the log without its past: it shows what is open, and counts against no budget.
-    Glimpse,
+    Tail,
     /// From the whole log, in order. It rebuilds state and never acts.
     History,
     Live,
@@ -156,7 +156,7 @@ impl Engine {
         &self.session
     }
 
-    /// The root's. It also decides what concerns the run as a whole, such as its prices and its resumes.
+    /// The root's policy. It also decides what concerns the run as a whole, such as its prices and its resumes.
     pub fn policy(&self) -> &Arc<Policy> {
         self.policy_of(&self.session.id)
     }
@@ -234,7 +234,7 @@ impl Engine {
         self.gates.succeed(&earlier.gates);
     }
 
-    /// The one look at what happened unguarded. It never stops a run.
+    /// Records the limits that the run passed while nothing guarded it, which then count anew. It never stops a run.
     pub fn look(&mut self, now: Millis) -> Effects {
         for id in GateId::GATES.iter().copied() {
             while self.present.enforcing && self.is_on(&self.session.id, id) && self.hold.is_none() {
@@ -254,7 +254,7 @@ impl Engine {
         self.apply(entry);
         match &entry.action {
             Action::Armed => return self.look(now),
-            // The others have applied it, so the daemon undoes it with an entry that they read too.
+            // Clients have applied the stale disarming already, so the daemon undoes it with an entry that they read too.
             Action::Disarmed if is_stale && self.present.enforcing => self.record_on_root(now, Action::Armed),
             _ => {}
         }
@@ -312,9 +312,9 @@ impl Engine {
         self.poll_stall(now);
         if self.present.enforcing {
             self.effects.entries.extend(self.unrecorded_lift.take());
-            self.lift_if_unfounded(now);
+            self.lift_if_reason_is_gone(now);
             self.hold_if_day_is_over(now);
-            self.pursue_cuts(now);
+            self.carry_out_cuts(now);
             self.resume_steered_goal();
             // Inside the harness, hooks carry the notices and the pauses.
             if !self.is_asked(Hook::Step) || self.hold.as_ref().is_some_and(|hold| !hold.paused) {

@@ -38,7 +38,7 @@ impl Engine {
         self.take_effects()
     }
 
-    /// Nothing for an entry that is a gate's or the operator's.
+    /// The bills of the requests that `entry` records. A gate's or the operator's entry has none.
     pub fn bills_of(&self, entry: &Entry) -> Vec<Bill> {
         let prices = &self.policy_of(&entry.agent).prices;
         entry.auxiliary().map(|requests| Bill::auxiliary(requests, entry.time, prices)).unwrap_or_default()
@@ -121,7 +121,7 @@ impl Engine {
     }
 
     /// Whether the steps that other agents have under way may use up a budget, so that this agent's must wait for them.
-    pub(super) fn lacks_room(&self, agent: &SessionId) -> bool {
+    pub(super) fn must_wait_for_bills(&self, agent: &SessionId) -> bool {
         let agents = Vec::from_iter(self.present.underway.iter().filter(|other| *other != agent));
         let expected = |id: &&SessionId| {
             self.session.agent(id).and_then(|agent| agent.last_step).unwrap_or(self.session.meter.last_step)

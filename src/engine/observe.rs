@@ -15,7 +15,7 @@ impl Engine {
     pub fn observe(&mut self, agent: &SessionId, event: &Event, phase: Phase) -> Effects {
         self.follow_clock_in_log(agent, event);
         if matches!(event.body, Body::Job { .. }) {
-            // They are a quarter of a log, and nothing to a gate.
+            // Events of jobs are a quarter of a log, and mean nothing to a gate.
             self.session.fold(agent, event, &self.policies.of(agent).prices);
             return Effects::default();
         }
@@ -131,7 +131,7 @@ impl Engine {
         let seen = Seen {
             event,
             agent,
-            bill: folded.bill.as_ref().filter(|_| phase != Phase::Glimpse && folded.place >= self.spoken),
+            bill: folded.bill.as_ref().filter(|_| phase != Phase::Tail && folded.place >= self.spoken),
             answered: folded.answered.as_ref(),
             comes_after_rest: folded.comes_after_rest,
             can_deny: self.is_asked(Hook::Call),

@@ -32,7 +32,7 @@ impl Engine {
         self.hold_before_step(agent, now);
         self.present.underway.remove(agent);
         let verdict = self.held_verdict().unwrap_or_else(|| {
-            if self.lacks_room(agent) {
+            if self.must_wait_for_bills(agent) {
                 return StepVerdict::Queue;
             }
             self.present.underway.insert(agent.clone());

@@ -10,7 +10,7 @@ use crate::guards::rules::Rules;
 
 #[derive(Clone, Debug)]
 pub struct Policies {
-    /// For the folder in which the run began.
+    /// The policy of the folder in which the run began.
     start: Arc<Policy>,
     /// Kept only where there are projects, so that another folder can make a difference.
     rules: Option<Arc<Rules>>,
@@ -32,12 +32,11 @@ impl Policies {
         Self { rules: has_projects.then(|| rules.clone().into()), ..Arc::new(rules.policy_in(folder)).into() }
     }
 
-    /// The same for a run whose log is read again from its start.
+    /// These policies without any move, for a run whose log is read again from its start.
     pub fn unmoved(&self) -> Self {
         Self { start: self.start.clone(), rules: self.rules.clone(), moved: HashMap::default() }
     }
 
-    /// Those of the folder in which the run began.
     pub(super) fn at_start(&self) -> &Policy {
         &self.start
     }
@@ -46,7 +45,7 @@ impl Policies {
         self.moved.get(agent).unwrap_or(&self.start)
     }
 
-    /// Each that applies to an agent, or would apply to a new one.
+    /// Each policy that applies to an agent, or would apply to a new one.
     pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Policy>> {
         [&self.start].into_iter().chain(self.moved.values())
     }

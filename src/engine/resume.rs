@@ -38,7 +38,7 @@ pub enum Resumer {
 
 /// An ending after which a run may be resumed with no person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stumble {
+enum ResumeCause {
     Crash,
     Fault,
     /// The provider has named the time at which its fault is over.
@@ -58,7 +58,7 @@ pub(super) struct Recovery {
     /// Why that one is not resumed.
     refusal: Option<Action>,
     is_operators_decision: bool,
-    /// Since the last progress, and since a person last spoke.
+    /// The failed turns since the last progress; `failures` counts those since a person last spoke.
     failures_in_a_row: u32,
     failures: u32,
     /// The failures since the last progress for which the provider named a time: how many, and when the first was.
@@ -155,7 +155,7 @@ impl Engine {
         self.session.result_kind(self.hold.is_some(), now)
     }
 
-    /// Its last task is done, and no job can wake it.
+    /// Whether the run's last task is done, and no job can wake the run.
     pub fn has_nothing_to_stop(&self, now: Millis) -> bool {
         matches!(self.session.task_verdict(self.stop_words(), now), Some((ResultKind::Done, _)))
             && self.session.work.jobs.is_empty()
@@ -247,7 +247,7 @@ impl Engine {
         self.present.watched == Some(self.session.root.turn)
     }
 
-    /// Whether the settings and the operator let it do more than warn.
+    /// Whether the settings and the operator let the engine resume or interrupt the run by itself.
     pub(super) fn acts_unattended(&self) -> bool {
         self.is_armed() && self.policy().settings.all.preset != Preset::Wild
     }
@@ -270,14 +270,16 @@ impl Engine {
         let (root, settings) = (&self.session.root, &self.policy().settings.recovery);
         let is_new = !root.running && self.was_end_watched() && self.recovery.decided != Some(root.turn);
         let Some(ending) = root.last_ending.as_ref().filter(|_| is_new) else { return };
-        let (stumble, stagger_pct) = match self.present.resumer {
-            Resumer::Enforcer { stagger_pct } if ending.is_crash() => (Some(Stumble::Crash), stagger_pct),
-            Resumer::Enforcer { stagger_pct } if now - root.ended_at < LONGEST_DELAY => (self.stumble(), stagger_pct),
-            _ => (ending.is_crash().then_some(Stumble::Crash), 0),
+        let (trouble, stagger_pct) = match self.present.resumer {
+            Resumer::Enforcer { stagger_pct } if ending.is_crash() => (Some(ResumeCause::Crash), stagger_pct),
+            Resumer::Enforcer { stagger_pct } if now - root.ended_at < LONGEST_DELAY => {
+                (self.resume_cause(), stagger_pct)
+            }
+            _ => (ending.is_crash().then_some(ResumeCause::Crash), 0),
         };
-        let Some(stumble) = stumble else { return };
+        let Some(trouble) = trouble else { return };
         let turn = root.turn;
-        let is_wanted = settings.resumes && (stumble != Stumble::Crash || settings.resumes_after_crash);
+        let is_wanted = settings.resumes && (trouble != ResumeCause::Crash || settings.resumes_after_crash);
         if !is_wanted || !self.acts_unattended() || self.hold.is_some() || self.has_person_decided_since_end() {
             self.recovery = Recovery {
                 plan: None,
@@ -288,20 +290,20 @@ impl Engine {
             };
             return;
         }
-        let (cause, cause_kind) = speaking(Language::English, || match stumble {
-            Stumble::Crash => (ending.words(), (ending.kind == "interrupted").then_some(Cause::Crash)),
-            Stumble::CallAsText => {
+        let (cause, cause_kind) = speaking(Language::English, || match trouble {
+            ResumeCause::Crash => (ending.words(), (ending.kind == "interrupted").then_some(Cause::Crash)),
+            ResumeCause::CallAsText => {
                 let cause = self.session.task_verdict(None, now).map(|(_, cause)| cause).unwrap_or_default();
                 // A goal that is not reached takes the first place in the verdict.
                 let is_about_call = cause == Cause::CallAsText.words();
                 (cause, is_about_call.then_some(Cause::CallAsText))
             }
-            Stumble::Fault | Stumble::FaultUntil(_) => (ending.detail.clone(), None),
+            ResumeCause::Fault | ResumeCause::FaultUntil(_) => (ending.detail.clone(), None),
         });
-        let plan = self.delay_after(stumble, now).and_then(|delay| self.bar_to_resuming().map_or(Ok(delay), Err));
+        let plan = self.delay_after(trouble, now).and_then(|delay| self.refusal_to_resume().map_or(Ok(delay), Err));
         let action = match plan {
             Ok(delay) => {
-                let provider_named = matches!(stumble, Stumble::FaultUntil(_));
+                let provider_named = matches!(trouble, ResumeCause::FaultUntil(_));
                 let due = now + delay + (delay / 2).min(LONGEST_STAGGER) * Millis::from(stagger_pct) / 100;
                 let attempt = (self.recovery.failures_in_a_row + u32::from(provider_named)).max(1);
                 Action::ResumePlanned(Plan {
@@ -321,27 +323,27 @@ impl Engine {
     }
 
     /// What ended the root's last turn, if that is worth another try and was no crash.
-    fn stumble(&self) -> Option<Stumble> {
+    fn resume_cause(&self) -> Option<ResumeCause> {
         let root = &self.session.root;
         match root.last_ending.as_ref()?.outlook(root.ended_at) {
-            Outlook::Passes => Some(Stumble::Fault),
-            Outlook::PassesAt(time) => Some(Stumble::FaultUntil(time)),
+            Outlook::Passes => Some(ResumeCause::Fault),
+            Outlook::PassesAt(time) => Some(ResumeCause::FaultUntil(time)),
             Outlook::Lasts => {
                 let rests = !self.session.work.is_goal_armed && !self.session.is_running();
-                (rests && self.is_first_call_as_text()).then_some(Stumble::CallAsText)
+                (rests && self.is_first_call_as_text()).then_some(ResumeCause::CallAsText)
             }
         }
     }
 
     /// The wait before the next try, or why there is none.
-    fn delay_after(&self, stumble: Stumble, now: Millis) -> Result<Millis, Refusal> {
+    fn delay_after(&self, trouble: ResumeCause, now: Millis) -> Result<Millis, Refusal> {
         let settings = &self.policy().settings.recovery;
-        match stumble {
-            Stumble::CallAsText => Ok(0),
-            Stumble::Crash | Stumble::Fault => {
+        match trouble {
+            ResumeCause::CallAsText => Ok(0),
+            ResumeCause::Crash | ResumeCause::Fault => {
                 self.out_of_tries().map_or(Ok(settings.delay(self.recovery.failures_in_a_row)), Err)
             }
-            Stumble::FaultUntil(time) => {
+            ResumeCause::FaultUntil(time) => {
                 let (count, since) = self.recovery.named_waits.unwrap_or((1, self.session.root.ended_at));
                 if time - since > LONGEST_NAMED_WAIT {
                     return Err(Refusal::LongLimit { millis: time - since });
@@ -361,7 +363,7 @@ impl Engine {
         if !(needs_message || needs_goal) {
             return;
         }
-        if let Some(why) = self.bar_to_resuming() {
+        if let Some(why) = self.refusal_to_resume() {
             return self.record_on_root(now, Action::not_resumed(turn, Some(why)));
         }
         if now < due {
@@ -370,7 +372,7 @@ impl Engine {
         if needs_message {
             self.send_once(Sent::Resume(due), self.resume_message(None, now), now);
         }
-        if let Some(command) = self.resume_goal().filter(|_| needs_goal) {
+        if needs_goal && let Some(command) = self.resume_goal() {
             self.send_once(Sent::ResumeGoal(due), command, now);
         }
         if self.recovery.sent.is_none() {
@@ -388,7 +390,7 @@ impl Engine {
         self.session.root.turn == turn && !self.session.root.running && !self.has_person_decided_since_end()
     }
 
-    /// In any client: by a message, or by setting, pausing, changing or clearing the goal.
+    /// Whether a person, in any client, has sent a message or changed the goal since the root's last turn ended.
     fn has_person_decided_since_end(&self) -> bool {
         self.spoken > self.root_ended || self.session.work.was_goal_changed_at_rest
     }
@@ -401,8 +403,8 @@ impl Engine {
         (recovery.failures > MOST_UNATTENDED).then_some(Refusal::TooManyResumes { resumes: MOST_UNATTENDED })
     }
 
-    /// A budget bars it also where its gate only warns.
-    fn bar_to_resuming(&self) -> Option<Refusal> {
+    /// Why the run must not be resumed now. A spent budget counts also where its gate only warns.
+    fn refusal_to_resume(&self) -> Option<Refusal> {
         if !self.acts_unattended() || !self.policy().settings.recovery.resumes {
             return Some(Refusal::SwitchedOff);
         }
@@ -412,7 +414,7 @@ impl Engine {
             .map(|finding| Refusal::Gate { finding })
     }
 
-    /// It takes up the run's last task, or else `earlier`.
+    /// The message that takes up `earlier`, or else the run's last task.
     fn resume_message(&self, earlier: Option<&EndedTask>, now: Millis) -> Command {
         let root = &self.session.root;
         let of_earlier = earlier.map(|ended| (ended.kind, ended.result().reason));

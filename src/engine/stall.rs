@@ -57,7 +57,9 @@ impl Engine {
         let may_interrupt = settings.interrupt_ms > 0 && self.present.enforcing && self.acts_unattended();
         if may_interrupt && self.cuts.is_empty() && self.recovery.interruptions < MOST_UNATTENDED {
             self.wake_at(heard + settings.interrupt_ms, now);
-            if let Some(entry) = self.interruption(true, now).filter(|_| now - heard >= settings.interrupt_ms) {
+            if now - heard >= settings.interrupt_ms
+                && let Some(entry) = self.interruption(true, now)
+            {
                 self.record(&entry.agent, now, entry.action);
             }
         }
@@ -76,7 +78,7 @@ impl Engine {
             && !self.session.agents().any(Agent::waits_for_person)
     }
 
-    /// A parent waits for its sub-agents, so it is one that has none at work.
+    /// The agent that the run waits for. A parent waits for its sub-agents, so this is one that has none at work.
     fn awaiting_agent(&self) -> Option<&Agent> {
         let at_work = || self.session.agents().filter(|agent| agent.running);
         let is_parent = |agent: &Agent| at_work().any(|child| child.address.parent.as_ref() == Some(&agent.address.id));

@@ -75,7 +75,7 @@ impl Waiting {
     fn date(&mut self, session: &Session) {
         let open = match &self.request.call_id {
             // The plan gate raises a sub-agent's card on the root.
-            Some(id) => session.agents().find_map(|agent| agent.open_call(id)),
+            Some(id) => session.open_call(id),
             None if self.request.ask.questions().is_empty() => None,
             None => session
                 .agent(&self.request.agent)
@@ -95,12 +95,12 @@ impl Waiting {
 }
 
 impl Engine {
-    /// In the order in which they came.
+    /// The requests that wait for a person, in the order in which they came.
     pub fn waiting(&self) -> &[Waiting] {
         &self.present.waiting
     }
 
-    /// For a request of `agent`.
+    /// How long a request of `agent` waits for a person. 0 is no limit.
     pub fn timeout(&self, agent: &SessionId, kind: AskKind) -> Millis {
         let settings = &self.policy_of(agent).settings;
         match kind {
@@ -150,14 +150,14 @@ impl Engine {
     pub fn mirror_waiting(&mut self, mut waiting: Vec<Waiting>) {
         // The daemon sends a call without the changes that it asks for, which the mirror has from the log.
         for call in waiting.iter_mut().filter_map(|waiting| waiting.call.as_mut()) {
-            if let Some(open) = self.session.agents().find_map(|agent| agent.open_call(&call.id)) {
+            if let Some(open) = self.session.open_call(&call.id) {
                 call.changes.clone_from(&open.call.changes);
             }
         }
         self.present.waiting = waiting;
     }
 
-    /// Someone or something else settled it.
+    /// The request is settled, by whoever or whatever.
     pub fn request_closed(&mut self, id: &str) {
         self.present.waiting.retain(|waiting| waiting.request.id != id);
     }
@@ -233,7 +233,7 @@ impl Engine {
         }
     }
 
-    /// Nothing is ever approved or answered this way.
+    /// Ends a request that nobody has settled. Nothing is ever approved or answered this way.
     fn expire(&mut self, id: &str, how: Settled, now: Millis) {
         let can_time_out = self.present.can.time_out_questions;
         let Some(waiting) = self.find_waiting(id).filter(|waiting| waiting.settling.is_none()) else { return };
@@ -245,7 +245,9 @@ impl Engine {
             _ => (Settlement::Dismiss, Some(notices::question_dismissed(waited))),
         };
         // A refusal or a dismissal carries no words, so the reason goes ahead of it as a steer.
-        if let Some(reason) = reason.filter(|_| !std::mem::replace(&mut waiting.explained, true)) {
+        if let Some(reason) = reason
+            && !std::mem::replace(&mut waiting.explained, true)
+        {
             let agent = waiting.request.agent.clone();
             self.steer_notice(&agent, reason, now);
         }

@@ -90,11 +90,11 @@ impl Run {
                 (feed.trouble, feed.is_awaited) = (Some(error), false);
                 return self.history = History::Incomplete;
             }
-            FeedEvent::Tail { extent, .. } if self.following.is_outdated => (extent, Vec::new(), Phase::Glimpse),
-            FeedEvent::Tail { extent, events } => (extent, events, Phase::Glimpse),
+            FeedEvent::Tail { extent, .. } if self.following.is_outdated => (extent, Vec::new(), Phase::Tail),
+            FeedEvent::Tail { extent, events } => (extent, events, Phase::Tail),
             FeedEvent::Rewound(extent) => {
                 self.following.is_outdated = true;
-                (extent, Vec::new(), Phase::Glimpse)
+                (extent, Vec::new(), Phase::Tail)
             }
             FeedEvent::Live { extent, events, caught_up } => {
                 // What arrives during an outage was on its way before, and says nothing of the present.
@@ -103,10 +103,10 @@ impl Run {
             }
         };
         (feed.extent, feed.is_awaited) = (Some(extent), false);
-        if feed.trouble.take().is_some() || phase == Phase::Glimpse {
+        if feed.trouble.take().is_some() || phase == Phase::Tail {
             self.want_rebuild();
         }
-        let is_roots_tail = phase == Phase::Glimpse && *agent == self.engine.session().id;
+        let is_roots_tail = phase == Phase::Tail && *agent == self.engine.session().id;
         let tail_from = events.first().map(|event| event.time);
         events.into_iter().for_each(|event| self.on_event(agent, event, phase, now));
         if is_roots_tail && let Some(from) = tail_from {

@@ -101,7 +101,9 @@ impl Run {
         }
         effects.marks.iter().filter(|mark| !mark.from_harness).for_each(|mark| self.signals.add(mark.signal));
         // A child's tail belongs somewhere among the root's rows; it takes its place with the history.
-        if let Some(transcript) = self.transcript.as_mut().filter(|_| is_root || phase != Phase::Glimpse) {
+        if let Some(transcript) = &mut self.transcript
+            && (is_root || phase != Phase::Tail)
+        {
             transcript.add_event(agent, event, &effects, self.engine.session());
         }
         effects
@@ -113,12 +115,12 @@ impl Run {
         self.engine.session().meter.total.cost.show_part(currency, self.history == History::Whole)
     }
 
-    /// Why that total may be wrong, and what to do about it.
+    /// Why the run's total may be wrong, and what to do about it.
     pub fn cost_caveats(&self) -> Vec<String> {
         self.engine.session().meter.caveats(&self.engine.policy().prices)
     }
 
-    /// Names the price lists behind it.
+    /// Names the price lists behind the run's total.
     pub fn price_sources(&self) -> String {
         self.engine.policy().prices.sources(self.engine.session().meter.by_route.keys())
     }

@@ -10,7 +10,7 @@ const KEPT: usize = 8 * 1024;
 
 #[derive(Debug, Default)]
 pub struct Streaming {
-    /// Of the root's reply.
+    /// The end of the root's reply.
     pub text: String,
     pub reasoning: String,
     sizes: BTreeMap<SessionId, ReplySize>,
@@ -24,7 +24,7 @@ pub struct ReplySize {
 }
 
 impl Streaming {
-    /// Of any agent of the run.
+    /// The largest reply that any agent of the run is writing.
     pub fn largest(&self) -> Option<ReplySize> {
         self.sizes.values().copied().max_by_key(|size| size.bytes)
     }

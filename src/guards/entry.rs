@@ -96,7 +96,7 @@ impl Action {
         }
     }
 
-    /// For a stored log, in which it did not happen.
+    /// The words for an action that a gate would have taken on a stored log.
     pub fn as_what_if(&self) -> String {
         let (deed, finding) = match self {
             Self::Noted { finding } | Self::Recounted { finding } => (tr("noted"), finding),
@@ -114,9 +114,9 @@ impl Action {
 
 /// A what-if and the real entry can follow different events of one step.
 const SAME_MOMENT: Millis = 10 * MINUTE;
-/// About what a journal holds.
+/// The most entries that a run keeps in memory, which is about what its journal holds.
 const KEPT_IN_MEMORY: usize = 4_096;
-/// A week of one agent's requests. They must leave room for new entries.
+/// The most sums of billed requests that are kept: a week of one agent's. More would leave no room for new entries.
 const SUMS_KEPT: usize = 1_024;
 
 /// What is left of the older half of a run's entries: those that may still be in force, and sums of the requests.
@@ -148,9 +148,9 @@ pub fn condensed(older: &[Entry]) -> Vec<Entry> {
     kept.into_iter().map(|(_, entry)| entry).collect()
 }
 
-/// Past the limit it condenses the older half. Returns the time up to which some were dropped.
+/// Condenses the older half of `entries` once they reach the limit. Returns the time up to which some were dropped.
 pub fn make_room(entries: &mut Vec<Entry>) -> Option<Millis> {
-    let half = Some(entries.len() / 2).filter(|_| entries.len() >= KEPT_IN_MEMORY)?;
+    let half = (entries.len() >= KEPT_IN_MEMORY).then_some(entries.len() / 2)?;
     let (kept, until) = (condensed(&entries[..half]), entries[half - 1].time);
     entries.splice(..half, kept);
     Some(until)
@@ -227,7 +227,7 @@ pub enum Action {
         turn: u32,
         attempt: Option<u32>,
     },
-    /// It stays as that turn left it. The operator gives no reason.
+    /// The run stays as `turn` left it. There is no reason where the operator has called the resume off.
     NotResumed {
         turn: u32,
         /// The English of `refusal`, which entries of earlier releases lack.

@@ -41,7 +41,7 @@ impl fmt::Display for Finding {
 
 #[derive(Debug, Default)]
 pub struct Limits {
-    /// `None` until the next event, whose time it takes.
+    /// When the unattended time began. After a reset it is `None` until the next event.
     since: Option<Millis>,
     latest: Millis,
     steps: u64,
@@ -68,7 +68,7 @@ impl Gate for Limits {
         }
         self.steps += 1;
         let is_due = !self.has_warned && agent.continuing && self.past(100, policy).is_none();
-        Vec::from_iter(self.past(WARN_PCT, policy).filter(|_| is_due).map(Verdict::Warn))
+        if is_due { Vec::from_iter(self.past(WARN_PCT, policy).map(Verdict::Warn)) } else { Vec::new() }
     }
 
     fn on_human(&mut self, human: &HumanMessage) {

@@ -27,16 +27,16 @@ table! {
 /// The tools that need the approval.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GatedTools {
-    /// Globs.
+    /// The globs that name such tools.
     #[serde(rename = "confirms")]
     globs: Vec<String>,
-    /// If set, so does every tool that is not among these.
+    /// If this is set, every tool that is not in it needs the approval too.
     #[serde(rename = "confirmsAllBut")]
     all_but: Option<&'static [&'static str]>,
 }
 
 impl GatedTools {
-    /// Those that need it under any of these settings.
+    /// The tools that need the approval under any of these settings.
     pub fn of<'a>(all: impl IntoIterator<Item = &'a Settings>) -> Self {
         let entries = all.into_iter().filter(|settings| settings.enabled).flat_map(|settings| &settings.tools);
         let (auto, mut globs): (Vec<_>, Vec<_>) = entries.cloned().partition(|entry| entry.eq_ignore_ascii_case(AUTO));

@@ -19,9 +19,9 @@ table! {
 }
 
 pub const LONGEST_DELAY: Millis = 15 * MINUTE;
-/// For the times that a provider names, counted from the first of them since the last progress.
+/// How long a run waits for times that its provider names, from the first such fault since the last progress.
 pub const LONGEST_NAMED_WAIT: Millis = DAY;
-/// Of resumes, and of interruptions, between two messages of a person.
+/// The most resumes, and the most interruptions, between two messages of a person.
 pub const MOST_UNATTENDED: u32 = 24;
 
 /// The daemon's intention to take up the run after the root's `turn` has died.

@@ -19,7 +19,7 @@ pub struct Rules {
     /// Where each setting comes from.
     pub origins: BTreeMap<String, String>,
     pub prices: Prices,
-    /// A later one is laid over an earlier one.
+    /// A later project's settings are laid over an earlier one's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<Project>,
 }
@@ -27,12 +27,12 @@ pub struct Rules {
 /// The settings that differ for the runs in or under a folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
-    /// As the config spells it. The settings of one run have no name, and apply in any folder.
+    /// The name in the config. It is empty for one run's own settings, which apply in any folder.
     pub name: String,
     pub folders: Vec<PathBuf>,
-    /// Those that its table names.
+    /// The settings that the project's table names.
     pub settings: Map<String, Value>,
-    /// Those that follow from a preset which it names.
+    /// The settings that follow from the project's preset.
     pub by_preset: Map<String, Value>,
 }
 
@@ -57,12 +57,12 @@ impl Rules {
         self.settings.get(BUDGET_KEY).and_then(Value::as_f64).map_or(Money::ZERO, Money::from)
     }
 
-    /// For a run in no project.
+    /// The policy for a run in no project.
     pub fn policy(&self) -> Policy {
         Policy::new(settings(&self.settings), self.prices.clone())
     }
 
-    /// For a run that works in `folder`.
+    /// The policy for a run that works in `folder`.
     pub fn policy_in(&self, folder: &str) -> Policy {
         let general = self.policy();
         if self.has_project(folder) {

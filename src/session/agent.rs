@@ -249,7 +249,7 @@ impl Agent {
 
     fn fold_messages(&mut self, body: &Body, folded: &mut Folded) {
         let (is_root, authors) = (self.address.parent.is_none(), &mut self.authors);
-        let rest = self.last_ending.as_ref().filter(|_| !self.running);
+        let rest = if self.running { None } else { self.last_ending.as_ref() };
         match body {
             Body::SlashCommand(_) => authors.is_command_open = true,
             Body::TurnEnd(_) => authors.is_command_open = false,

@@ -3,7 +3,7 @@
 //! The loop breaker and the stuck gate both go by these, so that they agree on what is healthy.
 
 use super::checks::{self, Purpose};
-use super::shell::{self, Simple};
+use super::shell::{self, ShellCommand};
 use crate::domain::event::{Call, Outcome};
 use crate::domain::{Millis, SECOND, output};
 
@@ -21,7 +21,7 @@ pub struct Answered {
     pub took: Millis,
     pub is_wait: bool,
     /// Those of a shell's command line.
-    pub(super) commands: Vec<Simple>,
+    pub(super) commands: Vec<ShellCommand>,
 }
 
 impl Answered {
@@ -39,12 +39,12 @@ impl Answered {
 
     /// Whether the call's own words say that it changes a file.
     pub fn is_edit(&self) -> bool {
-        if self.call.is_shell() { self.commands.iter().any(Simple::edits) } else { !self.call.changes.is_empty() }
+        if self.call.is_shell() { self.commands.iter().any(ShellCommand::edits) } else { !self.call.changes.is_empty() }
     }
 
     /// Whether the call failed, and said something about it. A search that finds nothing has not.
     pub fn is_error(&self, outcome: &Outcome) -> bool {
-        let is_search = outcome.exit == Some(1) && self.commands.iter().any(Simple::searches);
+        let is_search = outcome.exit == Some(1) && self.commands.iter().any(ShellCommand::searches);
         let has_words = || if is_search { self.names_failure(outcome) } else { !output::is_silent(&outcome.text) };
         outcome.is_error || (outcome.failed() && has_words())
     }

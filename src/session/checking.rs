@@ -41,7 +41,7 @@ impl Checking {
         self.last.as_ref().map_or(self.is_inherited, |last| !last.check.passed)
     }
 
-    /// That of the run's next task.
+    /// How the check stands when the run's next task begins.
     pub(super) fn successor(&self) -> Self {
         Self { is_inherited: self.is_owed(), ..Self::default() }
     }

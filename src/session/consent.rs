@@ -3,7 +3,7 @@
 //! It is read from what the model was told, so that a log tells it with no journal beside it.
 
 use super::answered::Answered;
-use super::shell::Simple;
+use super::shell::ShellCommand;
 use crate::domain::event::Outcome;
 use crate::domain::message::{APPROVAL_TIMED_OUT, Author, Message, NOBODY_COULD_APPROVE, QUESTION_TIMED_OUT};
 use crate::domain::request::AskKind;
@@ -63,7 +63,7 @@ impl Consent {
             let is_asked_again = |open: &Unanswered| kind != AskKind::Approval && open.kind == kind;
             self.unanswered.take_if(|open| open.fingerprint == call.fingerprint || is_asked_again(open));
             if let Some(open) = &mut self.unanswered {
-                let runs = !commands.iter().all(Simple::only_looks);
+                let runs = !commands.iter().all(ShellCommand::only_looks);
                 open.has_acted |= !outcome.failed() && (runs || !call.changes.is_empty());
             }
         } else if kind != AskKind::Approval || outcome.was_denied() || self.asked_about.as_ref() == Some(&call.id) {

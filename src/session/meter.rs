@@ -173,7 +173,8 @@ impl Meter {
         recent().map(|(_, money)| *money).sum::<Money>().scaled(HOUR.unsigned_abs(), over.unsigned_abs())
     }
 
-    /// The pi-ai adapter leaves a count of zero out, so until then a cache that misses can't be told from none.
+    /// Whether the route has ever hit its cache. The pi-ai adapter leaves a count of zero out, so before a hit a cache
+    /// that misses can't be told from none.
     pub fn has_seen_hit(&self, route: &Route) -> bool {
         self.by_route.get(route).is_some_and(|spend| spend.usage.cache_read > 0)
     }

@@ -23,7 +23,7 @@ pub mod writing;
 
 use std::collections::BTreeMap;
 
-use self::agent::Agent;
+use self::agent::{Agent, OpenCall};
 use self::answered::Answered;
 use self::meter::{Bill, Meter};
 use self::order::Order;
@@ -106,6 +106,11 @@ impl Session {
 
     pub fn agent(&self, id: &SessionId) -> Option<&Agent> {
         if *id == self.id { Some(&self.root) } else { self.children.get(id) }
+    }
+
+    /// The open call with this id, of whichever agent.
+    pub fn open_call(&self, id: &str) -> Option<&OpenCall> {
+        self.agents().find_map(|agent| agent.open_call(id))
     }
 
     /// An agent that nobody introduced is taken for the root's child.

@@ -18,7 +18,7 @@ const SEARCHES: &[&str] = &["grep", "egrep", "fgrep", "zgrep", "pgrep", "rg", "a
 
 /// One program with its arguments.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Simple {
+pub(super) struct ShellCommand {
     /// Without quotes, redirections, assignments and wrappers. There is at least one.
     pub words: Vec<String>,
     /// The line fails if this does: nothing follows it but by `&&`.
@@ -30,7 +30,7 @@ pub(super) struct Simple {
     reads_document: bool,
 }
 
-impl Simple {
+impl ShellCommand {
     /// Without its folder.
     pub fn program(&self) -> &str {
         file_name(&self.words[0])
@@ -67,7 +67,7 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-pub(super) fn commands(line: &str) -> Vec<Simple> {
+pub(super) fn commands(line: &str) -> Vec<ShellCommand> {
     let mut splitter = Splitter::default();
     let mut rest = line;
     while let Some(c) = rest.chars().next() {
@@ -88,8 +88,8 @@ pub(super) fn commands(line: &str) -> Vec<Simple> {
 
 #[derive(Default)]
 struct Splitter {
-    commands: Vec<Simple>,
-    command: Simple,
+    commands: Vec<ShellCommand>,
+    command: ShellCommand,
     word: String,
     next_word: Role,
     /// The line that ends the here-document which begins on the next line.
@@ -179,7 +179,7 @@ impl Splitter {
     /// `passes_status_on`: what follows runs only if this command succeeds.
     fn end_command(&mut self, passes_status_on: bool) {
         self.end_word();
-        let mut command = Simple { decides_status: passes_status_on, ..std::mem::take(&mut self.command) };
+        let mut command = ShellCommand { decides_status: passes_status_on, ..std::mem::take(&mut self.command) };
         command.is_detached |= command.words.iter().any(|word| matches!(&**word, "nohup" | "setsid"));
         command.words.drain(..program_at(&command.words));
         if !command.words.is_empty() {

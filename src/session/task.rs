@@ -5,7 +5,6 @@ use super::call_text::ends_on_call;
 use super::checking::Checking;
 use super::checks::Checks;
 use super::consent::Consent;
-use crate::domain::Millis;
 use crate::domain::event::{Body, Event, Todo};
 use crate::domain::text::{abridge, one_line};
 
@@ -20,7 +19,6 @@ const TODOS_KEPT: usize = 200;
 pub struct Task {
     /// The root's turn in which it began, which names it in every process.
     pub first_turn: u32,
-    pub began: Millis,
     /// One safe line.
     pub asked: String,
     pub last_message: String,
@@ -49,9 +47,9 @@ pub enum LastReply {
 }
 
 impl Task {
-    pub(super) fn successor(&self, asked: &str, first_turn: u32, began: Millis) -> Self {
+    pub(super) fn successor(&self, asked: &str, first_turn: u32) -> Self {
         let (asked, checking) = (one_line(asked, ASKED_KEPT), self.checking.successor());
-        Self { asked, first_turn, began, checking, ..Self::default() }
+        Self { asked, first_turn, checking, ..Self::default() }
     }
 
     /// For a further message that the model reads together with the first.

@@ -8,7 +8,7 @@ use crate::domain::event::{Body, Event, Goal};
 use crate::domain::message::{Author, Message};
 use crate::domain::result::ResultKind;
 
-/// Of a run's earlier tasks. Past it the oldest is forgotten, and first those that need nobody.
+/// The most earlier tasks that a run keeps. Those that need nobody are forgotten first, and then the oldest.
 const TASKS_KEPT: usize = 100;
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ impl Session {
         self.tasks.earlier.iter().filter(move |ended| !(ended.awaits_round && goes_on))
     }
 
-    /// Those that have ended since a person last wrote to the run.
+    /// The tasks that have ended since a person last wrote to the run.
     pub fn unseen_tasks(&self) -> impl Iterator<Item = &EndedTask> {
         self.earlier_tasks().filter(|ended| self.is_unseen(ended))
     }
@@ -78,7 +78,7 @@ impl Session {
             self.tasks.seen_through = self.root.turn.saturating_sub(self.root.running.into());
         }
         for message in &folded.claimed {
-            if self.tasks.opening == Opening::Open && self.open_turn_with(message, event.time) {
+            if self.tasks.opening == Opening::Open && self.open_turn_with(message) {
                 self.tasks.opening = Opening::By(message.id.clone());
                 self.tasks.current.last_reply = LastReply::NoAnswer;
             }
@@ -108,7 +108,7 @@ impl Session {
     }
 
     /// Returns whether `message` says which task the turn serves.
-    fn open_turn_with(&mut self, message: &Message, time: Millis) -> bool {
+    fn open_turn_with(&mut self, message: &Message) -> bool {
         let turn = self.root.turn;
         if message.is_resumption() {
             let named = message.resumed_task();
@@ -116,16 +116,17 @@ impl Session {
                 self.go_on_with(task);
             }
         } else if message.author == Author::Goal {
-            if let Some(goal) = self.goal.clone().filter(|_| self.goal_of(&self.tasks.current).is_none()) {
+            if self.goal_of(&self.tasks.current).is_none()
+                && let Some(goal) = self.goal.clone()
+            {
                 let begun = self.take_earlier(|ended| ended.task.goal.as_ref() == Some(&goal.id));
-                let new =
-                    Task { goal: Some(goal.id.clone()), ..self.tasks.current.successor(&goal.objective, turn, time) };
+                let new = Task { goal: Some(goal.id.clone()), ..self.tasks.current.successor(&goal.objective, turn) };
                 self.go_on_with(begun.unwrap_or(new));
             }
             // The harness starts each round with no todos.
             self.tasks.current.todos.clear();
         } else if gives_task(message) || message.is_scheduled() {
-            self.go_on_with(self.tasks.current.successor(&message.text, turn, time));
+            self.go_on_with(self.tasks.current.successor(&message.text, turn));
         } else {
             return false;
         }

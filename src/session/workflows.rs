@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::domain::SessionId;
 use crate::domain::event::WorkflowEvent;
 
-/// Of those that have ended. A hold asks about them once more, at its release.
+/// How many ended workflows are kept, since a hold asks about them once more at its release.
 const ENDED_KEPT: usize = 16;
-/// Past it, a workflow's agents are only counted.
+/// Past this many, a workflow's agents are only counted.
 const NAMED_AT_MOST: usize = 40;
 
 #[derive(Clone, Debug, Default)]

@@ -1,11 +1,11 @@
 //! Whether a call could write a file, and whether it looks as if it would destroy some. In doubt it does.
 
 use super::Session;
-use super::shell::{self, Simple};
+use super::shell::{self, ShellCommand};
 use crate::domain::event::Call;
 
-/// They change nothing, or only lead to calls that are judged by themselves. `docs/gates.md` gives the reasons. Each is a
-/// whole name, since a later tool of the same family may write. They are sorted.
+/// The tools that change nothing, or only lead to calls that are judged by themselves. `docs/gates.md` gives the reasons.
+/// Each is a whole name, since a later tool of the same family may write. They are sorted for a binary search.
 #[rustfmt::skip]
 pub const HARMLESS_TOOLS: &[&str] = &[
     "ask_user_question", "cordis_inspect_list", "cordis_inspect_query", "cordis_inspect_self", "cordis_stop",
@@ -35,7 +35,7 @@ pub fn could_write(call: &Call) -> bool {
 }
 
 /// `commands` are those of a shell's line.
-pub(super) fn could_write_by(call: &Call, commands: &[Simple]) -> bool {
+pub(super) fn could_write_by(call: &Call, commands: &[ShellCommand]) -> bool {
     if !call.is_shell() {
         return HARMLESS_TOOLS.binary_search(&&*call.tool).is_err();
     }
@@ -46,7 +46,7 @@ pub(super) fn could_write_by(call: &Call, commands: &[Simple]) -> bool {
     commands.is_empty() || !commands.iter().all(surely_only_reads) || hides_more()
 }
 
-fn surely_only_reads(command: &Simple) -> bool {
+fn surely_only_reads(command: &ShellCommand) -> bool {
     let mut arguments = command.words[1..].iter();
     let is_harmless = match command.program() {
         "sort" | "tree" | "file" => false,

@@ -23,7 +23,7 @@ use crate::words::{Language, speaking, tr};
 const PATIENCE: Millis = 35 * SECOND;
 /// The harness gives a job a few seconds to end by itself before it kills it.
 const JOBS_PATIENCE: Millis = 6 * SECOND;
-/// A compaction can take minutes.
+/// How long a receipt waits for a slash command's words, since a compaction can take minutes.
 const COMMAND_PATIENCE: Millis = 5 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub(super) struct Pending {
     harness: HarnessId,
     /// The order and what the operator had seen, while the run is not read far enough to judge it.
     postponed: Option<(Order, Millis)>,
-    /// Those that the harness has not answered.
+    /// The order's commands that the harness has not answered.
     pub commands: Vec<Command>,
     effect: Effect,
     is_taken: bool,
@@ -165,7 +165,7 @@ impl Supervisor {
         let Err(error) = outcome else { return };
         // A stop outwaits a cancel that fails, unless no further try can work.
         let is_hopeless = matches!((&command, &error), (Command::Cancel { .. }, RpcError::NoSuchMethod { .. }));
-        match ticket.or_else(|| self.stop_of(root).filter(|_| is_hopeless)) {
+        match ticket.or_else(|| if is_hopeless { self.stop_of(root) } else { None }) {
             Some(ticket) => {
                 let failure = speaking(self.language_of(ticket), || failure(&command, &error));
                 failure.into_iter().for_each(|failure| self.end_order(ticket, failure));

@@ -82,7 +82,8 @@ impl Supervisor {
     pub(super) fn protection(&self, harness: &Harness, root: &SessionId, run: Option<&Supervised>) -> Protection {
         let by = match harness.plugin.guards() {
             true => Some(By::Plugin),
-            false => self.wire_guard_in(harness, root).filter(|_| !harness.is_down()),
+            false if harness.is_down() => None,
+            false => self.wire_guard_in(harness, root),
         };
         let is_hooked = run.is_some_and(|supervised| supervised.hooks.is_some());
         let unreadable = || {

@@ -87,7 +87,7 @@ impl Supervisor {
             // The harness says `ok` even to an answer that came second, so its log must show that the wait is over.
             Effect::Settled { waiting, since } => {
                 let call = waiting.call.as_ref();
-                let open = call.and_then(|call| engine.session().agents().find_map(|agent| agent.open_call(&call.id)));
+                let open = call.and_then(|call| engine.session().open_call(&call.id));
                 let mut newer = supervised.run.entries.iter().filter(|entry| entry.time >= *since);
                 let is_over = match waiting.request.is_plan_gate() {
                     true => {

@@ -293,8 +293,8 @@ impl CostFuse {
 
     /// A budget that the operator should hear of now: at 80%, and at 100% where nothing will stop the run.
     fn untold(&self, settings: &Settings, currency: Currency) -> Option<Finding> {
-        let over = || self.over_and_untold(100, settings, currency).filter(|_| !settings.hard_stop);
-        over().or_else(|| self.over_and_untold(WARN_PCT, settings, currency))
+        let over = if settings.hard_stop { None } else { self.over_and_untold(100, settings, currency) };
+        over.or_else(|| self.over_and_untold(WARN_PCT, settings, currency))
     }
 
     fn over_and_untold(&self, pct: u64, settings: &Settings, currency: Currency) -> Option<Finding> {

@@ -9,7 +9,7 @@ use crate::guards::settings::Policy;
 
 /// What the first release about money allows, in dollars.
 const FIRST_AMOUNT: Money = Money::units(1);
-/// Far more than anybody presses. It keeps the doubling within a number's range.
+/// Each release doubles the next one's amount. This cap keeps that within a number's range.
 const MOST_DOUBLINGS: u32 = 20;
 
 /// A turn's budget after a release about tokens.

@@ -23,7 +23,7 @@ pub struct Day {
     pub cost: Cost,
     /// The budget that holds the harness. Time doesn't end that.
     pub held_at: Option<Money>,
-    /// When that began; else the time that a new hold would get.
+    /// When the hold began. Without a hold, it is the time that a new one would get.
     pub since: Millis,
     /// What is left of the amount that the last release allowed.
     pub allowed: Money,
@@ -34,7 +34,7 @@ pub struct Day {
 }
 
 impl Day {
-    /// A lower budget takes the amount back.
+    /// What the last release still allows. A budget that was lowered since takes that back.
     pub fn allowance(&self, budget: Money) -> Money {
         if budget >= self.allowed_under { self.allowed } else { Money::ZERO }
     }
@@ -65,7 +65,7 @@ impl Day {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Milestone {
     pub time: Millis,
-    /// That of its amounts. Without one it is its record's.
+    /// The currency of the amounts in `passed`. `None` stands for that of the milestone's record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub currency: Option<Currency>,
     #[serde(flatten)]
@@ -174,7 +174,7 @@ pub struct RunSpending<'a> {
     pub meter: &'a Meter,
     pub milestones: &'a [Milestone],
     pub prices: &'a Prices,
-    /// It has read the whole run, by the prices that count. So it may correct a sum, and not only extend it.
+    /// The whole run was read, by the prices that count, so `meter` may correct a sum and not only extend it.
     pub is_authority: bool,
 }
 

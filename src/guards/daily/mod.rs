@@ -17,7 +17,7 @@ use crate::domain::usage::percent;
 use crate::session::agent::Agent;
 use crate::words::{phrase, tr};
 
-/// It covers the harness, so no project has one of its own.
+/// The daily budget covers the whole harness, so no project has one of its own.
 pub const BUDGET_KEY: &str = "costDailyBudget";
 
 table! {
@@ -42,9 +42,9 @@ impl fmt::Display for Finding {
 
 #[derive(Debug, Default)]
 pub struct DailyBudget {
-    /// `None` until the run's supervisor has said, and for a stored log.
+    /// What all runs have spent. It is `None` until the supervisor has set it, and for a stored log.
     day: Option<Day>,
-    /// The last of each kind that this run has passed. The ledger tells the other runs.
+    /// The last milestone of each kind that this run has passed. The ledger tells the other runs.
     milestones: Vec<Milestone>,
 }
 

@@ -30,7 +30,7 @@ struct MadeCall {
 #[derive(Clone, Copy, Debug, Default)]
 struct Streak {
     repeats: u64,
-    /// Those since the last changed result.
+    /// The repeats since the last changed result.
     idle_repeats: u64,
 }
 
@@ -185,7 +185,7 @@ impl Calls {
             .then(|| Finding::Failures { call: call.name(), count: self.failures })
     }
 
-    /// It comes with a result, since a repeat that brings something new is no loop.
+    /// A warning comes only with a result, since a repeat that brings something new is no loop.
     fn warning(&mut self, call: &Call, settings: &Settings) -> Option<Verdict> {
         let (period, laps) = self.judged_periods().zip(&self.streaks).find_map(|(period, streak)| {
             let laps = streak.idle_repeats / period + 1;
@@ -248,7 +248,7 @@ impl Calls {
     }
 }
 
-/// A circle is one only once it went round: A B A is no lap yet.
+/// Calls count as a circle only once all of them have repeated: A B A is no lap yet.
 fn is_whole_lap(repeats: u64, period: u64) -> bool {
     repeats >= period
 }

@@ -46,7 +46,9 @@ pub(super) struct Edits {
 impl Edits {
     pub fn add(&mut self, answered: &Answered, outcome: &Outcome, limit: u64) -> Option<Sign> {
         let call = &answered.call;
-        if let Some(change) = call.changes.first().filter(|_| !call.is_shell()) {
+        if let Some(change) = call.changes.first()
+            && !call.is_shell()
+        {
             return if outcome.failed() { None } else { self.on_change(change, writes_whole_file(call)) };
         }
         let is_edit = answered.is_edit();

@@ -12,7 +12,7 @@ use crate::guards::settings::{Policy, names_tool};
 use crate::session::answered::Answered;
 
 /// Reading everything again after a compaction is needed. The second time warns, and the third holds.
-const BARREN_COMPACTIONS: u64 = 3;
+const STALE_COMPACTIONS: u64 = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Progress {
@@ -66,7 +66,7 @@ impl Progress {
         if count == 0 {
             self.warnings.forget(&Situation::Compactions);
         }
-        let limit = if settings.repeats_max > 0 { BARREN_COMPACTIONS } else { 0 };
+        let limit = if settings.repeats_max > 0 { STALE_COMPACTIONS } else { 0 };
         self.warnings.judge(count, limit, settings.hard_stop, || Finding::SameAfterCompactions { count })
     }
 

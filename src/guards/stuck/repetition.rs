@@ -14,7 +14,7 @@ const NUMBER: u32 = u32::MAX;
 const MARKS_OF_DATA: &str = "|\t{=;";
 const NUMBERS_IN_A_SENTENCE: usize = 3;
 /// At either end of the text, a number or an escape may be cut in two.
-const TORN: usize = 6;
+const CUT_MARGIN: usize = 6;
 
 /// The passage that all of `text` repeats, if there is one.
 ///
@@ -23,13 +23,14 @@ const TORN: usize = 6;
 pub fn looping_passage(text: &str, is_thinking: bool) -> Option<String> {
     let text = unescaped(text);
     let (symbols, numbers) = without_numbers(&text);
-    let inner = symbols.get(TORN..symbols.len().saturating_sub(TORN)).filter(|inner| inner.len() >= LAPS)?;
+    let inner =
+        symbols.get(CUT_MARGIN..symbols.len().saturating_sub(CUT_MARGIN)).filter(|inner| inner.len() >= LAPS)?;
     let period = shortest_period(inner);
     if period > inner.len() / LAPS {
         return shuffled_sentence(&text, &symbols, is_thinking);
     }
     let lap = &inner[..period];
-    let numbers = numbers.get(TORN..numbers.len().saturating_sub(TORN)).unwrap_or_default();
+    let numbers = numbers.get(CUT_MARGIN..numbers.len().saturating_sub(CUT_MARGIN)).unwrap_or_default();
     let steps = steps_between_laps(numbers, lap.iter().filter(|symbol| **symbol == NUMBER).count());
     let is_loop = steps.is_exact || (steps.are_even && is_prose(lap, is_thinking));
     is_loop.then(|| last_lap(&text, period))

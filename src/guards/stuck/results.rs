@@ -9,7 +9,7 @@ use crate::session::answered::Answered;
 
 /// How often a call has brought one result in a stretch of work. A compaction or a rest begins the next stretch.
 #[derive(Clone, Copy, Debug, Default)]
-struct Sighting {
+struct Occurrences {
     count: u64,
     stretch: u64,
 }
@@ -24,7 +24,7 @@ pub(super) struct News {
 
 /// The results since the last compaction.
 #[derive(Clone, Copy, Debug, Default)]
-struct Harvest {
+struct Tally {
     new: u64,
     known: u64,
     /// The agent has made a new edit, or has waited.
@@ -34,29 +34,30 @@ struct Harvest {
 #[derive(Debug, Default)]
 pub(super) struct Results {
     /// By call and result.
-    seen: Recent<(u64, u64), Sighting>,
+    seen: Recent<(u64, u64), Occurrences>,
     /// The calls without their digits. One of them with a new result is the next item or page.
     shapes: Recent<u64>,
     stretch: u64,
     /// Whether each of the last calls brought nothing new.
     stale: VecDeque<bool>,
-    harvest: Harvest,
+    tally: Tally,
     /// Compactions in a row that followed nothing but old work.
-    barren_compactions: u64,
+    stale_compactions: u64,
 }
 
 impl Results {
     /// A call that `is_exempt` is only remembered. `limit` is the most stale calls that are allowed.
     pub fn add(&mut self, answered: &Answered, outcome: &Outcome, is_exempt: bool, limit: u64) -> News {
         let (call, stretch) = (&answered.call, self.stretch);
-        let times = |seen: Option<Sighting>| seen.filter(|seen| seen.stretch == stretch).map_or(0, |seen| seen.count);
+        let times =
+            |seen: Option<Occurrences>| seen.filter(|seen| seen.stretch == stretch).map_or(0, |seen| seen.count);
         let before =
-            self.seen.update((call.fingerprint, outcome.gist), |seen| Sighting { count: times(seen) + 1, stretch });
+            self.seen.update((call.fingerprint, outcome.gist), |seen| Occurrences { count: times(seen) + 1, stretch });
         let news =
             News { is_new: before.is_none() || answered.saw_teams_progress(outcome), times_before: times(before) };
         if answered.is_wait {
             self.stale.clear();
-            self.harvest.is_excused = true;
+            self.tally.is_excused = true;
         } else if !is_exempt {
             let is_familiar = self.shapes.meet(call.shape);
             let is_progress = news.times_before == 0 && !outcome.failed();
@@ -65,8 +66,8 @@ impl Results {
                 self.stale.clear();
             }
             push(&mut self.stale, news.times_before > 0, wider(limit));
-            *(if news.is_new { &mut self.harvest.new } else { &mut self.harvest.known }) += 1;
-            self.harvest.is_excused |= news.is_new && !outcome.failed() && answered.is_edit();
+            *(if news.is_new { &mut self.tally.new } else { &mut self.tally.known }) += 1;
+            self.tally.is_excused |= news.is_new && !outcome.failed() && answered.is_edit();
         }
         news
     }
@@ -77,20 +78,20 @@ impl Results {
 
     pub fn on_rest(&mut self) {
         self.begin_stretch();
-        self.harvest.is_excused = true;
+        self.tally.is_excused = true;
     }
 
     /// Returns how many compactions in a row have now followed nothing but old work.
     pub fn on_compaction(&mut self) -> u64 {
         // What the model read before is gone from its context, so reading it once more is no repeat.
         self.begin_stretch();
-        let Harvest { new, known, is_excused } = std::mem::take(&mut self.harvest);
+        let Tally { new, known, is_excused } = std::mem::take(&mut self.tally);
         if is_excused || new > known / 4 {
-            self.barren_compactions = 0;
+            self.stale_compactions = 0;
         } else if known > 0 {
-            self.barren_compactions += 1;
+            self.stale_compactions += 1;
         }
-        self.barren_compactions
+        self.stale_compactions
     }
 
     fn begin_stretch(&mut self) {

@@ -11,7 +11,7 @@ use crate::domain::event::Call;
 const HANDOVERS: [&str; 4] = ["send_message", "subagent", "subagent_fork", "team_task_update"];
 /// The arguments that say whom a handover is for, or which task it is about.
 const OBJECTS: [&str; 5] = ["agent_id", "target", "task_id", "description", "prompt"];
-/// They only look at other agents, or wait for them.
+/// The tools that only look at other agents, or wait for them.
 const LOOKS: [&str; 6] =
     ["get_goal", "list_agents", "wait_agent", "interrupt_agent", "team_task_get", "team_task_list"];
 
@@ -20,7 +20,7 @@ const LOOKS: [&str; 6] =
 pub(super) struct Talk {
     /// The goal's rounds that have begun.
     pub rounds: u64,
-    /// Those to an agent, or of a task, that had had one before.
+    /// The handovers that went to an agent, or were about a task, for the second time or more.
     handovers: u64,
     objects: Recent<u64>,
     /// The agent and the step of the last handover. Those of one step count once.

@@ -9,7 +9,7 @@ use crate::guards::{self, Verdict};
 const WARNS_BEFORE: u64 = 2;
 /// A second rule that comes to warn within this many replies sees the same trouble, and says nothing.
 const FRESH_FOR: u64 = 4;
-/// Past this many, the old ones are forgotten, and may be given again.
+/// Past this many situations all are forgotten, so their warnings may be given again.
 const SITUATIONS_KEPT: usize = 64;
 
 /// What a warning is about. Several rules can see one situation, and only the first of them warns.
@@ -17,7 +17,7 @@ const SITUATIONS_KEPT: usize = 64;
 pub(super) enum Situation {
     /// The same calls or edits come round again. The loop breaker's warnings say so too.
     Circle,
-    /// By the line that tells it.
+    /// An error or a failed check, known by the first letters of its line.
     Problem(String),
     Compactions,
     NoWork,
@@ -46,7 +46,7 @@ impl Situation {
 pub(super) struct Warnings {
     /// How many replies the agent has given.
     pub replies: u64,
-    /// Each with the number of replies before it.
+    /// The situations that were warned of, each with the number of replies before its warning.
     given: HashMap<Situation, u64>,
 }
 

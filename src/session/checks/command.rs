@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::session::shell::{Simple, file_name};
+use crate::session::shell::{ShellCommand, file_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::session) enum Purpose {
@@ -79,7 +79,7 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub fn of(command: &Simple) -> Option<Self> {
+    pub fn of(command: &ShellCommand) -> Option<Self> {
         let asks_about_itself = |word: &String| matches!(&**word, "--help" | "--version" | "--collect-only" | "--list");
         if command.words.iter().any(asks_about_itself) {
             return None;

@@ -9,13 +9,13 @@ use self::command::Check;
 pub(super) use self::command::Purpose;
 use self::output::{background_job, could_not_start, failure_line, printed_status};
 use super::answered::Answered;
-use super::shell::Simple;
+use super::shell::ShellCommand;
 use crate::domain::event::Outcome;
 use crate::domain::output::says_passed;
 use crate::domain::result::FailedCheck;
 use crate::domain::text::one_line;
 
-/// Of failures, and of checks that run in the background. Past it the oldest is forgotten.
+/// The most failures, and the most checks in the background, that are kept. The oldest is forgotten first.
 const KEPT: usize = 32;
 
 #[derive(Clone, Debug, Default)]
@@ -55,7 +55,7 @@ struct Failure {
 }
 
 /// What the command checks, if it is a check.
-pub(super) fn purpose(command: &Simple) -> Option<Purpose> {
+pub(super) fn purpose(command: &ShellCommand) -> Option<Purpose> {
     Check::of(command).map(|check| check.purpose)
 }
 
@@ -115,11 +115,12 @@ impl Failure {
 }
 
 impl CheckRun {
-    fn of(commands: &[Simple]) -> Option<Self> {
+    fn of(commands: &[ShellCommand]) -> Option<Self> {
         let found = commands.iter().enumerate().filter_map(|(at, command)| Some((at, Check::of(command)?)));
         let (places, checks): (Vec<_>, Vec<_>) = found.take(KEPT).unzip();
         let last = *places.last()?;
-        let cannot_fail = |command: &Simple| matches!(command.program(), "echo" | "printf" | "cd" | "rm" | "touch");
+        let cannot_fail =
+            |command: &ShellCommand| matches!(command.program(), "echo" | "printf" | "cd" | "rm" | "touch");
         let status = match &commands[last + 1..] {
             after if commands[last].decides_status && after.iter().all(cannot_fail) => Status::Own,
             [echo] if echo.words.last().is_some_and(|word| word.ends_with("$?")) => Status::Printed,

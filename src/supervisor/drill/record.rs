@@ -6,7 +6,7 @@ use super::play::Mark;
 use crate::domain::drill::Scene;
 use crate::domain::lack::{Flaw, Lack};
 
-/// The project's tests run on these.
+/// The versions of the harness on which the project's tests run, and which so need no drill.
 pub const TESTED_VERSIONS: [&str; 3] = ["0.1.0-rc.8", "0.1.5-rc.1", "0.2.1-rc.2"];
 /// A drill that takes the harness or the daemon down must not do so at each start.
 const MOST_TRIES: u32 = 3;
@@ -16,7 +16,7 @@ const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Drilled {
     /// The version of dsh-watch that ran the last one.
     by: String,
-    /// Those that the daemon has begun by itself since one came to its end.
+    /// The drills that the daemon has begun by itself since one came to its end.
     tries: u32,
     is_done: bool,
     failed: Vec<(Scene, Flaw)>,

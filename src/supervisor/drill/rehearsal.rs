@@ -30,8 +30,9 @@ pub(super) struct Rehearsal {
     pub harness: HarnessId,
     /// The orders that have failed, by the place of their scene in [`Scene::ALL`].
     pub failures: Vec<(usize, String)>,
-    /// What it wants of the real harness.
+    /// The real harness and its plugin.
     real: (HarnessId, ConnectionId),
+    /// What the rehearsal wants of the real harness.
     pub outputs: Vec<Output>,
 }
 
@@ -64,7 +65,7 @@ impl Rehearsal {
         self.handle(Input::PluginSaid(PLUGIN, line.into()), now);
     }
 
-    /// Gives it as a console would.
+    /// Gives the order of the scene at the place `at`, as a console would.
     pub fn order(&mut self, at: usize, root: &SessionId, order: Order, now: Millis) {
         let seen = self.supervisor.runs.get(root).map_or(0, |it| it.run.engine.session().latest());
         self.handle(Input::Asked(OPERATOR, Ask::Order { id: at as u64, root: root.clone(), order, seen }), now);

@@ -24,7 +24,7 @@ impl Supervisor {
             return true;
         }
         let is_taken = self.on_stage(id, |stage, now| stage.take_line(message, line, now));
-        if let Some(harness) = self.harnesses.get_mut(&id).filter(|_| !is_taken) {
+        if !is_taken && let Some(harness) = self.harnesses.get_mut(&id) {
             // The plugin says no more of a drill that is over, so this is a real run with the same id.
             harness.struck.remove(&message.root);
         }

@@ -16,7 +16,7 @@ use crate::supervisor::harness::{Harness, Link};
 use crate::supervisor::messages::{ConnectionId, Input, Output};
 use crate::words::tr;
 
-/// They take about two seconds on a harness that has nothing else to do.
+/// How long the scenes may take. They need about two seconds on a harness that has nothing else to do.
 const PATIENCE: Millis = 12 * SECOND;
 
 pub(super) struct Stage {

@@ -12,7 +12,7 @@ pub(super) fn bill(run: &mut Run, Incoming { id, agent, route, time, request, ..
     let reported = decode::usage(&request["usage"]);
     let usage = reported.or((streamed > 0).then(|| estimate::of_sizes(sent, streamed)));
     let is_new = !run.entries.iter().filter_map(|entry| entry.auxiliary()).any(|known| id == *known.id);
-    if let Some(usage) = usage.filter(|_| is_new) {
+    if is_new && let Some(usage) = usage {
         let request = Auxiliary { id: decode::text(&id), requests: 1, route, usage, estimated: reported.is_none() };
         let effects = run.engine.bill_auxiliary(&agent, request, time);
         run.absorb(effects);

@@ -212,7 +212,7 @@ impl Supervisor {
         run.engine.set_position(Position::Pipeline { can_pause: !is_headless });
         run.engine.set_resumer(if is_headless { Resumer::None } else { Resumer::Enforcer { stagger_pct: 0 } });
         run.engine.set_lacking(&harness.hooks_lacking);
-        if let Some(home) = harness.home.filter(|_| is_headless) {
+        if is_headless && let Some(home) = harness.home {
             let headless = Headless { home, began: self.now };
             self.records.save(Table::Headless, root, &headless);
             self.records.headless.insert(root.clone(), headless);
@@ -235,7 +235,7 @@ impl Supervisor {
         self.forget_summary(root);
         self.apply_rules(root);
         self.restore_present(root);
-        if let Some(Supervised { run, .. }) = self.runs.get_mut(root).filter(|_| !was_guarded) {
+        if !was_guarded && let Some(Supervised { run, .. }) = self.runs.get_mut(root) {
             let effects = run.engine.look(now);
             run.absorb(effects);
         }

@@ -139,7 +139,7 @@ impl Hooks {
         }
 
         let (engine, root) = (&run.engine, &run.engine.session().id);
-        let hold = engine.hold().filter(|_| !self.asks.is_empty());
+        let hold = if self.asks.is_empty() { None } else { engine.hold() };
         let card = hold.map(|hold| hold.since);
         if card != self.card {
             out.push(Outgoing::Hold {

@@ -50,7 +50,9 @@ impl Supervisor {
         });
         let answer = checked.map(|tasks| {
             let (tasks, accepted): (Vec<_>, _) = tasks.into_iter().unzip();
-            tasks.into_iter().filter(|_| !order.is_dry_run).for_each(|task| self.add_task(task));
+            if !order.is_dry_run {
+                tasks.into_iter().for_each(|task| self.add_task(task));
+            }
             accepted
         });
         self.save_records();
@@ -179,7 +181,7 @@ impl Supervisor {
             model: task.route.clone(),
             permission,
             is_goal,
-            check: check.filter(|_| harness.plugin.guards()),
+            check: if harness.plugin.guards() { check } else { None },
             settings: task.settings.clone(),
             waits,
             notes: notes.into_iter().flatten().map(String::from).collect(),

@@ -30,7 +30,7 @@ use crate::protocol::{Files, Location};
 
 /// A run keeps its own settings for this long after its last work.
 const KEPT_FOR: Millis = 365 * DAY;
-/// Of a task that was withdrawn, only a report tells.
+/// Only a report tells of a withdrawn task, so it is forgotten sooner.
 const WITHDRAWN_KEPT_FOR: Millis = 7 * DAY;
 
 #[derive(Debug, Default)]
@@ -47,7 +47,7 @@ pub(super) struct Queue {
     pub has_news: bool,
 }
 
-/// It is stored, so fields may only be added.
+/// A task is stored, so fields may only be added.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Task {

@@ -39,13 +39,13 @@ impl Supervisor {
         }
     }
 
-    /// A question counts as work, since it has rung by itself and mostly times out.
+    /// Whether the task needs no person. A question counts as work, since it has its own wake-up and mostly times out.
     fn goes_on_by_itself(&self, task: &Task) -> bool {
         let needs_person = |(waiter, root): (&Task, &SessionId)| {
             let is_held = self.harness_of(waiter).is_some_and(|harness| self.progress(harness, root) == Progress::Held);
             let is_out_of_money =
                 self.queue.tasks.get(root).is_some_and(|it| it.stage == Stage::Waiting && it.wait == Wait::Budget);
-            is_held || is_out_of_money || self.has_let_down(waiter, root)
+            is_held || is_out_of_money || self.has_predecessor_failed(waiter, root)
         };
         match task.stage {
             Stage::Waiting => task.wait != Wait::Budget && !self.awaited_runs(task).any(needs_person),
@@ -86,7 +86,7 @@ impl Supervisor {
         let mark = Mark::Once(hashed(&format!("{subject:?}")));
         let mut announcement = Announcement::new(Wakeup::new(Kind::Queue, self.now, None, &text), mark, &text);
         announcement.sheet.full = masked(&(text + &String::from_iter(lines))).into();
-        // Whatever needs a person has rung already.
+        // Whatever needs a person has had its own wake-up already.
         announcement.sheet.urgency = Urgency::Quiet;
         announcement
     }

@@ -8,7 +8,7 @@ use crate::guards::GateId;
 use crate::supervisor::Supervisor;
 use crate::supervisor::harness::Harness;
 use crate::supervisor::runs::is_open;
-use crate::supervisor::wakeups::{CHANGES_PATIENCE, REST};
+use crate::supervisor::wakeups::{CHANGES_PATIENCE, has_rested};
 
 /// A harness that has taken a task begins its turn at once.
 const FIRST_TURN_WITHIN: Millis = 30 * SECOND;
@@ -38,10 +38,8 @@ impl Supervisor {
             };
         };
         let Some(engine) = self.seen_engine(root) else { return Progress::Unknown };
-        let session = engine.session();
-        // The end of a sub-agent or of a goal's round wakes a run within that time, and then its ending has been announced.
-        let has_rested =
-            !(-REST..REST).contains(&(now - session.heard_at)) && !self.awaits_changes(root, CHANGES_PATIENCE);
+        // The run's end has been announced by then.
+        let has_rested = has_rested(engine, now) && !self.awaits_changes(root, CHANGES_PATIENCE);
         if !is_open(engine, now) || self.was_ended_by_hold(root, engine) {
             if has_rested { Progress::Rests(engine.result_kind(now)) } else { Progress::Works }
         } else if engine.hold().is_some_and(|hold| hold.finding.gate() != GateId::Operator) {

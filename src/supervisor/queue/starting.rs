@@ -120,7 +120,7 @@ impl Supervisor {
         };
         let (kind, words): (_, fn() -> &'static str) = match (&task.wait, &task.stage) {
             _ if self.queue.active().any(is_told) => return,
-            // A run that the budget holds has rung by itself.
+            // A run that the budget holds has had its own wake-up.
             (Wait::Budget, _) if self.gate_to_release(task).is_none() => return,
             (Wait::Budget, _) => (Kind::Gate, || tr("wakeup-task-lacks-money")),
             (Wait::Plugin, _) => (Kind::Link, || tr("wakeup-task-lacks-plugin")),

@@ -62,7 +62,7 @@ impl Supervisor {
             Stage::Begun => TaskStage::AtWork,
             _ if self.has_turn(root) => TaskStage::AtWork,
             Stage::Withdrawn | Stage::Refused(_) => TaskStage::NotStarted,
-            Stage::Waiting if self.awaited_runs(task).any(|(task, root)| self.has_let_down(task, root)) => {
+            Stage::Waiting if self.awaited_runs(task).any(|(task, root)| self.has_predecessor_failed(task, root)) => {
                 TaskStage::Stuck
             }
             _ if matches!(task.wait, Wait::Turn | Wait::Reading) => TaskStage::Starts,
@@ -80,7 +80,7 @@ impl Supervisor {
     }
 
     /// Whether `task` comes after `root`, and that has ended otherwise than done.
-    pub(super) fn has_let_down(&self, task: &Task, root: &SessionId) -> bool {
+    pub(super) fn has_predecessor_failed(&self, task: &Task, root: &SessionId) -> bool {
         matches!(task.wait, Wait::After(_))
             && self.outcome_of(task, root).is_some_and(|kind| kind != Some(ResultKind::Done))
     }

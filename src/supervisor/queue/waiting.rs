@@ -46,11 +46,13 @@ impl Supervisor {
     pub(super) fn wait_of(&self, task: &Task, ahead: &[SessionId]) -> Option<Wait> {
         let harness = self.harness_of(task);
         let after = task.after.clone().filter(|root| self.outcome_of(task, root) != Some(Some(ResultKind::Done)));
-        if let Some(wait) = after.map(Wait::After).or_else(|| self.time_wait(task)).filter(|_| !task.is_released) {
+        if !task.is_released
+            && let Some(wait) = after.map(Wait::After).or_else(|| self.time_wait(task))
+        {
             return Some(wait);
         }
         let Some(harness) = harness else { return Some(Wait::Harness) };
-        let by_others = || self.wait_for_others(task, harness, ahead).filter(|_| !task.is_released);
+        let by_others = || if task.is_released { None } else { self.wait_for_others(task, harness, ahead) };
         self.wait_for_harness(task, harness).or_else(by_others).or_else(|| self.wait_for_turn(task))
     }
 
@@ -102,7 +104,7 @@ impl Supervisor {
                 engine.is_in_outage(now) && engine.session().root.route.provider == task.route.provider
             })
         };
-        (self.keeper_of(&task.launch.cwd, ahead).map(Wait::Folder))
+        (self.user_of_folder(&task.launch.cwd, ahead).map(Wait::Folder))
             .or(self.is_day_spent(harness).then_some(Wait::Budget))
             .or_else(|| self.runs.keys().find(is_in_outage).cloned().map(Wait::Outage))
             .or(reached(working as u64, policy.settings.tasks.parallel).then_some(Wait::Parallel(working)))
@@ -115,7 +117,7 @@ impl Supervisor {
     }
 
     /// The run that works, waits or is held in `folder`, or above or below it. Else the task that is next there.
-    fn keeper_of(&self, folder: &str, ahead: &[SessionId]) -> Option<SessionId> {
+    fn user_of_folder(&self, folder: &str, ahead: &[SessionId]) -> Option<SessionId> {
         let is_near = |task: &&Task| is_shared(&task.launch.cwd, folder);
         let has_place = |task: &&Task| self.harness_of(task).is_some_and(Harness::is_seen);
         let of_queue = self.queue.at_work().filter(has_place).find(is_near).map(|task| &task.launch.id);

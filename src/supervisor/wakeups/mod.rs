@@ -5,7 +5,7 @@ mod troubles;
 mod wording;
 
 use self::told::Circumstances;
-pub(super) use self::told::{REST, Told};
+pub(super) use self::told::{Told, has_rested};
 pub(super) use self::troubles::Troubles;
 use super::Supervisor;
 use super::harness::Harness;
@@ -175,7 +175,7 @@ impl Supervisor {
                 // Its runs and its clients have moved on, so nobody waits for this address any more.
                 None => {
                     let back = std::mem::take(&mut harness.troubles).link_is_back(harness.address(), now);
-                    Vec::from_iter(back.filter(|_| harness.has_successor()))
+                    if harness.has_successor() { Vec::from_iter(back) } else { Vec::new() }
                 }
             });
             for mut announcement in due {

@@ -17,7 +17,7 @@ use crate::guards::entry::{Action, Entry, Settled};
 use crate::guards::recovery::LONGEST_DELAY;
 
 /// A run that rests this long has ended; goal rounds and sub-agents wake it sooner.
-pub(in crate::supervisor) const REST: Millis = 2 * SECOND;
+const REST: Millis = 2 * SECOND;
 
 /// A compaction that fails once or twice may succeed at the next step.
 const FAILED_COMPACTIONS: u32 = 3;
@@ -39,7 +39,7 @@ pub(in crate::supervisor) struct Told {
     last_sent: HashMap<Kind, Millis>,
     /// The newest wake-up of each kind that has not had its turn yet.
     pub(super) put_off: BTreeMap<Kind, Announcement>,
-    /// The ids of those of them that are stored.
+    /// The ids of the wake-ups in `put_off` that are stored.
     pub(super) saved: Vec<String>,
 }
 
@@ -92,9 +92,8 @@ impl Told {
             if run.is_settled() {
                 due.extend(self.new_task_ends(&run.engine, given));
             }
-            // An event in the future is from before the clock was set back.
-            let has_rested = !(-REST..REST).contains(&(now - run.engine.session().heard_at));
-            if may_have_ended && run.is_settled() && has_rested {
+
+            if may_have_ended && run.is_settled() && has_rested(&run.engine, now) {
                 due.extend(self.look_for_end(&run.engine, given));
             }
         }
@@ -160,11 +159,16 @@ impl Told {
         let session = engine.session();
         let trouble = session.compaction_trouble().filter(|(count, _)| *count >= FAILED_COMPACTIONS);
         let was_told = std::mem::replace(&mut self.has_compaction_trouble, trouble.is_some());
-        if let Some((_, words)) = trouble.filter(|_| !was_told && session.latest() > news_since) {
+        if let Some((_, words)) = trouble
+            && !was_told
+            && session.latest() > news_since
+        {
             self.put_off(wording::of_trouble(&session.id, &words, format!("compaction {}", session.work.began), now));
         }
         let alive_at = session.work.alive_at;
-        if let Some(words) = engine.stall_words(now).filter(|_| self.stall.replace(alive_at) != Some(alive_at)) {
+        if let Some(words) = engine.stall_words(now)
+            && self.stall.replace(alive_at) != Some(alive_at)
+        {
             self.put_off(wording::of_trouble(&session.id, &words, alive_at.to_string(), now));
         }
     }
@@ -217,4 +221,10 @@ impl Told {
         let displaced = self.put_off(announcement)?;
         (would_hide && displaced.sheet.urgency > Urgency::Quiet).then_some(displaced)
     }
+}
+
+/// Whether the run has been silent for so long that no goal round and no sub-agent is about to wake it.
+pub(in crate::supervisor) fn has_rested(engine: &Engine, now: Millis) -> bool {
+    // An event in the future is from before the clock was set back.
+    !(-REST..REST).contains(&(now - engine.session().heard_at))
 }
