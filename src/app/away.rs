@@ -2,16 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::board::Board;
 use crate::board::fleet::Fleet;
 use crate::domain::money::Cost;
 use crate::domain::text::one_line;
 use crate::domain::{DAY, Millis, SessionId};
 use crate::protocol::view::{Condition, Incident, RunState, RunView};
 use crate::words::tr;
-
-/// With more runs than this in a [`Moment`], those that are no longer read are dropped from it.
-const MOST_RUNS_KEPT: usize = 2_000;
 
 #[derive(Debug, Default)]
 pub struct Away {
@@ -38,18 +34,20 @@ impl Away {
         if was_away {
             self.since_last_absence = earlier;
         }
-        fleet.0.iter().for_each(|board| self.note_runs(board));
+        fleet.0.iter().for_each(|board| self.note_runs(board.rows.all()));
     }
 
-    pub fn note_runs(&mut self, board: &Board) {
+    /// Call it with each run whose view has changed.
+    pub fn note_runs<'a>(&mut self, rows: impl Iterator<Item = &'a RunView>) {
         let Moment { time, totals } = &mut self.since_last_key;
-        if totals.len() > MOST_RUNS_KEPT {
-            totals.retain(|root, _| board.rows.get(root).is_none_or(|row| row.state.is_some()));
-        }
-        for (root, state) in board.states().filter(|(_, state)| state.is_whole) {
-            if !totals.contains_key(root) {
-                let is_older = state.first_began.is_some_and(|began| began < *time);
-                totals.insert(root.clone(), if is_older { totals_of(state) } else { Default::default() });
+        for row in rows {
+            match &row.state {
+                None => _ = totals.remove(row.id()),
+                Some(state) if state.is_whole && !totals.contains_key(row.id()) => {
+                    let is_older = state.first_began.is_some_and(|began| began < *time);
+                    totals.insert(row.id().clone(), if is_older { totals_of(state) } else { Default::default() });
+                }
+                Some(_) => {}
             }
         }
     }

@@ -170,8 +170,8 @@ impl App {
         &self.boards[self.machine()]
     }
 
-    fn rows(&self) -> impl Iterator<Item = &RunView> {
-        self.boards.iter().flat_map(|board| board.rows.values())
+    fn open_rows(&self) -> impl Iterator<Item = &RunView> {
+        self.boards.iter().flat_map(|board| board.rows.open())
     }
 
     pub fn note_key(&mut self, was_away: bool, now: Millis) {
@@ -326,18 +326,15 @@ impl App {
 
     /// Whether a run that works, waits or is held is guarded only for a console's sake.
     pub fn guards_open_work(&self) -> bool {
-        let is_open = |row: &RunView| {
-            (!row.condition.is_idle() || row.condition == Condition::Resuming) && !row.is_stopped_by_operator()
-        };
         let is_guarded = |row: &RunView| row.protection.by == Some(By::Console) && row.protection.level() != Level::Off;
         let is_ours = |row: &RunView| self.fleet().board_of(row.id()).guards(row.id());
-        !self.is_demo && self.rows().any(|row| is_open(row) && is_guarded(row) && is_ours(row))
+        !self.is_demo && self.open_rows().any(|row| !row.is_stopped_by_operator() && is_guarded(row) && is_ours(row))
     }
 
     /// A value that changes whenever something begins or ceases to need a person, or the protection on screen changes.
     pub fn alarms(&self) -> impl PartialEq + use<> {
         let (requests, held) =
-            (self.rows().flat_map(RunView::waiting).count(), self.rows().filter_map(RunView::hold).count());
+            (self.open_rows().flat_map(RunView::waiting).count(), self.open_rows().filter_map(RunView::hold).count());
         let card = self.card().map(|waiting| (waiting.request.id.clone(), waiting.call.is_some()));
         let of_focus = self.focused_run().map(|run| run.engine.target());
         let protection = self.open.as_ref().map(|root| self.board().protection(root));
@@ -347,16 +344,14 @@ impl App {
 
     /// Whether the screen changes each second. Ages and the burn rate of an idle run can wait for the slow tick.
     pub fn is_ticking(&self, now: Millis) -> bool {
-        let is_busy = |row: &RunView| {
-            !row.condition.is_idle()
-                || row.condition == Condition::Resuming
-                || (0..3 * SECOND).contains(&(now - row.last_active()))
+        let is_busy = |Board { rows, .. }: &Board| {
+            rows.open().next().is_some() || (0..3 * SECOND).contains(&(now - rows.last_active()))
         };
         let has_flash = self.flash(now).is_some_and(|flash| !flash.is_error);
         let is_about_to_sum_up = self.preferences.ui.away_after_ms < MINUTE
             && now - self.away.since_last_key.time < self.preferences.ui.away_after_ms;
         let is_cut_off =
             |board: &Board| board.outage().is_some() || matches!(board.view.plugin, Plugin::Unreached { .. });
-        has_flash || is_about_to_sum_up || self.boards.iter().any(is_cut_off) || self.rows().any(is_busy)
+        has_flash || is_about_to_sum_up || self.boards.iter().any(is_cut_off) || self.boards.iter().any(is_busy)
     }
 }

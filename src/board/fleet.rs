@@ -35,7 +35,7 @@ impl<'a> Fleet<'a> {
 
     /// All roots, the most urgent first.
     pub fn ranked(&self, now: Millis) -> Vec<&'a RunView> {
-        let of_board = |board: &'a Board| board.rows.values().map(move |row| (board.urgency(row, now), row));
+        let of_board = |board: &'a Board| board.rows.all().map(move |row| (board.urgency(row, now), row));
         let mut rows = Vec::from_iter(self.0.iter().copied().flat_map(of_board));
         rows.sort_by(|(one, _), (other, _)| one.cmp(other));
         let mut seen = HashSet::new();

@@ -141,7 +141,8 @@ impl Board {
     }
 
     pub(super) fn on_connected(&mut self, is_far: bool) {
-        (self.line.is_open, self.line.is_far, self.line.stale) = (true, is_far, self.rows.keys().cloned().collect());
+        (self.line.is_open, self.line.is_far, self.line.stale) =
+            (true, is_far, self.rows.all().map(RunView::id).cloned().collect());
         self.line.is_catching_up = self.line.heard_at.is_some();
         self.fail_orders();
         // A console gets all entries of the runs that it mirrors. Only a guard's output would have a hole.
@@ -156,7 +157,7 @@ impl Board {
         let since = self.outage().map(|outage| outage.since).or(self.line.heard_at).unwrap_or(now);
         let failing_since = self.outage().map_or(now, |outage| outage.failing_since);
         (self.line.lost, self.line.is_open) = (Some(Outage { since, failing_since, why }), false);
-        self.rows.values_mut().for_each(|row| row.protection.state = State::Unseen);
+        self.rows.change_all(|row| row.protection.state = State::Unseen);
         self.fail_orders();
         self.relay_views(now, Vec::new(), Vec::new());
     }
@@ -225,17 +226,17 @@ impl Board {
             gone.extend(std::mem::take(&mut self.line.stale));
             self.line.is_catching_up = false;
         }
-        gone.iter().for_each(|root| _ = self.rows.remove(root));
+        gone.iter().for_each(|root| self.rows.remove(root));
         self.line.heard_at = Some(now);
         self.line.entries_since_heard.retain(|(_, entry)| entry.time >= now);
         let relayed = if self.line.is_far { runs.clone() } else { Vec::new() };
-        self.rows.extend(runs.into_iter().map(|row| (row.id().clone(), row)));
+        runs.into_iter().for_each(|row| self.rows.insert(row));
         self.relay_views(now, relayed, gone);
     }
 
     pub(super) fn relay_all(&mut self, now: Millis) {
         self.relay(Reply::Rules(None, self.rules.clone()));
-        self.relay_views(now, self.rows.values().cloned().collect(), Vec::new());
+        self.relay_views(now, self.rows.all().cloned().collect(), Vec::new());
     }
 
     fn relay_views(&mut self, now: Millis, runs: Vec<RunView>, gone: Vec<SessionId>) {

@@ -19,7 +19,7 @@ use crate::follow::{Read, ReadRequest, Serials};
 use crate::guards::entry::{Action, Entry};
 use crate::guards::rules::Rules;
 use crate::protocol::Ask;
-use crate::protocol::view::{Condition, Outage, RunView};
+use crate::protocol::view::{Outage, RunView};
 use crate::transcript::Transcript;
 
 /// An entry waits this long for the events before it. The plugin tells of some that never reach a log.
@@ -47,9 +47,8 @@ impl Board {
         let is_readable = |row: &&RunView| {
             !row.is_headless_at_work() && !row.is_unbegun() && (row.state.is_some() || Some(row.id()) == open)
         };
-        let is_active = |row: &&RunView| !row.condition.is_idle() || row.condition == Condition::Resuming;
         let lists_all = self.watch().session.is_none();
-        let mut active = Vec::from_iter(self.rows.values().filter(|row| lists_all && is_active(row)));
+        let mut active = if lists_all { Vec::from_iter(self.rows.open()) } else { Vec::new() };
         active.sort_by_key(|row| self.urgency(row, now));
         let ahead = active.into_iter().take(ahead);
         let rows = focus.and_then(|root| self.rows.get(root)).into_iter().chain(ahead).filter(is_readable);
@@ -90,8 +89,10 @@ impl Board {
     fn open_feeds(&mut self, root: &SessionId) {
         let Some((run, abilities)) = self.runs.get_mut(root).zip(self.mirror.abilities) else { return };
         // The harness lists a headless run late or never, but it can read its log.
-        if let Some(row) = self.rows.get(root) {
-            self.mirror.sessions.0.entry(root.clone()).or_insert_with(|| row.listing.clone());
+        if let Some(row) = self.rows.get(root)
+            && !self.mirror.sessions.has(root)
+        {
+            self.mirror.sessions.insert(row.listing.clone());
         }
         run.engine.set_abilities(abilities);
         let requests = run.open_feeds(&self.mirror.sessions, &mut self.mirror.serials);

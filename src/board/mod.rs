@@ -5,6 +5,7 @@
 pub mod fleet;
 mod line;
 mod mirror;
+mod rows;
 mod status_line;
 mod summary;
 mod table;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use self::line::LineState;
 use self::mirror::Mirror;
+pub use self::rows::Rows;
 pub use self::summary::Totals;
 use crate::domain::link::LinkEvent;
 use crate::domain::{Millis, SessionId};
@@ -39,7 +41,7 @@ pub struct Board {
     pub rules: Arc<Rules>,
     /// The settings in force come from other files than this client's.
     pub has_other_files: bool,
-    pub rows: BTreeMap<SessionId, RunView>,
+    pub rows: Rows,
     /// The few runs whose logs a console reads itself, to show their transcripts and their cards.
     pub runs: BTreeMap<SessionId, Run>,
     /// Why this machine's channels fail, where they wake people for another machine's daemon.
@@ -103,8 +105,7 @@ impl Board {
         rows: impl Iterator<Item = RunView>,
         clock_ahead: Millis,
     ) -> Self {
-        let rows = rows.map(|row| (row.id().clone(), row)).collect();
-        Self { name, address: view.address.clone(), view, rules, rows, clock_ahead, ..Self::default() }
+        Self { name, address: view.address.clone(), view, rules, rows: rows.collect(), clock_ahead, ..Self::default() }
     }
 
     /// For a harness that has not answered.

@@ -58,7 +58,7 @@ impl Board {
 
     /// The runs that are read.
     pub fn states(&self) -> impl Iterator<Item = (&SessionId, &RunState)> {
-        self.rows.iter().filter_map(|(root, row)| Some((root, row.state.as_ref()?)))
+        self.rows.all().filter_map(|row| Some((row.id(), row.state.as_ref()?)))
     }
 
     pub fn state(&self, root: &SessionId) -> Option<&RunState> {
@@ -66,7 +66,7 @@ impl Board {
     }
 
     pub fn waiting(&self) -> impl Iterator<Item = &Waiting> {
-        self.rows.values().flat_map(RunView::waiting)
+        self.rows.open().flat_map(RunView::waiting)
     }
 
     pub fn title(&self, root: &SessionId) -> String {
@@ -137,6 +137,6 @@ impl Board {
         let shares =
             |row: &&RunView| row.id() != root && changes::is_shared(self.workspace(row.id()), self.workspace(root));
         let was_active = |row: &&RunView| row.listing.running || row.last_active() >= began;
-        self.rows.values().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
+        self.rows.all().filter(shares).filter(was_active).map(|row| row.id().short()).collect()
     }
 }

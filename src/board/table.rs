@@ -56,7 +56,7 @@ impl Fleet<'_> {
 
     /// Like `2 need you`, `2 working` and `1 queued`, as far as there are any.
     pub fn counts(&self) -> impl Iterator<Item = (Condition, String)> {
-        let rows = || self.0.iter().flat_map(|board| board.rows.values());
+        let rows = || self.0.iter().flat_map(|board| board.rows.all());
         let needy = rows().filter(|row| row.needs_person()).count();
         let working = rows().filter(|row| matches!(row.condition, Condition::Running | Condition::Resuming)).count();
         let queued = rows().filter(|row| row.condition.is_queued()).count();

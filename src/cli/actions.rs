@@ -72,9 +72,8 @@ fn fits(act: &Act, row: &RunView, state: &RunState) -> bool {
 
 /// A headless harness takes no orders, so its runs fit none.
 fn fitting<'a>(board: &'a Board, act: &'a Act) -> impl Iterator<Item = (&'a SessionId, &'a RunState)> {
-    board
-        .states()
-        .filter(|(root, state)| !board.rows[*root].is_headless_at_work() && fits(act, &board.rows[*root], state))
+    let rows = board.rows.all().filter(|row| !row.is_headless_at_work());
+    rows.filter_map(|row| Some((row.id(), row.state.as_ref().filter(|state| fits(act, row, state))?)))
 }
 
 async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<String> {
@@ -97,7 +96,7 @@ async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<Str
         }
         Act::Release { amount } => {
             // One release covers all runs that the daily budget holds, so any of them will do.
-            let is_daily = |(_, state): (_, &RunState)| state.releasable == Some(GateId::Daily);
+            let is_daily = |(_, state): (_, &RunState)| state.releasable.is_some_and(GateId::covers_all_runs);
             let root = match fitting(board, &act).next() {
                 Some((root, _)) if named.is_none() && fitting(board, &act).all(is_daily) => root.clone(),
                 _ => only(tr("is-held-or-has-cost-warning"))?,
@@ -199,11 +198,8 @@ fn only_request(
     which: &Which,
     fits: impl Fn(&Ask) -> bool,
 ) -> Result<(SessionId, Waiting)> {
-    let all = board
-        .rows
-        .iter()
-        .filter(|(root, _)| named.is_none_or(|named| named == *root))
-        .flat_map(|(root, row)| row.waiting().map(move |waiting| (root, waiting)));
+    let rows = board.rows.open().filter(|row| named.is_none_or(|named| named == row.id()));
+    let all = rows.flat_map(|row| row.waiting().map(|waiting| (row.id(), waiting)));
     let is_wanted = |waiting: &Waiting| which.names(&waiting.request.id);
     let found: Vec<_> = all.filter(|(_, waiting)| fits(&waiting.request.ask) && is_wanted(waiting)).collect();
     let line = |(root, waiting): &(&SessionId, &Waiting)| {

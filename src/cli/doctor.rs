@@ -232,7 +232,7 @@ async fn check_harness(checks: &mut Checks, target: &Target, sources: &Sources) 
     let mut visit = checks.or_fail("stream", visit)?;
 
     checks.or_fail("stream", visit.read(Instant::now() + READING).await)?;
-    let is_surveyed = |board: &Board| board.rows.values().all(|row| row.coverage != Coverage::Awaited);
+    let is_surveyed = |board: &Board| board.rows.all().all(|row| row.coverage != Coverage::Awaited);
     checks.or_fail("stream", visit.wait(Instant::now() + READING, is_surveyed).await)?;
     let (board, view) = (&visit.board, &visit.board.view);
     check_release(checks, view);
@@ -306,7 +306,7 @@ async fn check_plugin(checks: &mut Checks, access: &Access, sources: &Sources, c
 
 /// The runs that are loaded, or that are not idle.
 fn live_rows(board: &Board) -> impl Iterator<Item = &RunView> {
-    board.rows.values().filter(|row| row.listing.loaded || !row.condition.is_idle())
+    board.rows.all().filter(|row| row.listing.loaded || !row.condition.is_idle())
 }
 
 /// One line for each way in which the loaded runs are protected, or aren't.
@@ -315,7 +315,7 @@ fn check_protection(checks: &mut Checks, board: &Board) {
         checks.fail("gates", tr("plugin-daemon-cant-be-reached-from-here-so-its-holds"));
     }
     if !board.view.is_guarded {
-        let guards_some = board.rows.values().any(|row| row.protection.by.is_some());
+        let guards_some = board.rows.all().any(|row| row.protection.by.is_some());
         let text = if guards_some { tr("only-left-runs-are-guarded") } else { tr("nothing-is-guarding-this-harness") };
         checks.warn("gates", text);
     }
@@ -346,7 +346,7 @@ fn check_checkpoints(checks: &mut Checks, board: &Board) {
         return checks.warn("rewind", tr("doctor-checkpoints-need-plugin"));
     }
     let mut lines = BTreeSet::new();
-    for row in board.rows.values() {
+    for row in board.rows.all() {
         let folder = one_line(&row.listing.cwd, 200);
         let (surprises, usual): (Vec<_>, Vec<_>) = row.coverage.gaps().iter().partition(|gap| gap.is_surprise());
         let gaps = Vec::from_iter(usual.iter().map(ToString::to_string)).join("; ");
@@ -397,7 +397,7 @@ fn check_budget(checks: &mut Checks, board: &Board) {
 }
 
 fn check_prices(checks: &mut Checks, board: &Board, sessions: &Sessions) {
-    let listings = || board.rows.values().map(|row| &row.listing);
+    let listings = || board.rows.all().map(|row| &row.listing);
     let newest = listings().max_by_key(|listing| listing.prompted_at);
     let loaded = || live_rows(board).filter_map(|row| row.state.as_ref());
     let logged = loaded().flat_map(|state| state.by_route.iter().map(|(route, _)| route));

@@ -83,9 +83,9 @@ pub async fn run(
                 let at_home = look_at_home(sources, None, began + READING);
                 let visit = if form == Form::Json || targets[0].place != Place::Usual { None } else { at_home.await };
                 let board = visit.map(|visit| visit.board).unwrap_or_default();
-                let queued = board.rows.values().filter(|row| row.condition.is_queued()).count();
+                let queued = board.rows.all().filter(|row| row.condition.is_queued()).count();
                 let (fleet, at_work) =
-                    (Fleet::of([&board]), board.rows.values().filter(|row| row.is_headless_at_work()).count());
+                    (Fleet::of([&board]), board.rows.all().filter(|row| row.is_headless_at_work()).count());
                 match form {
                     Form::Line if at_work > 0 => say(&tr!("disconnected-with-headless-runs", at_work))?,
                     Form::Line if queued > 0 => {

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(25);
 pub async fn locate(machines: &[Access], wanted: &str) -> Result<usize> {
     let mut answers = vec![Err(tr("no-answer-yet").to_owned()); machines.len()];
     let resolve = |answers: &[Result<Sessions, String>]| {
-        Sessions::from_iter(answers.iter().flatten().flat_map(|sessions| sessions.0.values().cloned())).resolve(wanted)
+        Sessions::from_iter(answers.iter().flatten().flat_map(|sessions| sessions.all().cloned())).resolve(wanted)
     };
     let ask = async |(at, access): (usize, &Access)| (at, access.listed().await);
     let mut asked: FuturesUnordered<_> = machines.iter().enumerate().map(ask).collect();

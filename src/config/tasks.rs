@@ -161,8 +161,11 @@ fn check_names(tasks: &[WrittenTask]) -> Result<(), Problem> {
         let is_id = after.trim_start_matches("session-").chars().all(|c| c.is_ascii_hexdigit() || c == '-');
         if index_of(tasks, after).is_none() && !is_id {
             let known = Vec::from_iter(tasks.iter().filter_map(|task| task.name.as_deref()));
-            let message = format!("names no task of this file and no run's id; it has {}", names::either(&known));
-            return Err(problem("after", message));
+            let advice = match known.is_empty() {
+                true => "give the earlier task a `name`".to_owned(),
+                false => format!("it has {}", names::either(&known)),
+            };
+            return Err(problem("after", format!("names no task of this file and no run's id; {advice}")));
         }
         let before = std::iter::successors(index_of(tasks, after), |at| index_of(tasks, tasks[*at].after.as_ref()?));
         if before.take(tasks.len()).any(|at| at == index) {

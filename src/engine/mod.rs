@@ -34,7 +34,6 @@ use crate::domain::command::Command;
 use crate::domain::lack::Hook;
 use crate::domain::signal::Mark;
 use crate::domain::{Millis, SECOND, SessionId};
-use crate::guards::cost_fuse::CostFuse;
 use crate::guards::entry::{Action, Entry, Lift};
 pub use crate::guards::settings::Policy;
 use crate::guards::{Gate, GateId, Gates, Stance, notices};
@@ -167,10 +166,6 @@ impl Engine {
 
     pub fn policy_of(&self, agent: &SessionId) -> &Arc<Policy> {
         self.policies.of(agent)
-    }
-
-    pub fn fuse(&self) -> &CostFuse {
-        &self.gates.cost
     }
 
     pub fn is_disarmed(&self) -> bool {

@@ -109,12 +109,6 @@ impl Run {
         effects
     }
 
-    /// The total, which is never shown as more certain than it is.
-    pub fn total_cost(&self) -> String {
-        let currency = self.engine.policy().prices.currency;
-        self.engine.session().meter.total.cost.show_part(currency, self.history == History::Whole)
-    }
-
     /// Why the run's total may be wrong, and what to do about it.
     pub fn cost_caveats(&self) -> Vec<String> {
         self.engine.session().meter.caveats(&self.engine.policy().prices)

@@ -13,7 +13,12 @@ use crate::words::tr;
 const DEPTH_LIMIT: usize = 64;
 
 #[derive(Clone, Debug, Default)]
-pub struct Sessions(pub BTreeMap<SessionId, Listing>);
+pub struct Sessions {
+    /// They are boxed, since a map's nodes are half empty and a harness can list thousands.
+    by_id: BTreeMap<SessionId, Box<Listing>>,
+    /// By parent, so that finding a run's sub-agents walks no other run.
+    children: BTreeMap<SessionId, BTreeSet<SessionId>>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Unresolved {
@@ -57,17 +62,31 @@ impl std::error::Error for Unresolved {}
 
 impl FromIterator<Listing> for Sessions {
     fn from_iter<T: IntoIterator<Item = Listing>>(listings: T) -> Self {
-        Self(listings.into_iter().map(|listing| (listing.id.clone(), listing)).collect())
+        let mut sessions = Self::default();
+        listings.into_iter().for_each(|listing| _ = sessions.insert(listing));
+        sessions
     }
 }
 
 impl Sessions {
     pub fn get(&self, id: &SessionId) -> Option<&Listing> {
-        self.0.get(id)
+        self.by_id.get(id).map(Box::as_ref)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Listing> {
+        self.by_id.values().map(Box::as_ref)
+    }
+
+    /// It takes the place of any listing of that session.
+    pub fn insert(&mut self, listing: Listing) -> &Listing {
+        if let Some(parent) = &listing.parent {
+            self.children.entry(parent.clone()).or_default().insert(listing.id.clone());
+        }
+        self.by_id.entry(listing.id.clone()).insert_entry(listing.into()).into_mut()
     }
 
     pub fn has(&self, id: &SessionId) -> bool {
-        self.0.contains_key(id)
+        self.by_id.contains_key(id)
     }
 
     pub fn root_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
@@ -76,19 +95,26 @@ impl Sessions {
     }
 
     pub fn roots(&self) -> impl Iterator<Item = &Listing> {
-        self.0.values().filter(|listing| listing.parent.is_none())
+        self.all().filter(|listing| listing.parent.is_none())
     }
 
     /// The roots of which the harness says that they, or a sub-agent of theirs, are at work.
     pub fn running_roots(&self) -> BTreeSet<&SessionId> {
-        self.0.values().filter(|listing| listing.running).map(|listing| self.root_of(&listing.id)).collect()
+        self.all().filter(|listing| listing.running).map(|listing| self.root_of(&listing.id)).collect()
     }
 
     /// The root and its sub-agents. The root's tail is what an operator waits for, and a running sub-agent is what may
     /// need a gate, so those come first.
     pub fn members(&self, root: &SessionId) -> Vec<&Listing> {
-        let is_member = |listing: &&Listing| listing.parent.is_some() && self.root_of(&listing.id) == root;
-        let mut members = Vec::from_iter(self.get(root).into_iter().chain(self.0.values().filter(is_member)));
+        let (mut members, mut parents) = (Vec::from_iter(self.get(root)), vec![root]);
+        while let Some(parent) = parents.pop() {
+            let listed = self.children.get(parent).into_iter().flatten().filter_map(|child| self.get(child));
+            // A session may have been listed anew with another parent, and parents may form a ring.
+            for child in listed.filter(|child| child.parent.as_ref() == Some(parent) && child.id != *root) {
+                members.push(child);
+                parents.push(&child.id);
+            }
+        }
         members.sort_by_key(|member| (member.parent.is_some(), !member.running));
         members
     }
@@ -97,18 +123,16 @@ impl Sessions {
     pub fn apply(&mut self, event: &HostEvent) -> Option<&Listing> {
         let (id, loaded, running) = match event {
             HostEvent::Listed(news) => {
-                let known = self.0.entry(news.id.clone()).or_default();
                 // Not every harness repeats the title when it loads a session.
-                let title = if news.title.is_empty() { std::mem::take(&mut known.title) } else { news.title.clone() };
-                *known = Listing { title, ..news.clone() };
-                return Some(known);
+                let titled = if news.title.is_empty() { self.get(&news.id).unwrap_or(news) } else { news };
+                return Some(self.insert(Listing { title: titled.title.clone(), ..news.clone() }));
             }
             HostEvent::Loaded(id) => (id, Some(true), None),
             HostEvent::Running(id, running) => (id, running.then_some(true), Some(*running)),
             HostEvent::Unloaded(id) => (id, Some(false), Some(false)),
             HostEvent::Failed(..) | HostEvent::RequestOpened(_) | HostEvent::RequestClosed(_) => return None,
         };
-        let listing = self.0.get_mut(id)?;
+        let listing = self.by_id.get_mut(id)?;
         (listing.loaded, listing.running) = (loaded.unwrap_or(listing.loaded), running.unwrap_or(listing.running));
         Some(listing)
     }
@@ -117,7 +141,7 @@ impl Sessions {
     pub fn resolve(&self, wanted: &str) -> Result<SessionId, Unresolved> {
         let lowered = wanted.trim().to_lowercase();
         let start = lowered.strip_prefix("session-").unwrap_or(&lowered);
-        let matches: Vec<_> = self.0.keys().filter(|id| id.bare().to_lowercase().starts_with(start)).collect();
+        let matches: Vec<_> = self.by_id.keys().filter(|id| id.bare().to_lowercase().starts_with(start)).collect();
         let exact = matches.iter().find(|id| id.bare().len() == start.len());
         let roots: BTreeSet<_> =
             exact.map_or(&matches[..], std::slice::from_ref).iter().map(|id| self.root_of(id)).collect();

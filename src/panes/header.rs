@@ -48,7 +48,7 @@ fn all_sessions(view: View, width: usize) -> Lines {
     let names = [vec![Span::styled(" dsh-watch", theme.title)], vec![view.muted(place)]];
     let first = spread(join(names, &view.muted(" · "), width.saturating_sub(width_of(&right) + 1)), right, width);
 
-    let loaded = boards().flat_map(|board| board.rows.values()).filter(|row| row.listing.loaded || row.listing.running);
+    let loaded = boards().flat_map(|board| board.rows.all()).filter(|row| row.listing.loaded || row.listing.running);
     let protections = Vec::from_iter(loaded.map(|row| &row.protection));
     let lacking: BTreeSet<_> = protections
         .iter()
@@ -190,10 +190,13 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
             .filter(is_of_total)
             .map(|it| gauge(it, tr!("of-budget-suffix", budget = money(run, Money(it.whole)))));
         let other = limit.filter(|it| !is_of_total(it)).map(|it| vec![gauge(it, limit_words(run, it))]);
-        let waived = (run.engine.fuse().is_waived() && run.engine.fuse().allowance.is_none()).then(|| {
+        let waived = (run.engine.spending().is_waived && run.engine.spending().allowance.is_none()).then(|| {
             vec![
                 view.muted(tr("turn-prefix")),
-                Span::styled(tr!("spent-waived", spent = tokens(run.engine.fuse().turn.spent)), view.theme.warning),
+                Span::styled(
+                    tr!("spent-waived", spent = tokens(run.engine.spending().turn_tokens)),
+                    view.theme.warning,
+                ),
             ]
         });
         let cost = [Some(total.clone()), of_total, rate.clone()].into_iter().flatten().collect();
@@ -210,7 +213,7 @@ fn meter(view: View, run: &Run, width: usize) -> Line<'static> {
 
 pub(super) fn limit_words(run: &Run, Limit { kind, used, whole }: Limit) -> String {
     let [spent, budget] = [used, whole].map(|amount| money(run, Money(amount)));
-    let about = if run.engine.fuse().estimated { "~" } else { "" };
+    let about = if run.engine.spending().is_estimated { "~" } else { "" };
     match kind {
         LimitKind::Turn => format!("{}{}/{}", tr("turn-prefix"), tokens(used), tokens(whole)),
         LimitKind::Unattended => tr!("spent-of-budget-unattended", spent = format!("{about}{spent}"), budget),

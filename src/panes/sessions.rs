@@ -98,7 +98,7 @@ pub(super) fn draw(view: View, buffer: &mut Buffer, mut area: Rect, drawn: &mut 
 
 /// The line that counts the reviewed runs that are not listed.
 fn folded_line(view: View, listed: &[Row]) -> Option<Line<'static>> {
-    let all = view.app.boards.iter().flat_map(|board| board.rows.values());
+    let all = view.app.boards.iter().flat_map(|board| board.rows.all());
     let count =
         all.filter(|row| row.is_reviewed).count().saturating_sub(listed.iter().filter(|row| row.is_reviewed).count());
     (count > 0 && view.app.list.query.is_empty())

@@ -99,11 +99,11 @@ impl Side<'_> {
             let timeout = engine.timeout(&engine.session().id, kind);
             self.pair(name, if timeout > 0 { span(timeout) } else { tr("never").to_owned() });
         }
-        let budget = engine.fuse().allowance.unwrap_or(settings.cost.unattended_budget);
+        let budget = engine.spending().allowance.unwrap_or(settings.cost.unattended_budget);
         if budget > Money::ZERO {
-            let spent = money(run, Money(engine.fuse().unattended.spent));
-            let about = if engine.fuse().estimated { "~" } else { "" };
-            let name = if engine.fuse().allowance.is_some() { tr("Allowed") } else { tr("Unattended") };
+            let spent = money(run, engine.spending().unattended);
+            let about = if engine.spending().is_estimated { "~" } else { "" };
+            let name = if engine.spending().allowance.is_some() { tr("Allowed") } else { tr("Unattended") };
             self.pair(name, format!("{about}{spent}/{}", money(run, budget)));
         }
     }

@@ -9,6 +9,7 @@ use super::authors::Authors;
 use super::estimate::Conversation;
 use super::inbox::Inbox;
 use super::meter::{Bill, Billed};
+use crate::domain::Millis;
 use crate::domain::command::Address;
 use crate::domain::event::{Body, Call, Ending, Event, Outcome, Retry};
 use crate::domain::message::Message;
@@ -16,14 +17,12 @@ use crate::domain::money::{Cost, Money};
 use crate::domain::prices::Prices;
 use crate::domain::text::one_line;
 use crate::domain::usage::{Route, Usage};
-use crate::domain::{Millis, Seq};
 
 /// Far more than any step asks for at once. Past it the oldest call no longer finds its result.
 const OPEN_CALL_LIMIT: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct OpenCall {
-    pub seq: Seq,
     pub since: Millis,
     pub call: Call,
     /// Since when it has waited for an approval.
@@ -217,8 +216,11 @@ impl Agent {
                 if self.open_calls.len() == OPEN_CALL_LIMIT {
                     self.open_calls.pop_front();
                 }
-                let (seq, since) = (event.seq, event.time);
-                self.open_calls.push_back(OpenCall { seq, since, call: Call::clone(call), approval_since: None });
+                self.open_calls.push_back(OpenCall {
+                    since: event.time,
+                    call: Call::clone(call),
+                    approval_since: None,
+                });
             }
             Body::Outcome(outcome) => {
                 self.is_step_cut |= outcome.was_aborted();

@@ -56,7 +56,7 @@ impl Supervisor {
         let is_over = !is_busy && (harness.is_down() || (is_left_alone && self.has_read_runs(harness)));
         let has_ended = was_quit || (unloaded.is_some() && !is_guarded_over_wire) || is_over;
         // What became of the work of a harness that this daemon has never seen is unknown, so an earlier alarm stays set.
-        let is_unseen = harness.plugged.is_none() && !harness.is_linked() && harness.sessions.0.is_empty();
+        let is_unseen = harness.plugged.is_none() && !harness.is_linked() && harness.sessions.all().next().is_none();
         let is_wanted = self.is_attended(harness) || harness.is_lost_at_work();
         match &harness.plugged {
             _ if has_ended || is_unseen || !is_wanted => None,

@@ -193,7 +193,7 @@ impl Supervisor {
         let Some((wanted, harness)) = wanted.zip(harness.filter(is_listed)) else { return };
         let unlisted = self.shown_roots(harness).into_iter().filter(|root| !harness.sessions.has(root));
         let unlisted = unlisted.map(|root| Listing { id: root.clone(), ..Listing::default() });
-        let named = match Sessions::from_iter(harness.sessions.0.values().cloned().chain(unlisted)).resolve(wanted) {
+        let named = match Sessions::from_iter(harness.sessions.all().cloned().chain(unlisted)).resolve(wanted) {
             // Whether it is a headless run of the harness's home is not known yet.
             Err(Unresolved::Unknown(_)) if harness.stored.is_none() => return,
             named => named,

@@ -124,9 +124,9 @@ impl Supervisor {
         harness.requests.clear();
         self.records.ledger.outdate();
         // A session that is gone stays known while its run is in memory.
-        let known = harness.sessions.clone();
-        harness.sessions.0.retain(|session, _| self.runs.contains_key(known.root_of(session)));
-        harness.sessions.0.extend(listings.iter().map(|listing| (listing.id.clone(), listing.clone())));
+        let known = &harness.sessions;
+        let kept = known.all().filter(|listing| self.runs.contains_key(known.root_of(&listing.id)));
+        harness.sessions = kept.cloned().chain(listings).collect();
         for root in Vec::from_iter(self.runs_of(id).map(|(root, _)| root.clone())) {
             let Some(supervised) = self.runs.get_mut(&root) else { continue };
             supervised.run.engine.relinked(now);
@@ -179,7 +179,7 @@ impl Supervisor {
                 let Some(listing) = harness.sessions.apply(&event).cloned() else { return };
                 let root = harness.sessions.root_of(&listing.id).clone();
                 if matches!(event, HostEvent::Listed(_)) {
-                    self.records.ledger.outdate();
+                    self.records.ledger.on_listed(&listing.id);
                     self.open_feed(id, &root, &listing, Start::Beginning);
                 }
                 if let (HostEvent::Unloaded(session), Some(harness)) = (&event, self.harnesses.get_mut(&id)) {

@@ -185,7 +185,7 @@ impl Supervisor {
             let may_stay_paused = run.engine.is_paused() && !has_gone_on && harness.may_be_in_upgrade(self.now);
             // Until its home is scanned and its history read, the day may lack what holds the run, which would lapse.
             let lacks_day = harness.stored.is_none() || (!supervised.is_read() && !run.engine.session().is_running());
-            may_stay_paused || (hold.finding.gate() == GateId::Daily && lacks_day)
+            may_stay_paused || (hold.finding.gate().covers_all_runs() && lacks_day)
         });
         let is_enforcing = (is_guarded || rests_under_plugin) && !must_wait && harness.knows_ending_of(root);
         // Only the whole history tells whether a budget is spent.
@@ -271,7 +271,7 @@ impl Supervisor {
             Action::Held { .. } if self.harnesses.get(&id).is_some_and(Harness::is_headless) => {
                 self.tell_plugin(id, Outgoing::Warn { text: entry.action.to_string() });
             }
-            Action::Lifted { gate: GateId::Daily, .. } => self.sweep_at = self.now,
+            Action::Lifted { gate, .. } if gate.covers_all_runs() => self.sweep_at = self.now,
             _ => {}
         }
         self.tell_clients(

@@ -84,7 +84,7 @@ impl Supervisor {
         for (id, client) in self.clients.iter().filter(|(_, client)| client.files.as_ref().is_some_and(has_channel)) {
             let Some(relay) = &client.relay else { continue };
             let Board { name, view, rules, rows, clock_ahead, .. } = &relay.board;
-            let board = Board::showing(name.clone(), view.clone(), rules.clone(), rows.values().cloned(), *clock_ahead);
+            let board = Board::showing(name.clone(), view.clone(), rules.clone(), rows.all().cloned(), *clock_ahead);
             boards.push((board, Via::Relay(*id)));
             is_certain &= relay.is_certain();
         }

@@ -3,7 +3,6 @@
 use super::Step;
 use crate::domain::money::Money;
 use crate::domain::signal::SignalCounts;
-use crate::guards::GateId;
 use crate::guards::entry::Action;
 
 /// Enough that the half which is left after a merge still fills a wide screen.
@@ -33,7 +32,7 @@ impl Incident {
             Action::Held { .. } | Action::Denied { .. } | Action::Cut { .. } | Action::Interrupted { .. } => {
                 Self::HoldOrDenial
             }
-            Action::Warned { finding } if finding.gate() == GateId::Route => Self::RouteSwitch,
+            Action::Warned { finding } if finding.gate().about().judges_routes => Self::RouteSwitch,
             Action::Warned { .. } => Self::Warning,
             _ => Self::None,
         }

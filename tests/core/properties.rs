@@ -93,9 +93,8 @@ proptest! {
         let replay = replay.finish();
         prop_assert_eq!(&replay.entries, &live.watched.entries);
         let state = |engine: &Engine| {
-            let fuse = engine.fuse();
-            let budgets = format!("{:?}", (fuse.turn, fuse.unattended));
-            (engine.hold().cloned(), budgets, fuse.is_waived(), engine.releasable(), engine.session().meter.total)
+            let budgets = format!("{:?}", (engine.spending(), engine.limits()));
+            (engine.hold().cloned(), budgets, engine.releasable(), engine.session().meter.total)
         };
         prop_assert_eq!(state(&replay.engine), state(live.engine()));
     }

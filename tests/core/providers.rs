@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dsh_watch::board::Board;
 use dsh_watch::domain::money::{Cost, Currency, Money};
 use dsh_watch::domain::prices::Rates;
 use dsh_watch::engine::Policy;
@@ -68,10 +69,10 @@ fn a_reply_without_usage_is_estimated_from_the_sizes() {
     let id = story.reply("", NO_USAGE, true).call(bash("cat big"));
     story.result(&id, &"x".repeat(240_000)).reply(&"y".repeat(4_000), NO_USAGE, false);
     // 8K and 68K of input at $5, and 1K of output at $25.
-    assert_eq!(story.watched.total_cost(), "~$0.41");
+    assert_eq!(Board::default().totals(&story.watched).cost, "~$0.41");
     assert!(story.watched.cost_caveats()[0].contains("reports no usage"));
     assert_eq!(story.engine().session().meter.total.usage, Default::default());
-    assert_eq!(mark_free(&mut on("local", "qwen")).spend(NO_USAGE).watched.total_cost(), "$0.00");
+    assert_eq!(Board::default().totals(&mark_free(&mut on("local", "qwen")).spend(NO_USAGE).watched).cost, "$0.00");
 }
 
 #[test]

@@ -148,7 +148,9 @@ fn a_run_that_the_operator_stopped_stands_behind_those_that_need_a_person() {
         let running = play(&mut story).engine().session().is_running();
         show(&mut board, Listing { id: id.into(), running, loaded: true, ..Listing::default() }, story, START + MINUTE);
     }
-    let order = Vec::from_iter(board.ranked(START + MINUTE).into_iter().map(|row| row.id().as_str()));
+    let order = Vec::from_iter(
+        dsh_watch::board::fleet::Fleet::of([&board]).ranked(START + MINUTE).into_iter().map(|row| row.id().as_str()),
+    );
     assert_eq!(order, ["failed", "stopped", "working"]);
 }
 

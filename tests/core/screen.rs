@@ -25,7 +25,7 @@ pub fn show(board: &mut Board, listing: Listing, story: Story, now: Millis) {
     let (root, state) = (listing.id.clone(), state_of(&story.watched, &listing, now));
     let condition = condition_of(story.engine(), listing.running, now);
     board.view.day.cost += state.total.cost;
-    board.rows.insert(root.clone(), RunView { condition, state: Some(state), ..unread(listing) });
+    board.rows.insert(RunView { condition, state: Some(state), ..unread(listing) });
     board.runs.insert(root, story.watched);
 }
 
@@ -50,7 +50,7 @@ fn listing(id: &str, title: String) -> Listing {
 
 pub fn app(story: Story) -> App {
     let (mut board, other) = (board(), listing("session-9a1b2c3d", "迁移发票🎉".repeat(20)));
-    board.rows.insert(other.id.clone(), unread(other));
+    board.rows.insert(unread(other));
     show(&mut board, listing(ROOT, "Refactor billing".into()), story, NOW);
     let mut app = App::new(board, TimeZone::UTC);
     app.open = Some(ROOT.into());
@@ -127,7 +127,7 @@ fn scenes() -> Vec<(&'static str, App)> {
     let mut later = busy();
     hold(&mut later);
     let day = away.board().view.day;
-    show(away.boards[0], listing(ROOT, "Refactor billing".into()), later, NOW);
+    show(&mut away.boards[0], listing(ROOT, "Refactor billing".into()), later, NOW);
     away.boards[0].view.day = day;
     vec![
         ("question", scene(Story::question, "")),

@@ -3,6 +3,7 @@
 use dsh_watch::app::App;
 use dsh_watch::domain::changes::{ChangedFile, Changes, FileChange, FileDiff, Lines, Source};
 use dsh_watch::domain::{Listing, MINUTE, Millis};
+use dsh_watch::protocol::view::RunView;
 use dsh_watch::words::{Language, speaking};
 use jiff::tz::TimeZone;
 use serde_json::json;
@@ -68,9 +69,12 @@ fn night(language: Language) -> App {
             ..Listing::default()
         };
         speaking(language, || show(&mut board, listing, story, NOW));
-        let row = board.rows.get_mut(&id.into()).unwrap();
-        (row.changes, row.is_reviewed) =
-            (matches!(project, "docs" | "sdk").then(|| changes().brief()), project == "api");
+        let (row, is_reviewed) = (board.rows.get(&id.into()).unwrap().clone(), project == "api");
+        board.rows.insert(RunView {
+            changes: matches!(project, "docs" | "sdk").then(|| changes().brief()),
+            is_reviewed,
+            ..row
+        });
     }
     let mut app = App::new(board, TimeZone::UTC);
     app.preferences.language = language;

@@ -73,9 +73,7 @@ impl App {
     /// Call it before each frame. While something is being written or confirmed, the selection stays.
     pub fn follow_selection(&mut self, now: Millis) {
         if self.open.is_none() && self.review.is_none() && matches!(self.mode, Mode::Browse | Mode::Query) {
-            if let Some(root) =
-                self.list.awaited.take_if(|root| self.boards.iter().any(|it| it.rows.contains_key(root)))
-            {
+            if let Some(root) = self.list.awaited.take_if(|root| self.boards.iter().any(|it| it.rows.has(root))) {
                 (self.list.id, self.list.is_chosen) = (Some(root), true);
             }
             let rows = self.listed(now);

@@ -54,7 +54,7 @@ impl App {
         match field {
             Field::Machine => self.boards.iter().map(|board| board.label().to_owned()).collect(),
             Field::Folder => {
-                let mut rows = Vec::from_iter(board.rows.values().map(|row| &row.listing));
+                let mut rows = Vec::from_iter(board.rows.all().map(|row| &row.listing));
                 rows.sort_by_key(|listing| Reverse(listing.prompted_at));
                 let own = if board.is_far() { None } else { self.own_folder.as_ref() };
                 let mut seen = HashSet::new();

@@ -70,7 +70,7 @@ async fn part_over_wire(access: &Access, scope: &Scope<'_>) -> Result<Part> {
         }
         Err(error) => return Err(error),
     };
-    if access.local_home(sessions.0.keys().take(20)).is_some() {
+    if access.local_home(sessions.all().map(|listing| &listing.id).take(20)).is_some() {
         return Ok(scope.read_here(Some(access)).await?.into_part());
     }
     let roots = match chosen(&sessions, scope.session) {

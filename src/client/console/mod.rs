@@ -255,7 +255,8 @@ impl Console {
         board.mirror(open.as_ref(), focus.as_ref(), ahead, now);
         let has_new_focus = !had_focus && focus.is_some_and(|root| board.runs.contains_key(&root));
         let notes = attachment.carry_out(board);
-        app.away.note_runs(board);
+        let changed = board.rows.take_changed();
+        app.away.note_runs(changed.iter().filter_map(|root| board.rows.get(root)));
         let has_news = has_new_focus || !notes.is_empty();
         notes.into_iter().for_each(|note| self.on_note(app, at, note));
         has_news

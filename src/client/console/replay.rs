@@ -62,7 +62,7 @@ pub async fn run(run: StoredRun, settings: LiveSettings) -> Result<()> {
     let listing = Listing { id: root.clone(), cwd: folder, ..Listing::default() };
     let row = RunView { listing, ..RunView::default() };
     let mut board = Board::default();
-    (board.rules, board.rows, board.runs) = (rules, [(root.clone(), row)].into(), [(root.clone(), shown)].into());
+    (board.rules, board.rows, board.runs) = (rules, [row].into_iter().collect(), [(root.clone(), shown)].into());
     let mut app = App::new(board, jiff::tz::TimeZone::system());
     app.open = Some(root.clone());
     app.journal = journal;
@@ -175,7 +175,7 @@ impl Player {
             }
         }
         let title = run.engine.session().name();
-        app.boards[0].rows.values_mut().for_each(|row| row.listing.title.clone_from(&title));
+        app.boards[0].rows.change_all(|row| row.listing.title.clone_from(&title));
         let wait = if self.seek.is_some() {
             0
         } else {

@@ -92,11 +92,11 @@ impl Lines {
         for problem in problems.iter().filter(|problem| !told.contains(problem)) {
             self.tell(json!({"action": "problem"}), problem, now);
         }
-        self.runs.retain(|root, _| board.rows.contains_key(root));
+        self.runs.retain(|root, _| board.rows.has(root));
         let is_named = board.watch().session.is_some();
         let is_followed =
             |row: &&RunView| board.guards(row.id()) && (is_named || row.listing.loaded || !row.condition.is_idle());
-        for row in board.rows.values().filter(|row| board.outage().is_none() && is_followed(row)) {
+        for row in board.rows.all().filter(|row| board.outage().is_none() && is_followed(row)) {
             self.tell_protection(row, now);
             self.tell_caveats(row, now);
         }

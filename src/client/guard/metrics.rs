@@ -111,7 +111,7 @@ impl Metrics {
         ] {
             gauge.get_or_create(&labels(harness, [])).set(value as i64);
         }
-        let states: Vec<_> = board.rows.values().map(|row| row.condition.name()).collect();
+        let states: Vec<_> = board.rows.all().map(|row| row.condition.name()).collect();
         counted.states.extend(
             states.iter().chain(&[Condition::Held, Condition::Waiting, Condition::Running].map(Condition::name)),
         );
@@ -123,7 +123,7 @@ impl Metrics {
     }
 
     fn count_spending(&self, board: &Board, counted: &mut Counted) {
-        counted.spent.retain(|root, _| board.rows.contains_key(root));
+        counted.spent.retain(|root, _| board.rows.has(root));
         for (root, state) in
             board.states().filter(|(root, state)| board.guards(root) && (state.is_whole || state.is_current))
         {

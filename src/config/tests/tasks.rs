@@ -45,6 +45,7 @@ fn a_mistake_is_named_with_its_line_and_its_fix() {
         ("goal = true", "prompt = \"Plan\"", "needs either a prompt or a file, and not both"),
         ("goal = true", "name = \"Upload\"", "is also that of the task on line 1"),
         ("after = \"upload\"", "after = \"uplod\"", "names no task of this file and no run's id; it has upload"),
+        ("name = \"upload\"", "", "no run's id; give the earlier task a `name`"),
         ("budget = 2.5", "after = \"upload\"", "leads back to this task"),
         ("budget = 2.5", "budget = \"much\"", "line 7"),
         ("costTurnBudget", "costTurnBudgte", "did you mean costTurnBudget?"),

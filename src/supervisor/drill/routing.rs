@@ -77,7 +77,7 @@ impl Supervisor {
     pub(super) fn forget_drill_sessions(&mut self, id: HarnessId, sessions: BTreeSet<SessionId>) {
         sessions.iter().for_each(|session| self.forget_run(session));
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
-        harness.sessions.0.retain(|session, _| !sessions.contains(session));
+        harness.sessions = harness.sessions.all().filter(|listing| !sessions.contains(&listing.id)).cloned().collect();
         harness.stored.iter_mut().for_each(|stored| stored.retain(|root, _| !sessions.contains(root)));
         harness.unread.retain(|root| !sessions.contains(root));
         harness.struck = sessions.into_iter().map(|session| (session, self.now)).collect();

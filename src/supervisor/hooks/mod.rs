@@ -200,12 +200,11 @@ impl Supervisor {
         self.close_requests_left_behind(root, id);
         let Some(harness) = self.harnesses.get_mut(&id) else { return };
         let now = self.now + harness.ahead;
-        let listing = harness.sessions.0.entry(root.clone()).or_insert_with(|| {
+        let listing = harness.sessions.get(root).cloned().unwrap_or_else(|| {
             let (cwd, prompted_at) = (ready.cwd.clone(), run.engine.session().work.first_began.unwrap_or(now));
             Listing { id: root.clone(), cwd, prompted_at, ..Listing::default() }
         });
-        listing.loaded = true;
-        self.records.ledger.on_listed(root);
+        harness.sessions.insert(Listing { loaded: true, ..listing });
         // A headless harness has nobody who could release a pause, and it ends with its turn.
         let is_headless = harness.is_headless();
         run.engine.set_enforcing(true);

@@ -85,7 +85,7 @@ impl Supervisor {
         let runs = std::cell::LazyCell::new(|| {
             let known = self.shown_roots(harness).into_iter().chain(order.tasks.iter().map(|task| &task.id));
             let known = known.map(|id| Listing { id: id.clone(), ..Listing::default() });
-            Sessions::from_iter(known.chain(harness.sessions.0.values().cloned()))
+            Sessions::from_iter(known.chain(harness.sessions.all().cloned()))
         });
         let check = |(at, request): (usize, &Request)| {
             let refusal = |why| Refusal { task: Some(at), why };

@@ -1,0 +1,76 @@
+//! The views of a harness's runs. A night can leave thousands at rest, so what is asked after each input walks none of those.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::domain::{Millis, SessionId};
+use crate::protocol::view::{Condition, RunView};
+
+#[derive(Debug, Default)]
+pub struct Rows {
+    /// They are boxed, since a map's nodes are half empty.
+    by_id: BTreeMap<SessionId, Box<RunView>>,
+    open: BTreeSet<SessionId>,
+    changed: BTreeSet<SessionId>,
+    last_active: Millis,
+}
+
+impl Rows {
+    pub fn get(&self, root: &SessionId) -> Option<&RunView> {
+        self.by_id.get(root).map(Box::as_ref)
+    }
+
+    pub fn has(&self, root: &SessionId) -> bool {
+        self.by_id.contains_key(root)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &RunView> {
+        self.by_id.values().map(Box::as_ref)
+    }
+
+    /// Those that work, wait, are held or are about to be resumed.
+    pub fn open(&self) -> impl Iterator<Item = &RunView> {
+        self.open.iter().filter_map(|root| self.get(root))
+    }
+
+    /// The time of the newest activity in any run, on the harness's clock.
+    pub fn last_active(&self) -> Millis {
+        self.last_active
+    }
+
+    /// The runs that were inserted since the last call.
+    pub fn take_changed(&mut self) -> BTreeSet<SessionId> {
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn insert(&mut self, row: RunView) {
+        let root = row.id().clone();
+        let is_open = !row.condition.is_idle() || row.condition == Condition::Resuming || row.hold().is_some();
+        _ = if is_open { self.open.insert(root.clone()) } else { self.open.remove(&root) };
+        self.last_active = self.last_active.max(row.last_active());
+        self.changed.insert(root.clone());
+        self.by_id.insert(root, row.into());
+    }
+
+    pub fn remove(&mut self, root: &SessionId) {
+        self.by_id.remove(root);
+        self.open.remove(root);
+        self.changed.remove(root);
+    }
+
+    /// `change` must leave each run's condition as it is.
+    pub fn change_all(&mut self, change: impl FnMut(&mut RunView)) {
+        self.by_id.values_mut().map(Box::as_mut).for_each(change);
+    }
+}
+
+impl FromIterator<RunView> for Rows {
+    fn from_iter<Views: IntoIterator<Item = RunView>>(views: Views) -> Self {
+        let mut rows = Self::default();
+        views.into_iter().for_each(|row| rows.insert(row));
+        rows
+    }
+}
