@@ -21,7 +21,7 @@ pub fn measure(baseline: &Path, other_client: Option<&Path>) {
     let [warm, cold, old] = [Operator::new(), Operator::new(), Operator::new().using(baseline)];
     let without_daemon = || {
         let millis = millis_to_tail(&cold.command(&args));
-        cold.daemon().kill();
+        assert_eq!(cold.run(&["daemon", "stop"]).code, 0);
         millis
     };
     let [up, started, before] = medians(

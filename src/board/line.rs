@@ -231,6 +231,9 @@ impl Board {
         self.line.entries_since_heard.retain(|(_, entry)| entry.time >= now);
         let relayed = if self.line.is_far { runs.clone() } else { Vec::new() };
         runs.into_iter().for_each(|row| self.rows.insert(row));
+        if self.line.watch.role == Role::Console {
+            self.rows.drop_old_states(|root| self.runs.contains_key(root));
+        }
         self.relay_views(now, relayed, gone);
     }
 

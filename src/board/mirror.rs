@@ -67,6 +67,24 @@ impl Board {
         }
     }
 
+    /// Asks for the tail of the run that the watch names, before a daemon has answered. It returns those requests.
+    pub fn mirror_named_run(&mut self) -> Vec<(SessionId, ReadRequest)> {
+        let sessions = &self.mirror.sessions;
+        let root = self.watch().session.as_ref().and_then(|wanted| sessions.resolve(wanted).ok());
+        // Only the daemon knows whether a run that is not loaded here works in a headless harness.
+        if let Some(root) = root.filter(|root| sessions.get(root).is_some_and(|listing| listing.loaded)) {
+            self.begin_mirror(&root, true);
+        }
+        let read = |output| if let Output::Read(root, request) = output { Some((root, request)) } else { None };
+        self.outputs.drain(..).filter_map(read).collect()
+    }
+
+    /// Goes on with the link and the runs of a board that had no line to a daemon.
+    pub fn take_mirror_of(&mut self, early: Self) {
+        (self.mirror, self.runs) = (early.mirror, early.runs);
+        self.outputs.extend(self.runs.keys().cloned().map(Ask::Follow).map(Output::Ask));
+    }
+
     fn begin_mirror(&mut self, root: &SessionId, is_open: bool) {
         if is_open && self.line.guarded.insert(root.clone()) {
             self.ask(Ask::Guard(root.clone()));

@@ -5,11 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::domain::{Millis, SessionId};
 use crate::protocol::view::{Condition, RunView};
 
+/// Of the runs that have ended and need nobody, a console keeps the figures of this many, the newest.
+const STATES_KEPT: usize = 1_000;
+
 #[derive(Debug, Default)]
 pub struct Rows {
     /// They are boxed, since a map's nodes are half empty.
     by_id: BTreeMap<SessionId, Box<RunView>>,
     open: BTreeSet<SessionId>,
+    /// Those that have ended, need nobody and have their state, by their last activity.
+    ended: BTreeSet<(Millis, SessionId)>,
     changed: BTreeSet<SessionId>,
     last_active: Millis,
 }
@@ -41,24 +46,40 @@ impl Rows {
         self.last_active
     }
 
-    /// The runs that were inserted since the last call.
+    /// The runs that have changed since the last call.
     pub fn take_changed(&mut self) -> BTreeSet<SessionId> {
         std::mem::take(&mut self.changed)
     }
 
     pub fn insert(&mut self, row: RunView) {
         let root = row.id().clone();
-        let is_open = !row.condition.is_idle() || row.condition == Condition::Resuming || row.hold().is_some();
-        _ = if is_open { self.open.insert(root.clone()) } else { self.open.remove(&root) };
+        self.remove(&root);
+        if matches!(row.condition, Condition::Ended(_)) && row.state.is_some() {
+            self.ended.insert((row.last_active(), root.clone()));
+        }
+        if !row.condition.is_idle() || row.condition == Condition::Resuming || row.hold().is_some() {
+            self.open.insert(root.clone());
+        }
         self.last_active = self.last_active.max(row.last_active());
         self.changed.insert(root.clone());
         self.by_id.insert(root, row.into());
     }
 
     pub fn remove(&mut self, root: &SessionId) {
-        self.by_id.remove(root);
+        if let Some(row) = self.by_id.remove(root) {
+            self.ended.remove(&(row.last_active(), root.clone()));
+        }
         self.open.remove(root);
         self.changed.remove(root);
+    }
+
+    /// Past [`STATES_KEPT`], the oldest runs keep only their condition, unless they are `in_use`.
+    pub fn drop_old_states(&mut self, in_use: impl Fn(&SessionId) -> bool) {
+        let excess = self.ended.len().saturating_sub(STATES_KEPT);
+        for (_, root) in self.ended.extract_if(.., |(_, root)| !in_use(root)).take(excess) {
+            self.by_id.get_mut(&root).into_iter().for_each(|row| row.state = None);
+            self.changed.insert(root);
+        }
     }
 
     /// `change` must leave each run's condition as it is.

@@ -58,11 +58,11 @@ impl Board {
 
     /// The runs that are read.
     pub fn states(&self) -> impl Iterator<Item = (&SessionId, &RunState)> {
-        self.rows.all().filter_map(|row| Some((row.id(), row.state.as_ref()?)))
+        self.rows.all().filter_map(|row| Some((row.id(), row.state.as_deref()?)))
     }
 
     pub fn state(&self, root: &SessionId) -> Option<&RunState> {
-        self.rows.get(root)?.state.as_ref()
+        self.rows.get(root)?.state.as_deref()
     }
 
     pub fn waiting(&self) -> impl Iterator<Item = &Waiting> {

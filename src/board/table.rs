@@ -77,6 +77,7 @@ fn now_words(row: &RunView, now: Millis) -> String {
         (Condition::Running, Some(Doing { what, subject, since }), _) if row.reason().is_empty() => {
             format!("{what} {}{}{subject}", span(now - since), if subject.is_empty() { "" } else { ": " })
         }
+        (Condition::Ended(_), ..) if row.state.is_none() => tr("not-read-open-it-to-see").into(),
         (Condition::Ended(ResultKind::Done), _, Some(result)) => result.outcome_words(),
         (Condition::Waiting, ..) if row.waiting().next().is_some_and(|it| !it.request.ask.questions().is_empty()) => {
             unmarked(row.reason(), 300)

@@ -73,7 +73,7 @@ fn fits(act: &Act, row: &RunView, state: &RunState) -> bool {
 /// A headless harness takes no orders, so its runs fit none.
 fn fitting<'a>(board: &'a Board, act: &'a Act) -> impl Iterator<Item = (&'a SessionId, &'a RunState)> {
     let rows = board.rows.all().filter(|row| !row.is_headless_at_work());
-    rows.filter_map(|row| Some((row.id(), row.state.as_ref().filter(|state| fits(act, row, state))?)))
+    rows.filter_map(|row| Some((row.id(), row.state.as_deref().filter(|state| fits(act, row, state))?)))
 }
 
 async fn act_on(mut visit: Visit, session: Option<&str>, act: Act) -> Result<String> {

@@ -1,5 +1,6 @@
 //! A console's or a guard's lasting tie to one harness. It carries out what the board asks for, and brings its inputs.
 
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use color_eyre::Result;
@@ -11,7 +12,9 @@ use super::redial::{keep_line, keep_relay};
 use super::visit::Visit;
 use crate::board::{Board, Input, Note, Output};
 use crate::config::LiveSettings;
+use crate::domain::SessionId;
 use crate::domain::link::LinkEvent;
+use crate::follow::Read;
 use crate::harness::access::Access;
 use crate::harness::kept_link::KeptLink;
 use crate::harness::reader::Reader;
@@ -47,17 +50,34 @@ pub fn watch_of(role: Role, session: Option<String>, settings: &LiveSettings) ->
     Watch { role, language, session, overrides: settings.overrides(), ..Watch::default() }
 }
 
+fn reads_into(sink: &UnboundedSender<Input>) -> impl Fn(SessionId, Read) + use<> {
+    let sink = sink.clone();
+    move |root, read| drop(sink.send(Input::Read(root, read)))
+}
+
 impl Attachment {
     /// Returns once the sessions are listed, and it is known which one the watch names.
     pub async fn open(dialer: Dialer, watch: Watch, settings: LiveSettings) -> Result<(Board, Self)> {
-        let ((sink, inputs), (asks, asked), access) = (unbounded_channel(), unbounded_channel(), dialer.access.clone());
-        // The link is made beside the line, since each takes round trips.
-        let events = sink.clone();
+        let ((sink, mut inputs), (asks, asked)) = (unbounded_channel(), unbounded_channel());
+        let (access, events, mut reader) = (dialer.access.clone(), sink.clone(), Reader::default());
         let open_link = || KeptLink::open(access.http.clone(), move |event| drop(events.send(Input::Link(event))));
         let link = (watch.role == Role::Console).then(open_link);
-        let Visit { board, line, .. } = Visit::open(&dialer, watch).await?;
+        // The link is made and the tail is fetched beside the line, since each takes round trips.
+        let mut early = Board::new(None, String::new(), watch.clone());
+        let fetching_tail = async {
+            early.handle(inputs.recv().await?, now());
+            for (root, request) in early.mirror_named_run() {
+                reader.start(link.as_ref()?.get()?, None, root, request, reads_into(&sink));
+            }
+            None::<Infallible>
+        };
+        let Visit { mut board, line, .. } = tokio::select! {
+            visit = Visit::open(&dialer, watch) => visit?,
+            Some(never) = fetching_tail => match never {},
+        };
+        board.take_mirror_of(early);
         let line = (asks, Task::spawn(keep_line(dialer, line, board.view.clone(), asked, sink.clone())));
-        let (reader, polled_at) = (Reader::default(), Instant::now());
+        let polled_at = Instant::now();
         Ok((board, Self { settings, access, inputs, sink, line, relay: None, link, reader, polled_at }))
     }
 
@@ -117,9 +137,8 @@ impl Attachment {
                 Output::Relay(ask) => _ = self.relay.as_ref().map(|(asks, _)| asks.send(ask)),
                 Output::Read(root, request) => {
                     let Some(link) = self.link.as_ref().and_then(KeptLink::get) else { continue };
-                    let (home, sink) = (self.settings.sources.dsh_home.clone(), self.sink.clone());
-                    self.reader
-                        .start(link, home, root, request, move |root, read| drop(sink.send(Input::Read(root, read))));
+                    let home = self.settings.sources.dsh_home.clone();
+                    self.reader.start(link, home, root, request, reads_into(&self.sink));
                 }
                 Output::Note(note) => notes.push(note),
             }

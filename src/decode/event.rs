@@ -50,15 +50,11 @@ fn without_stream(json: &str) -> Option<String> {
 }
 
 fn whole_event(json: &str, next_seq: Option<Seq>, detail: Detail) -> serde_json::Result<(Event, u64)> {
-    let mut envelope = Envelope::default();
-    if envelope.read(json).is_err() {
-        // A body in a shape that we don't know is still an event.
-        envelope = Envelope { defers_data: true, ..Envelope::default() };
-        envelope.read(json)?;
-    }
+    let envelope = Envelope::as_the_harness_writes(json).map_or_else(|| Envelope::in_any_form(json), Ok)?;
     let kind = envelope.kind.ok_or_else(|| Error::missing_field("type"))?;
     let seq = envelope.seq.or(next_seq).ok_or_else(|| Error::missing_field("seq"))?;
     let Decoded { mut body, place, stands_for } = envelope.decoded.unwrap_or_else(|| {
+        // A body in a shape that we don't know is still an event.
         let mut data = serde_json::Deserializer::from_str(envelope.deferred.map_or("{}", RawValue::get));
         BodyOf { kind: &kind, seq }.deserialize(&mut data).unwrap_or_else(|_| Body::Unknown(kind.to_string()).into())
     });
@@ -74,12 +70,11 @@ fn whole_event(json: &str, next_seq: Option<Seq>, detail: Detail) -> serde_json:
 
 #[derive(Default)]
 struct Envelope<'a> {
-    defers_data: bool,
     kind: Option<Cow<'a, str>>,
     seq: Option<Seq>,
     time: f64,
     decoded: Option<Decoded>,
-    /// The data, where it came before the type or the number.
+    /// The data, where it is not decoded yet.
     deferred: Option<&'a RawValue>,
     replaces: bool,
 }
@@ -102,11 +97,39 @@ enum Field {
 struct Kind<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> Envelope<'a> {
-    fn read(&mut self, json: &'a str) -> serde_json::Result<()> {
-        let mut input = serde_json::Deserializer::from_str(json);
-        input.deserialize_map(self)?;
-        input.end()
+    /// Nearly every line begins with the same four members in the same order. Matching them as text and decoding the
+    /// data in the same pass is a third faster. `None` for any other line, and for data in a shape that we don't know.
+    fn as_the_harness_writes(json: &'a str) -> Option<Self> {
+        let rest = json.strip_prefix(r#"{"type":""#)?;
+        let (kind, rest) = rest.split_at(memchr::memchr2(b'"', b'\\', rest.as_bytes())?);
+        let (seq, rest) = leading_number(rest.strip_prefix(r#"","seq":"#)?)?;
+        let (time, rest) = leading_number(rest.strip_prefix(r#","time":"#)?)?;
+        let rest = rest.strip_prefix(r#","data":"#)?;
+        let mut data = serde_json::Deserializer::from_str(rest);
+        let decoded = BodyOf { kind, seq }.deserialize(&mut data).ok()?;
+        let mut end = &rest[data.into_iter::<IgnoredAny>().byte_offset()..];
+        if let Some(sources) = end.strip_prefix(r#","sourceEventSeqs":["#) {
+            end = sources.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').strip_prefix(']')?;
+        }
+        matches!(end, "}" | r#","surfaceOp":"append"}"#).then(|| Self {
+            kind: Some(kind.into()),
+            seq: Some(seq),
+            time: time as f64,
+            decoded: Some(decoded),
+            ..Self::default()
+        })
     }
+
+    fn in_any_form(json: &'a str) -> serde_json::Result<Self> {
+        let (mut envelope, mut input) = (Self::default(), serde_json::Deserializer::from_str(json));
+        input.deserialize_map(&mut envelope)?;
+        input.end().map(|()| envelope)
+    }
+}
+
+fn leading_number(text: &str) -> Option<(u64, &str)> {
+    let (digits, rest) = text.split_at(text.bytes().position(|byte| !byte.is_ascii_digit())?);
+    Some((digits.parse().ok()?, rest))
 }
 
 impl<'a> Visitor<'a> for &mut Envelope<'a> {
@@ -122,10 +145,7 @@ impl<'a> Visitor<'a> for &mut Envelope<'a> {
                 Field::Type => self.kind = Some(fields.next_value::<Kind>()?.0),
                 Field::Seq => self.seq = fields.next_value()?,
                 Field::Time => self.time = fields.next_value()?,
-                Field::Data => match self.kind.as_deref().zip(self.seq).filter(|_| !self.defers_data) {
-                    Some((kind, seq)) => self.decoded = Some(fields.next_value_seed(BodyOf { kind, seq })?),
-                    None => self.deferred = fields.next_value()?,
-                },
+                Field::Data => self.deferred = fields.next_value()?,
                 Field::SurfaceOp => self.replaces = fields.next_value::<&RawValue>()?.get().starts_with('{'),
                 Field::Other => drop(fields.next_value::<IgnoredAny>()?),
             }
@@ -137,6 +157,24 @@ impl<'a> Visitor<'a> for &mut Envelope<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_usual_order_of_members_gives_the_same_event_as_any_other() {
+        let result = r#"{"message":{"toolCallId":"c","content":[{"type":"text","text":"hi"}]}}"#;
+        for (kind, data, more) in [
+            ("step/start", r#"{"turn":2,"step":3}"#, ""),
+            ("tool/result", result, r#","sourceEventSeqs":[4,5],"surfaceOp":"append""#),
+            ("tool/result", result, r#","surfaceOp":{"op":"replace"}"#),
+            ("tool/result", r#"{"message":7}"#, ""),
+            (r"step\/end", "{}", ""),
+            ("new/type", "[1]", r#","new":1"#),
+        ] {
+            let usual = format!(r#"{{"type":"{kind}","seq":8,"time":1700,"data":{data}{more}}}"#);
+            let other = format!(r#"{{"data":{data},"time":1700,"seq":8,"type":"{kind}"{more}}}"#);
+            assert_eq!(event(&usual, Detail::Lean).unwrap(), event(&other, Detail::Lean).unwrap(), "{usual}");
+            assert!(event(&format!("{usual}}}"), Detail::Lean).is_err(), "{usual}");
+        }
+    }
 
     #[test]
     fn a_reply_is_the_same_with_its_stream_cut_off_or_parsed() {

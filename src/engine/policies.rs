@@ -32,6 +32,13 @@ impl Policies {
         Self { rules: has_projects.then(|| rules.clone().into()), ..Arc::new(rules.policy_in(folder)).into() }
     }
 
+    /// Most runs have the same policy, and one copy of it saves kilobytes for each.
+    pub fn share_if_equal(&mut self, other: &Self) {
+        if self.start == other.start {
+            self.start = other.start.clone();
+        }
+    }
+
     /// These policies without any move, for a run whose log is read again from its start.
     pub fn unmoved(&self) -> Self {
         Self { start: self.start.clone(), rules: self.rules.clone(), moved: HashMap::default() }

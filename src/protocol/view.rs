@@ -115,7 +115,7 @@ pub struct RunView {
     pub protection: Protection,
     pub coverage: Coverage,
     /// `None` for a run that is not read, as it has long been at rest.
-    pub state: Option<RunState>,
+    pub state: Option<Box<RunState>>,
     /// Where the queue was given the run.
     pub task: Option<TaskStage>,
     /// The size of its changes, where it has checkpoints. While it works, that is as of the last look at them.

@@ -64,7 +64,7 @@ impl ShellCommand {
 }
 
 pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| matches!(byte, b'/' | b'\\')).map_or(0, |at| at + 1)..]
 }
 
 pub(super) fn commands(line: &str) -> Vec<ShellCommand> {

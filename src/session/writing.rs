@@ -39,9 +39,10 @@ pub(super) fn could_write_by(call: &Call, commands: &[ShellCommand]) -> bool {
     if !call.is_shell() {
         return HARMLESS_TOOLS.binary_search(&&*call.tool).is_err();
     }
+    let line = &call.subject;
     let hides_more = || {
-        let line = QUIET_REDIRECTIONS.iter().fold(call.subject.clone(), |line, quiet| line.replace(quiet, ""));
-        line.contains(['>', '`']) || line.contains("$(")
+        let without_quiet = || QUIET_REDIRECTIONS.iter().fold(line.clone(), |line, quiet| line.replace(quiet, ""));
+        line.contains('`') || line.contains("$(") || (line.contains('>') && without_quiet().contains('>'))
     };
     commands.is_empty() || !commands.iter().all(surely_only_reads) || hides_more()
 }

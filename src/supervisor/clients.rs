@@ -115,7 +115,7 @@ impl Supervisor {
             (Ask::Watch(watch), Some(_), _) => self.on_watch(connection, watch),
             (Ask::Follow(root), Some(harness), _) => {
                 client.followed.insert(root.clone());
-                client.published.rules.remove(&Some(root.clone()));
+                client.published.tell_again(&root);
                 self.attach(harness, &root);
                 if let Some(supervised) = self.runs.get(&root).filter(|supervised| supervised.has_journal) {
                     let entries = Reply::Entries(root.clone(), supervised.run.entries.clone());

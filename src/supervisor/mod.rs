@@ -72,8 +72,8 @@ pub struct Supervisor {
     settings: BTreeMap<Files, Setup>,
     harnesses: BTreeMap<HarnessId, Harness>,
     clients: BTreeMap<ConnectionId, Client>,
-    /// The runs in memory. Each belongs to one harness, however many list it.
-    runs: BTreeMap<SessionId, Supervised>,
+    /// The runs in memory. Each belongs to one harness, however many list it. They are boxed, as each takes kilobytes.
+    runs: BTreeMap<SessionId, Box<Supervised>>,
     /// The runs whose past the plugin is still sending.
     arriving: BTreeMap<SessionId, Arriving>,
     pending: Vec<Pending>,

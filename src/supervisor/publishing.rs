@@ -43,6 +43,14 @@ pub(super) struct Published {
     told_at: Millis,
 }
 
+impl Published {
+    /// For a run that the client begins to follow. A console may have dropped its state.
+    pub fn tell_again(&mut self, root: &SessionId) {
+        self.rules.remove(&Some(root.clone()));
+        self.runs.get_mut(root).into_iter().for_each(|hash| *hash = 0);
+    }
+}
+
 impl Client {
     pub(super) fn publication_due(&self) -> Option<Millis> {
         let Published { harness, outdated, are_all_outdated, has_backlog, compared_at, .. } = &self.published;

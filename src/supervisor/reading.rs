@@ -36,7 +36,10 @@ impl Supervisor {
             run.on_link_down(since);
         }
         let owes_look = listing.loaded && !self.records.watched.contains_key(root) && !self.queue.has_at_work(root);
-        self.runs.insert(root.clone(), Supervised { owes_look, ..Supervised::new(run, harness.id, rules, self.now) });
+        self.runs.insert(
+            root.clone(),
+            Box::new(Supervised { owes_look, ..Supervised::new(run, harness.id, rules, self.now) }),
+        );
         self.output(Output::ReadJournal(root.clone()));
         self.restore_present(root);
     }
@@ -47,7 +50,7 @@ impl Supervisor {
         let is_attended = self.watches_of(harness.id).any(|(_, watch)| watch.role == Role::Console);
         let of_run = harness.requests.iter().filter(|request| harness.sessions.root_of(&request.agent) == root);
         let requests = Vec::from_iter(of_run.cloned());
-        let Some(Supervised { run: Run { engine, .. }, .. }) = self.runs.get_mut(root) else { return };
+        let Some(Supervised { run: Run { engine, .. }, .. }) = self.runs.get_mut(root).map(Box::as_mut) else { return };
         for request in requests {
             if engine.waiting().iter().all(|waiting| waiting.request.id != request.id) {
                 engine.request_opened(request, now, is_attended);
@@ -88,7 +91,7 @@ impl Supervisor {
     }
 
     fn start_feed(&mut self, id: HarnessId, root: &SessionId, listing: &Listing, start: Start) {
-        let is_over_wire = |run: &&mut Supervised| run.harness == id && run.has_journal && run.hooks.is_none();
+        let is_over_wire = |run: &&mut Box<Supervised>| run.harness == id && run.has_journal && run.hooks.is_none();
         let supervised = self.runs.get_mut(root).filter(is_over_wire);
         // The plugin may have told of a sub-agent that the wire lists only now, and no event must count twice.
         let is_told = |run: &Run| run.engine.session().agent(&listing.id).is_some_and(|agent| agent.logged_at > 0);
@@ -152,7 +155,7 @@ impl Supervisor {
 
     /// A request lives in the process that made it. One that went along to harness `id` would time out a later one there.
     pub(super) fn close_requests_left_behind(&mut self, root: &SessionId, id: HarnessId) {
-        let moving = self.runs.get_mut(root).filter(|supervised| supervised.harness != id);
+        let moving = self.runs.get_mut(root).map(Box::as_mut).filter(|supervised| supervised.harness != id);
         let Some((Supervised { run, .. }, harness)) = moving.zip(self.harnesses.get(&id)) else { return };
         let waiting = run.engine.waiting().iter().map(|waiting| waiting.request.id.clone());
         for left in Vec::from_iter(waiting.filter(|id| harness.requests.iter().all(|request| request.id != *id))) {

@@ -103,7 +103,7 @@ pub(super) fn is_open(engine: &Engine, now: Millis) -> bool {
 
 impl Supervisor {
     pub(super) fn runs_of(&self, harness: HarnessId) -> impl Iterator<Item = (&SessionId, &Supervised)> {
-        self.runs.iter().filter(move |(_, supervised)| supervised.harness == harness)
+        self.runs.iter().map(|(root, boxed)| (root, &**boxed)).filter(move |(_, it)| it.harness == harness)
     }
 
     /// The run with its harness, and the time on that harness's clock.
@@ -127,7 +127,10 @@ impl Supervisor {
     pub(super) fn apply_rules(&mut self, root: &SessionId) {
         let Some((_, harness, _)) = self.run_in_memory(root) else { return };
         let rules = self.rules_for(harness, Some(root));
-        let policies = Policies::new(&rules, harness.sessions.get(root).map_or("", |listing| &listing.cwd));
+        let mut policies = Policies::new(&rules, harness.sessions.get(root).map_or("", |listing| &listing.cwd));
+        if let Some((_, other)) = self.runs.iter().find(|(other, _)| *other != root) {
+            policies.share_if_equal(other.run.engine.policies());
+        }
         let Some(supervised) = self.runs.get_mut(root) else { return };
         if rules.prices != supervised.rules.prices && supervised.hooks.is_none() {
             supervised.run.want_rebuild();
@@ -147,7 +150,7 @@ impl Supervisor {
             harness.peer.is_unknown = true;
         }
         self.count_run(root);
-        if let Some(Supervised { run, .. }) = self.runs.get_mut(root) {
+        if let Some(Supervised { run, .. }) = self.runs.get_mut(root).map(Box::as_mut) {
             run.engine.set_enforcing(is_guarded);
             run.on_read(read, now);
         }

@@ -129,9 +129,10 @@ impl Supervisor {
             && !is_open(&run.engine, now)
             && !listing.running
             && !self.awaits_changes(root, CHANGES_PATIENCE + REST)
-            && (harness.knows_ending_of(root) || !self.records.watched.contains_key(root))
-            && !(0..REST).contains(&(now - run.engine.session().heard_at));
+            && (harness.knows_ending_of(root) || !self.records.watched.contains_key(root));
+        let is_long_ago = !(0..REST).contains(&(now - run.engine.session().heard_at));
         let is_finished = is_quiet
+            && is_long_ago
             && run.history == History::Whole
             && run.is_finished(now)
             && !supervised.has_errands()
@@ -153,7 +154,7 @@ impl Supervisor {
         self.runs.get_mut(root).into_iter().for_each(|supervised| supervised.rests_since = rests_since);
         // A crash is dated by the last event before it, so its announcement and its resume get their time too.
         let has_rested = rests_since.is_some_and(|since| !(0..REST / 2).contains(&(self.now - since)));
-        if has_rested {
+        if has_rested && is_long_ago {
             self.records.unwatch(root);
         }
         if !is_finished || self.records.watched.contains_key(root) {
@@ -223,7 +224,7 @@ impl Supervisor {
         if has_ended && is_headless && self.records.watched.contains_key(root) {
             // It has ended between two daemons, so its wake-up is still owed.
             let supervised = Supervised::new(run, id, Default::default(), self.now);
-            self.runs.insert(root.clone(), Supervised { has_journal: true, ..supervised });
+            self.runs.insert(root.clone(), Box::new(Supervised { has_journal: true, ..supervised }));
             self.restore_present(root);
             self.wake_for_headless_end(root);
             self.runs.remove(root);

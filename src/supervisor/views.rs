@@ -98,7 +98,7 @@ impl Supervisor {
                 condition,
                 protection,
                 coverage,
-                state: Some(state),
+                state: Some(state.into()),
                 ..RunView::default()
             });
         }
@@ -110,7 +110,7 @@ impl Supervisor {
         let mut listing = listing?;
         let is_recent = |state: &RunState| state.alive_at.max(listing.prompted_at) > self.now + viewer.ahead - DAY;
         let is_wanted = is_named || listing.loaded || in_memory.is_some();
-        let state = summary.map(|it| it.states.get(language())).filter(|state| is_wanted || is_recent(state));
+        let state = summary.map(|it| Box::new(it.states.get(language()))).filter(|state| is_wanted || is_recent(state));
         let summary = state.as_ref().and(summary);
         if summary.is_none() && !is_elsewhere && !viewer.sessions.has(root) {
             return None;

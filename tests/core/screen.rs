@@ -25,7 +25,7 @@ pub fn show(board: &mut Board, listing: Listing, story: Story, now: Millis) {
     let (root, state) = (listing.id.clone(), state_of(&story.watched, &listing, now));
     let condition = condition_of(story.engine(), listing.running, now);
     board.view.day.cost += state.total.cost;
-    board.rows.insert(RunView { condition, state: Some(state), ..unread(listing) });
+    board.rows.insert(RunView { condition, state: Some(state.into()), ..unread(listing) });
     board.runs.insert(root, story.watched);
 }
 

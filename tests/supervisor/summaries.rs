@@ -60,7 +60,8 @@ impl Night {
         let is_read = |night: &Night| night.world.clients[0].view.as_ref().is_some_and(|view| view.is_read);
         assert!(self.wait(MINUTE, is_read));
         let runs = std::mem::take(&mut self.world.clients[0].runs);
-        let runs = runs.into_iter().map(|(root, view)| (root, (view.condition, view.state))).collect();
+        let runs =
+            runs.into_iter().map(|(root, view)| (root, (view.condition, view.state.map(|state| *state)))).collect();
         let read = self.daemon.iter().flat_map(|daemon| daemon.runs_read.clone()).collect();
         let day = self.world.clients[0].view.as_ref().unwrap().day;
         self.end_all_clients_and_daemon();

@@ -20,7 +20,7 @@ use crate::supervisor::messages::{Input, Stored};
 use crate::system::clock::now;
 
 /// Only a disk that hangs lets this many pile up. Any more are dropped, and that is reported.
-const BACKLOG: usize = 100_000;
+const BACKLOG: usize = 16_384;
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 /// A wake-up and an order's outcome wait this long for the disk, and then go out without it.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);

@@ -102,7 +102,7 @@ impl fmt::Display for Finding {
 }
 
 #[derive(Debug, Default)]
-pub struct LoopBreaker(HashMap<SessionId, Calls>);
+pub struct LoopBreaker(HashMap<SessionId, Box<Calls>>);
 
 impl Gate for LoopBreaker {
     fn about() -> About {
@@ -151,7 +151,7 @@ impl Gate for LoopBreaker {
                 return Vec::from_iter(verdict);
             }
             Body::TurnEnd(_) if !seen.agent.is_root() => drop(self.0.remove(id)),
-            _ if seen.comes_after_rest => self.0.get_mut(id).into_iter().for_each(Calls::on_wait),
+            _ if seen.comes_after_rest => self.0.get_mut(id).into_iter().for_each(|calls| calls.on_wait()),
             _ => {}
         }
         Vec::new()

@@ -47,7 +47,7 @@ table! {
 
 #[derive(Debug, Default)]
 pub struct StuckGate {
-    agents: HashMap<SessionId, Progress>,
+    agents: HashMap<SessionId, Box<Progress>>,
     streams: HashMap<SessionId, Stream>,
     talk: Talk,
     /// Of the rules about the run as a whole. Its replies are those of all agents.
@@ -85,7 +85,7 @@ impl Gate for StuckGate {
             self.streams.remove(id);
         }
         if seen.comes_after_rest {
-            self.agents.get_mut(id).into_iter().for_each(Progress::on_rest);
+            self.agents.get_mut(id).into_iter().for_each(|progress| progress.on_rest());
         }
         if seen.agent.open_calls.is_empty() {
             self.talk.on_calls_ended(id);
@@ -147,7 +147,7 @@ impl Gate for StuckGate {
             self.is_round_beginning = true;
         } else if claimed.message.is_scheduled() {
             self.talk.start_afresh();
-            self.agents.values_mut().for_each(Progress::on_scheduled_turn);
+            self.agents.values_mut().for_each(|progress| progress.on_scheduled_turn());
         }
     }
 

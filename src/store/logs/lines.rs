@@ -137,7 +137,8 @@ impl Block {
 
 fn is_too_deep(json: &[u8]) -> bool {
     let count = |opener| memchr::memchr_iter(opener, json).count();
-    if json.len() <= DEPTH_LIMIT || count(b'[') + count(b'{') <= DEPTH_LIMIT {
+    // Each level takes two brackets, and a line that doesn't close them is damaged anyway.
+    if json.len() <= 2 * DEPTH_LIMIT || count(b'[') + count(b'{') <= DEPTH_LIMIT {
         return false;
     }
     let (mut depth, mut in_text, mut is_escaped) = (0usize, false, false);

@@ -221,20 +221,21 @@ impl Supervisor {
         let supervised = match earlier {
             Some(mut earlier) => {
                 run.engine.inherit(&mut earlier.run.engine);
-                Supervised { run, harness: id, ..earlier }
+                Supervised { run, harness: id, ..*earlier }
             }
             None => Supervised::new(run, id, Default::default(), self.now),
         };
         let was_guarded = !ready.unguarded || self.records.watched.contains_key(root);
         let hooks = Some(Hooks::default());
-        self.runs.insert(root.clone(), Supervised { hooks, has_journal: true, owes_look: false, ..supervised });
+        self.runs
+            .insert(root.clone(), Box::new(Supervised { hooks, has_journal: true, owes_look: false, ..supervised }));
         if !had_journal {
             self.send_to_followers(root, || Reply::Entries(root.clone(), entries.clone()));
         }
         self.forget_summary(root);
         self.apply_rules(root);
         self.restore_present(root);
-        if !was_guarded && let Some(Supervised { run, .. }) = self.runs.get_mut(root) {
+        if !was_guarded && let Some(Supervised { run, .. }) = self.runs.get_mut(root).map(Box::as_mut) {
             let effects = run.engine.look(now);
             run.absorb(effects);
         }
@@ -251,7 +252,7 @@ impl Supervisor {
         let call = AskedCall::of(&message);
         if (message.kind, message.hook) == ("ask", "check") {
             answers = self.on_check_ask(root, message);
-        } else if let Some(Supervised { run, hooks: Some(hooks), .. }) = self.runs.get_mut(root) {
+        } else if let Some(Supervised { run, hooks: Some(hooks), .. }) = self.runs.get_mut(root).map(Box::as_mut) {
             hooks.handle(run, message, event, now, &mut answers);
         }
         if let (Some(call), [Outgoing::Verdict { verdict: Verdict { kind: "go", .. }, .. }]) = (call, &answers[..])
@@ -268,7 +269,10 @@ impl Supervisor {
         self.count_run(root);
         let mut notices = self.owed_notices(root);
         let owes_notices = !notices.is_empty();
-        let Some(Supervised { run, hooks: Some(hooks), harness, due, .. }) = self.runs.get_mut(root) else { return };
+        let Some(Supervised { run, hooks: Some(hooks), harness, due, .. }) = self.runs.get_mut(root).map(Box::as_mut)
+        else {
+            return;
+        };
         let Some(harness) = self.harnesses.get(harness).filter(|harness| harness.connection().is_some()) else {
             return;
         };

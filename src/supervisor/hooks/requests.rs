@@ -62,7 +62,9 @@ impl Supervisor {
     /// Returns whether the plugin has been told to do it.
     pub(in crate::supervisor) fn expire_through_plugin(&mut self, root: &SessionId, command: &Command) -> bool {
         let Some((_, _, now)) = self.run_in_memory(root) else { return false };
-        let Some(Supervised { run, hooks: Some(hooks), harness, .. }) = self.runs.get_mut(root) else { return false };
+        let Some(Supervised { run, hooks: Some(hooks), harness, .. }) = self.runs.get_mut(root).map(Box::as_mut) else {
+            return false;
+        };
         let (id, message) = (*harness, hooks.expire(run, command, now));
         message.map(|message| self.tell_plugin(id, message)).is_some()
     }

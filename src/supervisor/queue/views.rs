@@ -110,7 +110,7 @@ impl Supervisor {
                 .as_ref()
                 .map_or(Condition::Queued(task.serial), |result| Condition::of_result(result.kind)),
             protection: self.protection(viewer, root, None),
-            state: Some(RunState { result, ..state }),
+            state: Some(Box::new(RunState { result, ..state })),
             task: self.task_stage(root),
             ..RunView::default()
         })

@@ -70,7 +70,7 @@ impl Supervisor {
             return;
         };
         let language = self.setup(harness).notify.language;
-        if let Some(Supervised { run, told, .. }) = self.runs.get_mut(root) {
+        if let Some(Supervised { run, told, .. }) = self.runs.get_mut(root).map(Box::as_mut) {
             speaking(language, || told.note(&run.engine, entry));
         }
     }
@@ -106,7 +106,7 @@ impl Supervisor {
             (harness.is_headless() || has_harness_ended, super::state::title_of(engine.session(), &listing));
         let may_have_ended =
             !is_headless && harness.knows_ending_of(root) && !self.awaits_changes(root, CHANGES_PATIENCE);
-        let Some(Supervised { run, told, news_since, .. }) = self.runs.get_mut(root) else { return };
+        let Some(Supervised { run, told, news_since, .. }) = self.runs.get_mut(root).map(Box::as_mut) else { return };
         *news_since = is_attended.then_some(given.news_since);
         if !is_attended {
             return;
