@@ -6,6 +6,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::figures::*;
+use crate::plugged::Plugged;
 use crate::support::*;
 
 /// Two builds differ by less than two launches of one do.
@@ -15,6 +16,7 @@ const LAST_WORDS: &str = "ZZ-the-last-words";
 
 pub fn measure(baseline: &Path, other_client: Option<&Path>) {
     Release::V0_1_0.choose();
+    with_plugin(baseline);
     let dsh = Harness::start();
     let session = play(&dsh);
     let args = ["--url", &dsh.url(), "--session", &session];
@@ -28,21 +30,30 @@ pub fn measure(baseline: &Path, other_client: Option<&Path>) {
         ROUNDS,
         [&|| millis_to_tail(&warm.command(&args)), &without_daemon, &|| millis_to_tail(&old.command(&args))],
     );
-    for (how, millis, most) in [("with the daemon up", up, 1.0), ("which starts the daemon", started, 1.5)] {
-        let figures = [format!("{millis:.1} ms, {:.2}×", millis / before), format!("{before:.1} ms")];
-        compared(
-            format!("Start to the tail of {STEPS} steps, {how}"),
-            figures,
-            &format!("≤ {most}×"),
-            millis <= most * before,
-        );
-    }
+    row("no plugin, and the daemon up", [up, before], 1.0);
+    row("no plugin, and the daemon to be started", [started, before], 1.5);
     if let Some(path) = other_client {
         let mut command = old.program(path, &["--port", &dsh.port().to_string()]);
         command.env("DSH_TUI_SKIP_ONBOARDING", "1");
         let [other] = medians(ROUNDS / 3, [&|| millis_to_tail(&command)]);
         aside("The same in rbelem/dsh-tui", format!("{other:.0} ms, {:.1}× as long", other / up));
     }
+}
+
+fn with_plugin(baseline: &Path) {
+    let nights = [Plugged::start(Operator::new()), Plugged::of_build(baseline)];
+    let [own, old] = nights.each_ref().map(|night| night.operator.command(&["--session", &play(&night.dsh)]));
+    row("with the plugin", medians(ROUNDS, [&|| millis_to_tail(&own), &|| millis_to_tail(&old)]), 1.0);
+}
+
+fn row(how: &str, [now, before]: [f64; 2], most: f64) {
+    let figures = [format!("{now:.1} ms, {:.2}×", now / before), format!("{before:.1} ms")];
+    compared(
+        format!("Start to the tail of {STEPS} steps, {how}"),
+        figures,
+        &format!("≤ {most}×"),
+        now <= most * before,
+    );
 }
 
 fn millis_to_tail(command: &Command) -> f64 {

@@ -31,8 +31,10 @@ pub fn measure(baseline: &Path) {
         sleep(Duration::from_secs(3));
         let (began, screen) = (Instant::now(), operator.console_sized(&args, 120, 40));
         let [tail, totals] = ["Running case", totals].map(|words| millis_between(began, screen.time_of(words)));
-        screen.press("g");
-        screen.wait_for("[[record]] go");
+        screen.wait("the start of the run", || {
+            screen.press("g");
+            screen.text().contains("[[record]] go")
+        });
         [tail, totals, Process(screen.pid()).peak_mb().unwrap()]
     };
     let rounds =

@@ -95,3 +95,35 @@ impl FromIterator<RunView> for Rows {
         rows
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::Listing;
+    use crate::domain::result::ResultKind;
+    use crate::protocol::view::RunState;
+
+    fn row(number: usize, condition: Condition) -> RunView {
+        let id = number.to_string().as_str().into();
+        let state = Some(RunState { alive_at: number as Millis, ..RunState::default() }.into());
+        RunView { listing: Listing { id, ..Listing::default() }, condition, state, ..RunView::default() }
+    }
+
+    #[test]
+    fn only_the_oldest_ended_runs_that_are_not_in_use_lose_their_figures() {
+        let done = Condition::of_result(ResultKind::Done);
+        let mut rows = Rows::from_iter((1..=STATES_KEPT + 2).map(|number| row(number, done)));
+        rows.insert(row(0, Condition::Held));
+        rows.drop_old_states(|root| root.as_str() == "1");
+        let bare = rows.all().filter(|row| row.state.is_none()).map(|row| (row.id().as_str(), row.condition));
+        assert_eq!(Vec::from_iter(bare), [("2", done), ("3", done)]);
+    }
+
+    #[test]
+    fn a_run_is_open_until_it_ends_or_goes() {
+        let mut rows = Rows::from_iter((0..3).map(|number| row(number, Condition::Running)));
+        rows.insert(row(0, Condition::of_result(ResultKind::Done)));
+        rows.remove(&"1".into());
+        assert_eq!(Vec::from_iter(rows.open().map(|row| row.id().as_str())), ["2"]);
+    }
+}

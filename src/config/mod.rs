@@ -44,5 +44,5 @@ pub use live::LiveSettings;
 pub use patch::{Patch, PatchLayout};
 pub use price_list::outdated as outdated_prices;
 pub use resolved::{Config, Layer};
-pub use sources::{Sources, expand_home};
-pub use texts::without_bom;
+pub use sources::Sources;
+pub use texts::{expand_home, without_bom};

@@ -51,7 +51,7 @@ fn project(table: &Node) -> Result<Project, Problem> {
 }
 
 fn folder(written: &str) -> Option<PathBuf> {
-    let path = super::expand_home(Path::new(written.trim()))?;
+    let path = super::texts::expand_home(Path::new(written.trim()))?;
     let is_plain = path.is_absolute() && path.components().all(|part| part != Component::ParentDir);
     is_plain.then(|| path.components().collect())
 }

@@ -93,11 +93,6 @@ impl Sources {
     }
 }
 
-/// Replaces a leading `~` with the user's home. `None` where the path has one and the user has no home.
-pub fn expand_home(path: &Path) -> Option<PathBuf> {
-    path.strip_prefix("~").map_or(Some(path.to_owned()), |within| Some(std::env::home_dir()?.join(within)))
-}
-
 /// As the harness does it: a blank variable is unset, and a leading `~` is the user's home.
 pub(super) fn dsh_home(variable: Option<OsString>, home: Option<&Path>) -> Option<PathBuf> {
     let named = variable.filter(|path| !path.to_string_lossy().trim().is_empty());

@@ -53,6 +53,11 @@ impl FileText {
     }
 }
 
+/// Replaces a leading `~` with the user's home. `None` where the path has one and the user has no home.
+pub fn expand_home(path: &Path) -> Option<PathBuf> {
+    path.strip_prefix("~").map_or(Some(path.to_owned()), |within| Some(std::env::home_dir()?.join(within)))
+}
+
 /// Some editors on Windows begin a file with a byte order mark.
 pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')

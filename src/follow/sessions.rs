@@ -152,3 +152,23 @@ impl Sessions {
         Unresolved::only_one(wanted, roots.into_iter().map(titled).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runs_members_follow_the_newest_listings_and_survive_a_ring() {
+        let listed = |(id, parent): (&str, &str)| Listing {
+            id: id.into(),
+            parent: (!parent.is_empty()).then(|| parent.into()),
+            ..Listing::default()
+        };
+        let family = [("a", ""), ("b", ""), ("kid", "a"), ("grandkid", "kid"), ("moved", "a"), ("moved", "b")];
+        let sessions = Sessions::from_iter(family.into_iter().chain([("x", "y"), ("y", "x")]).map(listed));
+        for (root, expected) in [("a", "a kid grandkid"), ("b", "b moved"), ("x", "x y"), ("unknown", "")] {
+            let members = Vec::from_iter(sessions.members(&root.into()).iter().map(|member| member.id.as_str()));
+            assert_eq!(members.join(" "), expected);
+        }
+    }
+}

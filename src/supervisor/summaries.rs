@@ -150,10 +150,11 @@ impl Supervisor {
         }
         let is_live = supervised.hooks.is_some() || listing.loaded;
         let (id, made_at) = (harness.id, if is_live { self.now } else { supervised.read_from });
-        let rests_since = is_quiet.then(|| supervised.rests_since.unwrap_or(self.now));
+        // After the clock is set back the rest begins anew, or the run would be put away before its end is announced.
+        let rests_since = is_quiet.then(|| supervised.rests_since.map_or(self.now, |since| since.min(self.now)));
         self.runs.get_mut(root).into_iter().for_each(|supervised| supervised.rests_since = rests_since);
         // A crash is dated by the last event before it, so its announcement and its resume get their time too.
-        let has_rested = rests_since.is_some_and(|since| !(0..REST / 2).contains(&(self.now - since)));
+        let has_rested = rests_since.is_some_and(|since| self.now - since >= REST / 2);
         if has_rested && is_long_ago {
             self.records.unwatch(root);
         }

@@ -124,7 +124,7 @@ impl Supervisor {
             if listing.running { Condition::Running } else { summary.map_or(Condition::Idle, |it| it.condition) };
         let protection = match is_elsewhere {
             true => Protection { state: State::CatchingUp, by: Some(By::Plugin) },
-            false => self.protection(viewer, root, None),
+            false => self.protection(viewer, root, in_memory.map(|(supervised, ..)| supervised)),
         };
         let coverage = self.coverage(viewer, &listing);
         Some(RunView { listing, is_headless, condition, protection, coverage, state, ..RunView::default() })

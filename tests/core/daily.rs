@@ -55,7 +55,7 @@ impl Harness {
             self.ledger.note(0, &spending, None, &|_| true, now);
             let day = self.day();
             self.ledger.outdate();
-            assert_eq!(day.cost, self.day().cost, "a sum that was extended equals a new one");
+            assert_eq!(day, self.day(), "a sum that was extended equals a new one");
             self.ledger.raise(&day, self.budget, &|_| true, now);
             self.written.extend(self.ledger.take_unsaved().into_iter().filter_map(|(_, record)| record.cloned()));
             let day = self.day();
@@ -219,4 +219,16 @@ fn a_clock_that_is_set_back_neither_adds_to_an_amount_nor_takes_from_it() {
         harness.runs[1..].iter_mut().for_each(|story| _ = story.begin_turn());
         assert_eq!(harness.spend_until_held(), 8, "set back first: {is_set_back_first}");
     }
+}
+
+#[test]
+fn a_release_for_a_queued_task_allows_just_its_amount_after_the_clock_went_back() {
+    let mut harness = Harness::with_budget(100);
+    harness.runs[0].wait(HOUR).spend(QUARTER);
+    harness.tick();
+    let (prices, now) = (policy(Settings::default()).prices.clone(), harness.now() - HOUR);
+    let day = harness.ledger.day(0, &|_| true, &prices, now);
+    harness.ledger.allow(Record::blank("task".into(), None), Money::units(2), &day, &|_| true, &prices, now);
+    let after = harness.ledger.day(0, &|_| true, &prices, now);
+    assert_eq!((day.cost.total().is_zero(), after.allowed), (false, Money::units(2)));
 }

@@ -182,3 +182,15 @@ fn every_mode_fits_every_small_size_and_keeps_the_protection_and_the_way_out_in_
         }
     }
 }
+
+#[test]
+fn the_daemons_totals_stand_in_while_the_history_is_read() {
+    let (mut board, mut story) = (board(), Story::new());
+    story.spend((1_000, 2_000)).spend((1_000, 2_000));
+    let (now, whole) = (story.now, story.engine().session().meter.total);
+    show(&mut board, listing(ROOT, "Long".into()), story, now);
+    let mut tail = Story::new();
+    tail.spend((1_000, 2_000)).watched.history = dsh_watch::follow::run::History::Incomplete;
+    let totals = board.totals(&tail.watched);
+    assert_eq!((totals.spend, totals.steps), (whole, 2));
+}

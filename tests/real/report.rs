@@ -1,5 +1,7 @@
 //! Reports and replays of logs that the real harness wrote.
 
+use dsh_watch::domain::record::Table;
+use dsh_watch::store::database::Database;
 use serde_json::{Value, json};
 
 use crate::night::*;
@@ -163,6 +165,31 @@ fn under_a_limit_on_memory_a_report_finishes_or_says_that_it_lacks_memory() {
     );
 }
 
+/// With its end spoiled and its size and date kept, the log can only give a whole report by not being read.
+fn spoil_log(night: &Night) -> std::fs::File {
+    let is_log = |file: &walkdir::DirEntry| file.file_name().to_string_lossy().contains(".jsonl");
+    let log = walkdir::WalkDir::new(night.dsh.home().join("sessions")).into_iter().flatten().find(is_log).unwrap();
+    let (mut bytes, written) = (std::fs::read(log.path()).unwrap(), log.metadata().unwrap().modified().unwrap());
+    let half = bytes.len() / 2;
+    bytes[half..].fill(0);
+    std::fs::write(log.path(), bytes).unwrap();
+    let file = std::fs::File::options().write(true).open(log.path()).unwrap();
+    file.set_modified(written).unwrap();
+    file
+}
+
+#[test]
+fn the_first_report_of_a_watched_run_reads_no_log() {
+    let mut night = Night::plugged("", healthy(20).chain([say("All over")]));
+    night.start();
+    night.endings(1);
+    let kept = || Database::open_to_read(&night.operator.state_dir())?.rows(Table::Reports).ok()?.pop();
+    until("the daemon's report of the run", kept);
+    night.dsh.kill();
+    spoil_log(&night);
+    assert_eq!(report(&night, &[])["total"]["tool_calls"], 20);
+}
+
 #[test]
 fn a_second_report_reads_no_log_that_is_unchanged() {
     let mut night = Night::with(healthy(20).chain([say("All over")]));
@@ -172,17 +199,9 @@ fn a_second_report_reads_no_log_that_is_unchanged() {
     night.dsh.kill();
     let first = report(&night, &[]);
 
-    // With its end spoiled and its size and date kept, the log can only give the same report by not being read.
-    let is_log = |file: &walkdir::DirEntry| file.file_name().to_string_lossy().contains(".jsonl");
-    let log = walkdir::WalkDir::new(night.dsh.home().join("sessions")).into_iter().flatten().find(is_log).unwrap();
-    let (mut bytes, written) = (std::fs::read(log.path()).unwrap(), log.metadata().unwrap().modified().unwrap());
-    let half = bytes.len() / 2;
-    bytes[half..].fill(0);
-    std::fs::write(log.path(), bytes).unwrap();
-    let date = |time| std::fs::File::options().write(true).open(log.path()).unwrap().set_modified(time).unwrap();
-    date(written);
+    let log = spoil_log(&night);
     assert_eq!(report(&night, &[]), first);
 
-    date(std::time::SystemTime::now());
+    log.set_modified(std::time::SystemTime::now()).unwrap();
     assert_ne!(night.operator.run(&["report", "--json"]).stdout.parse::<Value>().ok(), Some(first));
 }

@@ -9,7 +9,7 @@ use dsh_watch::domain::record::Table;
 use dsh_watch::domain::{DAY, HOUR, MINUTE, SECOND, SessionId};
 use dsh_watch::guards::daily::ledger::Day;
 use dsh_watch::protocol::view::{Condition, RunState};
-use dsh_watch::protocol::{Ask, Role};
+use dsh_watch::protocol::{Ask, Role, Watch};
 use rayon::prelude::*;
 
 use crate::home::Work;
@@ -56,7 +56,11 @@ impl Night {
 
     /// What `status` is told by a new daemon.
     fn look_with_new_daemon(&mut self) -> Look {
-        self.open_client(Role::Command, 0);
+        self.look_with_new_daemon_and(|_| {})
+    }
+
+    fn look_with_new_daemon_and(&mut self, adjust: impl FnOnce(&mut Watch)) -> Look {
+        adjust(&mut self.open_client(Role::Command, 0).watch);
         let is_read = |night: &Night| night.world.clients[0].view.as_ref().is_some_and(|view| view.is_read);
         assert!(self.wait(MINUTE, is_read));
         let runs = std::mem::take(&mut self.world.clients[0].runs);
@@ -112,6 +116,21 @@ fn a_stored_summary_equals_a_fresh_read() {
     // A daemon that used no summary would pass every comparison.
     let least = seeds.count() / 3;
     assert!(used >= least && outdated >= least, "only {used} summaries were used, and {outdated} out of date");
+}
+
+#[test]
+fn a_status_line_is_spared_only_the_runs_that_need_nobody() {
+    let spared = |seed| {
+        let mut night = Night::left_in_the_morning(seed);
+        let whole = night.look_with_new_daemon().runs;
+        let brief = night.look_with_new_daemon_and(|watch| watch.skips_quiet_runs = true).runs;
+        for (root, run) in &whole {
+            let needs_nobody = matches!(run.0, Condition::Ended(_) | Condition::Idle);
+            assert!(brief.get(root).map_or(needs_nobody, |told| told == run), "seed {seed}: {root}");
+        }
+        whole.len() - brief.len()
+    };
+    assert!((0..6).into_par_iter().map(spared).sum::<usize>() > 0);
 }
 
 #[test]

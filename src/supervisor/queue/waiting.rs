@@ -70,12 +70,13 @@ impl Supervisor {
     pub(super) fn outcome_of(&self, task: &Task, root: &SessionId) -> Option<Option<ResultKind>> {
         let harness = self.harness_of(task);
         let progress = harness.map_or(Progress::Unknown, |harness| self.progress(harness, root));
+        // Another harness of the same home may keep the run in memory for good, and then its task's last stage must do.
+        let can_be_read = harness.is_some_and(|it| it.is_linked() && !it.is_locked_out_of(root));
         match (self.queue.tasks.get(root).map(|other| &other.stage), progress) {
             (Some(Stage::Waiting | Stage::Starting), _) => None,
             (Some(Stage::Withdrawn | Stage::Refused(_)), _) => Some(None),
             (_, Progress::Rests(kind)) => (!self.awaits_job(root)).then_some(kind),
-            // Nothing starts on this word, since the harness must be read first.
-            (Some(Stage::Ended(kind)), Progress::Unknown) if harness.is_none_or(|it| !it.is_linked()) => Some(*kind),
+            (Some(Stage::Ended(kind)), Progress::Unknown) if !can_be_read => Some(*kind),
             _ => None,
         }
     }

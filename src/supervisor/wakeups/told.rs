@@ -92,7 +92,6 @@ impl Told {
             if run.is_settled() {
                 due.extend(self.new_task_ends(&run.engine, given));
             }
-
             if may_have_ended && run.is_settled() && has_rested(&run.engine, now) {
                 due.extend(self.look_for_end(&run.engine, given));
             }
