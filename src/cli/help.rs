@@ -1,4 +1,4 @@
-//! Each command's `--help`: an example, and only those of the common flags that the command heeds.
+//! Each command's `--help`: an example, its notes, and only those of the common flags that the command heeds.
 //!
 //! The parser takes the common flags with any command, as scripts may rely on that.
 
@@ -13,7 +13,7 @@ const FIRST_STEPS: &str = "First steps:
   dsh-watch run TASK start one in this folder
   dsh-watch          watch them
 
-`dsh-watch help COMMAND` has an example of each command.";
+`dsh-watch help COMMAND` has an example of each command, and its details.";
 
 const COMMON_FLAGS: [&str; 5] = ["session", "url", "ssh", "harness", "set"];
 const ALL: &[&str] = &["url", "ssh", "harness", "set"];
@@ -79,9 +79,20 @@ const USAGES: [Usage; 33] = [
     ("man", None, &[], &["man | man -l -"]),
 ];
 
+macro_rules! notes {
+    ($($command:literal),*) => { [$(($command, include_str!(concat!("notes/", $command, ".txt")))),*] };
+}
+
+/// A command's reference: its formats, limits and rare cases. `--help` and the man page have it, and `-h` doesn't.
+const NOTES: [(&str, &str); 18] = notes!(
+    "answer", "config", "daemon", "diff", "doctor", "drill", "guard", "login", "notify", "plugin", "release", "replay",
+    "report", "rewind", "run", "setup", "status", "stop"
+);
+
 /// The command line as its help and its man page describe it.
 pub fn command() -> Command {
-    let root = Args::command().after_help(FIRST_STEPS);
+    let notes = format!("{}\n{FIRST_STEPS}", include_str!("notes/console.txt"));
+    let root = Args::command().after_help(FIRST_STEPS).after_long_help(notes);
     let common =
         Vec::from_iter(root.get_arguments().filter(|flag| COMMON_FLAGS.contains(&flag.get_id().as_str())).cloned());
     root.mut_subcommands(|command| described(command, "", &common))
@@ -100,8 +111,11 @@ fn described(command: Command, parents: &str, common: &[clap::Arg]) -> Command {
     });
     let lines = String::from_iter(examples.iter().map(|example| format!("\n  dsh-watch {example}")));
     let heading = if examples.len() == 1 { "Example:" } else { "Examples:" };
-    (command.args(flags.map(|flag| flag.display_order(100))).after_help(format!("{heading}{lines}")))
-        .mut_subcommands(|inner| described(inner, &format!("{name} "), common))
+    let mut command = command.args(flags.map(|flag| flag.display_order(100))).after_help(format!("{heading}{lines}"));
+    if let Some((_, notes)) = NOTES.into_iter().find(|(command, _)| *command == name) {
+        command = command.after_long_help(format!("{heading}{lines}\n\n{notes}"));
+    }
+    command.mut_subcommands(|inner| described(inner, &format!("{name} "), common))
 }
 
 #[cfg(test)]
@@ -140,6 +154,19 @@ mod tests {
     #[test]
     fn each_command_has_an_example_that_parses() {
         assert_described(&command(), &["dsh-watch"]);
+    }
+
+    #[test]
+    fn every_file_of_notes_is_in_a_help_and_in_the_man_page() {
+        let page = String::from_utf8(super::super::manuals::man_page().unwrap()).unwrap();
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cli/notes")).unwrap() {
+            let path = file.unwrap().path();
+            let (name, notes) = (path.file_stem().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
+            let asked = ["dsh-watch", name, "--help"].into_iter().filter(|word| *word != "console");
+            let help = command().try_get_matches_from(asked).unwrap_err().to_string();
+            let heading = notes.lines().next().unwrap();
+            assert!(help.contains(heading) && page.contains(&heading.replace('\'', r"\*(Aq")), "{name}: {help}");
+        }
     }
 
     #[test]

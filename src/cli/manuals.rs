@@ -33,9 +33,16 @@ pub fn man_page() -> io::Result<Vec<u8>> {
     man.render_description_section(&mut page)?;
     man.render_options_section(&mut page)?;
     let mut list = Roff::new();
+    verbatim(list.control("SH", ["NOTES"]), command.get_after_long_help());
     describe_commands(list.control("SH", ["COMMANDS"]), &command, "");
     page.extend(list.render().bytes().chain(FILES_AND_MORE.bytes()));
     Ok(page)
+}
+
+fn verbatim(page: &mut Roff, text: Option<&StyledStr>) {
+    if let Some(text) = text {
+        page.control("PP", []).control("nf", []).text([roman(text.to_string())]).control("fi", []);
+    }
 }
 
 fn describe_commands(list: &mut Roff, parent: &clap::Command, prefix: &str) {
@@ -55,9 +62,8 @@ fn describe_commands(list: &mut Roff, parent: &clap::Command, prefix: &str) {
             };
             list.control("TP", []).text([italic(spelled.trim_end())]).text([words(argument.get_help())]);
         }
-        if !command.has_subcommands() {
-            list.control("PP", []).control("nf", []).text([words(command.get_after_help())]).control("fi", []);
-        }
+        let examples = command.get_after_help().filter(|_| !command.has_subcommands());
+        verbatim(list, command.get_after_long_help().or(examples));
         describe_commands(list.control("RE", []), command, &format!("{name} "));
     }
 }

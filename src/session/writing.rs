@@ -4,7 +4,8 @@ use super::Session;
 use super::shell::{self, ShellCommand};
 use crate::domain::event::Call;
 
-/// The tools that change nothing, or only lead to calls that are judged by themselves. `docs/gates.md` gives the reasons.
+/// The tools that change nothing in the workspace, or only the conversation's own state, or only end what was approved
+/// before, or lead to calls that are judged by themselves. `subagent_oar` is none: it starts another maker's agent.
 /// Each is a whole name, since a later tool of the same family may write. They are sorted for a binary search.
 #[rustfmt::skip]
 pub const HARMLESS_TOOLS: &[&str] = &[

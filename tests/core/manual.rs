@@ -29,7 +29,7 @@ fn every_link_leads_to_a_page_and_a_heading_and_the_readme_lists_every_page() {
         let link = page.strip_prefix(root()).unwrap().to_str().unwrap();
         assert!(links(&read("README.md")).contains(&link), "{link}");
     }
-    for page in pages.into_iter().chain(["README.md", "README.zh.md"].map(PathBuf::from)) {
+    for page in pages.into_iter().chain(["README.md", "README.zh.md", "CHANGELOG.md"].map(PathBuf::from)) {
         for link in links(&read(&page)).into_iter().filter(|link| !link.starts_with("https://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = read(if file.is_empty() { page.clone() } else { page.with_file_name(file) });
