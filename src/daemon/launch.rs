@@ -181,7 +181,7 @@ pub async fn connect(state_dir: &Path) -> Result<Greeted> {
         if Instant::now() >= end {
             bail!(tr("daemon-does-not-answer"));
         }
-        sleep(Duration::from_millis(2)).await;
+        sleep(Duration::from_millis(1)).await;
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) struct Records {
     pub ledger: Ledger,
     pub watched: BTreeMap<SessionId, Watched>,
     pub headless: BTreeMap<SessionId, Headless>,
-    pub summaries: BTreeMap<SessionId, Summary>,
+    pub summaries: BTreeMap<SessionId, Box<Summary>>,
     pub drills: BTreeMap<String, Drilled>,
     pub reviews: BTreeMap<SessionId, Review>,
     pub may_be_held: BTreeSet<SessionId>,

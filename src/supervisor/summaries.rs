@@ -27,7 +27,9 @@ use crate::words::{Language, speaking};
 /// Of the finished runs that are guarded, this many stay in memory. The others are read again if they go on.
 pub(super) const FINISHED_KEPT: usize = 100;
 /// By then a run's end has been announced, and the harness has written its log.
-const REST: Millis = 5 * SECOND;
+const REST: Millis = 3 * SECOND;
+/// A crash is dated by the last event before it, so its announcement and its resume get this long after it was read.
+const SEEN_AT_REST: Millis = 2_500;
 /// Some file systems keep only every other second, so a log can be dated before its last event.
 const FILE_TIME_LAG: Millis = 2 * SECOND;
 
@@ -153,8 +155,7 @@ impl Supervisor {
         // After the clock is set back the rest begins anew, or the run would be put away before its end is announced.
         let rests_since = is_quiet.then(|| supervised.rests_since.map_or(self.now, |since| since.min(self.now)));
         self.runs.get_mut(root).into_iter().for_each(|supervised| supervised.rests_since = rests_since);
-        // A crash is dated by the last event before it, so its announcement and its resume get their time too.
-        let has_rested = rests_since.is_some_and(|since| self.now - since >= REST / 2);
+        let has_rested = rests_since.is_some_and(|since| self.now - since >= SEEN_AT_REST);
         if has_rested && is_long_ago {
             self.records.unwatch(root);
         }
@@ -197,7 +198,7 @@ impl Supervisor {
     pub(super) fn keep_summary(&mut self, root: &SessionId, SummedUp(summary, rested): SummedUp) {
         self.outputs.extend(rested.map(Output::PrepareReport));
         self.records.save(Table::Summaries, root, &summary);
-        self.records.summaries.insert(root.clone(), summary);
+        self.records.summaries.insert(root.clone(), summary.into());
         self.records.may_be_held.remove(root);
         self.outdate_view(root);
     }

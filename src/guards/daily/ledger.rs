@@ -194,7 +194,8 @@ struct DaySum {
 
 #[derive(Debug, Default)]
 pub struct Ledger {
-    records: BTreeMap<SessionId, Record>,
+    /// They are boxed, since a map's nodes are half empty and a day can have thousands.
+    records: BTreeMap<SessionId, Box<Record>>,
     /// By harness.
     summed: BTreeMap<u64, DaySum>,
     /// The runs whose record differs from the stored one.
@@ -204,6 +205,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    fn get(&self, root: &SessionId) -> Option<&Record> {
+        self.records.get(root).map(Box::as_ref)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Record> {
+        self.records.values().map(Box::as_ref)
+    }
+
     pub fn merge(&mut self, news: Record) {
         self.summed.clear();
         self.unsaved.insert(news.root.clone());
@@ -253,13 +262,13 @@ impl Ledger {
 
     /// The records that have changed since the last call. One that is gone is `None`.
     pub fn take_unsaved(&mut self) -> Vec<(SessionId, Option<&Record>)> {
-        std::mem::take(&mut self.unsaved).into_iter().map(|root| (root.clone(), self.records.get(&root))).collect()
+        std::mem::take(&mut self.unsaved).into_iter().map(|root| (root.clone(), self.get(&root))).collect()
     }
 
     /// Takes what is new in a run of `harness`. A step that only adds money extends the sum without a walk over all runs.
     pub fn note(&mut self, harness: u64, run: &RunSpending, home: Option<u64>, is_member: Membership, now: Millis) {
         let blank = Record::default();
-        let (known, currency) = (self.records.get(run.root).unwrap_or(&blank), run.prices.currency);
+        let (known, currency) = (self.get(run.root).unwrap_or(&blank), run.prices.currency);
         let is_news = |slot: &SlotRow| match known.slots.binary_search_by_key(&slot.start(), SlotRow::start) {
             Ok(at) if slot.calls() == known.slots[at].calls() => run.is_authority && *slot != known.slots[at],
             Ok(at) => slot.calls() > known.slots[at].calls(),
@@ -317,7 +326,7 @@ impl Ledger {
                 self.forget_old(steady);
                 self.count_releases_from(slot_of(now), is_member, prices);
                 let day = self.sum(is_member, prices, steady);
-                let milestones = self.records.values().flat_map(|record| &record.milestones);
+                let milestones = self.all().flat_map(|record| &record.milestones);
                 let expiries = milestones.flat_map(|it| [it.time + DAY, it.time + MILESTONES_KEPT]);
                 let until = expiries.filter(|time| *time > steady).fold(slot_of(steady) + SLOT, Millis::min);
                 let (currency, slot) = (prices.currency, slot_of(now));
@@ -344,9 +353,10 @@ impl Ledger {
             return;
         }
         let is_held = |record: &&Record| record.milestones.iter().any(|milestone| milestone.time == day.since);
-        if let Some(record) = self.records.values().filter(is_held).find(|record| is_member(record)) {
+        let held = self.all().filter(is_held).find(|record| is_member(record)).cloned();
+        if let Some(record) = held {
             let milestones = vec![Milestone { time: now.max(day.since + 1), currency: None, passed: Passed::Ended }];
-            self.merge(Record { slots: Vec::new(), milestones, ..record.clone() });
+            self.merge(Record { slots: Vec::new(), milestones, ..record });
         }
     }
 
@@ -372,7 +382,7 @@ impl Ledger {
             Passed::Allowed { from, .. } => Some(from.unwrap_or(slot_of(milestone.time))).filter(|start| *start > slot),
             _ => None,
         };
-        let ahead = self.records.values().filter_map(|record| {
+        let ahead = self.all().filter_map(|record| {
             let (at, start) = record.milestones.iter().enumerate().find_map(|(at, it)| Some((at, start_of(it)?)))?;
             is_member(record)
                 .then(|| (record.root.clone(), at, self.spent(slot..=start - 1, is_member, prices).total()))
@@ -407,12 +417,12 @@ impl Ledger {
                 .map(|slot| slot.cost(convert))
                 .sum::<Cost>()
         };
-        self.records.values().filter(|record| is_member(record)).map(of_record).sum()
+        self.all().filter(|record| is_member(record)).map(of_record).sum()
     }
 
     fn sum(&self, is_member: Membership, prices: &Prices, now: Millis) -> Day {
         let spent_from = |start| self.spent(start..=Millis::MAX, is_member, prices);
-        let members = self.records.values().filter(|record| !record.milestones.is_empty() && is_member(record));
+        let members = self.all().filter(|record| !record.milestones.is_empty() && is_member(record));
         let in_our_currency = |(record, milestone): (&Record, &Milestone)| {
             let from = milestone.currency.unwrap_or(record.currency);
             (milestone.time, milestone.passed.converted(|money| prices.exchange.convert(money, from, prices.currency)))

@@ -135,7 +135,9 @@ impl Supervisor {
         let message: Option<Incoming> = decode::parsed("a line of the plugin", serde_json::from_str(&mended));
         let message = message.filter(|message| !self.pass_line_to_drill(id, message, line));
         let Some((message, harness)) = message.zip(self.harnesses.get_mut(&id)) else { return };
-        let root = message.root.clone();
+        // All records of a run share the listing's copy of its id.
+        let root = harness.sessions.get(&message.root).map_or(&message.root, |listing| &listing.id);
+        let root = self.arriving.get_key_value(root).map_or(root, |(known, _)| known).clone();
         match message.kind {
             "ping" => return self.tell_plugin(id, Outgoing::Pong),
             "bye" => return harness.plugged.iter_mut().for_each(|plugged| plugged.said_bye = true),
