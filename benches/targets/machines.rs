@@ -34,7 +34,7 @@ fn measure_many() {
     }
     operator.write_config(&config);
     let (began, screen) = (Instant::now(), operator.console_sized(&[], 120, 40));
-    let listed = millis_between(began, screen.time_of(&format!("{} sessions", HARNESSES * SESSIONS_EACH)));
+    let listed = millis_between(began, screen.time_of(&format!("All {} loaded", HARNESSES * SESSIONS_EACH)));
     let work = format!("{HARNESSES} harnesses, {} sessions, {} busy", HARNESSES * SESSIONS_EACH, HARNESSES * BUSY_EACH);
     target(format!("{work}: the whole list"), format!("{listed:.0} ms"), "≤ 1 s", listed <= 1e3);
 
