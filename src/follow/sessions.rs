@@ -82,7 +82,9 @@ impl Sessions {
         if let Some(parent) = &listing.parent {
             self.children.entry(parent.clone()).or_default().insert(listing.id.clone());
         }
-        self.by_id.entry(listing.id.clone()).insert_entry(listing.into()).into_mut()
+        let kept = self.by_id.entry(listing.id.clone()).or_default();
+        **kept = listing;
+        kept
     }
 
     pub fn has(&self, id: &SessionId) -> bool {
