@@ -156,10 +156,12 @@ impl Supervisor {
         let rests_since = is_quiet.then(|| supervised.rests_since.map_or(self.now, |since| since.min(self.now)));
         self.runs.get_mut(root).into_iter().for_each(|supervised| supervised.rests_since = rests_since);
         let has_rested = rests_since.is_some_and(|since| self.now - since >= SEEN_AT_REST);
-        if has_rested && is_long_ago {
+        if has_rested && is_long_ago && self.records.watched.contains_key(root) {
+            // A daemon that was frozen, or a machine that slept, has had no tick in which to announce the end.
+            self.wake_for(root);
             self.records.unwatch(root);
         }
-        if !is_finished || self.records.watched.contains_key(root) {
+        if !is_finished || self.runs[root].has_errands() || self.records.watched.contains_key(root) {
             self.forget_summary(root);
             return false;
         }
