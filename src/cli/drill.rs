@@ -1,6 +1,5 @@
 //! `dsh-watch drill`: has the harness's daemon play its runaways, and prints how each went.
 
-use std::io::IsTerminal;
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail, eyre};
@@ -54,8 +53,7 @@ pub async fn play(target: &Target, sources: &Sources, wakes: bool) -> Result<Dri
 }
 
 pub fn tell(report: &DrillReport) -> Result<()> {
-    let size = if std::io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
-    let width = size.map_or(usize::MAX, |(columns, _)| usize::from(columns).max(40));
+    let width = super::terminal_width().map_or(usize::MAX, |columns| columns.max(40));
     report.drills.iter().try_for_each(|DrillLine { name, passed, text }| {
         let tag = passed.map_or("skip", |passed| if passed { "ok" } else { "FAIL" });
         let (first, others) = (format!("{tag:<5} {name:<9} "), " ".repeat(16));
